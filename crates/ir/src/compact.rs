@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::json::{from_scalar, to_line, to_scalar};
-use crate::{DType, Device, Generator, InputSpec, Inputs, SpecError, TensorSpec};
+use crate::{DType, Device, Generator, InputSpec, Inputs, Scalar, SpecError, TensorSpec};
 
 impl Inputs {
     /// Reads the `inputs` and `alias_group_nbytes` of one point.
@@ -100,9 +100,25 @@ fn generator(value: &Value) -> Option<Option<Generator>> {
         ("perm", [] | [Value::Null]) => Generator::Perm { size: None },
         ("perm", [size]) => Generator::Perm { size: Some(size.as_u64()?) },
         ("offsets", [high]) => Generator::Offsets { high: high.as_i64()? },
+        ("uniform", [low, high]) => Generator::Uniform { low: real(low)?, high: real(high)? },
+        ("normal", [mean, deviation]) => Generator::normal(real(mean)?, real(deviation)?),
+        ("normal", [mean, deviation, min, max]) => Generator::Normal {
+            mean: real(mean)?,
+            deviation: real(deviation)?,
+            min: real(min)?,
+            max: real(max)?,
+        },
         ("const", [value]) => Generator::Const(to_scalar(value)?),
         _ => return None,
     }))
+}
+
+fn real(value: &Value) -> Option<f64> {
+    to_scalar(value).map(Scalar::as_f64)
+}
+
+fn with_reals(kind: &str, reals: &[f64]) -> Value {
+    std::iter::once(kind.into()).chain(reals.iter().map(|&real| from_scalar(Scalar::Float(real)))).collect()
 }
 
 fn options(tensor: &TensorSpec) -> Map<String, Value> {
@@ -112,6 +128,13 @@ fn options(tensor: &TensorSpec) -> Map<String, Value> {
         Generator::Perm { size: None } => ("gen", json!(["perm"])),
         Generator::Perm { size: Some(size) } => ("gen", json!(["perm", size])),
         Generator::Offsets { high } => ("gen", json!(["offsets", high])),
+        Generator::Uniform { low, high } => ("gen", with_reals("uniform", &[*low, *high])),
+        Generator::Normal { mean, deviation, min: f64::NEG_INFINITY, max: f64::INFINITY } => {
+            ("gen", with_reals("normal", &[*mean, *deviation]))
+        }
+        Generator::Normal { mean, deviation, min, max } => {
+            ("gen", with_reals("normal", &[*mean, *deviation, *min, *max]))
+        }
         Generator::Const(value) => ("gen", json!(["const", from_scalar(*value)])),
         Generator::Data(values) => ("data", values.iter().copied().map(from_scalar).collect()),
     });

@@ -1,12 +1,37 @@
-//! The types that recanon's stages share.
+//! The types that recanon's stages share: graphs, input specs, the operator table and stage messages.
+//!
+//! Nothing here touches a file or starts a thread.
+//!
+//! ```
+//! use recanon_ir::{Arg, DType, Graph, InputSpec, Node, Op, Param, Scalar, TensorSpec, Value, json};
+//!
+//! let x = Arg::Value(Value::Param(0));
+//! let sum = Node::new("sum_1", Op::torch("aten.sum.dim_IntList"), vec![x, Arg::ints(&[1])]);
+//! let graph = Graph::new(vec![Param::new("x")], vec![sum], Arg::Value(Value::Node(0)))?;
+//! // The operator table knows the defaults that a call leaves out.
+//! assert_eq!(graph.nodes()[0].named_slot("keepdim"), Some(&Arg::Scalar(Scalar::Bool(false))));
+//!
+//! let transposed = InputSpec::Tensor(TensorSpec::strided(DType::BF16, vec![2, 3], vec![1, 2], 0)?);
+//! assert_eq!(json::to_line(&transposed.to_json()), r#"[[2,3],"bf16",{"st":[1,2]}]"#);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod arithmetic;
 mod compact;
+mod diagnostic;
 mod dtype;
+mod graph;
 pub mod json;
 pub mod limits;
+mod op;
 mod scalar;
 mod spec;
+pub mod stage;
 
+pub use arithmetic::BinaryOp;
+pub use diagnostic::{Diagnostic, Excerpt, Severity};
 pub use dtype::{DType, DTypeKind};
+pub use graph::{Annotation, Arg, Graph, MemoryFormat, Node, Param, UndefinedValue, Value};
+pub use op::{Op, OpClass, Slot};
 pub use scalar::Scalar;
 pub use spec::{Device, Generator, InputSpec, Inputs, SpecError, TensorSpec};

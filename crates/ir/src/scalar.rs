@@ -25,6 +25,15 @@ impl Scalar {
         }
     }
 
+    /// The value as an integer, unless it is a float.
+    pub fn as_i64(self) -> Option<i64> {
+        match self {
+            Scalar::Bool(value) => Some(value.into()),
+            Scalar::Int(value) => Some(value),
+            Scalar::Float(_) => None,
+        }
+    }
+
     fn identity(self) -> (u8, u64) {
         match self {
             Scalar::Bool(value) => (0, u64::from(value)),

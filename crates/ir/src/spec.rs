@@ -95,6 +95,24 @@ pub enum Generator {
         /// One past the greatest value.
         high: i64,
     },
+    /// Uniform reals in `[low, high)`.
+    Uniform {
+        /// The least value.
+        low: f64,
+        /// The upper bound.
+        high: f64,
+    },
+    /// Normal reals, clamped to `[min, max]`. Recorded statistics may be infinite or NaN.
+    Normal {
+        /// The mean before clamping.
+        mean: f64,
+        /// The standard deviation before clamping.
+        deviation: f64,
+        /// The least value, or minus infinity.
+        min: f64,
+        /// The greatest value, or infinity.
+        max: f64,
+    },
     /// One value everywhere.
     Const(Scalar),
     /// Exact values, in logical order.
@@ -104,6 +122,11 @@ pub enum Generator {
 impl Generator {
     /// The range `[low, high)` of an integer tensor that has no generator.
     pub const DEFAULT_INTEGER_RANGE: (i64, i64) = (0, 100);
+
+    /// A normal distribution that is not clamped.
+    pub fn normal(mean: f64, deviation: f64) -> Generator {
+        Generator::Normal { mean, deviation, min: f64::NEG_INFINITY, max: f64::INFINITY }
+    }
 }
 
 /// One input tensor: its layout and how to fill it.

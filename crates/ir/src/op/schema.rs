@@ -1,0 +1,62 @@
+use crate::{Arg, Scalar};
+
+/// One argument in an operator's schema.
+#[derive(Debug)]
+pub struct Slot {
+    name: &'static str,
+    type_name: &'static str,
+    default: Option<Arg>,
+    keyword_only: bool,
+}
+
+impl Slot {
+    /// The keyword that names the slot.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The type as the schema spells it, such as `SymInt[]` or `int?`.
+    pub fn type_name(&self) -> &'static str {
+        self.type_name
+    }
+
+    /// The value of the slot when a call leaves it out.
+    pub fn default(&self) -> Option<&Arg> {
+        self.default.as_ref()
+    }
+
+    /// Whether the slot can be given by keyword only.
+    pub fn is_keyword_only(&self) -> bool {
+        self.keyword_only
+    }
+
+    /// Whether numbers here pick dimensions, and so are part of the program and not a size or a constant.
+    pub fn names_dimensions(&self) -> bool {
+        matches!(self.name, "dim" | "dims" | "dim0" | "dim1" | "dim2" | "dimension")
+    }
+}
+
+pub(super) fn slots(signature: &'static str) -> Vec<Slot> {
+    let mut keyword_only = false;
+    let slot = |text: &'static str| {
+        keyword_only |= text == "*";
+        let (declaration, default) =
+            text.split_once('=').map_or((text, None), |(left, right)| (left, Some(right)));
+        let (type_name, name) = declaration.rsplit_once(' ')?;
+        Some(Slot { name, type_name, default: default.map(default_value), keyword_only })
+    };
+    signature.split(", ").filter_map(slot).collect()
+}
+
+fn default_value(text: &str) -> Arg {
+    match text {
+        "None" => Arg::None,
+        "[]" => Arg::List(Vec::new()),
+        "True" | "False" => Arg::Scalar(Scalar::Bool(text == "True")),
+        _ => match (text.parse(), text.parse()) {
+            (Ok(int), _) => Arg::Scalar(Scalar::Int(int)),
+            (_, Ok(float)) => Arg::Scalar(Scalar::Float(float)),
+            _ => Arg::Str(text.trim_matches('"').into()),
+        },
+    }
+}
