@@ -1,0 +1,148 @@
+// Fills many buffers in one launch. Run `cargo xtask ptx` after changing anything in this folder.
+//
+// A buffer is a row of 16-byte chunks, each a function of the seed, the argument and its own number. A thread
+// block writes one tile of one buffer. The table of buffers is a kernel parameter, so a launch needs no copy.
+#include "format.cuh"
+#include "integers.cuh"
+#include "normal.cuh"
+
+// These constants and types mirror src/cuda/launch.rs.
+constexpr u32 THREADS = 256;
+constexpr u32 TILE_CHUNKS = 2048;
+constexpr u32 MAX_JOBS = 64;
+
+enum class Sampler : u8 { Constant, Normal, Bytes, Uniform, Permutation, Rising };
+
+struct Job {
+    uint4* address;
+    u64 chunks;
+    u64 parameters[2];
+    u32 argument;
+    Sampler sampler;
+    Format format;
+    u16 element_bytes;
+};
+
+struct Launch {
+    u64 seed;
+    u32 first_tiles[MAX_JOBS];
+    Job jobs[MAX_JOBS];
+};
+
+static_assert(sizeof(Launch) == 2824, "the host's Launch has this size");
+
+inline uint4 chunk_of(u64 low, u64 high) { return {u32(low), u32(low >> 32), u32(high), u32(high >> 32)}; }
+
+template <class F> uint4 map_words(uint4 x, F f) { return {f(x.x), f(x.y), f(x.z), f(x.w)}; }
+
+// The part of a buffer that this thread block writes.
+struct Tile {
+    const Job& job;
+    u64 first_chunk;
+
+    template <class F> void store_chunks(F make_chunk) const {
+        uint4* const address = job.address + first_chunk;
+        const u32 count = u32(min(job.chunks - first_chunk, u64(TILE_CHUNKS)));
+        // A tile never crosses a multiple of 2^32 chunks. Saying so lets part of Philox move out of the loop.
+        const u32 low = u32(first_chunk), high = u32(first_chunk >> 32);
+#pragma unroll 1
+        for (u32 index = threadIdx.x; index < count; index += THREADS) {
+            address[index] = make_chunk(Random::join(low + index, high));
+        }
+    }
+
+    // For any element type, from one integer per position.
+    template <class F> void store_elements(F make_value) const {
+        const u32 bits = 8 * job.element_bytes, per_chunk = 128 / bits;
+        const u64 mask = bits >= 64 ? ~0ull : (1ull << bits) - 1;
+        store_chunks([&](u64 chunk) {
+            u64 low = 0, high = 0;
+#pragma unroll 1
+            for (u32 lane = 0; lane < per_chunk; ++lane) {
+                const u64 element = encode(job.format, make_value(chunk * per_chunk + lane)) & mask;
+                const u64 shifted = element << (lane * bits % 64);
+                if (lane * bits < 64) {
+                    low |= shifted;
+                } else {
+                    high |= shifted;
+                }
+            }
+            return chunk_of(low, high);
+        });
+    }
+};
+
+template <u32 (*TO_FP8)(float)> void fill_normal_fp8(Tile tile, Random random, float deviation) {
+    const auto four = [&](u32 first_bits, u32 second_bits) {
+        const float2 a = narrow_normal_pair(first_bits, deviation), b = narrow_normal_pair(second_bits, deviation);
+        return TO_FP8(a.x) | TO_FP8(a.y) << 8 | TO_FP8(b.x) << 16 | TO_FP8(b.y) << 24;
+    };
+    tile.store_chunks([&](u64 chunk) {
+        const uint4 a = random.block(2 * chunk), b = random.block(2 * chunk + 1);
+        return uint4{four(a.x, a.y), four(a.z, a.w), four(b.x, b.y), four(b.z, b.w)};
+    });
+}
+
+template <u32 (*PACK)(float2)> void fill_normal_16(Tile tile, Random random, float deviation) {
+    tile.store_chunks([&](u64 chunk) {
+        return map_words(random.block(chunk), [&](u32 bits) { return PACK(narrow_normal_pair(bits, deviation)); });
+    });
+}
+
+inline void fill_normal(Tile tile, Random random, double deviation) {
+    switch (tile.job.format) {
+    case Format::E4M3: return fill_normal_fp8<to_e4m3>(tile, random, deviation);
+    case Format::E5M2: return fill_normal_fp8<to_e5m2>(tile, random, deviation);
+    case Format::F16: return fill_normal_16<pack_f16>(tile, random, deviation);
+    case Format::BF16: return fill_normal_16<pack_bf16>(tile, random, deviation);
+    case Format::F32:
+        return tile.store_chunks([&](u64 chunk) {
+            const uint4 x = random.block(chunk);
+            const float2 a = normal_pair(x.x, x.y, deviation), b = normal_pair(x.z, x.w, deviation);
+            return uint4{__float_as_uint(a.x), __float_as_uint(a.y), __float_as_uint(b.x), __float_as_uint(b.y)};
+        });
+    default:
+        return tile.store_chunks([&](u64 chunk) {
+            const uint4 x = random.block(chunk);
+            const double2 pair = wide_normal_pair(Random::join(x.x, x.y), Random::join(x.z, x.w), deviation);
+            return chunk_of(__double_as_longlong(pair.x), __double_as_longlong(pair.y));
+        });
+    }
+}
+
+inline void fill_uniform(Tile tile, Random random, i64 low, u64 count) {
+    if (tile.job.format != Format::Integer || tile.job.element_bytes != 8) {
+        return tile.store_elements([&](u64 position) { return uniform(random.wide(position), low, count); });
+    }
+    tile.store_chunks([&](u64 chunk) {
+        const uint4 x = random.block(chunk);
+        return chunk_of(uniform(Random::join(x.x, x.y), low, count), uniform(Random::join(x.z, x.w), low, count));
+    });
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS) fill(const __grid_constant__ Launch launch) {
+    // The last job that starts at or before this tile. Unused entries start at the greatest u32.
+    u32 index = 0;
+#pragma unroll
+    for (u32 step = MAX_JOBS / 2; step > 0; step /= 2) {
+        index += launch.first_tiles[index + step] <= blockIdx.x ? step : 0;
+    }
+    const Job job = launch.jobs[index];
+    const Tile tile = {job, u64(blockIdx.x - launch.first_tiles[index]) * TILE_CHUNKS};
+    const Random random = {launch.seed, job.argument};
+    const u64 first = job.parameters[0], second = job.parameters[1];
+
+    switch (job.sampler) {
+    case Sampler::Constant: return tile.store_chunks([&](u64) { return chunk_of(first, second); });
+    case Sampler::Normal: return fill_normal(tile, random, __longlong_as_double(first));
+    case Sampler::Bytes:
+        return tile.store_chunks([&](u64 chunk) {
+            return map_words(random.block(chunk), [&](u32 bits) { return uniform_bytes(bits, first, second); });
+        });
+    case Sampler::Uniform: return fill_uniform(tile, random, first, second);
+    case Sampler::Permutation:
+        return tile.store_elements([&](u64 position) { return permuted(random, position, first); });
+    case Sampler::Rising:
+        return tile.store_elements([&](u64 position) { return rising(random, position, first, second); });
+    }
+}

@@ -1,0 +1,178 @@
+//! The GPU, through cust. All `unsafe` code of this crate is in this module.
+#![allow(unsafe_code)]
+
+#[cfg(feature = "load-driver")]
+mod driver;
+mod launch;
+
+use std::ops::Range;
+
+use cust::context::{Context, CurrentContext};
+use cust::device::{Device, DeviceAttribute};
+use cust::error::{CudaError, CudaResult};
+use cust::memory::{AsyncCopyDestination, CopyDestination, DeviceBuffer};
+use cust::module::Module;
+use cust::stream::{Stream, StreamFlags};
+use cust::{CudaApiVersion, CudaFlags};
+
+use self::launch::{Launch, MAX_JOBS, PTX, THREADS};
+use crate::pool::{Job, Pool};
+use crate::{Error, host_memory};
+
+const STREAMS: usize = 4;
+const OLDEST_DRIVER: i32 = 12;
+const OLDEST_GPU: (i32, i32) = (7, 5);
+
+pub(crate) struct DevicePool {
+    name: String,
+    memory: DeviceBuffer<u8>,
+    streams: Vec<Stream>,
+    module: Module,
+    /// Last, so that it is dropped after everything that lives in it.
+    context: Context,
+}
+
+impl DevicePool {
+    pub fn open(ordinal: u32) -> Result<DevicePool, Error> {
+        let device = find_device(ordinal)?;
+        let context = Context::new(device).doing("create a context")?;
+        let streams = (0..STREAMS).map(|_| Stream::new(StreamFlags::DEFAULT, None));
+        let pool = DevicePool {
+            name: device.name().doing("name the GPU")?,
+            memory: allocate(0)?,
+            streams: streams.collect::<CudaResult<_>>().doing("create a stream")?,
+            module: Module::from_ptx(PTX, &[]).doing("load the kernels")?,
+            context,
+        };
+        // The driver defers part of the loading to the first launch. A job of no chunks gets that over with.
+        for lane in 0..STREAMS {
+            pool.launch(lane, Launch::idle(), 1)?;
+            pool.wait(lane)?;
+        }
+        Ok(pool)
+    }
+
+    pub fn free_bytes(&self) -> Result<u64, Error> {
+        self.enter()?;
+        Ok(cust::memory::mem_get_info().doing("measure free memory")?.0 as u64)
+    }
+
+    /// The pool may have moved to another thread, or another GPU may have been used on this one.
+    fn enter(&self) -> Result<(), Error> {
+        CurrentContext::set_current(&self.context).doing("select the GPU")
+    }
+
+    fn launch(&self, lane: usize, launch: Launch, tiles: u32) -> Result<(), Error> {
+        let kernel = self.module.get_function("fill").doing("find the kernel")?;
+        let stream = &self.streams[lane];
+        // SAFETY: the kernel takes one `Launch` and writes only the chunks of its jobs. `start` checks that
+        // those lie in `memory`, which is freed only after waiting for every stream.
+        unsafe { cust::launch!(kernel<<<tiles, THREADS, 0, stream>>>(launch)) }.doing("launch the kernel")
+    }
+
+    fn wait_for_all(&self) -> Result<(), Error> {
+        (0..STREAMS).try_for_each(|lane| self.wait(lane))
+    }
+}
+
+impl Pool for DevicePool {
+    fn device_name(&self) -> &str {
+        &self.name
+    }
+
+    fn lanes(&self) -> usize {
+        STREAMS
+    }
+
+    fn reserve(&mut self, bytes: u64) -> Result<(), Error> {
+        self.wait_for_all()?;
+        if bytes > self.memory.len() as u64 {
+            // Freed first, so that the old and the new need not fit together.
+            self.memory = allocate(0)?;
+            self.memory = allocate(bytes as usize)?;
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, lane: usize, jobs: &[Job], seed: u64) -> Result<(), Error> {
+        assert!(jobs.iter().all(|job| job.end() <= self.memory.len() as u64), "a job lies outside the pool");
+        self.enter()?;
+        jobs.chunks(MAX_JOBS).try_for_each(|jobs| {
+            let (launch, tiles) = Launch::new(self.address(), jobs, seed);
+            self.launch(lane, launch, tiles)
+        })
+    }
+
+    fn write(&mut self, lane: usize, start: u64, bytes: Vec<u8>) -> Result<(), Error> {
+        self.enter()?;
+        let mut target = self.memory.index(start as usize..start as usize + bytes.len());
+        // SAFETY: `bytes` lives until the wait below has seen the copy finish.
+        unsafe { target.async_copy_from(&bytes, &self.streams[lane]) }.doing("copy to the GPU")?;
+        self.wait(lane)
+    }
+
+    fn wait(&self, lane: usize) -> Result<(), Error> {
+        self.enter()?;
+        self.streams[lane].synchronize().doing("generate inputs")
+    }
+
+    fn read(&self, range: Range<u64>) -> Result<Vec<u8>, Error> {
+        let mut bytes = host_memory::zeroed(range.end - range.start)?;
+        if !bytes.is_empty() {
+            self.enter()?;
+            let source = self.memory.index(range.start as usize..range.end as usize);
+            source.copy_to(&mut bytes).doing("copy from the GPU")?;
+        }
+        Ok(bytes)
+    }
+
+    fn address(&self) -> u64 {
+        self.memory.as_device_ptr().as_raw()
+    }
+}
+
+impl Drop for DevicePool {
+    fn drop(&mut self) {
+        // Also makes the context current for the fields' own drops. If it fails, nothing is running.
+        let _ = self.wait_for_all();
+    }
+}
+
+fn find_device(ordinal: u32) -> Result<Device, Error> {
+    let unusable = |reason: String| Error::NoGpu { reason };
+    cust::init(CudaFlags::empty()).map_err(|error| match error {
+        CudaError::NoDevice => unusable("no NVIDIA driver or device was found".into()),
+        _ => unusable(format!("the NVIDIA driver did not start ({error:?})")),
+    })?;
+    let driver = CudaApiVersion::get().doing("read the driver's version")?.major();
+    if driver < OLDEST_DRIVER {
+        return Err(unusable(format!("the driver is for CUDA {driver}; {OLDEST_DRIVER} or later is needed")));
+    }
+    let device = Device::get_device(ordinal).map_err(|_| unusable(format!("there is no GPU {ordinal}")))?;
+    let attribute = |name| device.get_attribute(name).doing("read the GPU's compute capability");
+    let major = attribute(DeviceAttribute::ComputeCapabilityMajor)?;
+    let minor = attribute(DeviceAttribute::ComputeCapabilityMinor)?;
+    if (major, minor) < OLDEST_GPU {
+        let (least_major, least_minor) = OLDEST_GPU;
+        return Err(unusable(format!(
+            "GPU {ordinal} is sm_{major}{minor}; sm_{least_major}{least_minor} or later is needed"
+        )));
+    }
+    Ok(device)
+}
+
+fn allocate(bytes: usize) -> Result<DeviceBuffer<u8>, Error> {
+    // SAFETY: only the buffers of generated points are read, and those have been written in full.
+    unsafe { DeviceBuffer::uninitialized(bytes) }.doing("allocate memory")
+}
+
+trait Doing<T> {
+    fn doing(self, action: &'static str) -> Result<T, Error>;
+}
+
+impl<T> Doing<T> for CudaResult<T> {
+    fn doing(self, action: &'static str) -> Result<T, Error> {
+        // cust's `Display` asks the driver for the text, and fails if the driver does.
+        self.map_err(|error| Error::Cuda { action, cause: format!("{error:?}") })
+    }
+}

@@ -1,0 +1,98 @@
+//! What a generator means for one element type, in the terms that both devices execute.
+
+use std::f64::consts::FRAC_1_SQRT_2;
+
+use recanon_ir::{DTypeKind, Generator, Scalar, TensorSpec};
+
+use crate::Error;
+use crate::format::{Element, Format};
+
+/// Values are made in chunks of this many bytes: one store on the GPU, and usually one Philox block.
+pub(crate) const CHUNK_BYTES: usize = 16;
+
+pub(crate) type Chunk = [u8; CHUNK_BYTES];
+
+/// An endless row of elements, any chunk of which can be computed alone.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Fill {
+    /// Selects the random bits, together with the seed.
+    pub argument: u32,
+    pub element: Element,
+    pub sampler: Sampler,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Sampler {
+    /// This chunk, repeated.
+    Constant(Chunk),
+    /// Normal values around 0.
+    Normal { deviation: f64 },
+    /// As `Uniform`, for one-byte integers, from a quarter of a word each.
+    Bytes { low: u8, count: u32 },
+    /// One of the `count` integers from `low` up, from 64 bits each.
+    Uniform { low: i64, count: u64 },
+    /// One permutation of `0..size` after another.
+    Permutation { size: u64 },
+    /// Rows that start at 0 and never fall, of integers below `count`.
+    Rising { row_length: u64, count: u64 },
+}
+
+impl Fill {
+    /// The fill of the tensor at `position`, whose generator is anything but exact data.
+    pub fn new(position: usize, tensor: &TensorSpec, element: Element) -> Result<Fill, Error> {
+        let dtype = tensor.dtype();
+        let sampler = match tensor.generator {
+            Some(Generator::Index { low, high }) => Sampler::uniform(element, low, high),
+            Some(Generator::RandInt { low, high }) if dtype.is_integer() => Sampler::uniform(element, low, high),
+            None | Some(Generator::RandInt { .. }) => Sampler::default_for(element),
+            Some(Generator::Const(value)) => Sampler::constant(element, value),
+            Some(Generator::Perm { size }) => {
+                let size = size.unwrap_or(tensor.element_count()).max(1);
+                if !element.counts_to(size) {
+                    return Err(Error::PermutationTooLong { position, size, dtype });
+                }
+                Sampler::Permutation { size }
+            }
+            Some(Generator::Offsets { high }) => Sampler::Rising {
+                row_length: tensor.shape().last().map_or(1, |&length| length.max(1)),
+                count: element.narrow_range(0, high.max(1) - 1).1 as u64 + 1,
+            },
+            Some(_) => return Err(Error::Unsupported(position)),
+        };
+        let argument = position.try_into().map_err(|_| Error::Unsupported(position))?;
+        Ok(Fill { argument, element, sampler })
+    }
+
+    /// Whether every element is drawn alike, so that any view of the row has the right values.
+    pub fn suits_any_layout(&self) -> bool {
+        !matches!(self.sampler, Sampler::Permutation { .. } | Sampler::Rising { .. })
+    }
+}
+
+impl Sampler {
+    fn default_for(element: Element) -> Sampler {
+        let (low, high) = Generator::DEFAULT_INTEGER_RANGE;
+        match element.dtype.kind() {
+            DTypeKind::Float => Sampler::Normal { deviation: 1.0 },
+            // As in `torch.randn`, the two parts share a variance of 1.
+            DTypeKind::Complex => Sampler::Normal { deviation: FRAC_1_SQRT_2 },
+            DTypeKind::Bool => Sampler::uniform(element, 0, 2),
+            DTypeKind::Signed | DTypeKind::Unsigned => Sampler::uniform(element, low, high),
+        }
+    }
+
+    fn uniform(element: Element, low: i64, high: i64) -> Sampler {
+        let (low, last) = element.narrow_range(low, high.saturating_sub(1).max(low));
+        let count = last.abs_diff(low) + 1;
+        if element.format == Format::Integer && element.bytes() == 1 {
+            Sampler::Bytes { low: low as u8, count: count as u32 }
+        } else {
+            Sampler::Uniform { low, count }
+        }
+    }
+
+    fn constant(element: Element, value: Scalar) -> Sampler {
+        let encoded = element.encode(value);
+        Sampler::Constant(std::array::from_fn(|byte| encoded[byte % element.bytes()]))
+    }
+}

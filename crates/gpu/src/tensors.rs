@@ -1,0 +1,93 @@
+use std::fmt;
+use std::io::Write;
+
+use recanon_ir::{InputSpec, TensorSpec};
+
+use crate::plan::Plan;
+use crate::pool::Pool;
+use crate::{Error, export, host_memory, layout};
+
+/// Below this size, asking the system how much memory is free would cost more than the copy.
+const SMALL_READ_BYTES: u64 = 16 << 20;
+
+/// The generated tensors of one point, in the memory of the [`Engine`](crate::Engine) that made them.
+///
+/// A tensor is named by its position among all the parameters, shapes and scalars included.
+pub struct Tensors<'a> {
+    pool: &'a dyn Pool,
+    start: u64,
+    plan: Plan<'a>,
+}
+
+impl<'a> Tensors<'a> {
+    pub(crate) fn new(pool: &'a dyn Pool, start: u64, plan: Plan<'a>) -> Tensors<'a> {
+        Tensors { pool, start, plan }
+    }
+
+    /// The bytes of storage under the tensors: gaps count, and an alias group counts once.
+    pub fn bytes(&self) -> u64 {
+        self.plan.bytes()
+    }
+
+    /// The address of a tensor's first element, as `data_ptr()` gives it in PyTorch; 0 if it has none.
+    ///
+    /// On a GPU this is a device pointer, into storage aligned to 256 bytes. On the CPU it is a host pointer,
+    /// for reading only, into storage aligned to 16. It is valid for as long as `self` is.
+    ///
+    /// # Errors
+    /// If there is no tensor at `position`.
+    pub fn address(&self, position: usize) -> Result<u64, Error> {
+        let extent = layout::extent(self.spec(position)?);
+        Ok(if extent.is_empty() { 0 } else { self.pool.address() + self.storage_start(position) + extent.start })
+    }
+
+    /// Copies a tensor to the host by logical value: little-endian elements in row-major order, with no gaps.
+    ///
+    /// # Errors
+    /// If there is no tensor at `position`, the copy does not fit in host memory, or the device fails.
+    pub fn read(&self, position: usize) -> Result<Vec<u8>, Error> {
+        let tensor = self.spec(position)?;
+        let extent = layout::extent(tensor);
+        let gathered_bytes = if tensor.is_contiguous() { 0 } else { layout::logical_bytes(tensor) };
+        let needed = extent.end - extent.start + gathered_bytes;
+        if needed > SMALL_READ_BYTES {
+            let available = host_memory::available();
+            if needed > available {
+                return Err(Error::TooLarge { needed, available });
+            }
+        }
+
+        let storage = self.storage_start(position);
+        let stored = self.pool.read(storage + extent.start..storage + extent.end)?;
+        if tensor.is_contiguous() {
+            return Ok(stored);
+        }
+        let mut logical = host_memory::zeroed(gathered_bytes)?;
+        layout::gather(tensor, &stored, &mut logical);
+        Ok(logical)
+    }
+
+    /// Writes every tensor by logical value, named `arg<position>`, holding one at a time in host memory.
+    ///
+    /// The format has no complex128, so such a tensor is written as `torch.view_as_real` shows it.
+    ///
+    /// # Errors
+    /// As [`Tensors::read`], or if `out` fails.
+    pub fn write_safetensors(&self, out: impl Write) -> Result<(), Error> {
+        export::write_safetensors(self.plan.inputs, |position| self.read(position), out)
+    }
+
+    fn spec(&self, position: usize) -> Result<&TensorSpec, Error> {
+        self.plan.inputs.specs().get(position).and_then(InputSpec::as_tensor).ok_or(Error::NotATensor(position))
+    }
+
+    fn storage_start(&self, position: usize) -> u64 {
+        self.start + self.plan.starts[position]
+    }
+}
+
+impl fmt::Debug for Tensors<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tensors").field("device", &self.pool.device_name()).field("bytes", &self.bytes()).finish()
+    }
+}
