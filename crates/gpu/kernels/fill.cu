@@ -8,7 +8,7 @@
 
 // These constants and types mirror src/cuda/launch.rs.
 constexpr u32 THREADS = 256;
-constexpr u32 TILE_CHUNKS = 2048;
+constexpr u32 TILE_CHUNKS = 4096;
 constexpr u32 MAX_JOBS = 64;
 
 enum class Sampler : u8 { Constant, Normal, Bytes, Uniform, Permutation, Rising };

@@ -43,7 +43,9 @@ impl Fill {
         let dtype = tensor.dtype();
         let sampler = match tensor.generator {
             Some(Generator::Index { low, high }) => Sampler::uniform(element, low, high),
-            Some(Generator::RandInt { low, high }) if dtype.is_integer() => Sampler::uniform(element, low, high),
+            Some(Generator::RandInt { low, high }) if dtype.is_integer() => {
+                Sampler::uniform(element, low, high)
+            }
             None | Some(Generator::RandInt { .. }) => Sampler::default_for(element),
             Some(Generator::Const(value)) => Sampler::constant(element, value),
             Some(Generator::Perm { size }) => {

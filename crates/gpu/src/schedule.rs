@@ -70,7 +70,8 @@ pub(crate) fn run(
         let Some(room) = next else { return Ok(()) };
         next_free = room.start;
         let mut placed = Vec::new();
-        while let Some((index, point)) = points.next_if(|(_, point)| next_free + footprint(point) <= room.end) {
+        while let Some((index, point)) = points.next_if(|(_, point)| next_free + footprint(point) <= room.end)
+        {
             let start = next_free;
             next_free += footprint(&point);
             placed.push((index, start, point));
@@ -98,7 +99,9 @@ pub(crate) fn start_points<'a>(
                 &Contents::Filled(fill) => {
                     jobs.push(Job { start, chunks: buffer.bytes.div_ceil(CHUNK_BYTES as u64), fill });
                 }
-                Contents::Composed(layers) => pool.write(lane, start, compose(layers, buffer.bytes, seed)?)?,
+                Contents::Composed(layers) => {
+                    pool.write(lane, start, compose(layers, buffer.bytes, seed)?)?
+                }
             }
         }
     }

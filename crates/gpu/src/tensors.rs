@@ -38,7 +38,11 @@ impl<'a> Tensors<'a> {
     /// If there is no tensor at `position`.
     pub fn address(&self, position: usize) -> Result<u64, Error> {
         let extent = layout::extent(self.spec(position)?);
-        Ok(if extent.is_empty() { 0 } else { self.pool.address() + self.storage_start(position) + extent.start })
+        Ok(if extent.is_empty() {
+            0
+        } else {
+            self.pool.address() + self.storage_start(position) + extent.start
+        })
     }
 
     /// Copies a tensor to the host by logical value: little-endian elements in row-major order, with no gaps.
@@ -78,7 +82,12 @@ impl<'a> Tensors<'a> {
     }
 
     fn spec(&self, position: usize) -> Result<&TensorSpec, Error> {
-        self.plan.inputs.specs().get(position).and_then(InputSpec::as_tensor).ok_or(Error::NotATensor(position))
+        self.plan
+            .inputs
+            .specs()
+            .get(position)
+            .and_then(InputSpec::as_tensor)
+            .ok_or(Error::NotATensor(position))
     }
 
     fn storage_start(&self, position: usize) -> u64 {
@@ -88,6 +97,9 @@ impl<'a> Tensors<'a> {
 
 impl fmt::Debug for Tensors<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tensors").field("device", &self.pool.device_name()).field("bytes", &self.bytes()).finish()
+        f.debug_struct("Tensors")
+            .field("device", &self.pool.device_name())
+            .field("bytes", &self.bytes())
+            .finish()
     }
 }

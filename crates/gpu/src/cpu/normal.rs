@@ -42,7 +42,8 @@ fn ln(x: f32) -> f32 {
 /// Of an angle in units of 2^-32 turns.
 #[inline(always)]
 fn sin_cos(angle: u32) -> (f32, f32) {
-    const SINE: [f32; 6] = [1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0, -1.0 / 39_916_800.0];
+    const SINE: [f32; 6] =
+        [1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0, -1.0 / 39_916_800.0];
     const COSINE: [f32; 7] =
         [1.0, -0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40320.0, -1.0 / 3_628_800.0, 1.0 / 479_001_600.0];
     // Half a turn, which only flips both signs, brings any angle within a quarter turn of 0.

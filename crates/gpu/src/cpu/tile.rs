@@ -44,7 +44,9 @@ pub(super) fn fill(fill: &Fill, seed: u64, first: u64, tile: &mut [Chunk]) {
             }
         }
         Sampler::Uniform { low, count } => {
-            fill_elements(element, first, tile, |position| integers::uniform(random.wide(position), low, count));
+            fill_elements(element, first, tile, |position| {
+                integers::uniform(random.wide(position), low, count)
+            });
         }
         Sampler::Permutation { size } => {
             fill_elements(element, first, tile, |position| integers::permuted(random, position, size) as i64);
@@ -75,7 +77,8 @@ fn fill_normal(format: Format, deviation: f64, blocks: &[Block], tile: &mut [Chu
         Format::E4M3 | Format::E5M2 => {
             for (slot, &bits) in slots(tile).zip(words) {
                 let [a, b] = normal::narrow_pair(bits, deviation as f32);
-                *slot = if format == Format::E4M3 { [to_e4m3(a), to_e4m3(b)] } else { [to_e5m2(a), to_e5m2(b)] };
+                *slot =
+                    if format == Format::E4M3 { [to_e4m3(a), to_e4m3(b)] } else { [to_e5m2(a), to_e5m2(b)] };
             }
         }
         Format::F16 => {

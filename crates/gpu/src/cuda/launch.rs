@@ -8,7 +8,7 @@ use crate::pool::Job;
 
 pub(super) const PTX: &str = include_str!("../../kernels/fill.ptx");
 pub(super) const THREADS: u32 = 256;
-const TILE_CHUNKS: u64 = 2048;
+const TILE_CHUNKS: u64 = 4096;
 
 /// A power of two for the kernel's binary search, and few enough for the 4 KiB that parameters may take.
 pub(super) const MAX_JOBS: usize = 64;

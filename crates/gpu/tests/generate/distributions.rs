@@ -79,7 +79,10 @@ fn neighbours_arguments_and_seeds_are_unrelated(mut engine: Engine) {
             let pairs = || first[0].iter().zip(other);
             assert!(mean(pairs().map(|(a, b)| a * b)).abs() < standard_errors(5.0), "{dtype}");
             // Two values that share a radius could be uncorrelated and still have related sizes.
-            assert!((mean(pairs().map(|(a, b)| (a * b).powi(2))) - 1.0).abs() < standard_errors(15.0), "{dtype}");
+            assert!(
+                (mean(pairs().map(|(a, b)| (a * b).powi(2))) - 1.0).abs() < standard_errors(15.0),
+                "{dtype}"
+            );
         }
     }
 }
@@ -159,7 +162,9 @@ fn constants_are_cast_as_pytorch_casts(mut engine: Engine) {
 }
 
 fn permutations_hold_each_value_once(mut engine: Engine) {
-    for (dtype, size) in [(DType::I64, 1), (DType::Bool, 2), (DType::U8, 256), (DType::F32, 257), (DType::I32, 4000)] {
+    for (dtype, size) in
+        [(DType::I64, 1), (DType::Bool, 2), (DType::U8, 256), (DType::F32, 257), (DType::I32, 4000)]
+    {
         let tensor = dense(dtype, &[3, size]).with_generator(Generator::Perm { size: Some(size) });
         for run in draw(&mut engine, tensor).chunks_mut(size as usize) {
             run.sort_by(f64::total_cmp);
@@ -171,13 +176,16 @@ fn permutations_hold_each_value_once(mut engine: Engine) {
 }
 
 fn short_permutations_are_equally_likely(mut engine: Engine) {
-    let values = draw(&mut engine, dense(DType::U8, &[12_000, 5]).with_generator(Generator::Perm { size: Some(5) }));
+    let values =
+        draw(&mut engine, dense(DType::U8, &[12_000, 5]).with_generator(Generator::Perm { size: Some(5) }));
     let orders = values.chunks(5).map(|run| Vec::from_iter(run.iter().map(|&value| value as u8)));
     assert_eq!(even_outcomes(orders).len(), 120);
 }
 
 fn offsets_start_at_zero_and_never_fall(mut engine: Engine) {
-    for (dtype, high, greatest) in [(DType::I64, 100_000, 99_999.0), (DType::I32, 3, 2.0), (DType::I8, 999, 127.0)] {
+    for (dtype, high, greatest) in
+        [(DType::I64, 100_000, 99_999.0), (DType::I32, 3, 2.0), (DType::I8, 999, 127.0)]
+    {
         let values = draw(&mut engine, dense(dtype, &[4, 50]).with_generator(Generator::Offsets { high }));
         for row in values.chunks(50) {
             assert!(row[0] == 0.0 && row.is_sorted(), "{row:?}");

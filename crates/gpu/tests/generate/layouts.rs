@@ -43,7 +43,10 @@ fn ordered_values_follow_the_logical_order(mut engine: Engine) {
 
     let permutation = Generator::Perm { size: Some(9) };
     let row = draw(&mut engine, dense(DType::I64, &[9]).with_generator(permutation.clone()));
-    assert_eq!(draw(&mut engine, view(DType::I64, &[5, 9], &[0, 1], 0).with_generator(permutation)), row.repeat(5));
+    assert_eq!(
+        draw(&mut engine, view(DType::I64, &[5, 9], &[0, 1], 0).with_generator(permutation)),
+        row.repeat(5)
+    );
 }
 
 fn aliases_share_one_buffer(mut engine: Engine) {

@@ -15,7 +15,8 @@ on_both_devices!(
 fn streamed_points_equal_single_points_under_any_budget(mut engine: Engine) {
     let mut random = Rng::with_seed(2);
     let points: Vec<_> = (0..60).map(|_| random_point(&mut random)).collect();
-    let expected: Vec<_> = points.iter().map(|inputs| read_all(inputs, &engine.generate(inputs, 9).unwrap())).collect();
+    let expected: Vec<_> =
+        points.iter().map(|inputs| read_all(inputs, &engine.generate(inputs, 9).unwrap())).collect();
     for budget in [1 << 30, 4 << 20, 200_000, 2000] {
         engine = engine.with_memory_budget(budget);
         let (mut visited, mut skipped) = (0, 0);
@@ -23,7 +24,9 @@ fn streamed_points_equal_single_points_under_any_budget(mut engine: Engine) {
             assert_eq!(index, visited);
             visited += 1;
             match tensors {
-                Ok(tensors) => assert!(read_all(&points[index], &tensors) == expected[index], "point {index}"),
+                Ok(tensors) => {
+                    assert!(read_all(&points[index], &tensors) == expected[index], "point {index}")
+                }
                 Err(Error::TooLarge { needed, .. }) if needed > budget => skipped += 1,
                 Err(error) => panic!("{error}"),
             }

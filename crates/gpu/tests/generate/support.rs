@@ -53,8 +53,12 @@ pub fn decode(dtype: DType, bytes: &[u8]) -> Vec<f64> {
             DType::BF16 => bf16::from_bits(bits as u16).into(),
             DType::F16 => f16::from_bits(bits as u16).into(),
             DType::F8E5M2 => f16::from_bits((bits as u16) << 8).into(),
-            DType::F8E4M3Fn => f64::from(f16::from_bits((bits << 8 & 0x8000 | bits << 7 & 0x3F80) as u16)) * 256.0,
-            _ if dtype.kind() == DTypeKind::Signed => ((bits << (64 - 8 * width)) as i64 >> (64 - 8 * width)) as f64,
+            DType::F8E4M3Fn => {
+                f64::from(f16::from_bits((bits << 8 & 0x8000 | bits << 7 & 0x3F80) as u16)) * 256.0
+            }
+            _ if dtype.kind() == DTypeKind::Signed => {
+                ((bits << (64 - 8 * width)) as i64 >> (64 - 8 * width)) as f64
+            }
             _ => bits as f64,
         }
     };
@@ -116,7 +120,9 @@ fn random_tensor(random: &mut Rng) -> TensorSpec {
         3 => Some(Generator::Perm { size: Some(random.u64(..=longest)) }),
         4 => Some(Generator::Offsets { high: bound(random) }),
         5 => Some(Generator::Const(Scalar::Float(random.f64() * 9.0))),
-        6 => Some(Generator::Data((0..tensor.element_count()).map(|_| Scalar::Int(random.i64(..9).max(0))).collect())),
+        6 => Some(Generator::Data(
+            (0..tensor.element_count()).map(|_| Scalar::Int(random.i64(..9).max(0))).collect(),
+        )),
         _ => None,
     };
     tensor

@@ -67,5 +67,8 @@ fn batches_that_run_together_do_not_overwrite_each_other() {
 #[test]
 #[ignore = "needs a GPU"]
 fn elements_past_four_gibibytes_agree() {
-    assert_twins(&[point([view(DType::I8, &[100_000], &[1], (1 << 32) - 50_000), dense(DType::F32, &[9])])], 3);
+    assert_twins(
+        &[point([view(DType::I8, &[100_000], &[1], (1 << 32) - 50_000), dense(DType::F32, &[9])])],
+        3,
+    );
 }
