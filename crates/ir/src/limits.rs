@@ -11,3 +11,6 @@ pub const MAX_RANK: usize = 64;
 
 /// Bytes in one tensor, and in the storage under it.
 pub const MAX_TENSOR_BYTES: u64 = 1 << 40;
+
+/// The `format_version` that this release writes into a corpus, and the newest that it reads.
+pub const FORMAT_VERSION: u64 = 1;

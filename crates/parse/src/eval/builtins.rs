@@ -1,0 +1,163 @@
+//! Python's own constants, functions and operators, and the few of PyTorch that make no tensor.
+
+use recanon_ir::{BinaryOp, DType, Device, MemoryFormat, Scalar};
+
+use super::call::{Arguments, Failure, Outcome};
+use super::{MAX_STEPS, Object, factories, methods};
+
+pub(super) fn constant(name: &str) -> Option<Object> {
+    let real = |value: f64| Some(Object::Scalar(Scalar::Float(value)));
+    match name {
+        "inf" | "math.inf" | "torch.inf" => real(f64::INFINITY),
+        "nan" | "math.nan" | "torch.nan" => real(f64::NAN),
+        "math.pi" | "torch.pi" => real(std::f64::consts::PI),
+        "math.e" | "torch.e" => real(std::f64::consts::E),
+        "torch.strided" => Some(Object::Strided),
+        _ => {
+            let name = name.strip_prefix("torch.")?;
+            DType::from_name(name)
+                .map(Object::DType)
+                .or_else(|| MemoryFormat::from_name(name).map(Object::MemoryFormat))
+        }
+    }
+}
+
+pub(super) fn call(name: &str, args: &mut Arguments) -> Outcome {
+    let any = |object: &Object| Some(object.clone());
+    let integer = |real: f64| {
+        (real.abs() < 2_f64.powi(63)).then(|| Object::int(real as i64)).ok_or(Failure::Unsupported)
+    };
+    match name {
+        "device" | "torch.device" => {
+            let device = args.required("type", Object::as_device)?;
+            args.optional("index", Object::as_int)?;
+            Ok(Object::Device(device))
+        }
+        "torch.cuda.is_available" => Ok(Object::Scalar(Scalar::Bool(true))),
+        "torch.cuda.current_device" => Ok(Object::Device(Device::Cuda)),
+        "torch.manual_seed"
+        | "torch.cuda.manual_seed"
+        | "torch.cuda.manual_seed_all"
+        | "torch.Generator"
+        | "print" => {
+            *args = Arguments::default();
+            Ok(Object::None)
+        }
+        "torch.nn.Parameter" | "Parameter" => {
+            args.ignore(&["requires_grad"]);
+            args.required("data", any)
+        }
+        "list" | "tuple" | "torch.Size" => {
+            let items = args.optional("iterable", |object| object.as_items().map(<[Object]>::to_vec))?;
+            Ok(Object::list(items.unwrap_or_default()))
+        }
+        "dict" => Ok(Object::Dict(
+            args.keywords.drain(..).map(|(key, value)| (key.into(), value)).collect::<Vec<_>>().into(),
+        )),
+        "len" => args.required("obj", |object| Some(Object::int(object.as_items()?.len() as i64))),
+        "range" => range(args),
+        "float" => {
+            let real = args
+                .required("x", |object| object.as_real().or_else(|| object.as_str()?.trim().parse().ok()))?;
+            Ok(Object::Scalar(Scalar::Float(real)))
+        }
+        "int" | "math.floor" | "math.ceil" => match args.required("x", Object::as_scalar)? {
+            Scalar::Float(real) if name == "math.floor" => integer(real.floor()),
+            Scalar::Float(real) if name == "math.ceil" => integer(real.ceil()),
+            Scalar::Float(real) => integer(real),
+            exact => exact.as_i64().map(Object::int).ok_or(Failure::Unsupported),
+        },
+        "math.sqrt" => Ok(Object::Scalar(Scalar::Float(args.required("x", Object::as_real)?.sqrt()))),
+        "min" | "max" | "sum" | "math.prod" | "Min" | "Max" => {
+            let values = args.spread("iterable", Object::as_ints)?.into_iter();
+            let result = match name {
+                "min" | "Min" => values.min(),
+                "max" | "Max" => values.max(),
+                "sum" => values.into_iter().try_fold(0, i64::checked_add),
+                _ => values.into_iter().try_fold(1, i64::checked_mul),
+            };
+            result.map(Object::int).ok_or(Failure::Unsupported)
+        }
+        // Most methods are also functions that take the tensor first.
+        _ if let Some(method) = name.strip_prefix("torch.").filter(|name| !name.ends_with("_like"))
+            && let Some(tensor) = args.positional.front().and_then(Object::as_tensor) =>
+        {
+            args.positional.pop_front();
+            methods::call(&tensor, method, args)
+        }
+        _ => factories::call(name.strip_prefix("torch.").unwrap_or(name), args),
+    }
+}
+
+fn range(args: &mut Arguments) -> Outcome {
+    let (start, stop, step) = match args.spread("stop", Object::as_ints)?[..] {
+        [stop] => (0, stop, 1),
+        [start, stop] => (start, stop, 1),
+        [start, stop, step] if step != 0 => (start, stop, step),
+        _ => return Err(Failure::Unsupported),
+    };
+    let values = std::iter::successors(Some(start), |value| value.checked_add(step));
+    let values = values.take_while(|&value| if step > 0 { value < stop } else { value > stop });
+    Ok(Object::list(values.take(MAX_STEPS).map(Object::int).collect()))
+}
+
+pub(crate) fn negate(value: Scalar) -> Option<Scalar> {
+    match value {
+        Scalar::Float(real) => Some(Scalar::Float(-real)),
+        exact => exact.as_i64()?.checked_neg().map(Scalar::Int),
+    }
+}
+
+pub(super) fn binary(op: BinaryOp, left: &Object, right: &Object) -> Outcome {
+    match (left, op.symbol(), right) {
+        (Object::Scalar(left), _, Object::Scalar(right)) => {
+            let result = op.apply(*left, *right).map(Object::Scalar);
+            result
+                .ok_or_else(|| Failure::Invalid("the result is undefined or does not fit in 64 bits".into()))
+        }
+        (Object::Tensor(tensor), _, Object::Scalar(number)) => {
+            methods::arithmetic(tensor, op, *number, false)
+        }
+        (Object::Scalar(number), _, Object::Tensor(tensor)) => methods::arithmetic(tensor, op, *number, true),
+        (Object::List(left), "+", Object::List(right)) => {
+            Ok(Object::list([&left.items[..], &right.items[..]].concat()))
+        }
+        (Object::List(list), "*", count) | (count, "*", Object::List(list))
+            if let Some(count) = count.as_size() =>
+        {
+            let length = list.items.len().saturating_mul(count as usize).min(MAX_STEPS);
+            Ok(Object::list(list.items.iter().cycle().take(length).cloned().collect()))
+        }
+        (Object::Str(left), "==" | "!=", Object::Str(right)) => {
+            Ok(Object::Scalar(Scalar::Bool((left == right) == (op.symbol() == "=="))))
+        }
+        _ => Err(Failure::Unsupported),
+    }
+}
+
+/// `container[index]` for a list or a dict.
+pub(super) fn item(container: &Object, index: &Object) -> Outcome {
+    let missing = || Failure::Invalid("there is no such item".into());
+    if let (Object::Dict(entries), Object::Str(key)) = (container, index) {
+        return entries
+            .iter()
+            .rfind(|(name, _)| name == key)
+            .map(|(_, value)| value.clone())
+            .ok_or_else(missing);
+    }
+    let items = container.as_items().ok_or(Failure::Unsupported)?;
+    let length = items.len() as i64;
+    let wrapped = |index: i64| if index < 0 { index + length } else { index };
+    match *index {
+        Object::Slice([start, stop, None | Some(1)]) => {
+            let [start, stop] = [start.unwrap_or(0), stop.unwrap_or(length)]
+                .map(|end| wrapped(end).clamp(0, length) as usize);
+            Ok(Object::list(items[start..stop.max(start)].to_vec()))
+        }
+        Object::Slice([None, None, Some(-1)]) => Ok(Object::list(items.iter().rev().cloned().collect())),
+        _ => items
+            .get(wrapped(index.as_int().ok_or(Failure::Unsupported)?) as usize)
+            .cloned()
+            .ok_or_else(missing),
+    }
+}

@@ -1,0 +1,200 @@
+//! The functions of PyTorch that make tensors.
+
+use std::rc::Rc;
+
+use recanon_ir::{DType, Device, Generator, Scalar, TensorSpec};
+
+use super::call::{Arguments, Failure, Outcome};
+use super::tensor::{MAX_EXACT_VALUES, Storage, Tensor, cast_generator, cast_scalar};
+use super::{Object, views};
+
+pub(super) fn call(name: &str, args: &mut Arguments) -> Outcome {
+    args.ignore(&["requires_grad", "pin_memory", "generator", "layout"]);
+    if let Some(family) = name.strip_suffix("_like") {
+        let like = args.required("input", Object::as_tensor)?;
+        let generator = if family == "randint" { bounds(args, 0)? } else { fill(family, args)? };
+        let layout = views::copied(&like.layout, args.keyword("dtype", Object::as_dtype)?, format(args)?)?;
+        let device =
+            args.keyword("device", Object::as_device)?.unwrap_or_else(|| like.storage.device.clone());
+        return Ok(filled(layout, device, generator));
+    }
+    let (shape, generator, natural_dtype) = match name {
+        "randn" | "rand" | "empty" | "zeros" | "ones" => {
+            (args.spread("size", Object::as_sizes)?, fill(name, args)?, DType::F32)
+        }
+        "full" => {
+            let (shape, value) =
+                (args.required("size", Object::as_sizes)?, args.required("fill_value", Object::as_scalar)?);
+            (shape, Some(Generator::Const(value)), dtype_of(&[value]))
+        }
+        "normal" => {
+            let generator = Generator::normal(
+                args.required("mean", Object::as_real)?,
+                args.required("std", Object::as_real)?,
+            );
+            (args.required("size", Object::as_sizes)?, Some(generator), DType::F32)
+        }
+        "randint" => {
+            let generator =
+                bounds(args, usize::from(!args.keywords.iter().any(|(keyword, _)| keyword == "size")))?;
+            (args.required("size", Object::as_sizes)?, generator, DType::I64)
+        }
+        "randperm" => {
+            let size = args.required("n", Object::as_size)?;
+            (vec![size], Some(Generator::Perm { size: Some(size) }), DType::I64)
+        }
+        "arange" => arange(args)?,
+        "tensor" | "as_tensor" | "scalar_tensor" => literal(name, args)?,
+        "empty_strided" | "rand_strided" | "_dynamo.testing.rand_strided" => return strided(name, args),
+        _ => return Err(Failure::Unsupported),
+    };
+    let dtype = args.keyword("dtype", Object::as_dtype)?.unwrap_or(natural_dtype);
+    let mut layout = TensorSpec::contiguous(dtype, shape)?;
+    if let Some(format) = format(args)? {
+        layout = views::copied(&layout, None, Some(format))?;
+    }
+    Ok(filled(layout, args.keyword("device", Object::as_device)?.unwrap_or(Device::Cpu), generator))
+}
+
+pub(super) fn format(args: &mut Arguments) -> Outcome<Option<recanon_ir::MemoryFormat>> {
+    args.keyword("memory_format", |object| match object {
+        Object::MemoryFormat(format) => Some(*format),
+        _ => None,
+    })
+}
+
+fn filled(layout: TensorSpec, device: Device, generator: Option<Generator>) -> Object {
+    let generator =
+        generator.and_then(|generator| cast_generator(Some(generator), layout.dtype(), layout.dtype()));
+    Tensor::fresh(layout, device, generator)
+}
+
+fn fill(family: &str, args: &mut Arguments) -> Outcome<Option<Generator>> {
+    Ok(match family {
+        "randn" | "empty" => None,
+        "rand" => Some(Generator::Uniform { low: 0.0, high: 1.0 }),
+        "zeros" => Some(Generator::Const(Scalar::Int(0))),
+        "ones" => Some(Generator::Const(Scalar::Int(1))),
+        "full" => Some(Generator::Const(args.required("fill_value", Object::as_scalar)?)),
+        _ => return Err(Failure::Unsupported),
+    })
+}
+
+/// `[low,] high`, followed by `others` more positional arguments.
+fn bounds(args: &mut Arguments, others: usize) -> Outcome<Option<Generator>> {
+    let high_by_name = args.keywords.iter().any(|(keyword, _)| keyword == "high");
+    let low = if args.positional.len() + usize::from(high_by_name) >= 2 + others {
+        args.optional("low", Object::as_int)?
+    } else {
+        args.keyword("low", Object::as_int)?
+    };
+    let (low, high) = (low.unwrap_or(0), args.required("high", Object::as_int)?);
+    if low >= high {
+        return Err(Failure::Invalid(format!("no integer is in [{low}, {high})")));
+    }
+    Ok(Some(Generator::Index { low, high }))
+}
+
+fn dtype_of(values: &[Scalar]) -> DType {
+    if values.is_empty() || values.iter().any(|value| matches!(value, Scalar::Float(_))) {
+        DType::F32
+    } else if values.iter().all(|value| matches!(value, Scalar::Bool(_))) {
+        DType::Bool
+    } else {
+        DType::I64
+    }
+}
+
+type Contents = (Vec<u64>, Option<Generator>, DType);
+
+fn arange(args: &mut Arguments) -> Outcome<Contents> {
+    let first = args.optional("start", Object::as_scalar)?;
+    let (start, end) = match (first, args.optional("end", Object::as_scalar)?) {
+        (Some(start), Some(end)) => (start, end),
+        (Some(end), None) | (None, Some(end)) => (Scalar::Int(0), end),
+        (None, None) => return Err(Failure::Invalid("the argument `end` is missing".into())),
+    };
+    let step = args.optional("step", Object::as_scalar)?.unwrap_or(Scalar::Int(1));
+    let dtype = dtype_of(&[start, end, step]);
+    let [start, end, step] = [start, end, step].map(Scalar::as_f64);
+    let count = ((end - start) / step).ceil() as u64;
+    let nth = |index: u64| start + step * index as f64;
+    let (low, high) = (start.min(nth(count.saturating_sub(1))), start.max(nth(count.saturating_sub(1))));
+    let generator = if count <= 4096 {
+        Generator::Data((0..count).map(|index| cast_scalar(Scalar::Float(nth(index)), dtype)).collect())
+    } else if dtype.is_float() {
+        Generator::Uniform { low, high }
+    } else if (start, step) == (0.0, 1.0) {
+        Generator::Perm { size: Some(count) }
+    } else {
+        Generator::Index { low: low as i64, high: (high as i64).saturating_add(1) }
+    };
+    Ok((vec![count], Some(generator), dtype))
+}
+
+fn literal(name: &str, args: &mut Arguments) -> Outcome<Contents> {
+    let mut level = vec![args.required("data", |object| Some(object.clone()))?];
+    let mut shape = Vec::new();
+    while let Some(size) = level.first().and_then(Object::as_items).map(<[Object]>::len) {
+        let rows: Option<Vec<_>> =
+            level.iter().map(|row| row.as_items().filter(|row| row.len() == size)).collect();
+        level = rows.ok_or_else(|| Failure::Invalid("the rows differ in length".into()))?.concat();
+        shape.push(size as u64);
+    }
+    let values: Vec<Scalar> =
+        level.iter().map(Object::as_scalar).collect::<Option<_>>().ok_or(Failure::Unsupported)?;
+    if values.len() as u64 > MAX_EXACT_VALUES {
+        return Err(Failure::Invalid(format!(
+            "a literal tensor may have at most {MAX_EXACT_VALUES} elements"
+        )));
+    }
+    let dtype = if name == "scalar_tensor" { DType::F32 } else { dtype_of(&values) };
+    let generator = match values.first() {
+        Some(&first) if values.iter().all(|&value| value == first) => Some(Generator::Const(first)),
+        Some(_) => Some(Generator::Data(values)),
+        None => None,
+    };
+    Ok((shape, generator, dtype))
+}
+
+fn strided(name: &str, args: &mut Arguments) -> Outcome {
+    let (shape, strides) =
+        (args.required("size", Object::as_sizes)?, args.required("stride", Object::as_sizes)?);
+    let dtype = args.optional("dtype", Object::as_dtype)?.unwrap_or(DType::F32);
+    let device = args.optional("device", Object::as_device)?.unwrap_or(Device::Cpu);
+    args.optional("extra_size", Object::as_size)?;
+    // Inductor's helper draws only floats; everything else is zero, which is always a valid index.
+    let zeros = (name != "empty_strided" && !dtype.is_float()).then_some(Generator::Const(Scalar::Int(0)));
+    Ok(filled(TensorSpec::strided(dtype, shape, strides, 0)?, device, zeros))
+}
+
+/// The methods of the `reader` in `fx_graph_runnable.py`. All but `storage` give the next input.
+pub(super) fn reader_method(name: &str, args: &mut Arguments) -> Outcome {
+    match name {
+        "storage" => {
+            args.optional("storage_hash", |_| Some(()))?;
+            args.ignore(&["dtype_hint"]);
+            let bytes = args.required("nbytes", Object::as_size)?;
+            let device = args.keyword("device", Object::as_device)?.unwrap_or(Device::Cpu);
+            Ok(Object::Storage(Rc::new(Storage { bytes, device, generator: None.into() })))
+        }
+        "tensor" => {
+            let storage = args.required("storage", |object| match object {
+                Object::Storage(storage) => Some(storage.clone()),
+                _ => None,
+            })?;
+            let (shape, strides) =
+                (args.required("shape", Object::as_sizes)?, args.optional("stride", Object::as_sizes)?);
+            let offset = args.keyword("storage_offset", Object::as_size)?.unwrap_or(0);
+            let dtype = args.keyword("dtype", Object::as_dtype)?.unwrap_or(DType::F32);
+            args.ignore(&["requires_grad", "is_leaf"]);
+            let strides = match strides {
+                Some(strides) => strides,
+                None => TensorSpec::contiguous(dtype, shape.clone())?.strides().to_vec(),
+            };
+            Tensor::over(storage, TensorSpec::strided(dtype, shape, strides, offset)?)
+        }
+        "symint" | "const" => args.required("val", Object::as_scalar).map(Object::Scalar),
+        _ => Err(Failure::Unsupported),
+    }
+}

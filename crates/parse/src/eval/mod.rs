@@ -1,0 +1,187 @@
+//! Works out what `make_inputs()` would return, as descriptions and without any effect outside itself.
+
+mod builtins;
+mod call;
+mod expressions;
+mod factories;
+mod methods;
+mod object;
+mod signature;
+mod statements;
+mod tensor;
+mod views;
+
+use recanon_ir::limits::MAX_NESTING;
+use recanon_ir::{Arg, Inputs};
+use rustc_hash::FxHashMap;
+
+use crate::error::{Problem, Span};
+use crate::syntax::ast::{self, Expr, ExprKind, Function, Stmt, StmtKind};
+pub(crate) use builtins::negate;
+use call::{Arguments, Failure};
+pub(crate) use object::Object;
+
+type Result<T> = std::result::Result<T, Problem>;
+
+/// A name whose value could not be read keeps the reason, which matters only if the name is used.
+type Scope<'a> = FxHashMap<&'a str, Result<Object>>;
+
+/// Expressions evaluated, plus list items made, for one file.
+const MAX_STEPS: usize = 1 << 22;
+
+pub(crate) struct Evaluator<'a> {
+    text: &'a str,
+    globals: Scope<'a>,
+    /// None at the top level.
+    locals: Option<Scope<'a>>,
+    functions: FxHashMap<&'a str, &'a Function<'a>>,
+    /// The body of the module's `__init__`.
+    constructor: &'a [Stmt<'a>],
+    /// What `load_args` has asked its reader for.
+    read_inputs: Vec<Object>,
+    in_signature: bool,
+    steps: usize,
+    depth: usize,
+}
+
+/// What a file says that its inputs are, and where it says so.
+pub(crate) enum Declared {
+    Objects(Vec<Object>, Span),
+    Signature(String),
+}
+
+impl<'a> Evaluator<'a> {
+    pub(crate) fn new(text: &'a str, module: &'a [Stmt<'a>], class: &'a [Stmt<'a>]) -> Evaluator<'a> {
+        let mut evaluator = Evaluator {
+            text,
+            globals: Scope::default(),
+            locals: None,
+            functions: FxHashMap::default(),
+            constructor: ast::function(class, "__init__").map_or(&[], |function| &function.body),
+            read_inputs: Vec::new(),
+            in_signature: false,
+            steps: 0,
+            depth: 0,
+        };
+        evaluator.run_module(module);
+        evaluator
+    }
+
+    /// The inputs that a signature such as `(T([2], f32), S([2]))` lists.
+    pub(crate) fn signature(text: &'a str, statements: &'a [Stmt<'a>]) -> Result<Inputs> {
+        let [Stmt { kind: StmtKind::Expr(expr), span }] = statements else {
+            return Err(Problem::new(&(0..text.len()), "a signature is one expression in parentheses"));
+        };
+        let mut evaluator = Evaluator { in_signature: true, ..Evaluator::new(text, &[], &[]) };
+        let items = signature::items(&evaluator.eval(expr)?);
+        evaluator.to_inputs(&items, span)
+    }
+
+    pub(crate) fn declared_inputs(&mut self) -> Option<Result<Declared>> {
+        if let Some(config) = self.globals.get("_shapes_config") {
+            return Some(
+                config.clone().map(|config| Declared::Signature(config.as_str().unwrap_or_default().into())),
+            );
+        }
+        let names = ["_default_make_inputs", "make_inputs", "load_args", "get_inputs"];
+        let function = names.iter().find_map(|name| self.functions.get(name).copied())?;
+        let (mut args, span) = (Arguments::default(), &function.name_span);
+        args.positional.extend((function.name == "load_args").then_some(Object::Reader));
+        Some(self.run(function, args, span).and_then(|returned| {
+            let objects = match returned.as_items() {
+                Some(items) => items.to_vec(),
+                None if function.name == "load_args" => std::mem::take(&mut self.read_inputs),
+                None => {
+                    return Err(Problem::new(span, format!("{}() does not return a list", function.name)));
+                }
+            };
+            Ok(Declared::Objects(objects, span.clone()))
+        }))
+    }
+
+    pub(crate) fn to_inputs(&self, objects: &[Object], span: &Span) -> Result<Inputs> {
+        tensor::to_inputs(objects).map_err(|failure| self.explain(span, failure))
+    }
+
+    /// A constant in `forward()`. It may use the module's names, unless `is_local` says that one is hidden.
+    pub(crate) fn constant(&mut self, expr: &'a Expr<'a>, is_local: impl Fn(&str) -> bool) -> Result<Arg> {
+        let text = self.text.get(expr.span.clone()).unwrap_or_default();
+        let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+        if !self.globals.is_empty() && words.any(|word| self.globals.contains_key(word) && is_local(word)) {
+            return Err(self.cannot_read(&expr.span));
+        }
+        match self.eval(expr) {
+            Err(problem) if self.text.get(problem.span.clone()).is_some_and(is_local) => {
+                Err(self.cannot_read(&expr.span))
+            }
+            object => object?.to_arg().ok_or_else(|| self.cannot_read(&expr.span)),
+        }
+    }
+
+    /// What `__init__` assigned to, or registered as, `self.<name>`.
+    pub(crate) fn module_attribute(&mut self, name: &str, span: &Span) -> Result<Object> {
+        self.spend(span, self.constructor.len())?;
+        let value = self.constructor.iter().rev().find_map(|statement| match &statement.kind {
+            StmtKind::Assign { targets, value, .. } => {
+                targets.iter().any(|target| target.attribute_of_self() == Some(name)).then_some(value)
+            }
+            StmtKind::Expr(Expr { kind: ExprKind::Call(callee, arguments), .. })
+                if let (Some("register_buffer" | "register_parameter"), [key, value, ..]) =
+                    (callee.attribute_of_self(), &arguments[..]) =>
+            {
+                matches!(&key.value.kind, ExprKind::Str(key) if key == name).then_some(&value.value)
+            }
+            _ => None,
+        });
+        self.eval(value.ok_or_else(|| Problem::new(span, format!("`self.{name}` is not set in __init__()")))?)
+    }
+
+    pub(crate) fn cannot_read(&self, span: &Span) -> Problem {
+        self.explain(span, Failure::Unsupported)
+    }
+
+    fn explain(&self, span: &Span, failure: Failure) -> Problem {
+        let code = self.text.get(span.clone()).unwrap_or_default();
+        let shown = &code[..code.floor_char_boundary(60)];
+        let shown = shown.lines().next().unwrap_or_default();
+        let ellipsis = if shown.len() < code.len() { "..." } else { "" };
+        match failure {
+            Failure::Unsupported => {
+                Problem::new(span, format!("`{shown}{ellipsis}` cannot be read without running it"))
+            }
+            Failure::Invalid(reason) => Problem::new(span, reason),
+        }
+    }
+
+    /// Goes one level deeper; the caller lowers `depth` again if this succeeds.
+    fn enter(&mut self, span: &Span) -> Result<()> {
+        self.spend(span, 1)?;
+        if self.depth > MAX_NESTING + 2 {
+            return Err(Problem::new(span, format!("calls are nested more than {MAX_NESTING} levels deep")));
+        }
+        self.depth += 1;
+        Ok(())
+    }
+
+    fn spend(&mut self, span: &Span, steps: usize) -> Result<()> {
+        self.steps = self.steps.saturating_add(steps);
+        if self.steps > MAX_STEPS {
+            return Err(Problem::new(
+                span,
+                format!("the inputs take more than {MAX_STEPS} steps to work out"),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Pays for the size of a value, which is what copying or walking it can cost.
+    fn charge(&mut self, span: &Span, object: Object) -> Result<Object> {
+        let extent = object.extent();
+        let exact_values = object.as_tensor().map_or(0, |tensor| tensor.exact_values());
+        self.spend(span, extent.size.saturating_add(exact_values) - 1)?;
+        if extent.depth > MAX_NESTING {
+            return Err(Problem::new(span, format!("lists are nested more than {MAX_NESTING} levels deep")));
+        }
+        Ok(object)
+    }
+}

@@ -1,0 +1,143 @@
+//! Finding the model folders under a root, and the captures in each.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use recanon_ir::Diagnostic;
+use recanon_ir::stage::{InputSource, Record, Source};
+use walkdir::WalkDir;
+
+use crate::index::Index;
+use crate::sink::Sink;
+use crate::{Bindings, Naming, ScanError, corpus, entry, files};
+
+const INDEX: &str = "index.json";
+
+/// Folders that tools fill with copies of the user's files.
+const TOOL_FOLDERS: [&str; 4] = [".git", ".ipynb_checkpoints", "__MACOSX", "__pycache__"];
+
+fn is_region(name: &str) -> bool {
+    name.starts_with("region_") && name.ends_with(".py")
+}
+
+/// tlparse numbers these files and saves them as text.
+fn is_runnable(name: &str) -> bool {
+    name.contains("fx_graph_runnable")
+        && !name.starts_with('.')
+        && (name.ends_with(".py") || name.ends_with(".txt"))
+}
+
+pub(crate) fn scan(
+    root: &Path,
+    naming: &Naming,
+    bindings: &Bindings,
+    sink: &mut Sink,
+) -> Result<(), ScanError> {
+    if root.metadata().map_err(|error| Diagnostic::error(root, error))?.is_file() {
+        let folder = root.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        return match files::name(root) {
+            name if name == INDEX => {
+                model(folder, &[name].into(), &naming.of_folder(folder, folder), bindings, sink)
+            }
+            _ => {
+                let model = naming.key(&root.file_stem().unwrap_or_default().to_string_lossy());
+                sink.model(&model)?;
+                sink.source(unlisted(root.into(), &model, 0))
+            }
+        };
+    }
+    let folders = model_folders(root, sink)?;
+    if folders.is_empty() {
+        let corpus_root = corpus::root_of(root).ok_or_else(|| ScanError::NoCaptures(root.into()))?;
+        return corpus::scan_as_captures(&corpus_root, naming, bindings, sink);
+    }
+    folders
+        .iter()
+        .try_for_each(|(folder, names)| model(folder, names, &naming.of_folder(folder, root), bindings, sink))
+}
+
+/// Each folder that has an index or a capture, with the names of those files.
+fn model_folders(root: &Path, sink: &Sink) -> Result<BTreeMap<PathBuf, BTreeSet<String>>, ScanError> {
+    let mut folders = BTreeMap::<_, BTreeSet<_>>::new();
+    let walk = WalkDir::new(root).follow_links(true).into_iter().filter_entry(|entry| {
+        let name = entry.file_name();
+        let in_corpus = name == "canonical" && entry.path().parent().and_then(corpus::root_of).is_some();
+        entry.depth() == 0 || !(in_corpus || TOOL_FOLDERS.iter().any(|tool| name == *tool))
+    });
+    for entry in walk {
+        match entry {
+            Ok(entry) => {
+                let name = files::name(entry.path());
+                if let Some(folder) = entry.path().parent().filter(|_| !entry.file_type().is_dir())
+                    && (name == INDEX || is_region(&name) || is_runnable(&name))
+                {
+                    folders.entry(folder.to_path_buf()).or_default().insert(name);
+                }
+            }
+            Err(error) => {
+                let path = error.path().unwrap_or(root);
+                sink.report(match error.io_error() {
+                    Some(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
+                        Diagnostic::warning(path, "a broken link")
+                    }
+                    Some(cause) => Diagnostic::error(path, cause),
+                    None => Diagnostic::warning(path, "a link to a folder above it was not followed"),
+                })?;
+            }
+        }
+    }
+    Ok(folders)
+}
+
+fn model(
+    folder: &Path,
+    names: &BTreeSet<String>,
+    model: &str,
+    bindings: &Bindings,
+    sink: &mut Sink,
+) -> Result<(), ScanError> {
+    let mut rest: BTreeSet<&str> = names.iter().map(String::as_str).collect();
+    match rest.remove(INDEX).then(|| Index::read(folder.join(INDEX))) {
+        Some(Ok(index)) => {
+            sink.model(model)?;
+            index.drops().try_for_each(|drop| sink.report(drop))?;
+            index.sources(model, bindings).try_for_each(|source| sink.source(source))?;
+            index.file_names().for_each(|name| _ = rest.remove(name));
+            let left_out =
+                |name: &&str| Diagnostic::warning(folder.join(name), "not listed in index.json, so not read");
+            return rest.iter().map(left_out).try_for_each(|warning| sink.report(warning));
+        }
+        Some(Err(damaged)) => sink.report(damaged)?,
+        None if rest.iter().any(|name| is_region(name)) => {
+            sink.report(Diagnostic::warning(
+                folder,
+                "there is no index.json; the region files are read without it",
+            ))?;
+        }
+        None => {}
+    }
+    if !rest.is_empty() {
+        sink.model(model)?;
+    }
+    rest.iter()
+        .enumerate()
+        .try_for_each(|(position, name)| sink.source(unlisted(folder.join(name), model, position)))
+}
+
+/// A file that no index describes. A region's name ends in its two hashes.
+fn unlisted(path: PathBuf, model: &str, position: usize) -> Result<Source, Diagnostic> {
+    let name = files::name(&path);
+    let mut parts = name.trim_end_matches(".py").rsplit('_');
+    let mut hash = |digits| {
+        parts.next().filter(|part| part.len() == digits && part.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    };
+    let mut record = Record::default();
+    record.origin = Some(entry::origin(model, position, &name));
+    (record.shape_hash, record.pattern_hash) =
+        hash(8).map(String::from).zip(hash(12).map(String::from)).unzip();
+    let mut source = Source::default();
+    source.bytes = files::bytes(&path)?;
+    source.path = path;
+    source.calls = vec![(record, InputSource::Code)];
+    Ok(source)
+}

@@ -1,0 +1,59 @@
+//! Reading files within the size limit, whatever editor or system saved them.
+
+use std::io::Read;
+use std::path::Path;
+
+use recanon_ir::limits::{FORMAT_VERSION, MAX_FILE_BYTES};
+use recanon_ir::{Diagnostic, json};
+use serde_json::Value;
+
+pub(crate) fn bytes(path: &Path) -> Result<Vec<u8>, Diagnostic> {
+    let failed = |error| Diagnostic::error(path, error);
+    let metadata = path.metadata().map_err(failed)?;
+    // Opening a named pipe would wait for ever.
+    if !metadata.is_file() {
+        return Err(Diagnostic::error(path, "not a regular file"));
+    }
+    if metadata.len() > MAX_FILE_BYTES {
+        return Err(Diagnostic::error(
+            path,
+            format!("larger than the limit of {} MiB", MAX_FILE_BYTES >> 20),
+        ));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes))
+        .map_err(failed)?;
+    Ok(bytes)
+}
+
+pub(crate) fn text(path: &Path) -> Result<String, Diagnostic> {
+    let bytes = bytes(path)?;
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if malformed {
+        return Err(Diagnostic::error(path, "not valid UTF-8; save it in that encoding"));
+    }
+    Ok(text.into_owned())
+}
+
+pub(crate) fn json(path: &Path) -> Result<Value, Diagnostic> {
+    let value: Value = json::from_str(&text(path)?)
+        .map_err(|error| Diagnostic::error(path, format!("not valid JSON: {error}")))?;
+    match value["format_version"].as_u64() {
+        Some(version) if version > FORMAT_VERSION => {
+            Err(Diagnostic::error(path, format!("has format version {version}, which needs a newer recanon")))
+        }
+        _ => Ok(value),
+    }
+}
+
+pub(crate) fn name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// `path` below `root`, with forward slashes; `.` for `root` itself.
+pub(crate) fn relative_name(path: &Path, root: &Path) -> String {
+    let parts: Vec<_> =
+        path.strip_prefix(root).unwrap_or(path).iter().map(|part| part.to_string_lossy()).collect();
+    if parts.is_empty() { ".".into() } else { parts.join("/") }
+}

@@ -1,0 +1,85 @@
+//! One folder under `canonical/`.
+
+use std::path::{Path, PathBuf};
+
+use recanon_ir::Diagnostic;
+use recanon_ir::stage::{Description, InputSource};
+use serde_json::Value;
+
+use crate::shapes::{self, ListedPoint};
+use crate::{Bindings, entry, files};
+
+/// What a pattern's folder holds besides its `repro.py`.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PatternFolder {
+    /// Where the folder is.
+    pub path: PathBuf,
+    /// Its name.
+    pub name: String,
+    /// From `meta.json`, or else from the end of the name.
+    pub pattern_hash: Option<String>,
+    /// From `meta.json`.
+    pub structure_hash: Option<String>,
+    /// From `meta.json`.
+    pub description: Option<Description>,
+    /// The `models` of `meta.json`, which can be stale.
+    pub models: Vec<String>,
+    /// From `shapes.json`, else `shapes.txt`; with neither, one point whose inputs are in `repro.py`.
+    pub points: Vec<ListedPoint>,
+    /// The files and points that could not be read.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl PatternFolder {
+    /// Reads the folder at `path`.
+    pub fn read(path: &Path, bindings: &Bindings) -> PatternFolder {
+        let name = files::name(
+            &path.canonicalize().ok().filter(|_| path.file_name().is_none()).unwrap_or(path.into()),
+        );
+        let mut folder = PatternFolder { path: path.into(), name, ..PatternFolder::default() };
+        let meta_path = path.join("meta.json");
+        let meta = if meta_path.exists() { files::json(&meta_path) } else { Ok(Value::Null) };
+        let meta = meta.map_err(|damaged| folder.diagnostics.push(damaged)).unwrap_or_default();
+        let from_name = Some(folder.id()).filter(|id| entry::is_plain_word(id)).map(String::from);
+        folder.pattern_hash = entry::hash(&meta, "pattern_hash").ok().flatten().or(from_name);
+        folder.structure_hash = meta["structure_hash"].as_str().map(String::from);
+        folder.description = entry::description(&meta);
+        folder.models = entry::strings(&meta["models"]);
+
+        let shapes =
+            ["shapes.json", "shapes.txt"].map(|name| path.join(name)).into_iter().find(|path| path.exists());
+        let in_json = shapes.as_ref().is_some_and(|path| path.ends_with("shapes.json"));
+        if let Some(shapes) = shapes {
+            folder.read_points(&shapes, bindings);
+        }
+        if folder.points.is_empty() && !in_json {
+            folder.points.push(ListedPoint::new(None, InputSource::Code));
+        }
+        folder
+    }
+
+    /// The points of a shapes file under any name, wherever it is.
+    pub(crate) fn of_shapes_file(path: &Path, bindings: &Bindings) -> PatternFolder {
+        let parent = path.parent().unwrap_or(Path::new(""));
+        let name =
+            files::name(if path.file_stem().is_some_and(|stem| stem == "shapes") { parent } else { path });
+        let mut folder = PatternFolder { path: parent.into(), name, ..PatternFolder::default() };
+        folder.read_points(path, bindings);
+        folder
+    }
+
+    /// The last part of the name, by which the public layout's manifests know the folder.
+    pub fn id(&self) -> &str {
+        self.name.rsplit('_').next().unwrap_or_default()
+    }
+
+    fn read_points(&mut self, path: &Path, bindings: &Bindings) {
+        for point in shapes::read(path, bindings) {
+            match point {
+                Ok(point) => self.points.push(point),
+                Err(diagnostic) => self.diagnostics.push(diagnostic),
+            }
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! What a corpus says about its models: `manifest.json` in our layout, `models/**/manifest.json` in the
+//! public one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use recanon_ir::Diagnostic;
+use recanon_ir::stage::Record;
+use walkdir::WalkDir;
+
+use crate::{entry, files};
+
+/// The manifests of a corpus.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Manifests {
+    /// Each model, with the file that lists it.
+    pub models: BTreeMap<String, PathBuf>,
+    /// The entries that name a folder and a point, under those two. Our layout has these.
+    pub entries: BTreeMap<(String, String), Vec<Record>>,
+    /// For each pattern hash, the models that list it without naming a point. Other layouts have these.
+    pub users: BTreeMap<String, BTreeSet<String>>,
+    /// Whether the manifest says which point each model uses, so that `shapes.json` only repeats it.
+    pub names_points: bool,
+}
+
+impl Manifests {
+    /// Reads all the manifests of the corpus at `root`. One that cannot be read is an error, since its
+    /// points would otherwise look unused.
+    pub fn read(root: &Path) -> Result<Manifests, Diagnostic> {
+        let mut manifests = Manifests::default();
+        let (own, models) = (root.join("manifest.json"), root.join("models"));
+        if own.exists() {
+            manifests.read_own(&own)?;
+            manifests.names_points = manifests.users.is_empty();
+        } else if models.is_dir() {
+            for entry in WalkDir::new(&models).follow_links(true) {
+                let entry = entry.map_err(|error| Diagnostic::error(&models, error))?;
+                if let Some(folder) = entry.path().parent().filter(|_| entry.file_name() == "manifest.json") {
+                    manifests.read_public(entry.path(), files::relative_name(folder, &models))?;
+                }
+            }
+        }
+        Ok(manifests)
+    }
+
+    fn read_own(&mut self, path: &Path) -> Result<(), Diagnostic> {
+        let manifest = files::json(path)?;
+        let models = manifest["models"]
+            .as_object()
+            .ok_or_else(|| Diagnostic::error(path, "there is no `models` object"))?;
+        for (model, listing) in models {
+            let invalid = |cause: String| Diagnostic::error(path, format!("model `{model}`: {cause}"));
+            self.models.insert(model.clone(), path.into());
+            let entries =
+                listing["repros"].as_array().ok_or_else(|| invalid("there is no `repros` list".into()))?;
+            for (position, entry) in entries.iter().enumerate() {
+                let origin =
+                    entry::origin(model, position, entry["original_file"].as_str().unwrap_or_default());
+                let record = entry::record(entry, origin, "region_index").map_err(invalid)?;
+                match (entry["dir"].as_str(), entry["point"].as_str()) {
+                    (Some(dir), Some(point)) => {
+                        self.entries.entry((dir.into(), point.into())).or_default().push(record)
+                    }
+                    _ => {
+                        _ = self
+                            .users
+                            .entry(record.pattern_hash.unwrap_or_default())
+                            .or_default()
+                            .insert(model.clone())
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read_public(&mut self, path: &Path, model: String) -> Result<(), Diagnostic> {
+        let patterns = &files::json(path)?["patterns"];
+        if !patterns.is_array() {
+            return Err(Diagnostic::error(path, "there is no `patterns` list"));
+        }
+        for hash in entry::strings(patterns) {
+            self.users.entry(hash).or_default().insert(model.clone());
+        }
+        self.models.insert(model, path.into());
+        Ok(())
+    }
+}

@@ -1,0 +1,38 @@
+use std::collections::BTreeSet;
+
+use crossbeam_channel::Sender;
+use recanon_ir::Diagnostic;
+use recanon_ir::stage::{Message, Notice, Source};
+
+use crate::ScanError;
+
+/// The sending end of the stage.
+pub(crate) struct Sink {
+    output: Sender<Message<Source>>,
+    models: BTreeSet<String>,
+}
+
+impl Sink {
+    pub(crate) fn new(output: Sender<Message<Source>>) -> Sink {
+        Sink { output, models: BTreeSet::new() }
+    }
+
+    pub(crate) fn send(&self, message: Message<Source>) -> Result<(), ScanError> {
+        self.output.send(message).map_err(|_| ScanError::Disconnected)
+    }
+
+    pub(crate) fn report(&self, diagnostic: Diagnostic) -> Result<(), ScanError> {
+        self.send(diagnostic.into())
+    }
+
+    pub(crate) fn source(&self, source: Result<Source, Diagnostic>) -> Result<(), ScanError> {
+        self.send(source.map_or_else(Message::from, Message::Item))
+    }
+
+    pub(crate) fn model(&mut self, name: &str) -> Result<(), ScanError> {
+        if !self.models.insert(name.into()) {
+            return Err(ScanError::RepeatedModel(name.into()));
+        }
+        self.send(Message::Notice(Notice::Model(name.into())))
+    }
+}
