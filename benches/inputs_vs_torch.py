@@ -3,7 +3,8 @@
     python benches/inputs_vs_torch.py target/release/recanon [--device cpu] [--points shapes.json]
 
 Both sides make the same storage back to back and wait once, at the end. Neither is charged for start-up or
-for allocating memory. Each figure is the median of several runs. Needs torch and safetensors.
+for allocating GPU memory; on the CPU both pay for touching new pages. Each figure is the median of several
+runs. Needs torch and safetensors.
 """
 
 import argparse
