@@ -1,1 +1,44 @@
-//! emit
+//! The emit stage: writes patterns into a corpus, all at once or not at all.
+//!
+//! Files that people added and keys that recanon does not know survive every rewrite.
+//!
+//! ```
+//! use recanon_emit::{Options, Writer};
+//! use recanon_ir::stage::{Message, Pattern, Point};
+//! use recanon_ir::{Arg, Graph, Node, Op, Value};
+//!
+//! let arange = Node::new("arange", Op::torch("aten.arange.default"), vec![Arg::Scalar(recanon_ir::Scalar::Int(4))]);
+//! let mut pattern = Pattern::default();
+//! pattern.name = "pointwise_example".into();
+//! pattern.graph = Some(Graph::new(vec![], vec![arange], Arg::Value(Value::Node(0)))?);
+//! pattern.points = vec![Point::default()];
+//!
+//! let (sender, receiver) = crossbeam_channel::bounded(2);
+//! sender.send(Message::Item(pattern))?;
+//! sender.send(Message::End)?;
+//! let scratch = tempfile::tempdir()?;
+//! let corpus = scratch.path().join("repros");
+//! Writer::open(&corpus, Options::default(), || {})?.run(receiver)?;
+//!
+//! let repro = std::fs::read_to_string(corpus.join("canonical/pointwise_example/repro.py"))?;
+//! assert!(repro.contains("arange = torch.ops.aten.arange.default(4)"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod commit;
+mod error;
+mod folder;
+mod inventory;
+mod lock;
+mod manifest;
+mod plan;
+mod public;
+mod render;
+mod report;
+mod stored;
+mod writer;
+
+pub use error::EmitError;
+pub use lock::Lock;
+pub use report::{PatternReport, Report};
+pub use writer::{Layout, Mode, Options, Writer};

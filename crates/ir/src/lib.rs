@@ -24,6 +24,7 @@ mod graph;
 pub mod json;
 pub mod limits;
 mod op;
+mod python;
 mod scalar;
 mod spec;
 pub mod stage;

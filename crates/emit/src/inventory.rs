@@ -1,0 +1,88 @@
+//! Who wrote each stored pattern folder, and what else it holds.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use rayon::prelude::*;
+use recanon_ir::stage::Folder;
+
+use crate::{EmitError, Mode, stored};
+
+/// What recanon or Python puts in a pattern folder. Anything else is someone's own.
+pub(crate) const GENERATED: [&str; 5] = ["repro.py", "meta.json", "shapes.json", "shapes.txt", "__pycache__"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Author {
+    Recanon,
+    /// recanon, and then a person.
+    Edited,
+    Other,
+}
+
+pub(crate) struct StoredFolder {
+    /// Of `repro.py`.
+    pub(crate) author: Author,
+    pub(crate) has_oracle: bool,
+    pub(crate) has_own_files: bool,
+}
+
+pub(crate) type Inventory = BTreeMap<String, StoredFolder>;
+
+pub(crate) fn take(root: &Path) -> Result<Inventory, EmitError> {
+    let canonical = root.join("canonical");
+    let names = if canonical.exists() { names_in(&canonical)? } else { Vec::new() };
+    let folders = names.into_par_iter().filter(|name| canonical.join(name).is_dir());
+    let inspected =
+        folders.map(|name| Ok(StoredFolder::inspect(&canonical.join(&name))?.map(|folder| (name, folder))));
+    inspected.filter_map(Result::transpose).collect()
+}
+
+fn names_in(folder: &Path) -> Result<Vec<String>, EmitError> {
+    let names = folder
+        .read_dir()
+        .and_then(|entries| entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into())).collect());
+    names.map_err(EmitError::io(folder))
+}
+
+impl StoredFolder {
+    /// Nothing for a folder that holds no pattern.
+    fn inspect(path: &Path) -> Result<Option<StoredFolder>, EmitError> {
+        let names = names_in(path)?;
+        if !names.iter().any(|name| GENERATED[..3].contains(&name.as_str())) {
+            return Ok(None);
+        }
+        let meta = stored::object(&path.join("meta.json")).unwrap_or_default();
+        let author = match (meta.get("repro_digest"), stored::bytes(&path.join("repro.py"))) {
+            (None, _) => Author::Other,
+            (Some(_), Ok(None)) => Author::Recanon,
+            (Some(written), Ok(Some(text))) if *written == stored::digest(&text) => Author::Recanon,
+            (Some(_), _) => Author::Edited,
+        };
+        Ok(Some(StoredFolder {
+            author,
+            has_oracle: names
+                .iter()
+                .any(|name| name == "oracle.py" || (name.starts_with("oracle_") && name.ends_with(".py"))),
+            has_own_files: names.iter().any(|name| !GENERATED.contains(&name.as_str())),
+        }))
+    }
+
+    pub(crate) fn is_personal(&self) -> bool {
+        self.has_own_files || self.author == Author::Edited
+    }
+
+    /// How the folder takes part in grouping. A replacing run needs only those that it cannot just rewrite.
+    pub(crate) fn to_folder(&self, name: &str, mode: Mode) -> Option<Folder> {
+        let takes_part = match self.author {
+            _ if mode == Mode::Update => true,
+            Author::Recanon => self.has_own_files,
+            Author::Edited => false,
+            Author::Other => self.has_oracle,
+        };
+        let mut folder = Folder::default();
+        folder.name = name.into();
+        folder.frozen = self.has_oracle || self.author != Author::Recanon;
+        folder.personal = self.is_personal();
+        takes_part.then_some(folder)
+    }
+}

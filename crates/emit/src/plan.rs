@@ -1,0 +1,139 @@
+//! Works out, from the messages of one run, what has to change.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+use recanon_ir::stage::{Notice, Pattern};
+use recanon_ir::{Diagnostic, json};
+
+use crate::commit::Changes;
+use crate::inventory::Author;
+use crate::manifest::Entries;
+use crate::render::HARNESS;
+use crate::{EmitError, Mode, Report, Writer, folder, stored};
+
+pub(crate) struct Plan<'a> {
+    writer: &'a Writer,
+    changes: Changes,
+    report: Report,
+    entries: Entries,
+    models: BTreeSet<String>,
+    /// Each stored folder whose points arrived, with the folder that they are now in.
+    moved: BTreeMap<String, String>,
+    unused: BTreeSet<String>,
+    overwritten: Vec<PathBuf>,
+}
+
+impl<'a> Plan<'a> {
+    pub(crate) fn new(writer: &'a Writer) -> Plan<'a> {
+        Plan {
+            writer,
+            changes: Changes::default(),
+            report: Report::default(),
+            entries: Entries::default(),
+            models: BTreeSet::new(),
+            moved: BTreeMap::new(),
+            unused: BTreeSet::new(),
+            overwritten: Vec::new(),
+        }
+    }
+
+    pub(crate) fn note(&mut self, notice: Notice) {
+        match notice {
+            Notice::Diagnostic(diagnostic) => self.report.diagnostics.push(diagnostic),
+            Notice::Model(model) => _ = self.models.insert(model),
+            Notice::UnusedFolder(name) => _ = self.unused.insert(name),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn add(&mut self, patterns: Vec<Pattern>) -> Result<(), EmitError> {
+        let Writer { root, inventory, .. } = self.writer;
+        let layout = self.writer.layout();
+        let plans: Vec<_> = patterns
+            .par_iter()
+            .map(|pattern| folder::plan(pattern, root, layout, inventory.get(&pattern.name)))
+            .collect();
+        for (pattern, plan) in patterns.iter().zip(plans) {
+            let plan = plan?;
+            self.changes.files.extend(plan.files);
+            self.overwritten.extend(plan.overwrites);
+            self.report.patterns.push(plan.report);
+            self.entries.add(pattern);
+            self.moved.extend(pattern.replaces.iter().map(|old| (old.clone(), pattern.name.clone())));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn finish(mut self) -> Result<(Changes, Report), EmitError> {
+        let writer = self.writer;
+        if !self.overwritten.is_empty() && !writer.options.force {
+            return Err(EmitError::Edited(self.overwritten));
+        }
+        self.plan_removals();
+        match &writer.public {
+            Some(manifests) => self.changes.files.extend(manifests.updated(
+                &self.entries.folders(),
+                &self.models,
+                &self.moved,
+            )?),
+            None => self.plan_manifest_and_harness()?,
+        }
+        self.report.patterns.sort_by(|a, b| a.name.cmp(&b.name));
+        self.report.diagnostics.sort();
+        self.report.diagnostics.dedup();
+        self.report.models = self.models.into_iter().collect();
+        self.report.files_written = self.changes.files.len();
+        Ok((self.changes, self.report))
+    }
+
+    fn plan_removals(&mut self) {
+        let Writer { root, inventory, options, public, .. } = self.writer;
+        let written: BTreeSet<&String> = self.report.patterns.iter().map(|pattern| &pattern.name).collect();
+        for (name, folder) in inventory.iter().filter(|(name, _)| !written.contains(name)) {
+            let moved = self.moved.contains_key(name);
+            let unused =
+                self.unused.contains(name) && !public.as_ref().is_some_and(|manifests| manifests.lists(name));
+            let replaced = options.mode == Mode::Replace;
+            if replaced && folder.author == Author::Other {
+                let warning = "no capture needs this folder, but recanon did not write it, so it stays";
+                self.report.diagnostics.push(Diagnostic::warning(root.join("canonical").join(name), warning));
+            } else if (moved || unused || replaced) && folder.is_personal() {
+                let warning = "no capture needs this folder, but it holds your own work, so it stays";
+                self.report.diagnostics.push(Diagnostic::warning(root.join("canonical").join(name), warning));
+            } else if moved || unused || replaced {
+                self.changes.removed.insert(name.clone());
+                self.report.removed.extend((!moved).then(|| name.clone()));
+            }
+        }
+    }
+
+    fn plan_manifest_and_harness(&mut self) -> Result<(), EmitError> {
+        let Writer { root, manifest: old, options, .. } = self.writer;
+        let harness = root.join("repro_harness.py");
+        let stored_harness = stored::bytes(&harness)?.map(|text| stored::digest(&text));
+        let harness_digest = stored::digest(HARNESS.as_bytes());
+        match stored_harness {
+            Some(digest) if digest == harness_digest => {}
+            Some(digest)
+                if !options.force && old.get("harness_digest").is_none_or(|written| *written != digest) =>
+            {
+                self.report.diagnostics.push(Diagnostic::warning(
+                    harness,
+                    "this is not the harness that recanon wrote, so it stays",
+                ));
+            }
+            _ => _ = self.changes.files.insert("repro_harness.py".into(), HARNESS.into()),
+        }
+
+        let mut entries = std::mem::take(&mut self.entries);
+        entries.keep_unseen(old, |model| options.mode == Mode::Update && !self.models.contains(model));
+        let text =
+            json::to_pretty(&entries.into_manifest(old, &self.models, options.group_by, &harness_digest));
+        if stored::bytes(&root.join("manifest.json"))?.as_deref() != Some(text.as_bytes()) {
+            self.changes.files.insert("manifest.json".into(), text);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,92 @@
+//! `models/<key>/manifest.json` in the public layout, which lists folders by the last part of their names.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use recanon_ir::json;
+use serde_json::{Value, json};
+use walkdir::WalkDir;
+
+use crate::EmitError;
+use crate::stored::{self, Object};
+
+fn id(folder: &str) -> &str {
+    folder.rsplit('_').next().unwrap_or(folder)
+}
+
+/// The stored manifests, by model key.
+pub(crate) struct Manifests(BTreeMap<String, Object>);
+
+impl Manifests {
+    pub(crate) fn read(root: &Path) -> Result<Manifests, EmitError> {
+        let (models, mut manifests) = (root.join("models"), BTreeMap::new());
+        for entry in WalkDir::new(&models).follow_links(true).into_iter().filter(|_| models.is_dir()) {
+            let path = entry.map_err(|error| EmitError::io(&models)(error.into()))?.into_path();
+            if let Some(key) = path
+                .parent()
+                .and_then(|folder| folder.strip_prefix(&models).ok())
+                .filter(|_| path.ends_with("manifest.json"))
+            {
+                manifests.insert(key.to_string_lossy().into(), stored::object(&path)?);
+            }
+        }
+        Ok(Manifests(manifests))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn lists(&self, folder: &str) -> bool {
+        self.0.values().flat_map(patterns).any(|listed| listed == id(folder))
+    }
+
+    /// The manifests that change. A model in `replaced` lists just what it now uses; any other keeps its list,
+    /// except that folders in `renamed` go by their new names.
+    pub(crate) fn updated(
+        &self,
+        used: &BTreeMap<&str, BTreeSet<&str>>,
+        replaced: &BTreeSet<String>,
+        renamed: &BTreeMap<String, String>,
+    ) -> Result<Vec<(PathBuf, String)>, EmitError> {
+        let renamed: BTreeMap<&str, &str> = renamed.iter().map(|(old, new)| (id(old), id(new))).collect();
+        let mut files = Vec::new();
+        for model in replaced.iter().chain(self.0.keys()).collect::<BTreeSet<_>>() {
+            let path = Path::new("models").join(model).join("manifest.json");
+            let old: Option<BTreeSet<&str>> = self.0.get(model).map(|manifest| patterns(manifest).collect());
+            let new: BTreeSet<&str> = if replaced.contains(model) {
+                used.get(model.as_str()).into_iter().flatten().map(|folder| id(folder)).collect()
+            } else {
+                old.iter().flatten().map(|listed| *renamed.get(listed).unwrap_or(listed)).collect()
+            };
+            if old.as_ref() == Some(&new) {
+                continue;
+            }
+            if model.split('/').any(|part| ["", ".", ".."].contains(&part) || part.contains('\0')) {
+                return Err(EmitError::refused(model, "this model's name cannot be a folder below `models`"));
+            }
+            let mut manifest =
+                self.0.get(model).map_or_else(|| new_manifest(model), |old| old.clone().into());
+            manifest["patterns"] = json!(new);
+            files.push((path, json::to_pretty(&manifest)));
+        }
+        Ok(files)
+    }
+}
+
+fn patterns(manifest: &Object) -> impl Iterator<Item = &str> {
+    manifest.get("patterns").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str)
+}
+
+/// A key is `<suite>/<mode>/<model>` or `<suite>/<model>`, and a model's name may have slashes.
+fn new_manifest(key: &str) -> Value {
+    let (suite, rest) = key.split_once('/').unwrap_or(("other", key));
+    let with_mode = rest.split_once('/').filter(|(mode, _)| ["infer", "train", "static"].contains(mode));
+    let model = with_mode.map_or(rest, |(_, model)| model);
+    let mut manifest =
+        json!({"schema_version": 1, "source": suite, "model": model, "patterns": [], "graphs": []});
+    if let Some((mode, _)) = with_mode {
+        manifest["mode"] = mode.into();
+    }
+    manifest
+}

@@ -1,0 +1,223 @@
+"""Makes the inputs of this corpus's repros and runs them. Written by recanon; needs only PyTorch.
+
+The functions and the specs that they pass are those of eellison/better-benchmark's harness, so either can
+load a pattern's folder.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+Spec = dict[str, Any]
+
+_DTYPES = {
+    "b8": "bool", "u8": "uint8", "u16": "uint16", "u32": "uint32", "u64": "uint64",
+    "i8": "int8", "i16": "int16", "i32": "int32", "i64": "int64",
+    "f8e4m3fn": "float8_e4m3fn", "f8e5m2": "float8_e5m2", "f16": "float16", "bf16": "bfloat16",
+    "f32": "float32", "f64": "float64", "c64": "complex64", "c128": "complex128",
+}  # fmt: skip
+
+# For each generator of shapes.json: its kind in a spec, and the names of its arguments.
+_GENERATORS = {
+    "index": ("index", ["low", "high"]),
+    "randint": ("randint", ["low", "high"]),
+    "perm": ("permutation", ["size"]),
+    "offsets": ("offsets", ["high"]),
+    "const": ("constant", ["value"]),
+    "uniform": ("uniform", ["low", "high"]),
+    "normal": ("normal", ["mean", "deviation", "min", "max"]),
+}
+
+
+def load_shape_configs(repro_file: str | Path) -> dict[str, Spec]:
+    """The points in the shapes.json beside `repro_file`, by label."""
+    shapes = json.loads(Path(repro_file).with_name("shapes.json").read_text("utf-8-sig"))
+    configs = {}
+    for point in shapes["points"]:
+        model = next(iter(point.get("models", {})), "").rsplit("/", 1)[-1]
+        label = f"{model}_{point['shape_hash']}" if model else point["shape_hash"]
+        configs[label] = {
+            "inputs": [_spec(entry) for entry in point["inputs"]],
+            "alias_group_nbytes": point.get("alias_group_nbytes", []),
+        }
+    return configs
+
+
+def _spec(entry: list[Any]) -> Spec:
+    if entry[0] == "S":
+        return {"kind": "shape", "dims": entry[1]}
+    if isinstance(entry[0], str):
+        return {"kind": "scalar" if entry[0] == "sc" else "symint", "value": entry[1]}
+    options = entry[2] if len(entry) > 2 else {}
+    spec = {
+        "kind": "tensor",
+        "shape": entry[0],
+        "dtype": _DTYPES.get(entry[1], entry[1]),
+        "stride": options.get("st"),
+        "device": options.get("dev", "cuda"),
+        "storage_offset": options.get("off", 0),
+        "alias_group": options.get("alias"),
+    }
+    if "data" in options:
+        spec["gen"] = {"kind": "data", "values": options["data"]}
+    elif "gen" in options:
+        kind, names = _GENERATORS[options["gen"][0]]
+        spec["gen"] = {"kind": kind, **dict(zip(names, options["gen"][1:], strict=False))}
+    return spec
+
+
+def make_inputs_from_config(config: Spec, device: str | None = None) -> list[Any]:
+    """The arguments of one point. What was captured on a GPU goes to `device`: by default a GPU, if any."""
+    buffers: dict[int, torch.Tensor] = {}
+    inputs = []
+    for spec in config["inputs"]:
+        if spec["kind"] != "tensor":
+            inputs.append(spec["dims"] if spec["kind"] == "shape" else spec["value"])
+            continue
+        place = "cpu" if spec.get("device") == "cpu" else device or _default_device()
+        inputs.append(_tensor(spec, place, config.get("alias_group_nbytes", []), buffers))
+    return inputs
+
+
+def _default_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def _tensor(spec: Spec, device: str, group_bytes: list[int], buffers: dict[int, torch.Tensor]) -> torch.Tensor:
+    dtype = getattr(torch, spec["dtype"].removeprefix("torch."))
+    shape, offset, group = spec["shape"], spec.get("storage_offset", 0), spec.get("alias_group")
+    stride = spec.get("stride") or torch.empty(shape, device="meta").stride()
+    generator = spec.get("gen") or {"kind": "default"}
+    is_ordered = generator["kind"] in ("permutation", "offsets", "data")
+    filler = {"kind": "constant", "value": 0} if is_ordered else generator
+
+    if group is None:
+        span = 1 + sum((size - 1) * step for size, step in zip(shape, stride, strict=True))
+        storage = _draw(filler, [offset + span if math.prod(shape) else 0], dtype, device)
+    elif group in buffers:
+        storage = buffers[group][: group_bytes[group] // dtype.itemsize * dtype.itemsize].view(dtype)
+    else:
+        storage = _draw(filler, [-(-group_bytes[group] // dtype.itemsize)], dtype, device)
+        buffers[group] = storage.view(torch.uint8)
+    tensor = storage.as_strided(shape, stride, offset)
+
+    if is_ordered or group is not None:
+        # Elements that a zero stride repeats can be written only once.
+        once = tuple(slice(0, 1) if step == 0 else slice(None) for step in stride)
+        tensor[once].copy_(_draw(generator, shape, dtype, device)[once])
+    return tensor
+
+
+def _draw(generator: Spec, shape: Sequence[int], dtype: torch.dtype, device: str) -> torch.Tensor:
+    """A contiguous tensor of values from `generator`."""
+    kind, count = generator["kind"], math.prod(shape)
+    is_real = dtype.is_floating_point or dtype.is_complex
+    # PyTorch draws no 8-bit floats.
+    real = dtype if is_real and dtype.itemsize > 1 else torch.float32
+    if count == 0:
+        values = torch.empty(0, device=device)
+    elif kind == "constant":
+        values = torch.tensor(generator["value"], device=device, dtype=real if is_real else None)
+        values = values.to(dtype).expand(count).contiguous()
+    elif kind == "data":
+        values = torch.tensor(generator["values"], device=device, dtype=real if is_real else None)
+    elif kind == "permutation":
+        size = generator.get("size") or count
+        values = torch.rand(count // size, size, device=device, dtype=torch.float64).argsort()
+    elif kind == "offsets":
+        values = torch.randint(max(generator["high"], 1), tuple(shape), device=device).sort().values
+        values.view(-1)[0] = 0
+    elif kind == "index" or (kind == "randint" and not is_real and dtype != torch.bool):
+        low = generator["low"]
+        values = torch.randint(low, max(generator["high"], low + 1), (count,), device=device)
+    elif kind == "uniform":
+        values = torch.empty(count, device=device, dtype=real).uniform_(generator["low"], generator["high"])
+    elif kind == "normal":
+        values = _normal(generator, count, real, device)
+    elif is_real:
+        values = torch.randn(count, device=device, dtype=real)
+    else:
+        values = torch.randint(2 if dtype == torch.bool else 100, (count,), device=device, dtype=torch.uint8)
+    return values.to(dtype).view(tuple(shape))
+
+
+def _normal(generator: Spec, count: int, dtype: torch.dtype, device: str) -> torch.Tensor:
+    def finite(name: str, otherwise: float) -> float:
+        value = float(generator.get(name, otherwise))
+        return value if math.isfinite(value) else otherwise
+
+    values = torch.randn(count, device=device, dtype=dtype) * finite("deviation", 1) + finite("mean", 0)
+    return values if dtype.is_complex else values.clamp(finite("min", -math.inf), finite("max", math.inf))
+
+
+def benchmark_repro(
+    repro_file: str,
+    repro_cls: type[torch.nn.Module],
+    make_inputs_fn: Callable[..., list[Any]] | None = None,
+    args: Sequence[str] | None = None,
+) -> dict[str, dict[str, float]]:
+    """The command line of a repro.py: runs the chosen points, and prints their outputs and times."""
+    configs = load_shape_configs(repro_file)
+    parser = argparse.ArgumentParser(description="Run this pattern and print its outputs and its time.")
+    parser.add_argument("--device", default=_default_device(), help="default: %(default)s")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--shape", metavar="POINT", help="a point's label or shape hash; default: the first")
+    which.add_argument("--all-shapes", action="store_true", help="run every point")
+    parser.add_argument("--compile", action="store_true", help="run under torch.compile, not eagerly")
+    parser.add_argument("--seed", type=int, default=0)
+    flags = parser.parse_args(args)
+
+    labels = [label for label in configs if flags.shape in (None, label, label.rsplit("_", 1)[-1])]
+    if not labels:
+        parser.error(f"no point is called {flags.shape}; there are: {', '.join(configs)}")
+    if flags.device.startswith("cuda") and not torch.cuda.is_available():
+        parser.error("PyTorch sees no CUDA device; try --device cpu")
+    _redirect_factories(repro_cls, flags.device)
+
+    results = {}
+    for label in labels if flags.all_shapes else labels[:1]:
+        torch.manual_seed(flags.seed)
+        inputs = make_inputs_from_config(configs[label], flags.device)
+        outputs, microseconds = _run(repro_cls(), inputs, flags.device, flags.compile)
+        results[label] = {"compiled_us" if flags.compile else "eager_us": microseconds}
+        sys.stdout.write(f"{label}: {_describe(outputs)}  {microseconds:.0f} us on {flags.device}\n")
+    return results
+
+
+def _redirect_factories(repro_cls: type[torch.nn.Module], target: str) -> None:
+    """A graph names the GPU that it was captured on, always through its module's `device`."""
+    chosen, cpu = torch.device(target), torch.device("cpu")
+    repro_cls.forward.__globals__["device"] = lambda type, index=None: cpu if type == "cpu" else chosen
+
+
+def _run(module: Callable[..., Any], inputs: list[Any], device: str, compiled: bool) -> tuple[Any, float]:
+    on_gpu = device.startswith("cuda")
+    if compiled:
+        # Otherwise constants that differ between points would be compiled as variables.
+        torch.compiler.reset()
+        module = torch.compile(module, dynamic=False)
+    with torch.no_grad():
+        # The first call compiles or loads kernels, so it is not timed.
+        for _ in range(2 if compiled or on_gpu else 1):
+            start = time.perf_counter()
+            outputs = module(*inputs)
+            if on_gpu:
+                torch.cuda.synchronize(device)
+    return outputs, (time.perf_counter() - start) * 1e6
+
+
+def _describe(output: Any) -> str:
+    if isinstance(output, (list, tuple)):
+        return ", ".join(_describe(item) for item in output)
+    if isinstance(output, torch.Tensor):
+        return f"{str(output.dtype).removeprefix('torch.')}{list(output.shape)}"
+    return repr(output)

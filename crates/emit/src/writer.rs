@@ -1,0 +1,201 @@
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use crossbeam_channel::Receiver;
+use recanon_ir::stage::{Folder, GroupBy, Message, Pattern};
+use serde_json::Value;
+
+use crate::commit::{self, Before};
+use crate::inventory::{self, Author, Inventory};
+use crate::plan::Plan;
+use crate::stored::{self, Object};
+use crate::{EmitError, Lock, Report, manifest, public};
+
+/// Patterns taken from the channel at a time.
+const BATCH: usize = 256;
+
+/// How the arriving patterns relate to what the folder holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// They are the whole corpus. Folders that an earlier run wrote and that they lack are removed.
+    #[default]
+    Replace,
+    /// They update it. Folders and models that they do not mention stay.
+    Update,
+}
+
+/// Where a corpus lists its models.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Layout {
+    /// In one `manifest.json`.
+    Own,
+    /// In `models/<key>/manifest.json`, as eellison/better-benchmark does.
+    Public,
+}
+
+/// How to write.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// How the patterns relate to what is there.
+    pub mode: Mode,
+    /// How they were grouped. An update keeps the grouping that the corpus has.
+    pub group_by: GroupBy,
+    /// Overwrite a `repro.py` or the harness even if it was edited by hand or written by another tool.
+    pub force: bool,
+    /// Report what would change, and change nothing.
+    pub dry_run: bool,
+}
+
+/// A corpus, locked for writing until this is dropped.
+pub struct Writer {
+    /// As the caller gave it, for messages and for reading.
+    pub(crate) root: PathBuf,
+    pub(crate) options: Options,
+    pub(crate) inventory: Inventory,
+    pub(crate) manifest: Object,
+    /// Present in the public layout.
+    pub(crate) public: Option<public::Manifests>,
+    created: bool,
+    _lock: Option<Lock>,
+}
+
+impl Writer {
+    /// Locks the corpus at `root`, creating the folder if need be, and finishes what a killed writer left.
+    /// Calls `on_wait` first if it has to wait for another writer.
+    pub fn open(root: &Path, options: Options, on_wait: impl FnOnce()) -> Result<Writer, EmitError> {
+        let (lock, created) = lock(root, options.dry_run, on_wait).map_err(EmitError::io(root))?;
+        let (inventory, manifest) = (Inventory::new(), Object::new());
+        let mut writer =
+            Writer { root: root.into(), options, inventory, manifest, public: None, created, _lock: lock };
+        if !writer.options.dry_run {
+            commit::recover(&writer.real_root()?)?;
+        }
+        writer.read_manifest()?;
+        writer.inventory = inventory::take(root)?;
+        writer.read_public_manifests()?;
+        Ok(writer)
+    }
+
+    /// The layout that the corpus has, and keeps.
+    pub fn layout(&self) -> Layout {
+        if self.public.is_some() { Layout::Public } else { Layout::Own }
+    }
+
+    /// The grouping to use: that of the options, unless this updates a corpus that records another.
+    pub fn group_by(&self) -> GroupBy {
+        self.options.group_by
+    }
+
+    /// Whether there is a manifest, without which nothing says which points are in use.
+    pub fn has_manifest(&self) -> bool {
+        self.public.as_ref().map_or(!self.manifest.is_empty(), |manifests| !manifests.is_empty())
+    }
+
+    /// The stored folders that `scan` must send and `group` must be told of.
+    pub fn folders(&self) -> Vec<Folder> {
+        self.inventory.iter().filter_map(|(name, folder)| folder.to_folder(name, self.options.mode)).collect()
+    }
+
+    /// Runs the stage, rendering on the current rayon pool. Nothing is written unless `input` ends properly.
+    /// Call it from a thread that is not in the pool.
+    pub fn run(self, input: Receiver<Message<Pattern>>) -> Result<Report, EmitError> {
+        let (mut plan, mut batch) = (Plan::new(&self), Vec::new());
+        loop {
+            match input.recv().map_err(|_| EmitError::Interrupted)? {
+                Message::Item(pattern) => batch.push(pattern),
+                Message::Notice(notice) => plan.note(notice),
+                Message::End => break,
+            }
+            if batch.len() == BATCH {
+                plan.add(std::mem::take(&mut batch))?;
+            }
+        }
+        plan.add(batch)?;
+        let (changes, report) = plan.finish()?;
+        if !self.options.dry_run {
+            let before = match self.has_manifest() || !self.inventory.is_empty() {
+                true => Before::Corpus,
+                false if self.created => Before::Absent,
+                false => Before::OtherFolder,
+            };
+            commit::commit(&self.real_root()?, &changes, before)?;
+        }
+        Ok(report)
+    }
+
+    fn real_root(&self) -> Result<PathBuf, EmitError> {
+        self.root.canonicalize().map_err(EmitError::io(&self.root))
+    }
+
+    fn read_manifest(&mut self) -> Result<(), EmitError> {
+        let path = self.root.join("manifest.json");
+        self.manifest = stored::object(&path)?;
+        let lists_repros = |models: &Object| models.values().all(|listing| listing["repros"].is_array());
+        if path.exists() && !self.manifest.get("models").and_then(Value::as_object).is_some_and(lists_repros)
+        {
+            return Err(EmitError::refused(path, "not the manifest of a corpus; choose another folder"));
+        }
+        if self.options.mode == Mode::Update {
+            let lacks_points =
+                |(_, listing)| manifest::entries_of(listing).any(|entry| entry["point"].is_null());
+            if manifest::models_of(&self.manifest).any(lacks_points) {
+                let cause =
+                    "a v2 corpus cannot be updated in place; `canonicalize` it into a new folder first";
+                return Err(EmitError::refused(path, cause));
+            }
+            if let Some(recorded) = self.manifest.get("group_by") {
+                self.options.group_by = serde_json::from_value(recorded.clone())
+                    .map_err(|error| EmitError::refused(path, error))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_public_manifests(&mut self) -> Result<(), EmitError> {
+        if !self.manifest.is_empty() {
+            return Ok(());
+        }
+        let has_models = self.root.join("models").is_dir() && self.root.join("canonical").is_dir();
+        let has_others_patterns = self.inventory.values().any(|folder| folder.author == Author::Other);
+        match self.options.mode {
+            Mode::Replace if has_models && !self.inventory.is_empty() => Err(EmitError::refused(
+                &self.root,
+                "holds a corpus in the public layout; `merge` into it, or choose another folder",
+            )),
+            Mode::Update if has_models || has_others_patterns => {
+                self.public = Some(public::Manifests::read(&self.root)?);
+                self.options.group_by = GroupBy::Recorded;
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Drop for Writer {
+    /// A run that wrote nothing leaves no empty folder behind.
+    fn drop(&mut self) {
+        if self.created {
+            _ = fs::remove_dir(&self.root);
+        }
+    }
+}
+
+/// The lock, and whether the folder had to be created. A dry run creates nothing.
+fn lock(root: &Path, dry_run: bool, on_wait: impl FnOnce()) -> std::io::Result<(Option<Lock>, bool)> {
+    let (mut on_wait, mut created) = (Some(on_wait), false);
+    loop {
+        match Lock::acquire(root, !dry_run, &mut on_wait) {
+            Err(error) if error.kind() == ErrorKind::NotFound && dry_run => return Ok((None, false)),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                fs::create_dir_all(root)?;
+                created = true;
+            }
+            other => return other.map(|lock| (Some(lock), created)),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! A stored folder whose program must stay as it is. It can only gain and lose points.
+
+use recanon_ir::stage::{Description, Folder, Pattern, Point, Program, Record};
+use recanon_ir::{InputSpec, Inputs};
+
+use crate::form::{Alignment, Form};
+use crate::member::Member;
+use crate::names::short_hash;
+use crate::{points, published};
+
+pub(crate) struct Frozen {
+    pub(crate) folder: Folder,
+    pub(crate) pattern_hash: String,
+    pub(crate) form: Form,
+    positional_form: Form,
+    description: Description,
+    points: Vec<Point>,
+}
+
+/// How well a call suits a folder; less is better.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fit {
+    SamePoint(usize),
+    /// The point differs only in how its tensors are filled.
+    SameLayout(usize),
+    NewPoint,
+}
+
+impl Frozen {
+    pub(crate) fn new(folder: Folder, program: Program) -> Frozen {
+        let (first_record, first_inputs) = &program.calls[0];
+        let mut frozen = Frozen {
+            folder,
+            pattern_hash: first_record.pattern_hash.clone().unwrap_or_default(),
+            form: Form::of(&program.graph, first_inputs, Alignment::ByContent),
+            positional_form: Form::of(&program.graph, first_inputs, Alignment::ByPosition),
+            description: program.description.unwrap_or_else(|| published::describe(&program.graph)),
+            points: Vec::new(),
+        };
+        for (record, inputs) in program.calls {
+            let (id, added) = record.point.clone().map(|point| (point.id, point.added)).unwrap_or_default();
+            if frozen.points.last().is_none_or(|last| last.id != id || last.inputs != inputs) {
+                let mut point = Point::default();
+                (point.id, point.inputs, point.added) = (id, inputs, added);
+                frozen.points.push(point);
+            }
+            frozen.points.last_mut().into_iter().for_each(|point| point.records.push(record.clone()));
+        }
+        frozen
+    }
+
+    /// The inputs with which the folder's program computes `member`, if there are any. Lining up by position
+    /// comes first, since an oracle is written for the parameters in their captured order.
+    pub(crate) fn fit(&self, member: &Member) -> Option<(Fit, Inputs)> {
+        let spare = &self.points[0].inputs;
+        let by_position = (member.positional_call.as_ref())
+            .filter(|(structure, _)| *structure == self.positional_form.structure)
+            .and_then(|(_, call)| self.positional_form.fit(call, spare));
+        let rate = |inputs: Inputs| {
+            let same = self.points.iter().position(|point| point.inputs == inputs).map(Fit::SamePoint);
+            let layout = without_generators(&inputs);
+            let similar = || {
+                self.points
+                    .iter()
+                    .position(|point| !point.added && without_generators(&point.inputs) == layout)
+            };
+            (same.or_else(|| similar().map(Fit::SameLayout)).unwrap_or(Fit::NewPoint), inputs)
+        };
+        by_position
+            .into_iter()
+            .chain(self.form.fit(&member.call, spare))
+            .map(rate)
+            .min_by_key(|(fit, _)| *fit)
+    }
+
+    pub(crate) fn add(&mut self, record: Record, fit: Fit, inputs: Inputs) {
+        match fit {
+            Fit::SamePoint(index) | Fit::SameLayout(index) => self.points[index].records.push(record),
+            Fit::NewPoint => {
+                let mut point = Point::default();
+                (point.inputs, point.records, point.added) = (inputs, vec![record], true);
+                self.points.push(point);
+            }
+        }
+    }
+
+    pub(crate) fn records(&mut self) -> impl Iterator<Item = &mut Record> {
+        self.points.iter_mut().flat_map(|point| &mut point.records)
+    }
+
+    /// Nothing if `prune` leaves no point, and the folder may go.
+    pub(crate) fn finish(mut self, prune: bool) -> Option<Pattern> {
+        // A stored point has a record that names it; one that arrived without a model is new, and not stale.
+        let is_wanted =
+            |point: &Point| point.records.iter().any(|record| record.origin.is_some()) || point.id.is_empty();
+        if prune && (!self.folder.personal || self.points.iter().any(is_wanted)) {
+            self.points.retain(is_wanted);
+        }
+        // Added points are ordered and named anew each time, so that the order of merges does not matter.
+        let digest = |point: &Point| self.form.call(&point.inputs).digest();
+        for point in &mut self.points {
+            point.records.retain(|record| record.origin.is_some());
+            point.records.sort_by(|a, b| a.origin.cmp(&b.origin));
+            if point.added {
+                point.id.clear();
+            }
+        }
+        self.points.sort_by_cached_key(|point| point.added.then(|| *digest(point).as_bytes()));
+        let stored = self.points.clone();
+        let wanted = |index: usize| {
+            let recorded = stored[index].records.first().and_then(|record| record.shape_hash.clone());
+            recorded.or_else(|| Some(published::shape_hash(&stored[index].inputs)))
+        };
+        points::assign_ids(&mut self.points, wanted, |index| digest(&stored[index]));
+
+        let mut pattern = Pattern::default();
+        pattern.replaces = vec![self.folder.name.clone()];
+        pattern.name = self.folder.name;
+        pattern.pattern_hash = self.pattern_hash;
+        pattern.structure_hash = short_hash(&self.form.structure);
+        pattern.description = self.description;
+        pattern.points = self.points;
+        (!pattern.points.is_empty()).then_some(pattern)
+    }
+}
+
+fn without_generators(inputs: &Inputs) -> (Vec<InputSpec>, &[u64]) {
+    let mut specs = inputs.specs().to_vec();
+    for spec in &mut specs {
+        if let InputSpec::Tensor(tensor) = spec {
+            tensor.generator = None;
+        }
+    }
+    (specs, inputs.alias_group_bytes())
+}

@@ -1,0 +1,188 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+use recanon_ir::Diagnostic;
+use recanon_ir::stage::{Folder, GroupBy, Pattern, Program, Record};
+
+use crate::bucket::Bucket;
+use crate::form::Structure;
+use crate::frozen::{Fit, Frozen};
+use crate::member::{self, Member, Prepared};
+use crate::names;
+
+/// How to group, and what the corpus holds already.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// What decides that two captures may share a folder.
+    pub group_by: GroupBy,
+    /// Give arriving captures the public v3 hashes, whatever their index says.
+    pub recompute_hashes: bool,
+    /// The stored folders that take part. One that never arrives as a program is left alone.
+    pub folders: Vec<Folder>,
+    /// Take every stored point from its models, not only from the models that arrive.
+    pub replace_all_models: bool,
+    /// Drop the stored points that no model uses, unless they are all that a personal folder has.
+    pub prune: bool,
+}
+
+impl Options {
+    /// `folders` is sorted by the time that this is called.
+    pub(crate) fn folder(&self, name: &str) -> Option<&Folder> {
+        self.folders
+            .binary_search_by(|folder| folder.name.as_str().cmp(name))
+            .ok()
+            .map(|index| &self.folders[index])
+    }
+
+    pub(crate) fn has_frozen_folders(&self) -> bool {
+        self.folders.iter().any(|folder| folder.frozen)
+    }
+}
+
+/// The outcome of grouping.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Grouped {
+    /// The folders to write, sorted by name.
+    pub patterns: Vec<Pattern>,
+    /// The stored folders that pruning left without a point.
+    pub unused_folders: Vec<String>,
+}
+
+/// The recorded hash, if that counts, and the structure.
+type Key = (Option<String>, Structure);
+
+/// Collects programs, in any order, and sorts them into patterns.
+pub struct Grouper {
+    options: Options,
+    buckets: BTreeMap<Key, Bucket>,
+    frozen: Vec<Frozen>,
+    /// Members that may yet go to a frozen folder.
+    undecided: Vec<Member>,
+    replaced_models: BTreeSet<String>,
+}
+
+impl Grouper {
+    /// An empty grouper.
+    pub fn new(mut options: Options) -> Grouper {
+        options.folders.sort_by(|a, b| a.name.cmp(&b.name));
+        Grouper {
+            options,
+            buckets: BTreeMap::new(),
+            frozen: Vec::new(),
+            undecided: Vec::new(),
+            replaced_models: BTreeSet::new(),
+        }
+    }
+
+    /// Adds programs, working on them on the current rayon pool. Gives a diagnostic for each that is refused.
+    pub fn add(&mut self, programs: Vec<Program>) -> Vec<Diagnostic> {
+        let prepared: Vec<_> =
+            programs.into_par_iter().map(|program| member::prepare(program, &self.options)).collect();
+        let mut diagnostics = Vec::new();
+        for prepared in prepared {
+            match prepared {
+                Ok(Prepared::Members(members)) => {
+                    members.into_iter().for_each(|member| self.add_member(member))
+                }
+                Ok(Prepared::Frozen(frozen)) => self.frozen.push(*frozen),
+                Err(diagnostic) => diagnostics.push(diagnostic),
+            }
+        }
+        diagnostics
+    }
+
+    /// Takes the stored points from `model`, because it was captured anew.
+    pub fn replace_model(&mut self, model: &str) {
+        self.replaced_models.insert(model.into());
+    }
+
+    /// The patterns. They depend on what was added, and not on the order or on the number of threads.
+    pub fn finish(mut self) -> Grouped {
+        self.release_replaced_models();
+        self.place_undecided();
+        let Grouper { options, buckets, frozen, .. } = self;
+        let mut read: BTreeSet<String> = buckets.values().flat_map(Bucket::stored_folders).collect();
+        read.extend(frozen.iter().map(|frozen| frozen.folder.name.clone()));
+
+        let built = buckets.into_par_iter().filter_map(|(_, mut bucket)| {
+            let stored = bucket.stored_folders();
+            let is_wanted = |member: &Member| member.record.origin.is_some() || member.folder.is_none();
+            let is_personal =
+                stored.iter().any(|name| options.folder(name).is_some_and(|folder| folder.personal));
+            if options.prune && (!is_personal || bucket.members.iter().any(is_wanted)) {
+                bucket.members.retain(is_wanted);
+            }
+            let mut pattern = bucket.into_pattern(options.group_by)?;
+            pattern.replaces = stored.into_iter().collect();
+            Some(pattern)
+        });
+        let mut patterns: Vec<Pattern> =
+            built.chain(frozen.into_par_iter().filter_map(|frozen| frozen.finish(options.prune))).collect();
+
+        let unread: Vec<&str> = options
+            .folders
+            .iter()
+            .map(|folder| folder.name.as_str())
+            .filter(|name| !read.contains(*name))
+            .collect();
+        names::assign(&mut patterns, &unread, &options);
+        patterns.sort_by(|a, b| a.name.cmp(&b.name));
+        patterns.iter().flat_map(|pattern| &pattern.replaces).for_each(|name| _ = read.remove(name));
+        Grouped { patterns, unused_folders: read.into_iter().collect() }
+    }
+
+    fn key(&self, pattern_hash: Option<&str>, structure: Structure) -> Key {
+        (pattern_hash.filter(|_| self.options.group_by == GroupBy::Recorded).map(String::from), structure)
+    }
+
+    fn bucket(&mut self, member: &Member) -> &mut Bucket {
+        self.buckets.entry(self.key(member.record.pattern_hash.as_deref(), member.structure)).or_default()
+    }
+
+    fn add_member(&mut self, member: Member) {
+        if member.folder.is_some() {
+            self.bucket(&member).members.push(member);
+        } else if member.positional_call.is_some() {
+            self.undecided.push(member);
+        } else {
+            self.bucket(&member).add_sparingly(member);
+        }
+    }
+
+    fn release_replaced_models(&mut self) {
+        let members = self.buckets.values_mut().flat_map(|bucket| &mut bucket.members);
+        let in_buckets = members.filter(|member| member.folder.is_some()).map(|member| &mut member.record);
+        for Record { origin, .. } in in_buckets.chain(self.frozen.iter_mut().flat_map(Frozen::records)) {
+            origin.take_if(|origin| {
+                self.options.replace_all_models || self.replaced_models.contains(&origin.model)
+            });
+        }
+    }
+
+    /// Puts each undecided member in the frozen folder that suits it best, or else in its bucket.
+    fn place_undecided(&mut self) {
+        self.frozen.sort_by(|a, b| a.folder.name.cmp(&b.folder.name));
+        let mut candidates = BTreeMap::<Key, Vec<usize>>::new();
+        for (index, frozen) in self.frozen.iter().enumerate() {
+            candidates
+                .entry(self.key(Some(&frozen.pattern_hash), frozen.form.structure))
+                .or_default()
+                .push(index);
+        }
+        let mut undecided = std::mem::take(&mut self.undecided);
+        undecided.sort_by(Member::order);
+        for member in undecided {
+            let folders = candidates.get(&self.key(member.record.pattern_hash.as_deref(), member.structure));
+            let fits = folders
+                .into_iter()
+                .flatten()
+                .filter_map(|&index| Some((index, self.frozen[index].fit(&member)?)));
+            match fits.min_by_key(|(_, (fit, _))| *fit == Fit::NewPoint) {
+                Some((index, (fit, inputs))) => self.frozen[index].add(member.record, fit, inputs),
+                None => self.bucket(&member).members.push(member),
+            }
+        }
+    }
+}

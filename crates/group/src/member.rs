@@ -1,0 +1,101 @@
+//! The work on one program that needs no other: its canonical form, hashes and calls.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use recanon_ir::stage::{Description, Program, Record};
+use recanon_ir::{Diagnostic, Graph, Inputs};
+
+use crate::form::{Alignment, Call, Form, Structure};
+use crate::frozen::Frozen;
+use crate::{Options, published};
+
+/// A graph that can stand for its pattern.
+pub(crate) struct Template {
+    pub(crate) graph: Arc<Graph>,
+    pub(crate) form: Form,
+    pub(crate) description: Option<Description>,
+}
+
+/// One call of a program.
+pub(crate) struct Member {
+    pub(crate) record: Record,
+    pub(crate) structure: Structure,
+    pub(crate) call: Call,
+    /// The call with symmetric branches lined up by position, if there are frozen folders to try it on.
+    pub(crate) positional_call: Option<(Structure, Call)>,
+    /// Dropped once another member is sure to be preferred.
+    pub(crate) template: Option<Arc<Template>>,
+    /// Whether the template's annotations describe this call.
+    pub(crate) annotated: bool,
+    pub(crate) swaps: Vec<bool>,
+    /// The stored folder that it was read from.
+    pub(crate) folder: Option<String>,
+}
+
+impl Member {
+    /// By model and position; points that no model uses come last, in an order of their content.
+    pub(crate) fn order(&self, other: &Member) -> Ordering {
+        let by_content = || self.call.digest().as_bytes().cmp(other.call.digest().as_bytes());
+        match (&self.record.origin, &other.record.origin) {
+            (Some(own), Some(other)) => own.cmp(other).then_with(by_content),
+            (None, None) => by_content(),
+            (own, other) => own.is_none().cmp(&other.is_none()),
+        }
+    }
+}
+
+pub(crate) enum Prepared {
+    Members(Vec<Member>),
+    Frozen(Box<Frozen>),
+}
+
+pub(crate) fn prepare(mut program: Program, options: &Options) -> Result<Prepared, Diagnostic> {
+    let parameters = program.graph.params().len();
+    if program.calls.is_empty() || program.calls.iter().any(|(_, inputs)| inputs.specs().len() != parameters)
+    {
+        return Err(Diagnostic::error(program.path, "each call needs one input for each parameter"));
+    }
+    let rehash = options.recompute_hashes && program.folder.is_none();
+    for (record, inputs) in &mut program.calls {
+        if rehash || record.pattern_hash.is_none() {
+            record.pattern_hash = published::pattern_hash(&program.graph, inputs);
+        }
+        if rehash || record.shape_hash.is_none() {
+            record.shape_hash = Some(published::shape_hash(inputs));
+        }
+    }
+    if let Some(folder) =
+        program.folder.as_ref().and_then(|name| options.folder(name)).filter(|folder| folder.frozen)
+    {
+        return Ok(Prepared::Frozen(Frozen::new(folder.clone(), program).into()));
+    }
+
+    let Program { graph, description, calls, folder, .. } = program;
+    let (graph, first) = (Arc::new(graph), calls[0].1.clone());
+    let template = |inputs: &Inputs| {
+        let form = Form::of(&graph, inputs, Alignment::ByContent);
+        Arc::new(Template { graph: graph.clone(), form, description: description.clone() })
+    };
+    let shared = template(&first);
+    let tries_frozen = folder.is_none() && options.has_frozen_folders();
+    let members = calls.into_iter().map(|(record, inputs)| {
+        let annotated = inputs == first;
+        // The points of a stored folder are lined up already, and must stay so.
+        let template = if annotated || folder.is_some() { shared.clone() } else { template(&inputs) };
+        Member {
+            record,
+            structure: template.form.structure,
+            call: template.form.call(&inputs),
+            positional_call: tries_frozen.then(|| {
+                let form = Form::of(&graph, &inputs, Alignment::ByPosition);
+                (form.structure, form.call(&inputs))
+            }),
+            swaps: template.form.swaps.clone(),
+            template: Some(template),
+            annotated,
+            folder: folder.clone(),
+        }
+    });
+    Ok(Prepared::Members(members.collect()))
+}
