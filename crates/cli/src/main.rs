@@ -1,2 +1,61 @@
-//! x
-fn main() {}
+//! The `recanon` command: flags, wiring of the stages, terminal output and exit status.
+
+mod commands;
+mod flags;
+mod pipeline;
+mod summary;
+mod ui;
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Turns torch.compile captures into a faithful, minimal corpus, and makes its inputs on the GPU.
+#[derive(Parser)]
+#[command(name = "recanon", version, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Threads to work with [default: one for each core]
+    #[arg(long, short, global = true, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+const EXIT_STATUS: &str =
+    "Exit status: 0 done; 1 done, but something was skipped or found wrong; 2 could not run.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Build a corpus from captures
+    Canonicalize(commands::canonicalize::Args),
+    /// Generate the input tensors of a corpus, a pattern or a shapes file
+    Inputs(commands::inputs::Args),
+}
+
+/// How a command that could run has ended.
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    Clean,
+    /// Something was skipped or found wrong.
+    Findings,
+}
+
+fn run(cli: Cli) -> anyhow::Result<Status> {
+    rayon::ThreadPoolBuilder::new().num_threads(cli.jobs.map_or(0, NonZeroUsize::get)).build_global()?;
+    match cli.command {
+        Command::Canonicalize(args) => commands::canonicalize::run(args),
+        Command::Inputs(args) => commands::inputs::run(args),
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(Status::Clean) => ExitCode::SUCCESS,
+        Ok(Status::Findings) => ExitCode::from(1),
+        Err(error) => {
+            ui::error(format_args!("{error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}

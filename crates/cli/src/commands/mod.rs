@@ -1,0 +1,4 @@
+//! One module for each command: its flags, and a `run` that wires the libraries together.
+
+pub(crate) mod canonicalize;
+pub(crate) mod inputs;

@@ -1,0 +1,22 @@
+//! Flags that several commands share.
+
+use recanon_scan::Bindings;
+
+#[derive(clap::Args)]
+pub(crate) struct Bind {
+    /// Values for the symbols of symbolic points, such as s0=8,s1=4
+    #[arg(long = "bind", value_name = "SYMBOL=N", value_delimiter = ',', value_parser = binding)]
+    pairs: Vec<(String, i64)>,
+}
+
+impl Bind {
+    pub(crate) fn bindings(&self) -> Bindings {
+        self.pairs.iter().cloned().collect()
+    }
+}
+
+fn binding(text: &str) -> Result<(String, i64), &'static str> {
+    let pair =
+        text.split_once('=').and_then(|(name, value)| Some((name.trim().into(), value.trim().parse().ok()?)));
+    pair.ok_or("expected a symbol and an integer, such as s0=8")
+}

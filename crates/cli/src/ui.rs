@@ -1,0 +1,75 @@
+//! The terminal: results on standard output; progress, warnings and errors on standard error.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use indicatif::{ProgressBar, ProgressStyle};
+use recanon_ir::{Diagnostic, Severity};
+
+use crate::Status;
+
+/// Prints a result and a newline. A closed pipe is no error: its reader has all that it wanted.
+pub(crate) fn print(text: impl Display) -> anyhow::Result<()> {
+    match writeln!(std::io::stdout().lock(), "{}", harmless(text)) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(anyhow::anyhow!("standard output: {error}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    print(serde_json::to_string_pretty(value)?)
+}
+
+pub(crate) fn note(text: impl Display) {
+    _ = writeln!(std::io::stderr().lock(), "{}", harmless(text));
+}
+
+pub(crate) fn warning(text: impl Display) {
+    note(format_args!("warning: {text}"));
+}
+
+pub(crate) fn error(text: impl Display) {
+    note(format_args!("error: {text}"));
+}
+
+/// Shows each diagnostic, and gives the status that they amount to.
+pub(crate) fn diagnostics(diagnostics: &[Diagnostic]) -> Status {
+    for diagnostic in diagnostics {
+        let level = if diagnostic.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+        let title = level.primary_title(diagnostic.to_string());
+        let snippet = diagnostic.excerpt.as_ref().map(|excerpt| {
+            Snippet::source(excerpt.text())
+                .line_start(excerpt.line())
+                .annotation(AnnotationKind::Primary.span(excerpt.marked()))
+        });
+        note(Renderer::plain().render(&[title.elements(snippet)]));
+    }
+    if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
+        Status::Findings
+    } else {
+        Status::Clean
+    }
+}
+
+/// A bar if `total` is known, else a count. It shows on a terminal only, and clears itself when dropped.
+pub(crate) fn progress(what: &'static str, total: Option<u64>) -> ProgressBar {
+    let (bar, template) = match total {
+        Some(total) => (ProgressBar::new(total), "{wide_bar} {pos}/{len} {msg}"),
+        None => (ProgressBar::no_length(), "{spinner} {pos} {msg}"),
+    };
+    bar.with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_message(what)
+}
+
+/// `1 point`, `2 points`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Names from files must not steer the terminal.
+fn harmless(text: impl Display) -> String {
+    text.to_string().replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+}
