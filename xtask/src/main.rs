@@ -1,2 +1,64 @@
-//! x
-fn main() {}
+//! Development tasks: `cargo xtask <task>`.
+
+#![allow(clippy::print_stderr, reason = "a command-line tool")]
+
+mod canonicalize;
+mod ptx;
+mod python;
+mod test;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+use xshell::{Shell, cmd};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build in release and make a corpus; with no flags, from the bundled sample, and its inputs too
+    #[command(disable_help_flag = true)]
+    Canonicalize {
+        /// Flags for `recanon canonicalize`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        flags: Vec<OsString>,
+    },
+    /// Run every test, installing what the Python ones need under target/
+    Test,
+    /// Run rustfmt, clippy, ruff and mypy
+    Lint,
+    /// Rebuild the PTX that ships inside the binary
+    Ptx {
+        /// Fail if the committed PTX is stale, and change nothing
+        #[arg(long)]
+        check: bool,
+    },
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    let task = Task::parse();
+    let sh = Shell::new()?;
+    sh.change_dir(workspace());
+    match task {
+        Task::Canonicalize { flags } => return canonicalize::run(&sh, &flags),
+        Task::Test => test::run(&sh)?,
+        Task::Lint => test::lint(&sh)?,
+        Task::Ptx { check } => ptx::run(&sh, check)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+fn target_dir() -> PathBuf {
+    workspace().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// Builds `recanon` in release and gives its path.
+fn build_release(sh: &Shell) -> anyhow::Result<PathBuf> {
+    cmd!(sh, "cargo build --release --package recanon-cli").run()?;
+    Ok(target_dir().join("release/recanon"))
+}

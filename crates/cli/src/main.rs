@@ -11,6 +11,10 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+// tree-sitter spends a sixth of its time in C's `malloc`, which this replaces too.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Turns torch.compile captures into a faithful, minimal corpus, and makes its inputs on the GPU.
 #[derive(Parser)]
 #[command(name = "recanon", version, after_help = EXIT_STATUS)]

@@ -71,7 +71,7 @@ impl Device {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Generator {
-    /// Uniform integers in `[low, high)`, cast to the tensor's type; just `low` if the range is empty.
+    /// Uniform integers in `[low, high)`, as far as the tensor's type holds them; `low` if the range is empty.
     Index {
         /// The least value.
         low: i64,

@@ -92,7 +92,9 @@ def _default_device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
-def _tensor(spec: Spec, device: str, group_bytes: list[int], buffers: dict[int, torch.Tensor]) -> torch.Tensor:
+def _tensor(
+    spec: Spec, device: str, group_bytes: list[int], buffers: dict[int, torch.Tensor]
+) -> torch.Tensor:
     dtype = getattr(torch, spec["dtype"].removeprefix("torch."))
     shape, offset, group = spec["shape"], spec.get("storage_offset", 0), spec.get("alias_group")
     stride = spec.get("stride") or torch.empty(shape, device="meta").stride()

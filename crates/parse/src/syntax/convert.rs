@@ -130,6 +130,7 @@ impl<'a, 't> Converter<'a, 't> {
                 }
                 _ => return Ok(StmtKind::Unsupported),
             };
+            annotation = annotation.or_else(|| self.attached_annotation(target));
             targets.push(self.expr(target)?);
             node = value;
         }
@@ -139,6 +140,22 @@ impl<'a, 't> Converter<'a, 't> {
     fn annotation(&self, node: Node) -> Option<Cow<'a, str>> {
         // A formatter may wrap a long annotation in parentheses.
         literal::string(self.text(node).trim_matches(|c: char| c.is_whitespace() || c == '(' || c == ')'))
+    }
+
+    /// The annotation that slimming made part of an identifier.
+    fn attached_annotation(&self, node: Node) -> Option<Cow<'a, str>> {
+        literal::string(self.text(node).split_once(": ").filter(|_| kind(node) == "identifier")?.1)
+    }
+
+    /// A name, or what slimming disguised as one.
+    fn identifier(&self, node: Node) -> ExprKind<'a> {
+        let text = self.text(node);
+        let Some(items) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) else {
+            return ExprKind::Name(text.split_once(':').map_or(text, |(name, _)| name).into());
+        };
+        let integers = items.split(", ").filter_map(literal::integer);
+        let item = |value| Expr { span: node.byte_range(), kind: ExprKind::Scalar(Scalar::Int(value)) };
+        ExprKind::List(integers.map(item).collect())
     }
 
     fn parameter(&mut self, node: Node<'t>) -> Result<Parameter<'a>> {
@@ -152,7 +169,8 @@ impl<'a, 't> Converter<'a, 't> {
         };
         Ok(Parameter {
             target: self.expr(target)?,
-            annotation: declared.and_then(|declared| self.annotation(declared)),
+            annotation: declared
+                .map_or_else(|| self.attached_annotation(target), |declared| self.annotation(declared)),
             default: default.map(|default| self.expr(default)).transpose()?,
         })
     }
@@ -160,7 +178,7 @@ impl<'a, 't> Converter<'a, 't> {
     fn expr(&mut self, node: Node<'t>) -> Result<Expr<'a>> {
         let scalar = |value: Option<Scalar>| value.map_or(ExprKind::Unsupported, ExprKind::Scalar);
         let kind = match kind(node) {
-            "identifier" => ExprKind::Name(self.text(node).into()),
+            "identifier" => self.identifier(node),
             "integer" => scalar(literal::integer(self.text(node)).map(Scalar::Int)),
             "float" => scalar(literal::float(self.text(node)).map(Scalar::Float)),
             "string" => literal::string(self.text(node)).map_or(ExprKind::Unsupported, ExprKind::Str),

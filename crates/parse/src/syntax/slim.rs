@@ -2,7 +2,8 @@
 //!
 //! Parsing costs by the token, and most tokens of a capture mean nothing to us. One pass that knows only
 //! strings, comments and brackets cuts comments, imports, the main block and the `;  x = None` tails of
-//! `forward()`. In the copy that tree-sitter sees, each `torch.a.b` becomes one identifier.
+//! `forward()`. In the copy that tree-sitter sees, three things that have no inner structure become one
+//! identifier each: a path `torch.a.b`, a list of plain integers, and a name with its annotation string.
 
 use memchr::{memchr, memchr3};
 use recanon_ir::limits::MAX_NESTING;
@@ -98,6 +99,7 @@ impl<'a> Slim<'a> {
         let (source, bytes) = (self.source, self.source.as_bytes());
         let before = (self.text.len(), self.masks.len(), self.cuts.len(), self.copied);
         let in_forward = matches!(block, Block::Forward { .. });
+        let is_signature = source[start..].trim_ascii_start().starts_with("def forward");
         let (mut at, mut open, mut compound) = (start, Vec::new(), false);
         while at < bytes.len() && (bytes[at] != b'\n' || !open.is_empty()) {
             at = match bytes[at] {
@@ -111,6 +113,25 @@ impl<'a> Slim<'a> {
                     {
                         self.mask(at, end);
                     }
+                    let is_declared = || match open.len() {
+                        0 => source[start..at].trim_ascii_end().is_empty(),
+                        depth => depth == 1 && is_signature,
+                    };
+                    if in_forward && source[end..].starts_with(": \"") && is_declared() && is_identifier(path)
+                    {
+                        let after = string_end(source, end + 2)?;
+                        if [" = ", ",", ")"].iter().any(|next| source[after..].starts_with(next)) {
+                            self.mask(at, after);
+                        }
+                        after
+                    } else {
+                        end
+                    }
+                }
+                b'[' if !open.is_empty()
+                    && let Some(end) = integer_list_end(source, at) =>
+                {
+                    self.mask(at, end);
                     end
                 }
                 b'"' | b'\'' => string_end(source, at)?,
@@ -181,6 +202,15 @@ fn is_main_guard(line: &str) -> bool {
 fn is_free_tail(text: &str) -> bool {
     let names = text.trim_ascii_end().strip_suffix(" = None");
     names.is_some_and(|names| names.split('=').all(|name| is_identifier(name.trim_ascii())))
+}
+
+/// The end of the `[1, -2]` at `start`, if it is a whole item or argument and not an index.
+fn integer_list_end(source: &str, start: usize) -> Option<usize> {
+    let length = source[start + 1..].bytes().take_while(|byte| b"0123456789-, ".contains(byte)).count();
+    let (items, rest) = source[start + 1..].split_at(length);
+    let is_item = ["(", ", "].iter().any(|before| source[..start].ends_with(before))
+        && ["],", "])"].iter().any(|after| rest.starts_with(after));
+    (is_item && items.split(", ").all(|item| item.parse::<i64>().is_ok())).then_some(start + length + 2)
 }
 
 fn line_end(bytes: &[u8], from: usize) -> usize {

@@ -1,0 +1,81 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+from conftest import load, placed, point_inputs, recanon, region, write_model
+
+
+def make(harness, tmp_path, *inputs, **keys):
+    point = {"shape_hash": "0", "inputs": inputs, **keys}
+    (tmp_path / "shapes.json").write_text(json.dumps({"points": [point]}))
+    return point_inputs(harness, tmp_path / "repro.py", "0")
+
+
+def test_a_repro_runs_from_any_folder_and_its_factories_follow_the_device(tmp_path):
+    def filling(size):
+        full = f"aten.full.default([{size}], {size}.5, device = device(type='cuda', index=1))"
+        return region(["x"], [f"return aten.add.Tensor(x, {full})"], [f"torch.randn({size}, device='cuda')"])
+
+    write_model(tmp_path / "captures/m", [filling(4), filling(6)])
+    recanon("canonicalize", "--aten-dir", tmp_path / "captures", "--out-dir", tmp_path / "corpus")
+    (repro,) = (tmp_path / "corpus").glob("canonical/*/repro.py")
+    command = [sys.executable, repro, "--device", "cpu", "--all-shapes"]
+    run = subprocess.run(command, cwd="/", capture_output=True, text=True)
+    assert [line.split()[1] for line in run.stdout.splitlines()] == ["float32[4]", "float32[6]"], run.stderr
+
+
+def test_every_point_of_the_sample_runs(harness, sample):
+    repros = {repro for _, _, repro, _ in placed(sample)}
+    runs = [harness.benchmark_repro(r, load(r).Repro, args=["--device=cpu", "--all-shapes"]) for r in repros]
+    assert sum(map(len, runs)) == 15
+
+
+def test_an_unknown_point_is_refused(harness, sample, capsys):
+    repro = next(placed(sample))[2]
+    with pytest.raises(SystemExit):
+        harness.benchmark_repro(repro, load(repro).Repro, args=["--shape", "nope"])
+    assert "no point is called nope" in capsys.readouterr().err
+
+
+def test_layouts_are_as_written(harness, tmp_path):
+    strided, repeated, empty, dims, number = make(
+        harness,
+        tmp_path,
+        [[2, 3], "bf16", {"st": [1, 5], "off": 4}],
+        [[4, 3], "f8e4m3fn", {"st": [0, 1]}],
+        [[0, 3], "b8"],
+        ["S", [6]],
+        ["sc", float("-inf")],
+    )
+    assert (strided.dtype, strided.stride(), strided.storage_offset()) == (torch.bfloat16, (1, 5), 4)
+    assert (repeated.dtype, repeated.stride()) == (torch.float8_e4m3fn, (0, 1))
+    assert (empty.shape, dims, number) == ((0, 3), [6], float("-inf"))
+
+
+def test_an_alias_group_is_one_buffer_of_proper_values(harness, tmp_path):
+    views = [[[64, 64], "f16", {"st": [128, 1], "off": offset, "alias": 0}] for offset in (0, 64)]
+    left, right = make(harness, tmp_path, *views, alias_group_nbytes=[64 * 128 * 2])
+    assert left.data_ptr() + 128 == right.data_ptr()
+    assert abs(right.float().std() - 1) < 0.1
+
+
+def test_generators_keep_their_promises(harness, tmp_path):
+    index, perm, offsets, const, data, uniform, normal = make(
+        harness,
+        tmp_path,
+        [[999], "u8", {"gen": ["index", 3, 7]}],
+        [[4, 9], "i64", {"st": [1, 4], "gen": ["perm", 9]}],
+        [[50], "i32", {"gen": ["offsets", 20]}],
+        [[3], "f32", {"gen": ["const", 2.5]}],
+        [[2, 2], "i64", {"st": [1, 2], "data": [1, 2, 3, 4]}],
+        [[999], "f64", {"gen": ["uniform", 0.5, 1.5]}],
+        [[9999], "f32", {"gen": ["normal", 5, 2, 4, float("nan")]}],
+    )
+    assert index.unique().tolist() == [3, 4, 5, 6]
+    assert perm.sort().values.tolist() == [list(range(9))] * 4
+    assert offsets[0] == 0 and offsets.diff().min() >= 0 and offsets.max() < 20
+    assert (const.tolist(), data.tolist()) == ([2.5] * 3, [[1, 2], [3, 4]])
+    assert 0.5 <= uniform.min() < 0.6 and 1.4 < uniform.max() < 1.5
+    assert normal.min() == 4 and abs(normal.median() - 5) < 0.2
