@@ -1,30 +1,15 @@
-"""The operator table says what PyTorch says."""
-
-import functools
-import json
 import re
 
-import torch
-import torch._inductor.inductor_prims
-from conftest import ROOT
+from conftest import ROOT, load
 
-STRING = r'("(?:[^"\\]|\\.)*")'
+schemas = load(ROOT / "crates/ir/generate_schemas.py")
 
 
-def rows():
-    for path in (ROOT / "crates/ir/src/op/table").glob("*.rs"):
-        for name, signature in re.findall(rf"^    op\({STRING}, {STRING}", path.read_text(), re.MULTILINE):
-            yield (
-                path.stem,
-                functools.reduce(getattr, json.loads(name).split("."), torch.ops),
-                json.loads(signature),
-            )
+def test_the_schemas_are_pytorchs():
+    assert schemas.TABLE.read_text() == schemas.table()
 
 
-def test_signatures_and_classes_are_pytorchs():
-    table = list(rows())
-    assert len(table) > 200
-    for kind, op, signature in table:
-        assert f"({signature}) -> " in str(op._schema)
-        assert (kind == "reduction") == (torch.Tag.reduction in op.tags), op
-        assert kind == "view" or not op.is_view, op
+def test_every_operator_in_the_table_exists():
+    named = set(re.findall(r'"(\w+\.\w+\.\w+)"', (ROOT / "crates/ir/src/op/table.rs").read_text()))
+    assert len(named) > 200
+    assert named <= {line.split("\t")[0] for line in schemas.TABLE.read_text().splitlines()}

@@ -64,7 +64,7 @@ pub(crate) fn of_corpus(report: &Report, corpus: &Path) -> String {
             count(total(report, |pattern| pattern.split_from.is_some().into()), "folder")
         ),
         format!(
-            "  lifted:  {} that differ between points, in {}",
+            "  lifted:  {} differing between points, in {}",
             count(total(report, |pattern| pattern.lifted), "constant"),
             count(total(report, |pattern| (pattern.lifted > 0).into()), "pattern")
         ),

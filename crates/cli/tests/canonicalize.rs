@@ -85,6 +85,23 @@ fn grouping_by_structure_lines_up_symmetric_branches() {
 }
 
 #[test]
+fn operands_are_not_swapped_where_a_later_view_needs_their_order() {
+    let scratch = Scratch::new();
+    let adding = |operands: &str, inputs: &str| {
+        let body = format!(
+            "e = aten.exp.default(x); s = aten.add.Tensor({operands}); return aten.view.default(s, [-1])"
+        );
+        ("abc", region("x, y", &body, inputs))
+    };
+    let dense = "torch.randn(2, 3), torch.randn(2, 3)";
+    scratch.model("in/m", &[adding("e, y", dense), adding("y, e", dense)]);
+    assert_eq!(scratch.run(&format!("{CANONICALIZE} --json"), 0).json()["patterns"], 1);
+    scratch
+        .model("in/m", &[adding("e, y", dense), adding("y, e", "torch.randn(3, 2).t(), torch.randn(2, 3)")]);
+    assert_eq!(scratch.run(&format!("{CANONICALIZE} --json"), 0).json()["patterns"], 2);
+}
+
+#[test]
 fn a_v3_index_supplies_the_inputs_and_occurrences() {
     let scratch = Scratch::new();
     scratch.write(

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 use recanon_ir::stage::{Notice, Pattern};
-use recanon_ir::{Diagnostic, json};
+use recanon_ir::{Diagnostic, Severity, json};
 
 use crate::commit::Changes;
 use crate::inventory::Author;
@@ -90,6 +90,8 @@ impl<'a> Plan<'a> {
 
     fn plan_removals(&mut self) {
         let Writer { root, inventory, options, public, .. } = self.writer;
+        let something_skipped =
+            self.report.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error);
         let written: BTreeSet<&String> = self.report.patterns.iter().map(|pattern| &pattern.name).collect();
         for (name, folder) in inventory.iter().filter(|(name, _)| !written.contains(name)) {
             let moved = self.moved.contains_key(name);
@@ -101,6 +103,10 @@ impl<'a> Plan<'a> {
                 self.report.diagnostics.push(Diagnostic::warning(root.join("canonical").join(name), warning));
             } else if (moved || unused || replaced) && folder.is_personal() {
                 let warning = "no capture needs this folder, but it holds your own work, so it stays";
+                self.report.diagnostics.push(Diagnostic::warning(root.join("canonical").join(name), warning));
+            } else if replaced && !moved && something_skipped {
+                let warning =
+                    "no capture that was read needs this folder, but a skipped one may; `gc` removes it";
                 self.report.diagnostics.push(Diagnostic::warning(root.join("canonical").join(name), warning));
             } else if moved || unused || replaced {
                 self.changes.removed.insert(name.clone());

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use recanon_ir::stage::{GroupBy, Pattern, Point};
-use recanon_ir::{InputSpec, Inputs};
+use recanon_ir::{Annotation, InputSpec, Inputs, Types};
 use rustc_hash::FxHashMap;
 
+use crate::form::Call;
 use crate::lift::lift;
-use crate::member::Member;
+use crate::member::{Member, Template};
 use crate::names::{label, short_hash};
 use crate::{points, published};
 
@@ -35,6 +36,34 @@ impl Bucket {
         self.members.iter().filter_map(|member| member.folder.clone()).collect()
     }
 
+    /// Moves out the members that the first member's order of operands would break, one bucket for each order.
+    ///
+    /// A pointwise result takes its strides from its first operand, and a later view can depend on them.
+    pub(crate) fn split_by_layout(mut self) -> Vec<Bucket> {
+        self.members.sort_by(Member::order);
+        let mut lenders = FxHashMap::<&[bool], &Template>::default();
+        for member in &self.members {
+            member.template.iter().for_each(|template| _ = lenders.entry(&member.swaps).or_insert(template));
+        }
+        let first =
+            self.members.first().and_then(|member| member.template.as_ref()).filter(|_| lenders.len() > 1);
+        let is_broken = |member: &&Member| match (first, lenders.get(&member.swaps[..])) {
+            (Some(first), Some(own)) => {
+                first.form.swaps != member.swaps
+                    && observed_layouts(first, &member.call) != observed_layouts(own, &member.call)
+            }
+            _ => false,
+        };
+        let broken: BTreeSet<Vec<bool>> =
+            self.members.iter().filter(is_broken).map(|member| member.swaps.clone()).collect();
+        let part = |swaps: &Vec<bool>| Bucket {
+            members: self.members.extract_if(.., |member| member.swaps == *swaps).collect(),
+            ..Bucket::default()
+        };
+        let parts: Vec<Bucket> = broken.iter().map(part).collect();
+        std::iter::once(self).chain(parts).collect()
+    }
+
     /// The pattern, named by its label alone so far. The first member lends its text.
     pub(crate) fn into_pattern(mut self, group_by: GroupBy) -> Option<Pattern> {
         self.members.sort_by(Member::order);
@@ -43,7 +72,13 @@ impl Bucket {
         let calls: Vec<_> = self.members.iter().map(|member| &member.call).collect();
         let (mut graph, inputs) = lift(&template.graph, &template.form, &calls);
         if !first.annotated {
-            graph.annotate(|_| None);
+            let types = Types::infer(&graph, &inputs[0]);
+            graph.annotate(|value| {
+                types
+                    .of(value)
+                    .as_tensor()
+                    .map(|tensor| Annotation::of_tensor(tensor.dtype(), tensor.shape()))
+            });
         }
 
         let mut pattern = Pattern::default();
@@ -86,6 +121,17 @@ impl Bucket {
         );
         points
     }
+}
+
+/// What of a call's result depends on strides: how many nodes fail, and what each `as_strided` looks at.
+fn observed_layouts(template: &Template, call: &Call) -> (usize, Vec<Vec<u64>>) {
+    let (graph, inputs) = lift(&template.graph, &template.form, &[call]);
+    let types = Types::infer(&graph, &inputs[0]);
+    let raw_views = graph.nodes().iter().filter(|node| node.op.short_name().starts_with("as_strided"));
+    let mut strides: Vec<_> =
+        raw_views.filter_map(|node| Some(types.tensor(node.slot(0)?)?.strides().to_vec())).collect();
+    strides.sort();
+    (types.failures().len(), strides)
 }
 
 /// Equal for equal inputs, and seldom otherwise.

@@ -106,18 +106,20 @@ impl Grouper {
         let mut read: BTreeSet<String> = buckets.values().flat_map(Bucket::stored_folders).collect();
         read.extend(frozen.iter().map(|frozen| frozen.folder.name.clone()));
 
-        let built = buckets.into_par_iter().filter_map(|(_, mut bucket)| {
-            let stored = bucket.stored_folders();
-            let is_wanted = |member: &Member| member.record.origin.is_some() || member.folder.is_none();
-            let is_personal =
-                stored.iter().any(|name| options.folder(name).is_some_and(|folder| folder.personal));
-            if options.prune && (!is_personal || bucket.members.iter().any(is_wanted)) {
-                bucket.members.retain(is_wanted);
-            }
-            let mut pattern = bucket.into_pattern(options.group_by)?;
-            pattern.replaces = stored.into_iter().collect();
-            Some(pattern)
-        });
+        let built = buckets.into_par_iter().flat_map_iter(|(_, bucket)| bucket.split_by_layout()).filter_map(
+            |mut bucket| {
+                let stored = bucket.stored_folders();
+                let is_wanted = |member: &Member| member.record.origin.is_some() || member.folder.is_none();
+                let is_personal =
+                    stored.iter().any(|name| options.folder(name).is_some_and(|folder| folder.personal));
+                if options.prune && (!is_personal || bucket.members.iter().any(is_wanted)) {
+                    bucket.members.retain(is_wanted);
+                }
+                let mut pattern = bucket.into_pattern(options.group_by)?;
+                pattern.replaces = stored.into_iter().collect();
+                Some(pattern)
+            },
+        );
         let mut patterns: Vec<Pattern> =
             built.chain(frozen.into_par_iter().filter_map(|frozen| frozen.finish(options.prune))).collect();
 

@@ -46,11 +46,10 @@ pub(crate) fn lift(graph: &Graph, form: &Form, calls: &[&Call]) -> (Graph, Vec<I
         call.to_inputs(specs.collect())
     });
     let inputs = inputs.collect();
-    (
-        Graph::new(lifter.params, nodes, output)
-            .expect("live nodes use only live values, in their old order"),
-        inputs,
-    )
+    let mut lifted = Graph::new(lifter.params, nodes, output)
+        .expect("live nodes use only live values, in their old order");
+    lifted.imports.clone_from(&graph.imports);
+    (lifted, inputs)
 }
 
 struct Lifter<'a> {

@@ -151,6 +151,11 @@ fn spelling_and_constants_are_not_the_program() {
         ("return aten.sum.dim_IntList(x, [0])", "return aten.sum.dim_IntList(x, dim=[0], keepdim=False)"),
         ("return aten.slice.Tensor(x, 0, 0, 1)", "return aten.slice.Tensor(x, 0, 1, 2, 3)"),
         ("return aten.add.Tensor(x, 1e-5)", "return (aten.add.Tensor(y, 7),)"),
+        (
+            "return aten.softplus.default(x)",
+            "dead = aten.hardswish.default(x); return aten.softplus.default(x, beta=2)",
+        ),
+        ("return aten.new_zeros.default(x, [4, 4])", "return aten.new_zeros.default(x, [8])"),
         ("return aten.neg.default(x)", "dead = aten.exp.default(y); return aten.neg.default(x)"),
     ] {
         assert_eq!(hash_of_body(a), hash_of_body(b), "{a}");
@@ -169,6 +174,15 @@ fn dimensions_casts_and_the_order_of_writes_are_the_program() {
         ),
         ("return aten.sort.default(x)[0]", "return aten.sort.default(x)[1]"),
         ("return aten.mystery.default(x, 0)", "return aten.mystery.default(x, 1)"),
+        ("return aten.neg.default(x)", "aten._assert_async.default(y); return aten.neg.default(x)"),
+        (
+            "n = aten.neg.default(y); return (n, aten._native_batch_norm_legit.default(x, None, None, y, y, True, 0.1, 0.1)[0])",
+            "b = aten._native_batch_norm_legit.default(x, None, None, y, y, True, 0.1, 0.1); return (aten.neg.default(y), b[0])",
+        ),
+        (
+            "n = aten.neg.default(x); return (n, torch.ops.my.op.default(x))",
+            "m = torch.ops.my.op.default(x); return (aten.neg.default(x), m)",
+        ),
         (&returning_both("x, y, alpha=2"), &returning_both("y, x, alpha=2")),
         ("return aten.neg.default(x)", "aten.copy_.default(y, x); return aten.neg.default(x)"),
         (

@@ -231,6 +231,8 @@ pub struct Graph {
     params: Vec<Param>,
     nodes: Vec<Node>,
     output: Arg,
+    /// Modules to import, by dotted name, so that operators from outside PyTorch's core exist.
+    pub imports: Vec<String>,
 }
 
 impl Graph {
@@ -245,7 +247,9 @@ impl Graph {
                 _ => undefined = Some(value),
             });
         }
-        undefined.map_or(Ok(Graph { params, nodes, output }), |value| Err(UndefinedValue(value)))
+        undefined.map_or(Ok(Graph { params, nodes, output, imports: Vec::new() }), |value| {
+            Err(UndefinedValue(value))
+        })
     }
 
     /// The parameters, without `self`.

@@ -1,4 +1,5 @@
-//! The types that recanon's stages share: graphs, input specs, the operator table and stage messages.
+//! The types that recanon's stages share: graphs, input specs, the operator table, shape inference and
+//! stage messages.
 //!
 //! Nothing here touches a file or starts a thread.
 //!
@@ -21,6 +22,7 @@ mod compact;
 mod diagnostic;
 mod dtype;
 mod graph;
+mod infer;
 pub mod json;
 pub mod limits;
 mod op;
@@ -33,6 +35,7 @@ pub use arithmetic::BinaryOp;
 pub use diagnostic::{Diagnostic, Excerpt, Severity};
 pub use dtype::{DType, DTypeKind};
 pub use graph::{Annotation, Arg, Graph, MemoryFormat, Node, Param, UndefinedValue, Value};
+pub use infer::{InferError, Type, Types};
 pub use op::{Op, OpClass, Slot};
 pub use scalar::Scalar;
 pub use spec::{Device, Generator, InputSpec, Inputs, SpecError, TensorSpec};

@@ -1,7 +1,7 @@
 //! The body of `forward()` as a graph.
 
 use compact_str::{CompactString, format_compact};
-use recanon_ir::{Annotation, Arg, Graph, Node, Op, Param, Scalar, Value};
+use recanon_ir::{Annotation, Arg, Device, Graph, Node, Op, Param, Scalar, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::Problem;
@@ -132,12 +132,6 @@ impl<'a> Builder<'a, '_> {
 
     fn statement(&mut self, statement: &'a Stmt<'a>) -> Result<()> {
         match &statement.kind {
-            // FX frees values this way, which changes nothing that it computes.
-            StmtKind::Assign { targets, value: Expr { kind: ExprKind::None, .. }, .. } => {
-                for name in targets.iter().filter_map(Expr::name) {
-                    self.scope.entry(name).or_insert(Arg::None);
-                }
-            }
             StmtKind::Assign { targets, annotation, value } => {
                 let (name, first_new) = (targets.first().and_then(Expr::name), self.nodes.len());
                 let arg = match self.overwritten_param(name, value) {
@@ -207,6 +201,7 @@ impl<'a> Builder<'a, '_> {
     fn arg(&mut self, expr: &'a Expr<'a>, name: Option<&str>) -> Result<Arg> {
         let arg = match &expr.kind {
             ExprKind::Scalar(value) => Arg::Scalar(*value),
+            ExprKind::None => Arg::None,
             ExprKind::Name(local) if let Some(arg) = self.scope.get(local.as_ref()) => arg.clone(),
             ExprKind::List(items) => {
                 Arg::List(items.iter().map(|item| self.arg(item, None)).collect::<Result<_>>()?)
@@ -256,6 +251,9 @@ impl<'a> Builder<'a, '_> {
         let (mut args, mut kwargs) = (Vec::with_capacity(arguments.len()), Vec::new());
         for Argument { keyword, value } in arguments {
             match keyword {
+                Some("device") if let ExprKind::Str(name) = &value.kind => {
+                    kwargs.push(("device".into(), Arg::Device(Device::from_name(name))));
+                }
                 Some(keyword) => kwargs.push(((*keyword).into(), self.arg(value, None)?)),
                 None => args.push(self.arg(value, None)?),
             }

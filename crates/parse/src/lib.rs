@@ -21,6 +21,7 @@ mod decode;
 mod error;
 mod eval;
 mod forward;
+mod imports;
 mod region;
 mod stage;
 mod syntax;

@@ -51,10 +51,16 @@ fn read(bytes: &[u8], with_inputs: bool) -> Result<Region, ParseError> {
     check_size(bytes.len())?;
     let source = crate::decode::decode(bytes)?;
     let slim = Slim::new(&source)?;
+    let mut region = read_slim(&slim, with_inputs)?;
+    region.graph.imports = crate::imports::needed(&region.graph, &slim.imports);
+    Ok(region)
+}
+
+fn read_slim(slim: &Slim, with_inputs: bool) -> Result<Region, ParseError> {
     let locate = |problem| slim.locate(problem);
-    let module = syntax::parse(&slim).map_err(locate)?;
+    let module = syntax::parse(slim).map_err(locate)?;
     let (class, function) = find_forward(&module)?;
-    let mut evaluator = Evaluator::new(&slim.text, &module, class);
+    let mut evaluator = Evaluator::new(&slim.text, &module, class).map_err(locate)?;
     if !with_inputs {
         let forward = forward::read(function, &slim.comments, &[], &mut evaluator).map_err(locate)?;
         return Ok(Region { graph: forward.graph, inputs: Inputs::default(), warnings: Vec::new() });

@@ -140,3 +140,19 @@ fn deep_and_vast_input_is_refused() {
         .replace("\n        return (note", &format!("\n        l0 = [1]{doubling}\n        return (note"));
     assert!(error_of(&text).contains("lists are too long"));
 }
+
+#[test]
+fn imports_are_kept_only_for_operators_that_may_need_them() {
+    let text = REGION
+        .replace("import torch\n", "import torch, my.ops as ops\nfrom vendor.kernels import (\n a,\n b)\n");
+    assert_eq!(parse_graph(text.as_bytes()).unwrap().imports, ["my.ops", "vendor.kernels"]);
+    assert!(parse_graph(text.replace("ops.my.op", "ops.aten.neg").as_bytes()).unwrap().imports.is_empty());
+}
+
+#[test]
+fn statements_that_change_later_ones_are_followed_or_refused() {
+    let cleared = REGION.replace("        note =", "        getitem = None\n        note =");
+    assert_eq!(parse_graph(cleared.as_bytes()).unwrap().nodes()[4].args[1], Arg::List(vec![Arg::None; 2]));
+    let doubles = REGION.replace("class Repro", "torch.set_default_dtype(torch.float64)\nclass Repro");
+    assert!(error_of(&doubles).contains("set_default_dtype"));
+}

@@ -39,7 +39,10 @@ pub fn pattern_paths(root: &Path) -> Result<Vec<PathBuf>, ScanError> {
 /// Reads the points of a corpus, of one pattern folder, or of one shapes file.
 pub fn read_points(path: &Path, bindings: &Bindings) -> Result<Vec<PatternFolder>, ScanError> {
     if path.metadata().map_err(|error| Diagnostic::error(path, error))?.is_file() {
-        return Ok(vec![PatternFolder::of_shapes_file(path, bindings)]);
+        let folder =
+            path.parent().filter(|_| path.ends_with("repro.py")).map(|folder| Path::new(".").join(folder));
+        let read = |folder: PathBuf| PatternFolder::read(&folder, bindings);
+        return Ok(vec![folder.map_or_else(|| PatternFolder::of_shapes_file(path, bindings), read)]);
     }
     if ["shapes.json", "shapes.txt", "repro.py"].iter().any(|name| path.join(name).exists()) {
         return Ok(vec![PatternFolder::read(path, bindings)]);

@@ -145,9 +145,18 @@ fn find_point<'a>(name: &str, folders: &'a [PatternFolder]) -> Result<Point<'a>>
     let mut patterns: Vec<_> = folders.iter().filter(|folder| folder.name == pattern).collect();
     if patterns.is_empty() {
         let hashes = |folder: &'a PatternFolder| [Some(folder.id()), folder.pattern_hash.as_deref()];
-        let is_named = |folder: &&'a _| hashes(folder).iter().flatten().any(|hash| hash.starts_with(pattern));
+        let is_named = |folder: &&'a PatternFolder| {
+            folder.name.starts_with(pattern)
+                || hashes(folder).iter().flatten().any(|hash| hash.starts_with(pattern))
+        };
         patterns = folders.iter().filter(is_named).collect();
     }
+    if patterns.is_empty() {
+        bail!("there is no pattern `{pattern}`");
+    }
+    // A label is a model's name and then the hash.
+    let has_id = patterns.iter().copied().flat_map(Point::all_of).any(|point| point.id() == hash);
+    let hash = hash.rsplit_once('_').filter(|_| !has_id).map_or(hash, |(_, hash)| hash);
     let mut found: Vec<_> = patterns.iter().copied().flat_map(Point::all_of).collect();
     found.retain(|point| point.id().starts_with(hash));
     if found.iter().any(|point| point.id() == hash) {

@@ -27,6 +27,9 @@ pub(crate) fn repro(pattern: &Pattern, graph: &Graph, layout: Layout) -> String 
     } else {
         ""
     };
+    let is_module = |name: &&String| name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '.');
+    let imports: String =
+        graph.imports.iter().filter(is_module).map(|name| format!("import {name}  # noqa: F401\n")).collect();
     let harness_depth = if layout == Layout::Public { 3 } else { 2 };
     format!(
         r#""""
@@ -39,7 +42,7 @@ from pathlib import Path
 
 import torch
 import torch._inductor.inductor_prims  # noqa: F401
-from math import inf, nan
+{imports}from math import inf, nan
 from torch import device
 
 # A tool that imports this file may bring a harness of its own.

@@ -1,6 +1,6 @@
 //! What writing to memory means for dead code and for the order of nodes.
 
-use recanon_ir::{Graph, Inputs, Node, OpClass, Value};
+use recanon_ir::{Arg, Graph, Inputs, Node, OpClass, Value};
 
 /// Values are numbered parameters first, then nodes.
 pub(super) fn number(graph: &Graph, value: Value) -> usize {
@@ -8,6 +8,13 @@ pub(super) fn number(graph: &Graph, value: Value) -> usize {
         Value::Param(index) => index,
         Value::Node(index) => graph.params().len() + index,
     }
+}
+
+/// The arguments that `node` may write to. Without a schema, that is any of them.
+fn written(node: &Node) -> impl Iterator<Item = &Arg> {
+    let slots = node.op.slots().unwrap_or_default().iter().enumerate();
+    let declared = slots.filter(|(_, slot)| slot.is_written()).filter_map(|(index, _)| node.slot(index));
+    declared.chain(node.all_args().filter(|_| node.op.class() == OpClass::Unknown))
 }
 
 pub(super) struct Effects {
@@ -29,13 +36,11 @@ impl Effects {
         };
         let mut live = vec![false; count];
         graph.output().for_each_value(&mut |value| live[number(graph, value)] = true);
-        let mut writes = vec![false; nodes.len()];
+        let mut has_writes = false;
         for (index, node) in nodes.iter().enumerate().rev() {
-            // An operator that we do not know, and whose result nobody needs, is there for its effect.
-            let for_effect = node.op.class() == OpClass::Unknown && !live[params + index];
-            writes[index] =
-                node.op.is_in_place() || for_effect || node.kwargs.iter().any(|(name, _)| name == "out");
-            live[params + index] |= writes[index];
+            let writes = written(node).next().is_some();
+            has_writes |= writes;
+            live[params + index] |= writes || matches!(node.op.class(), OpClass::Effect | OpClass::Unknown);
             if live[params + index] {
                 operands(node, &mut |operand| live[operand] = true);
             }
@@ -43,7 +48,7 @@ impl Effects {
 
         let mut effects =
             Effects { live, after: vec![Vec::new(); count], shares_written_buffer: vec![false; params] };
-        if !writes.contains(&true) {
+        if !has_writes {
             return effects;
         }
         // Buffers are named by the value that owns them; alias groups follow the values.
@@ -56,16 +61,14 @@ impl Effects {
             let (value, mut read) = (params + index, Vec::new());
             operands(node, &mut |operand| read.push(buffer[operand]));
             effects.after[value] = read.iter().filter_map(|&buffer| last_write[buffer]).collect();
-            let may_alias = writes[index]
-                || matches!(node.op.class(), OpClass::View | OpClass::GetItem | OpClass::Unknown);
+            let mut may_alias = matches!(node.op.class(), OpClass::View | OpClass::GetItem);
+            for arg in written(node) {
+                may_alias = true;
+                arg.for_each_value(&mut |target| last_write[buffer[number(graph, target)]] = Some(value));
+            }
             if let Some(&first) = read.first().filter(|_| may_alias) {
                 buffer[value] = first;
             }
-            let written = if node.op.slots().is_some() && node.op.is_in_place() { 1 } else { read.len() };
-            read.iter()
-                .take(written)
-                .filter(|_| writes[index])
-                .for_each(|&buffer| last_write[buffer] = Some(value));
         }
         for (index, shares) in effects.shares_written_buffer.iter_mut().enumerate() {
             *shares = buffer[index] >= count && last_write[buffer[index]].is_some();

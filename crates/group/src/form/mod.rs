@@ -67,7 +67,7 @@ impl Form {
         let skeleton = Skeleton::of(graph, inputs, &roles);
         let order = order::canonical(&skeleton.vertices, || match alignment {
             Alignment::ByContent => weights::of(&skeleton, inputs),
-            Alignment::ByPosition => vec![[0; 2]; skeleton.vertices.len()],
+            Alignment::ByPosition => vec![Default::default(); skeleton.vertices.len()],
         });
         let mut place = vec![0; order.len()];
         order.iter().enumerate().for_each(|(index, &vertex)| place[vertex] = index as u32);

@@ -122,7 +122,7 @@ pub(crate) fn arguments(node: &Node, commutes: bool) -> Vec<Argument<'_>> {
                 keyword().map_or(Place::Default, Place::Keyword)
             };
             let openness =
-                if commutes || slot.names_dimensions() { Openness::Nothing } else { Openness::Numbers };
+                if commutes || !slot.holds_quantities() { Openness::Nothing } else { Openness::Numbers };
             Some(Argument { name: slot.name(), arg: node.slot(index)?, place, openness })
         };
         return slots.iter().enumerate().filter_map(argument).collect();

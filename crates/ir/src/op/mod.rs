@@ -2,10 +2,11 @@ mod schema;
 mod table;
 
 use std::fmt;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use rustc_hash::FxHashMap;
 
+use crate::infer::rules::Rule;
 pub use schema::Slot;
 
 /// The broad kind of an operator.
@@ -18,26 +19,46 @@ pub enum OpClass {
     Reduction,
     /// May return the memory of its first argument.
     View,
+    /// Returns nothing, and is called for its effect, such as an assertion.
+    Effect,
     /// Picks one of several results: `value[i]`.
     GetItem,
     /// Python arithmetic on symbolic numbers: `operator.mul`, `math.ceil`, `torch.sym_max`.
     Python,
     /// In the operator table, and none of the above.
     Other,
-    /// Under `torch.ops`, but not in the operator table.
+    /// Under `torch.ops`, but without a schema that recanon knows: a custom operator, say.
     Unknown,
 }
 
 struct Known {
-    row: &'static table::Row,
+    name: &'static str,
     class: OpClass,
-    slots: Vec<Slot>,
+    signature: &'static str,
+    slots: OnceLock<Vec<Slot>>,
+    rule: Option<Rule>,
+    commutative: bool,
 }
 
+/// Every functional and in-place operator of `aten` and `prims`; `generate_schemas.py` writes the file.
 static KNOWN: LazyLock<FxHashMap<&'static str, Known>> = LazyLock::new(|| {
-    table::rows()
-        .map(|(class, row)| (row.name, Known { row, class, slots: schema::slots(row.signature) }))
-        .collect()
+    let rules = table::RULES.iter().flat_map(|(rule, names)| names.iter().map(move |name| (*name, *rule)));
+    let rules: FxHashMap<_, _> = rules.collect();
+    let row = |line: &'static str| {
+        let mut fields = line.split('\t');
+        let name = fields.next()?;
+        let class = match fields.next()? {
+            "pointwise" => OpClass::Pointwise,
+            "reduction" => OpClass::Reduction,
+            "view" => OpClass::View,
+            "effect" => OpClass::Effect,
+            _ => OpClass::Other,
+        };
+        let (rule, commutative) = (rules.get(name).copied(), table::COMMUTATIVE.contains(&name));
+        let signature = fields.next().unwrap_or_default();
+        Some((name, Known { name, class, signature, slots: OnceLock::new(), rule, commutative }))
+    };
+    include_str!("schemas.tsv").lines().filter_map(row).collect()
 });
 
 /// What a node calls.
@@ -66,15 +87,10 @@ impl Op {
         Op(Repr::Python(name.into()))
     }
 
-    /// Every operator in the table.
-    pub fn known() -> impl Iterator<Item = Op> {
-        table::rows().map(|(_, row)| Op::torch(row.name))
-    }
-
     /// The full name, without `torch.ops.`.
     pub fn name(&self) -> &str {
         match &self.0 {
-            Repr::Known(known) => known.row.name,
+            Repr::Known(known) => known.name,
             Repr::GetItem => "getitem",
             Repr::Python(name) | Repr::Unknown(name) => name,
         }
@@ -98,22 +114,26 @@ impl Op {
     /// The arguments of the schema, if the operator is in the table.
     pub fn slots(&self) -> Option<&'static [Slot]> {
         match self.0 {
-            Repr::Known(known) => Some(&known.slots),
+            Repr::Known(known) => Some(known.slots.get_or_init(|| schema::slots(known.signature))),
+            _ => None,
+        }
+    }
+
+    /// Whether inference can tell what the operator returns.
+    pub(crate) fn has_rule(&self) -> bool {
+        self.rule().is_some() || matches!(self.class(), OpClass::GetItem | OpClass::Python)
+    }
+
+    pub(crate) fn rule(&self) -> Option<Rule> {
+        match self.0 {
+            Repr::Known(known) => known.rule,
             _ => None,
         }
     }
 
     /// Whether the first two arguments can change places, if both are tensors and any `alpha` is 1.
     pub fn is_commutative(&self) -> bool {
-        matches!(self.0, Repr::Known(known) if known.row.commutative)
-    }
-
-    /// Whether the operator writes to its first argument, which PyTorch marks with a final underscore.
-    pub fn is_in_place(&self) -> bool {
-        let name = self.short_name();
-        self.class() != OpClass::Python
-            && name.ends_with('_')
-            && (!name.ends_with("__") || name.starts_with("__i"))
+        matches!(self.0, Repr::Known(known) if known.commutative)
     }
 }
 

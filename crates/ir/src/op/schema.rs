@@ -30,9 +30,17 @@ impl Slot {
         self.keyword_only
     }
 
-    /// Whether numbers here pick dimensions, and so are part of the program and not a size or a constant.
-    pub fn names_dimensions(&self) -> bool {
-        matches!(self.name, "dim" | "dims" | "dim0" | "dim1" | "dim2" | "dimension")
+    /// Whether the operator writes to the tensors in this slot.
+    pub fn is_written(&self) -> bool {
+        self.type_name.contains('!')
+    }
+
+    /// Whether numbers here are sizes or constants. Dimensions and modes are part of the program instead.
+    pub fn holds_quantities(&self) -> bool {
+        // A plain `int` is usually a dimension or a mode, so only these count.
+        const SIZES: &str = "count decimals diagonal dilation divisor_override groups index kernel_size offset \
+                             output_size padding size step stride";
+        !self.type_name.starts_with("int") || SIZES.split(' ').any(|name| name == self.name)
     }
 }
 
@@ -45,13 +53,15 @@ pub(super) fn slots(signature: &'static str) -> Vec<Slot> {
         let (type_name, name) = declaration.rsplit_once(' ')?;
         Some(Slot { name, type_name, default: default.map(default_value), keyword_only })
     };
-    signature.split(", ").filter_map(slot).collect()
+    signature.split("; ").filter_map(slot).collect()
 }
 
 fn default_value(text: &str) -> Arg {
     match text {
         "None" => Arg::None,
-        "[]" => Arg::List(Vec::new()),
+        _ if let Some(items) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) => {
+            Arg::List(items.split(", ").filter(|item| !item.is_empty()).map(default_value).collect())
+        }
         "True" | "False" => Arg::Scalar(Scalar::Bool(text == "True")),
         _ => match (text.parse(), text.parse()) {
             (Ok(int), _) => Arg::Scalar(Scalar::Int(int)),

@@ -33,6 +33,7 @@ pub(super) fn call(name: &str, args: &mut Arguments) -> Outcome {
             args.optional("index", Object::as_int)?;
             Ok(Object::Device(device))
         }
+        "torch.set_default_dtype" if args.required("d", Object::as_dtype)? == DType::F32 => Ok(Object::None),
         "torch.cuda.is_available" => Ok(Object::Scalar(Scalar::Bool(true))),
         "torch.cuda.current_device" => Ok(Object::Device(Device::Cuda)),
         "torch.manual_seed"

@@ -24,6 +24,8 @@ pub(super) type Outcome<T = Object> = Result<T, Failure>;
 pub(super) struct Arguments<'a> {
     pub(super) positional: std::collections::VecDeque<Object>,
     pub(super) keywords: Vec<(std::borrow::Cow<'a, str>, Object)>,
+    /// Where a factory puts its tensor unless told.
+    pub(super) default_device: recanon_ir::Device,
 }
 
 impl Arguments<'_> {

@@ -1,7 +1,8 @@
 use recanon_ir::{BinaryOp, DType, Scalar};
 
 use super::call::{Arguments, Failure};
-use super::{Evaluator, Object, Result, builtins, factories, methods, negate, signature};
+use super::tensor::Tensor;
+use super::{Evaluator, Object, Result, builtins, factories, methods, negate, signature, views};
 use crate::error::Problem;
 use crate::syntax::ast::{Argument, Expr, ExprKind};
 
@@ -34,6 +35,8 @@ impl<'a> Evaluator<'a> {
                 _ => Err(Failure::Unsupported),
             },
             ExprKind::Subscript(base, indexes) => match (self.eval(base)?, &self.items(indexes)?[..]) {
+                (Object::Tensor(tensor), indexes) => views::subscript(&tensor.layout, indexes)
+                    .and_then(|view| Tensor::over(tensor.storage.clone(), view)),
                 (container, [index]) => builtins::item(&container, index),
                 _ => Err(Failure::Unsupported),
             },
@@ -127,7 +130,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn arguments(&mut self, arguments: &'a [Argument<'a>]) -> Result<Arguments<'a>> {
-        let mut evaluated = Arguments::default();
+        let mut evaluated = Arguments { default_device: self.default_device.clone(), ..Arguments::default() };
         for Argument { keyword, value } in arguments {
             match (keyword, &value.kind) {
                 (Some(keyword), _) => evaluated.keywords.push(((*keyword).into(), self.eval(value)?)),
@@ -172,6 +175,12 @@ impl<'a> Evaluator<'a> {
                 "the inputs of this file belong in its index.json or shapes.json, and none were found there"
                     .into(),
             )),
+            (_, Some("torch.set_default_device")) => {
+                args.required("device", Object::as_device).map(|device| {
+                    self.default_device = device;
+                    Object::None
+                })
+            }
             (_, Some(name)) => builtins::call(name, &mut args),
             _ => Err(Failure::Unsupported),
         };

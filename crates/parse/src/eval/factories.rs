@@ -53,7 +53,11 @@ pub(super) fn call(name: &str, args: &mut Arguments) -> Outcome {
     if let Some(format) = format(args)? {
         layout = views::copied(&layout, None, Some(format))?;
     }
-    Ok(filled(layout, args.keyword("device", Object::as_device)?.unwrap_or(Device::Cpu), generator))
+    Ok(filled(
+        layout,
+        args.keyword("device", Object::as_device)?.unwrap_or(args.default_device.clone()),
+        generator,
+    ))
 }
 
 pub(super) fn format(args: &mut Arguments) -> Outcome<Option<recanon_ir::MemoryFormat>> {

@@ -6,7 +6,8 @@ use recanon_ir::{BinaryOp, DType, Device, Generator, MemoryFormat, Scalar};
 
 use super::call::{Arguments, Failure, Outcome};
 use super::tensor::{Tensor, cast_generator, cast_scalar};
-use super::{Object, factories, views};
+use super::views::{self, Made};
+use super::{Object, factories};
 
 pub(super) fn attribute(tensor: &Rc<Tensor>, name: &str) -> Outcome {
     Ok(match name {
@@ -45,10 +46,23 @@ pub(super) fn call(tensor: &Rc<Tensor>, name: &str, args: &mut Arguments) -> Out
             convert(tensor, None, None, factories::format(args)?.or(Some(MemoryFormat::Contiguous)))
         }
         "zero_" | "fill_" | "uniform_" | "normal_" | "random_" | "bernoulli_" => refill(tensor, name, args),
+        "abs" => magnitude(tensor),
         "byte" => convert(tensor, Some(DType::U8), None, None),
         "char" => convert(tensor, Some(DType::I8), None, None),
         _ if let Some(dtype) = DType::from_name(name) => convert(tensor, Some(dtype), None, None),
-        _ => Tensor::over(tensor.storage.clone(), views::method(layout, name, args)?),
+        _ => match views::method(layout, name, args)? {
+            Made::View(view) => Tensor::over(tensor.storage.clone(), view),
+            Made::Views(views) => views
+                .into_iter()
+                .map(|view| Tensor::over(tensor.storage.clone(), view))
+                .collect::<Outcome<_>>()
+                .map(Object::list),
+            Made::Copy(copy) => Ok(Tensor::fresh(copy, tensor.storage.device.clone(), tensor.generator())),
+            Made::Tiled(tiled) => match tensor.generator() {
+                Some(Generator::Data(_)) => Err(Failure::Unsupported),
+                generator => Ok(Tensor::fresh(tiled, tensor.storage.device.clone(), generator)),
+            },
+        },
     }
 }
 
@@ -106,6 +120,20 @@ fn copy(
         None => tensor.generator(),
     };
     Ok(Tensor::fresh(layout, device.unwrap_or_else(|| tensor.storage.device.clone()), generator))
+}
+
+/// Only its sign matters to a kernel, so a folded normal is drawn as a uniform of about its range.
+fn magnitude(tensor: &Tensor) -> Outcome {
+    let generator = match tensor.generator() {
+        None if tensor.layout.dtype().is_float() => Generator::Uniform { low: 0.0, high: 2.0 },
+        Some(kept @ (Generator::Uniform { low: 0.0.., .. } | Generator::Index { low: 0.., .. })) => kept,
+        _ => return Err(Failure::Unsupported),
+    };
+    Ok(Tensor::fresh(
+        views::copied(&tensor.layout, None, None)?,
+        tensor.storage.device.clone(),
+        Some(generator),
+    ))
 }
 
 fn refill(tensor: &Rc<Tensor>, name: &str, args: &mut Arguments) -> Outcome {

@@ -12,7 +12,7 @@ mod tensor;
 mod views;
 
 use recanon_ir::limits::MAX_NESTING;
-use recanon_ir::{Arg, Inputs};
+use recanon_ir::{Arg, Device, Inputs};
 use rustc_hash::FxHashMap;
 
 use crate::error::{Problem, Span};
@@ -39,6 +39,7 @@ pub(crate) struct Evaluator<'a> {
     constructor: &'a [Stmt<'a>],
     /// What `load_args` has asked its reader for.
     read_inputs: Vec<Object>,
+    default_device: Device,
     in_signature: bool,
     steps: usize,
     depth: usize,
@@ -51,7 +52,7 @@ pub(crate) enum Declared {
 }
 
 impl<'a> Evaluator<'a> {
-    pub(crate) fn new(text: &'a str, module: &'a [Stmt<'a>], class: &'a [Stmt<'a>]) -> Evaluator<'a> {
+    pub(crate) fn new(text: &'a str, module: &'a [Stmt<'a>], class: &'a [Stmt<'a>]) -> Result<Evaluator<'a>> {
         let mut evaluator = Evaluator {
             text,
             globals: Scope::default(),
@@ -59,12 +60,13 @@ impl<'a> Evaluator<'a> {
             functions: FxHashMap::default(),
             constructor: ast::function(class, "__init__").map_or(&[], |function| &function.body),
             read_inputs: Vec::new(),
+            default_device: Device::Cpu,
             in_signature: false,
             steps: 0,
             depth: 0,
         };
-        evaluator.run_module(module);
-        evaluator
+        evaluator.run_module(module)?;
+        Ok(evaluator)
     }
 
     /// The inputs that a signature such as `(T([2], f32), S([2]))` lists.
@@ -72,7 +74,7 @@ impl<'a> Evaluator<'a> {
         let [Stmt { kind: StmtKind::Expr(expr), span }] = statements else {
             return Err(Problem::new(&(0..text.len()), "a signature is one expression in parentheses"));
         };
-        let mut evaluator = Evaluator { in_signature: true, ..Evaluator::new(text, &[], &[]) };
+        let mut evaluator = Evaluator { in_signature: true, ..Evaluator::new(text, &[], &[])? };
         let items = signature::items(&evaluator.eval(expr)?);
         evaluator.to_inputs(&items, span)
     }
@@ -146,6 +148,9 @@ impl<'a> Evaluator<'a> {
         let shown = shown.lines().next().unwrap_or_default();
         let ellipsis = if shown.len() < code.len() { "..." } else { "" };
         match failure {
+            Failure::Unsupported if code.starts_with(|c: char| c.is_ascii_digit()) && !code.contains(' ') => {
+                Problem::new(span, format!("`{shown}` is not a 64-bit integer or a real number"))
+            }
             Failure::Unsupported => {
                 Problem::new(span, format!("`{shown}{ellipsis}` cannot be read without running it"))
             }

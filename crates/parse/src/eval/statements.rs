@@ -5,7 +5,7 @@ use crate::syntax::ast::{Expr, ExprKind, Function, Stmt, StmtKind};
 
 impl<'a> Evaluator<'a> {
     /// Evaluates the top level. What cannot be read spoils the names that it mentions, and nothing else.
-    pub(super) fn run_module(&mut self, statements: &'a [Stmt<'a>]) {
+    pub(super) fn run_module(&mut self, statements: &'a [Stmt<'a>]) -> Result<()> {
         for statement in statements {
             let Err(problem) = self.statement(statement) else { continue };
             let spoiled = match &statement.kind {
@@ -16,6 +16,10 @@ impl<'a> Evaluator<'a> {
                 _ => statement.span.clone(),
             };
             let text = self.text.get(spoiled).unwrap_or_default();
+            // A default that we cannot follow would change every tensor after it.
+            if text.contains("torch.set_default_") {
+                return Err(problem);
+            }
             let assigns = matches!(statement.kind, StmtKind::Assign { .. });
             if assigns && text.trim_start().starts_with("torch.") {
                 continue;
@@ -26,6 +30,7 @@ impl<'a> Evaluator<'a> {
                 }
             }
         }
+        Ok(())
     }
 
     pub(super) fn run(

@@ -21,6 +21,8 @@ pub(crate) struct Slim<'a> {
     cuts: Vec<(usize, usize)>,
     /// Each comment inside `forward()`, without its `#`, and its place in `text`.
     pub(crate) comments: Vec<(usize, &'a str)>,
+    /// The import statements that were cut.
+    pub(crate) imports: Vec<&'a str>,
     copied: usize,
 }
 
@@ -35,8 +37,15 @@ enum Block {
 impl<'a> Slim<'a> {
     pub(crate) fn new(source: &'a str) -> Result<Slim<'a>, ParseError> {
         let text = String::with_capacity(source.len());
-        let mut slim =
-            Slim { source, text, masks: Vec::new(), cuts: Vec::new(), comments: Vec::new(), copied: 0 };
+        let mut slim = Slim {
+            source,
+            text,
+            masks: Vec::new(),
+            cuts: Vec::new(),
+            comments: Vec::new(),
+            imports: Vec::new(),
+            copied: 0,
+        };
         let (mut at, mut block) = (0, Block::Other);
         while at < source.len() {
             let line = source[at..].trim_start_matches([' ', '\t', '\x0c']);
@@ -60,6 +69,8 @@ impl<'a> Slim<'a> {
             };
             let unread = ["import ", "from ", "\"\"\""].iter().any(|start| line.starts_with(start));
             at = slim.logical_line(at, block, indent == 0 && unread)?;
+            slim.imports
+                .extend((indent == 0 && unread && !line.starts_with('"')).then(|| &source[start..at]));
         }
         slim.cut(source.len(), source.len());
         Ok(slim)

@@ -1,0 +1,72 @@
+use crate::infer::promotion::{category, real, result_type};
+use crate::infer::{Call, Result, layout, misfit};
+use crate::{Arg, DType, MemoryFormat};
+
+/// The slots whose types decide the result's. Others, such as `alpha`, only scale it.
+const OPERANDS: [&str; 12] =
+    ["self", "other", "exponent", "min", "max", "tensor1", "tensor2", "end", "a", "b", "c", "weight"];
+
+fn with_dtype(call: &Call, result: impl Fn(DType) -> Result<DType>) -> Result {
+    let (mut tensors, mut numbers) = (Vec::new(), Vec::new());
+    for slot in
+        call.slots().iter().map(|slot| slot.name()).filter(|slot| OPERANDS.contains(slot) && call.has(slot))
+    {
+        match call.try_tensor(slot) {
+            Some(tensor) => tensors.push(tensor),
+            None => numbers.push(call.number(slot)?),
+        }
+    }
+    let Some(promoted) = result_type(&tensors, &numbers) else { return misfit("it has no operand") };
+    if call.has("condition") {
+        tensors.insert(0, call.tensor("condition")?);
+        if !matches!(tensors[0].dtype(), DType::Bool | DType::U8) {
+            return misfit(format!("the condition is {}, not bool", tensors[0].dtype()));
+        }
+    }
+    layout::elementwise(result(promoted)?, &tensors)
+}
+
+pub(crate) fn promoted(call: &Call) -> Result {
+    with_dtype(call, Ok)
+}
+
+/// Integers give the default float type.
+pub(crate) fn floating(call: &Call) -> Result {
+    with_dtype(call, |dtype| Ok(if category(dtype) < 2 { DType::F32 } else { dtype }))
+}
+
+pub(crate) fn predicate(call: &Call) -> Result {
+    with_dtype(call, |_| Ok(DType::Bool))
+}
+
+pub(crate) fn bitwise(call: &Call) -> Result {
+    with_dtype(call, |dtype| {
+        if category(dtype) < 2 { Ok(dtype) } else { misfit(format!("it does not work on {dtype}")) }
+    })
+}
+
+pub(crate) fn magnitude(call: &Call) -> Result {
+    with_dtype(call, |dtype| Ok(real(dtype)))
+}
+
+pub(crate) fn division(call: &Call) -> Result {
+    if call.has("rounding_mode") { promoted(call) } else { floating(call) }
+}
+
+pub(crate) fn masked_fill(call: &Call) -> Result {
+    let (input, mask) = (call.input()?, call.tensor("mask")?);
+    layout::contiguous(input.dtype(), layout::broadcast([input.shape(), mask.shape()])?)
+}
+
+/// A new tensor like the first argument, in the `dtype` and `memory_format` that the call may give.
+pub(crate) fn like(call: &Call) -> Result {
+    let input = call.input()?;
+    layout::like(input, call.dtype_or(input.dtype()), call.memory_format())
+}
+
+pub(crate) fn convert(call: &Call) -> Result {
+    match call.arg("dtype") {
+        Arg::DType(dtype) => layout::like(call.input()?, *dtype, MemoryFormat::Preserve),
+        _ => misfit("`dtype` must be a dtype"),
+    }
+}
