@@ -3,6 +3,7 @@
 #![allow(clippy::print_stderr, reason = "a command-line tool")]
 
 mod canonicalize;
+mod fuzz;
 mod ptx;
 mod python;
 mod test;
@@ -28,6 +29,14 @@ enum Task {
     Test,
     /// Run rustfmt, clippy, ruff and mypy
     Lint,
+    /// Fuzz one of the readers with libFuzzer
+    Fuzz {
+        #[arg(value_parser = ["python", "shapes_txt", "expression"])]
+        target: String,
+        /// How long to run
+        #[arg(long, default_value_t = 600)]
+        seconds: u32,
+    },
     /// Rebuild the PTX that ships inside the binary
     Ptx {
         /// Fail if the committed PTX is stale, and change nothing
@@ -44,6 +53,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Canonicalize { flags } => return canonicalize::run(&sh, &flags),
         Task::Test => test::run(&sh)?,
         Task::Lint => test::lint(&sh)?,
+        Task::Fuzz { target, seconds } => fuzz::run(&sh, &target, seconds)?,
         Task::Ptx { check } => ptx::run(&sh, check)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -1,6 +1,15 @@
 //! Flags that several commands share.
 
+use std::path::PathBuf;
+
 use recanon_scan::Bindings;
+
+#[derive(clap::Args)]
+pub(crate) struct Corpus {
+    /// The corpus
+    #[arg(long = "corpus", value_name = "DIR", default_value = "repros")]
+    pub(crate) path: PathBuf,
+}
 
 #[derive(clap::Args)]
 pub(crate) struct Bind {

@@ -33,6 +33,12 @@ const EXIT_STATUS: &str =
 enum Command {
     /// Build a corpus from captures
     Canonicalize(commands::canonicalize::Args),
+    /// Add captures, or another corpus, to a corpus
+    Merge(commands::merge::Args),
+    /// Check every point of a corpus, without Python or a GPU
+    Check(commands::check::Args),
+    /// Remove the points and patterns that no model uses
+    Gc(commands::gc::Args),
     /// Generate the input tensors of a corpus, a pattern or a shapes file
     Inputs(commands::inputs::Args),
 }
@@ -49,6 +55,9 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
     rayon::ThreadPoolBuilder::new().num_threads(cli.jobs.map_or(0, NonZeroUsize::get)).build_global()?;
     match cli.command {
         Command::Canonicalize(args) => commands::canonicalize::run(args),
+        Command::Merge(args) => commands::merge::run(args),
+        Command::Check(args) => commands::check::run(args),
+        Command::Gc(args) => commands::gc::run(args),
         Command::Inputs(args) => commands::inputs::run(args),
     }
 }

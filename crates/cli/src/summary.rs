@@ -22,7 +22,7 @@ fn skipped(report: &Report) -> usize {
 pub(crate) fn print_json(report: &Report, corpus: &Path) -> anyhow::Result<()> {
     let diagnostics = report.diagnostics.iter().map(|diagnostic| {
         json!({
-            "severity": if diagnostic.severity == Severity::Error { "error" } else { "warning" },
+            "severity": diagnostic.severity,
             "file": diagnostic.path.to_string_lossy(),
             "line": diagnostic.excerpt.as_ref().map(|excerpt| excerpt.line()),
             "message": diagnostic.message,
@@ -31,6 +31,7 @@ pub(crate) fn print_json(report: &Report, corpus: &Path) -> anyhow::Result<()> {
     ui::print_json(&json!({
         "corpus": corpus.to_string_lossy(),
         "models": report.models,
+        "replaced_models": report.replaced_models,
         "captures": total(report, |pattern| pattern.captures),
         "patterns": report.patterns.len(),
         "points": total(report, |pattern| pattern.points),
@@ -80,5 +81,58 @@ pub(crate) fn of_corpus(report: &Report, corpus: &Path) -> String {
         format!("  {:50}  {:2} models, {:2} shapes", pattern.name, pattern.models, pattern.points)
     };
     lines.extend(top.iter().take(TOP_PATTERNS).map(line));
+    lines.join("\n")
+}
+
+pub(crate) fn of_merge(report: &Report, corpus: &Path, dry_run: bool) -> String {
+    let changed = report.patterns.iter().filter(|pattern| pattern.changed);
+    let line = |pattern: &PatternReport| {
+        format!(
+            "  {:7} {} (+{})",
+            if pattern.new { "new" } else { "changed" },
+            pattern.name,
+            count(pattern.points_added, "point")
+        )
+    };
+    let mut lines: Vec<String> = changed.filter(|_| dry_run).map(line).collect();
+    lines.push(format!(
+        "{} {} into {}: {}, {}, {} {}, {} skipped",
+        if dry_run { "Would merge" } else { "Merged" },
+        count(report.models.len(), "model"),
+        corpus.display(),
+        count(total(report, |pattern| pattern.new.into()), "new pattern"),
+        count(total(report, |pattern| pattern.points_added), "new point"),
+        count(report.files_written, "file"),
+        if dry_run { "to write" } else { "written" },
+        count(skipped(report), "item"),
+    ));
+    if !report.replaced_models.is_empty() {
+        lines.push(format!("Recaptured, so their earlier entries go: {}", report.replaced_models.join(", ")));
+    }
+    let unused = total(report, |pattern| pattern.points_unused);
+    lines.extend(
+        (unused > 0).then(|| {
+            format!("No model uses {} now; `recanon gc` removes such points.", count(unused, "point"))
+        }),
+    );
+    lines.join("\n")
+}
+
+pub(crate) fn of_gc(report: &Report, dry_run: bool) -> String {
+    let trimmed = report.patterns.iter().filter(|pattern| pattern.points_removed > 0);
+    let mut lines: Vec<String> = report.removed.iter().map(|name| format!("  {name}")).collect();
+    lines.extend(
+        trimmed.map(|pattern| format!("  {} of {}", count(pattern.points_removed, "point"), pattern.name)),
+    );
+    let kept = report.patterns.iter().filter(|pattern| pattern.points_unused > 0);
+    lines.extend(
+        kept.map(|pattern| format!("  kept {}: it is unused, but holds your own work", pattern.name)),
+    );
+    lines.push(format!(
+        "{} {}, and {} of other patterns",
+        if dry_run { "Would remove" } else { "Removed" },
+        count(report.removed.len(), "pattern"),
+        count(total(report, |pattern| pattern.points_removed), "point")
+    ));
     lines.join("\n")
 }

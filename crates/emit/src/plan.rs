@@ -83,6 +83,11 @@ impl<'a> Plan<'a> {
         self.report.patterns.sort_by(|a, b| a.name.cmp(&b.name));
         self.report.diagnostics.sort();
         self.report.diagnostics.dedup();
+        let is_stored = |model: &&String| match &writer.public {
+            Some(manifests) => manifests.has(model),
+            None => writer.manifest.get("models").is_some_and(|models| models.get(model).is_some()),
+        };
+        self.report.replaced_models = self.models.iter().filter(is_stored).cloned().collect();
         self.report.models = self.models.into_iter().collect();
         self.report.files_written = self.changes.files.len();
         Ok((self.changes, self.report))

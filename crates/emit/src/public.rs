@@ -37,6 +37,10 @@ impl Manifests {
         self.0.is_empty()
     }
 
+    pub(crate) fn has(&self, model: &str) -> bool {
+        self.0.contains_key(model)
+    }
+
     pub(crate) fn lists(&self, folder: &str) -> bool {
         self.0.values().flat_map(patterns).any(|listed| listed == id(folder))
     }

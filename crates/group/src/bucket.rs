@@ -85,6 +85,11 @@ impl Bucket {
         pattern.structure_hash = short_hash(&first.structure);
         pattern.description =
             template.description.clone().unwrap_or_else(|| published::describe(&template.graph));
+        if pattern.description.origin_ops.is_empty() {
+            let computed = published::describe(&template.graph);
+            (pattern.description.n_ops, pattern.description.origin_ops) =
+                (computed.n_ops, computed.origin_ops);
+        }
         (pattern.name, pattern.pattern_hash) = if group_by == GroupBy::Structure {
             let mut of_program = published::describe(&graph);
             of_program.reduction_types.sort();

@@ -58,6 +58,9 @@ pub(crate) fn prepare(mut program: Program, options: &Options) -> Result<Prepare
     }
     let rehash = options.recompute_hashes && program.folder.is_none();
     for (record, inputs) in &mut program.calls {
+        if program.folder.is_none() {
+            recanon_analysis::mend_generators(&program.graph, inputs);
+        }
         if rehash || record.pattern_hash.is_none() {
             record.pattern_hash = published::pattern_hash(&program.graph, inputs);
         }

@@ -3,12 +3,19 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 /// How much a [`Diagnostic`] matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// Nothing was lost.
     Warning,
     /// Something was skipped.
     Error,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Severity::Error { "error" } else { "warning" })
+    }
 }
 
 /// A problem with one file, which did not stop the run. Diagnostics sort by file, then by line.

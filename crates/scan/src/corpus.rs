@@ -7,7 +7,7 @@ use recanon_ir::{Diagnostic, Severity};
 
 use crate::shapes::ListedPoint;
 use crate::sink::Sink;
-use crate::{Bindings, Manifests, Naming, PatternFolder, ScanError, entry, files};
+use crate::{Bindings, Manifests, Naming, PatternFolder, ScanError, entry};
 
 /// The corpus that `path` is, or is the `canonical` folder of.
 pub(crate) fn root_of(path: &Path) -> Option<PathBuf> {
@@ -109,7 +109,7 @@ pub(crate) fn scan_stored(
 fn source(folder: PatternFolder, manifests: &Manifests, listed_only: bool) -> Result<Source, Diagnostic> {
     let mut source = Source::default();
     source.path = folder.path.join("repro.py");
-    source.bytes = files::bytes(&source.path)?;
+    source.bytes = folder.read_repro()?;
     for (position, point) in folder.points.iter().enumerate() {
         let mut records = records(&folder, position, point, manifests, listed_only);
         if records.is_empty() {
@@ -139,13 +139,7 @@ fn records(
     if manifests.names_points {
         return manifests.entries.get(&(folder.name.clone(), id.into())).cloned().unwrap_or_default();
     }
-    let listed = |model: &String| {
-        let hashes = [Some(folder.id()), folder.pattern_hash.as_deref()];
-        hashes
-            .into_iter()
-            .flatten()
-            .any(|hash| manifests.users.get(hash).is_some_and(|users| users.contains(model)))
-    };
+    let listed = |model: &String| manifests.users_of(folder).any(|user| user == model);
     let models = point.models.clone().unwrap_or_else(|| {
         // An older point names no model, except perhaps in its label.
         let in_label =

@@ -25,6 +25,8 @@ pub struct PatternFolder {
     pub description: Option<Description>,
     /// The `models` of `meta.json`, which can be stale.
     pub models: Vec<String>,
+    /// Its `n_models`.
+    pub model_count: Option<u64>,
     /// From `shapes.json`, else `shapes.txt`; with neither, one point whose inputs are in `repro.py`.
     pub points: Vec<ListedPoint>,
     /// The files and points that could not be read.
@@ -46,6 +48,7 @@ impl PatternFolder {
         folder.structure_hash = meta["structure_hash"].as_str().map(String::from);
         folder.description = entry::description(&meta);
         folder.models = entry::strings(&meta["models"]);
+        folder.model_count = meta["n_models"].as_u64();
 
         let shapes =
             ["shapes.json", "shapes.txt"].map(|name| path.join(name)).into_iter().find(|path| path.exists());
@@ -67,6 +70,11 @@ impl PatternFolder {
         let mut folder = PatternFolder { path: parent.into(), name, ..PatternFolder::default() };
         folder.read_points(path, bindings);
         folder
+    }
+
+    /// The bytes of `repro.py`.
+    pub fn read_repro(&self) -> Result<Vec<u8>, Diagnostic> {
+        files::bytes(&self.path.join("repro.py"))
     }
 
     /// The last part of the name, by which the public layout's manifests know the folder.

@@ -8,7 +8,7 @@ use recanon_ir::Diagnostic;
 use recanon_ir::stage::Record;
 use walkdir::WalkDir;
 
-use crate::{entry, files};
+use crate::{PatternFolder, entry, files};
 
 /// The manifests of a corpus.
 #[derive(Clone, Debug, Default)]
@@ -42,6 +42,13 @@ impl Manifests {
             }
         }
         Ok(manifests)
+    }
+
+    /// The models that list `folder` without naming a point: by the end of its name, or in a v2 corpus by its hash.
+    pub fn users_of(&self, folder: &PatternFolder) -> impl Iterator<Item = &String> {
+        let by_hash =
+            || self.users.get(folder.pattern_hash.as_ref().filter(|_| folder.structure_hash.is_none())?);
+        self.users.get(folder.id()).or_else(by_hash).into_iter().flatten()
     }
 
     fn read_own(&mut self, path: &Path) -> Result<(), Diagnostic> {

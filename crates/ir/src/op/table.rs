@@ -69,7 +69,7 @@ pub(super) static RULES: &[(Rule, &[&str])] = &[
         "aten.sinh.default", "aten.sqrt.default", "aten.tan.default", "aten.tanh.default",
     ]),
     (pointwise::like, &[
-        "aten.clone.default", "aten._to_copy.default", "aten.full_like.default", "prims.device_put.default",
+        "aten.clone.default", "aten._to_copy.default", "aten.full_like.default",
     ]),
     (pointwise::magnitude, &["aten.abs.default"]),
     (pointwise::masked_fill, &["aten.masked_fill.Scalar"]),
@@ -132,7 +132,7 @@ pub(super) static RULES: &[(Rule, &[&str])] = &[
     (views::expand, &["aten.expand.default"]),
     (views::permute, &["aten.permute.default"]),
     (views::reshape, &["aten.reshape.default"]),
-    (views::same, &["aten.alias.default", "aten.detach.default"]),
+    (views::same, &["aten.alias.default", "aten.detach.default", "prims.device_put.default"]),
     (views::select, &["aten.select.int"]),
     (views::size_of, &["aten.sym_size.int"]),
     (views::slice, &["aten.slice.Tensor"]),

@@ -79,9 +79,13 @@ fn to(tensor: &Rc<Tensor>, args: &mut Arguments) -> Outcome {
         }
     }
     let format = factories::format(args)?;
-    match args.keyword("copy", Object::truth)? {
-        Some(true) => copy(tensor, dtype, device, format),
-        _ => convert(tensor, dtype, device, format),
+    // Unlike `contiguous`, this looks at the strides of size-1 dimensions too.
+    let named = format.filter(|format| *format != MemoryFormat::Preserve);
+    let wanted = named.map(|format| views::copied(&tensor.layout, None, Some(format))).transpose()?;
+    let reorders = wanted.is_some_and(|wanted| wanted.strides() != tensor.layout.strides());
+    match args.keyword("copy", Object::truth)?.unwrap_or(false) || reorders {
+        true => copy(tensor, dtype, device, format),
+        false => convert(tensor, dtype, device, format),
     }
 }
 

@@ -24,8 +24,9 @@ pub struct ListedPoint {
     pub inputs: InputSource,
     /// The models that use it, with their occurrences. The older forms do not say.
     pub models: Option<Vec<(String, Option<u64>)>>,
+    /// Whether recanon added it to a folder whose program was frozen.
+    pub added: bool,
     pub(crate) label: String,
-    pub(crate) added: bool,
 }
 
 impl ListedPoint {

@@ -1,6 +1,6 @@
 use crate::infer::promotion::{category, real, result_type};
-use crate::infer::{Call, Result, layout, misfit};
-use crate::{Arg, DType, MemoryFormat};
+use crate::infer::{Call, Result, Type, layout, misfit};
+use crate::{Arg, DType, MemoryFormat, TensorSpec};
 
 /// The slots whose types decide the result's. Others, such as `alpha`, only scale it.
 const OPERANDS: [&str; 12] =
@@ -17,6 +17,17 @@ fn with_dtype(call: &Call, result: impl Fn(DType) -> Result<DType>) -> Result {
         }
     }
     let Some(promoted) = result_type(&tensors, &numbers) else { return misfit("it has no operand") };
+    // An operand of another type is cast first, and that copy has no zero strides.
+    let cast = |tensor: &TensorSpec| layout::like(tensor, promoted, MemoryFormat::Preserve);
+    let casts: Vec<_> = tensors
+        .iter()
+        .map(|tensor| (tensor.dtype() != promoted).then(|| cast(tensor)).transpose())
+        .collect::<Result<_>>()?;
+    let mut tensors: Vec<_> = tensors
+        .into_iter()
+        .zip(&casts)
+        .map(|(own, cast)| cast.as_ref().and_then(Type::as_tensor).unwrap_or(own))
+        .collect();
     if call.has("condition") {
         tensors.insert(0, call.tensor("condition")?);
         if !matches!(tensors[0].dtype(), DType::Bool | DType::U8) {

@@ -83,7 +83,7 @@ pub(crate) fn softmax(call: &Call) -> Result {
 pub(crate) fn softmax_statistics(call: &Call) -> Result {
     let input = call.input()?;
     let mut shape = input.shape().to_vec();
-    shape[call.dim("dim", input.shape().len())?] = 1;
+    shape.get_mut(call.dim("dim", input.shape().len().max(1))?).into_iter().for_each(|size| *size = 1);
     Ok(Type::Tuple(vec![layout::contiguous(input.dtype(), shape)?; 2]))
 }
 

@@ -1,0 +1,109 @@
+//! Comparisons, and what a `where` that depends on one says about the value that it picks.
+
+use recanon_ir::{Arg, Node, OpClass};
+
+use super::{Interval, Ranges};
+
+/// How many logical operators and views are followed from a `where` to its comparisons.
+const MAX_DEPTH: usize = 6;
+
+/// Whether a comparison holds when its first operand is below, equal to, or above its second.
+fn outcomes(name: &str) -> Option<[bool; 3]> {
+    Some(match name {
+        "lt" => [true, false, false],
+        "le" => [true, true, false],
+        "eq" => [false, true, false],
+        "ne" => [true, false, true],
+        "ge" => [false, true, true],
+        "gt" => [false, false, true],
+        _ => return None,
+    })
+}
+
+impl Ranges<'_> {
+    pub(super) fn truth(&self, node: &Node) -> Option<Interval> {
+        let (a, b) = (self.operand(node, 0)?, self.operand(node, 1));
+        let are_flags = Interval::TRUTH.contains(a.hull(b.unwrap_or(a)));
+        match node.op.short_name() {
+            "logical_not" if are_flags => a.map(|flag| 1.0 - flag),
+            "bitwise_and" | "logical_and" if are_flags => a.combine(b?, f64::min),
+            "bitwise_or" | "logical_or" if are_flags => a.combine(b?, f64::max),
+            "bitwise_and" if b?.low >= 0.0 => Some(Interval::new(0.0, b?.high)),
+            name => {
+                let possible = [a.low < b?.high, a.low <= b?.high && b?.low <= a.high, a.high > b?.low];
+                let results = outcomes(name)?.into_iter().zip(possible).filter(|(_, possible)| *possible);
+                Interval::around(results.map(|(holds, _)| f64::from(u8::from(holds))))
+            }
+        }
+    }
+
+    pub(super) fn choice(&self, node: &Node) -> Option<Interval> {
+        let condition = node.slot(0)?;
+        let flags = self.of(condition).unwrap_or(Interval::TRUTH);
+        let branches = [(node.slot(1)?, true, flags.high > 0.0), (node.slot(2)?, false, flags.low == 0.0)];
+        let taken = branches.into_iter().filter(|(.., is_possible)| *is_possible);
+        let intervals =
+            taken.map(|(value, holds, _)| Some(self.given(condition, holds, value, self.of(value)?, 0)));
+        intervals.reduce(|a, b| Some(a?.hull(b?)))?
+    }
+
+    /// Narrows `interval`, that of the integers `value`, to where `condition` is `holds`.
+    fn given(&self, condition: &Arg, holds: bool, value: &Arg, interval: Interval, depth: usize) -> Interval {
+        let narrowed = self.typed.node(condition).filter(|_| depth < MAX_DEPTH).and_then(|node| {
+            let through =
+                |slot, holds, interval| Some(self.given(node.slot(slot)?, holds, value, interval, depth + 1));
+            match (node.op.short_name(), holds) {
+                ("logical_not" | "bitwise_not", _) => through(0, !holds, interval),
+                ("bitwise_and" | "logical_and", true) | ("bitwise_or" | "logical_or", false) => {
+                    through(1, holds, through(0, holds, interval)?)
+                }
+                ("unsqueeze" | "expand", _) => through(0, holds, interval),
+                (name, _) if self.under_views(node.slot(0)?) == self.under_views(value) => {
+                    self.typed.types.tensor(value).filter(|tensor| tensor.dtype().is_integer())?;
+                    let (other, [below, equal, above]) =
+                        (self.operand(node, 1)?, outcomes(name)?.map(|outcome| outcome == holds));
+                    let marker = Some(other).filter(|other| !equal && other.low == other.high);
+                    let interval =
+                        marker.and_then(|marker| self.apart_from(value, marker)).unwrap_or(interval);
+                    let parts = [
+                        below
+                            .then(|| Interval::new(interval.low, interval.high.min(other.high.ceil() - 1.0))),
+                        equal.then(|| {
+                            Interval::new(interval.low.max(other.low), interval.high.min(other.high))
+                        }),
+                        above
+                            .then(|| Interval::new(interval.low.max(other.low.floor() + 1.0), interval.high)),
+                    ];
+                    parts.into_iter().flatten().filter(|part| part.low <= part.high).reduce(Interval::hull)
+                }
+                _ => None,
+            }
+        });
+        narrowed.unwrap_or(interval)
+    }
+
+    /// The interval of `arg` without `marker`, if that was put in as padding or by a mask, as -100 is for labels.
+    fn apart_from<'b>(&'b self, mut arg: &'b Arg, marker: Interval) -> Option<Interval> {
+        loop {
+            let node = self.typed.node(arg)?;
+            let is_marker = |slot| self.operand(node, slot) == Some(marker);
+            arg = match node.op.short_name() {
+                "constant_pad_nd" | "masked_fill" if is_marker(2) => return self.operand(node, 0),
+                "where" if is_marker(1) => return self.operand(node, 2),
+                "where" if is_marker(2) => return self.operand(node, 1),
+                name if name == "clone" || node.op.class() == OpClass::View => node.slot(0)?,
+                _ => return None,
+            };
+        }
+    }
+
+    /// `arg` without the views that only add dimensions.
+    fn under_views<'b>(&'b self, mut arg: &'b Arg) -> &'b Arg {
+        while let Some(node) = self.typed.node(arg).filter(|node| node.op.class() == OpClass::View)
+            && let ("unsqueeze" | "expand", Some(base)) = (node.op.short_name(), node.slot(0))
+        {
+            arg = base;
+        }
+        arg
+    }
+}

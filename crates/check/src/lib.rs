@@ -1,0 +1,127 @@
+//! Checks every point of a corpus, without Python or a GPU.
+//!
+//! ```
+//! use recanon_check::{Code, check};
+//!
+//! let corpus = tempfile::tempdir()?;
+//! let folder = corpus.path().join("canonical/pointwise_abc");
+//! std::fs::create_dir_all(&folder)?;
+//! std::fs::write(folder.join("repro.py"), "class Repro:\n def forward(self, x):\n  return aten.view.default(x, [4])")?;
+//! std::fs::write(folder.join("shapes.txt"), "small: (T([2, 3], f32),)")?;
+//!
+//! let report = check(corpus.path(), &Default::default())?;
+//! assert!(report.findings.iter().any(|finding| finding.code == Code::InputMismatch));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod finding;
+mod pattern;
+mod program;
+mod records;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use rayon::prelude::*;
+use recanon_ir::{Arg, Type};
+use recanon_scan::{Bindings, Manifests, PatternFolder, ScanError};
+
+use finding::Findings;
+pub use finding::{Code, Finding};
+use pattern::Pattern;
+
+/// The outcome of [`check`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// How many patterns the corpus has.
+    pub patterns: usize,
+    /// How many points.
+    pub points: usize,
+    /// Sorted by folder and point.
+    pub findings: Vec<Finding>,
+    /// What each point that could be read returns.
+    pub outputs: Vec<Outputs>,
+}
+
+/// What a graph returns at one point.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outputs {
+    /// The pattern's folder.
+    pub dir: String,
+    /// The point.
+    pub point: String,
+    /// One type for each output.
+    pub types: Vec<Type>,
+}
+
+struct Checked {
+    folder: PatternFolder,
+    structure_hash: Option<String>,
+    findings: Findings,
+    outputs: Vec<Outputs>,
+}
+
+/// Checks the corpus at `root` on the current rayon pool. `bindings` give values to symbolic points.
+pub fn check(root: &Path, bindings: &Bindings) -> Result<Report, ScanError> {
+    let paths = recanon_scan::pattern_paths(root)?;
+    let mut findings = Findings::default();
+    let root = paths.first().and_then(|path| path.ancestors().nth(2)).unwrap_or(root);
+    let manifests = Manifests::read(root).map_err(|error| findings.error(Code::Unreadable, None, error)).ok();
+    let checked: Vec<Checked> = paths
+        .par_iter()
+        .map(|path| check_folder(PatternFolder::read(path, bindings), manifests.as_ref()))
+        .collect();
+
+    let folders: Vec<_> = checked.iter().map(|checked| &checked.folder).collect();
+    manifests.iter().for_each(|manifests| records::check_missing(&folders, manifests, &mut findings));
+    let mut report =
+        Report { patterns: paths.len(), points: 0, findings: findings.list, outputs: Vec::new() };
+    let mut first_with_structure = BTreeMap::new();
+    for Checked { folder, structure_hash, mut findings, outputs } in checked {
+        let first = structure_hash
+            .map(|hash| first_with_structure.entry(hash).or_insert_with(|| folder.name.clone()));
+        if let Some(first) = first.filter(|first| **first != folder.name) {
+            findings.warning(
+                Code::DuplicateProgram,
+                None,
+                format!("it is the program of {first}, sizes and constants apart"),
+            );
+        }
+        report.points += folder.points.len();
+        report.findings.extend(findings.list);
+        report.outputs.extend(outputs);
+    }
+    report.findings.sort();
+    report.findings.dedup();
+    Ok(report)
+}
+
+fn check_folder(folder: PatternFolder, manifests: Option<&Manifests>) -> Checked {
+    let mut findings = Findings { dir: Some(folder.name.clone()), list: Vec::new() };
+    let (mut structure_hash, mut outputs) = (None, Vec::new());
+    if let Some(pattern) = Pattern::read(&folder, &mut findings) {
+        program::check(&pattern, &mut findings);
+        records::check_hashes(&folder, &pattern, &mut findings);
+        structure_hash = pattern
+            .points
+            .first()
+            .and_then(|first| recanon_group::structure_hash(&pattern.graph, &first.inputs));
+        outputs.extend(pattern.points.iter().map(|point| {
+            let type_of = |output: &Arg| {
+                output
+                    .as_value()
+                    .map_or_else(|| Type::Constant(output.clone()), |value| point.types.of(value).clone())
+            };
+            Outputs {
+                dir: folder.name.clone(),
+                point: point.name.clone(),
+                types: pattern.graph.outputs().iter().map(type_of).collect(),
+            }
+        }));
+    }
+    records::check_meta(&folder, structure_hash.as_deref(), &mut findings);
+    manifests.into_iter().for_each(|manifests| records::check_points(&folder, manifests, &mut findings));
+    Checked { folder, structure_hash, findings, outputs }
+}
