@@ -32,6 +32,11 @@ def test_every_point_of_the_sample_runs(harness, sample):
     assert sum(map(len, runs)) == 15
 
 
+def test_no_point_of_the_sample_gives_nan(harness, sample):
+    for _, _, repro, point in placed(sample):
+        assert not load(repro).Repro()(*point_inputs(harness, repro, point)).isnan().any(), repro
+
+
 def test_an_unknown_point_is_refused(harness, sample, capsys):
     repro = next(placed(sample))[2]
     with pytest.raises(SystemExit):
@@ -70,7 +75,7 @@ def test_generators_keep_their_promises(harness, tmp_path):
         [[50], "i32", {"gen": ["offsets", 20]}],
         [[3], "f32", {"gen": ["const", 2.5]}],
         [[2, 2], "i64", {"st": [1, 2], "data": [1, 2, 3, 4]}],
-        [[999], "f64", {"gen": ["uniform", 0.5, 1.5]}],
+        [[999], "f64", {"gen": ["index", 1, 2], "real_gen": ["uniform", 0.5, 1.5]}],
         [[9999], "f32", {"gen": ["normal", 5, 2, 4, float("nan")]}],
     )
     assert index.unique().tolist() == [3, 4, 5, 6]

@@ -20,6 +20,7 @@
 
 mod baked;
 mod distinct;
+mod domains;
 mod indices;
 mod ranges;
 
@@ -29,11 +30,15 @@ pub use baked::{BakedCount, baked_counts};
 pub use distinct::{RepeatedIndex, repeated_indices};
 pub use indices::{UnsafeIndex, unsafe_indices};
 
-/// Changes the generators that do not suit `graph`, and no others: indices are narrowed to what they index,
-/// and become permutations where a scatter needs them distinct. Mending twice changes nothing more.
+/// Changes the generators that do not suit `graph`, and no others. Indices are narrowed to what they index, and
+/// become permutations where a scatter needs them distinct. What reaches a root, a logarithm or a divisor
+/// unguarded becomes positive. Mending twice changes nothing more.
 pub fn mend_generators(graph: &Graph, inputs: &mut Inputs) {
-    if graph.params().len() == inputs.specs().len() && indices::may_index(graph) {
+    if graph.params().len() == inputs.specs().len()
+        && (indices::may_index(graph) || domains::may_leave_domain(graph))
+    {
         let typed = ranges::Typed { graph, types: &Types::infer(graph, inputs) };
+        domains::make_positive(typed, inputs);
         indices::narrow(typed, inputs);
         distinct::permute(typed, inputs);
     }

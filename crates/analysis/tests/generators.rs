@@ -102,3 +102,26 @@ fn only_a_scatter_that_overwrites_gets_a_permutation() {
     assert_eq!(mended("return aten.index_put.default(x, [i], x)", inputs), permutation);
     assert_eq!(mended("return aten.index_put.default(x, [i], x, True)", inputs), index(0, 2));
 }
+
+#[test]
+fn an_input_becomes_positive_only_where_nothing_else_keeps_it_in_range() {
+    let (inputs, positive) =
+        ("torch.randn(4, 8), torch.randn(8)", Some(Generator::Uniform { low: 0.5, high: 2.5 }));
+    for (operand, expected) in [
+        ("aten.rsqrt.default(aten.add.Tensor(aten.unsqueeze.default(i, 0), 1e-05))", &positive),
+        ("aten.log.default(aten.sum.default(prims.convert_element_type.default(i, torch.half)))", &positive),
+        ("aten.div.Tensor(x, i)", &positive),
+        ("aten.pow.Tensor_Scalar(i, -0.5)", &positive),
+        ("aten.div.Tensor(i, aten.exp.default(x))", &None),
+        ("aten.rsqrt.default(aten.mean.default(aten.mul.Tensor(i, i)))", &None),
+        ("aten.sqrt.default(aten.relu.default(i))", &None),
+        ("aten.rsqrt.default(aten.var_mean.correction(i, [0])[0])", &None),
+        ("aten.sqrt.default(aten.neg.default(i))", &None),
+    ] {
+        assert_eq!(&mended(&format!("return {operand}"), inputs), expected, "{operand}");
+    }
+    assert_eq!(
+        mended("return aten.remainder.Tensor(x, i)", "torch.randint(9, [8]), torch.randint(9, [8])"),
+        index(1, 9)
+    );
+}

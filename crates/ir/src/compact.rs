@@ -84,7 +84,13 @@ fn tensor(shape: &Value, dtype: &str, options: &Map<String, Value>) -> Result<Te
         Some(values) => Some(Generator::Data(values)),
         None => option(options, "gen", "a known generator", generator)?.flatten(),
     };
-    let known = ["st", "off", "dev", "alias", "gen", "data"];
+    // Someone who edits `gen` means what they wrote, so `real_gen` counts only while `gen` stands in for it.
+    if let Some(real) = option(options, "real_gen", "a known generator", generator)?.flatten()
+        && real.stand_in().is_some_and(|(low, high)| tensor.generator == Some(Generator::Index { low, high }))
+    {
+        tensor.generator = Some(real);
+    }
+    let known = ["st", "off", "dev", "alias", "gen", "real_gen", "data"];
     let others = options.iter().filter(|(key, _)| !known.contains(&key.as_str()));
     tensor.other_options = others.map(|(key, value)| (key.clone(), value.clone())).collect();
     Ok(tensor)
@@ -138,11 +144,13 @@ fn options(tensor: &TensorSpec) -> Map<String, Value> {
         Generator::Const(value) => ("gen", json!(["const", from_scalar(*value)])),
         Generator::Data(values) => ("data", values.iter().copied().map(from_scalar).collect()),
     });
+    let stand_in = tensor.generator.as_ref().and_then(Generator::stand_in);
     let known = [
         (!tensor.has_default_strides()).then(|| ("st", json!(tensor.strides()))),
         (tensor.device != Device::Cuda).then(|| ("dev", json!(tensor.device.name()))),
         (tensor.offset() != 0).then(|| ("off", json!(tensor.offset()))),
-        generator,
+        stand_in.map(|(low, high)| ("gen", json!(["index", low, high]))),
+        generator.map(|(key, value)| (if stand_in.is_some() { "real_gen" } else { key }, value)),
         tensor.alias_group.map(|group| ("alias", json!(group))),
     ];
     let known = known.into_iter().flatten().map(|(key, value)| (key.to_owned(), value));

@@ -123,6 +123,12 @@ impl Generator {
     /// The range `[low, high)` of an integer tensor that has no generator.
     pub const DEFAULT_INTEGER_RANGE: (i64, i64) = (0, 100);
 
+    /// The integers `[low, high)` that can stand in for a positive `Uniform`, for readers that know only `Index`.
+    pub fn stand_in(&self) -> Option<(i64, i64)> {
+        let Generator::Uniform { low, high } = *self else { return None };
+        Some((low.ceil() as i64, high.ceil() as i64)).filter(|&(first, end)| low > 0.0 && first < end)
+    }
+
     /// A normal distribution that is not clamped.
     pub fn normal(mean: f64, deviation: f64) -> Generator {
         Generator::Normal { mean, deviation, min: f64::NEG_INFINITY, max: f64::INFINITY }

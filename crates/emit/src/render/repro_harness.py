@@ -70,8 +70,11 @@ def _spec(entry: list[Any]) -> Spec:
     if "data" in options:
         spec["gen"] = {"kind": "data", "values": options["data"]}
     elif "gen" in options:
-        kind, names = _GENERATORS[options["gen"][0]]
-        spec["gen"] = {"kind": kind, **dict(zip(names, options["gen"][1:], strict=False))}
+        generator, real = options["gen"], options.get("real_gen")
+        if real and generator == ["index", math.ceil(real[1]), math.ceil(real[2])]:
+            generator = real
+        kind, names = _GENERATORS[generator[0]]
+        spec["gen"] = {"kind": kind, **dict(zip(names, generator[1:], strict=False))}
     return spec
 
 

@@ -58,7 +58,7 @@ fn tensor(spec: &TensorSpec) -> String {
             Generator::Perm { size } => {
                 Some(format!("Perm({})", size.map_or(String::new(), |size| size.to_string())))
             }
-            _ => None,
+            _ => generator.stand_in().map(|(low, high)| index(low, high)),
         });
     text.extend(generator.map(|generator| format!(", gen={generator}")));
     text + ")"
