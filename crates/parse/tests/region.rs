@@ -132,6 +132,8 @@ fn deep_and_vast_input_is_refused() {
     assert!(with_input(&"[".repeat(100_000)).contains("nested more than 100"));
     assert!(with_input(&format!("{}1", "-".repeat(10_000))).contains("nested more than 100"));
     assert!(with_input(&format!("{}1", "1 + ".repeat(10_000))).contains("nested more than 100"));
+    assert!(with_input(&format!("{}1", "1 + ".repeat(1_000_000))).contains("nested more than 100"));
+    assert_eq!(error_of(&"this text was never Python\n".repeat(100_000)), "line 1: syntax error");
     assert!(with_input("make_inputs()").contains("nested more than 100"));
     assert!(with_input("[[0] * 99999] * 99999").contains("steps"));
     assert!(with_input("torch.randn(1 << 40, 2)").contains("larger than the limit"));

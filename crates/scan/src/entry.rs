@@ -41,7 +41,7 @@ pub(crate) fn strings(list: &Value) -> Vec<String> {
 
 pub(crate) fn description(entry: &Value) -> Option<Description> {
     let mut description = Description::default();
-    description.kind = entry["kind"].as_str()?.into();
+    description.kind = entry["kind"].as_str().filter(|kind| !kind.is_empty())?.into();
     description.reduction_types = strings(&entry["reduction_types"]);
     description.origin_ops = strings(&entry["origin_ops"]);
     description.n_ops = entry["n_ops"].as_u64().unwrap_or(description.origin_ops.len() as u64);

@@ -32,10 +32,11 @@ pub(crate) fn parse<'a>(slim: &'a Slim) -> Result<Vec<ast::Stmt<'a>>, Problem> {
     let masked = slim.masked();
     let (mut error_at, mut waited) = (0, 0);
     let mut watch = |state: &ParseState| {
-        if !state.has_error() {
-            (error_at, waited) = (state.current_byte_offset(), 0);
+        if waited == 0 && !state.has_error() {
+            error_at = state.current_byte_offset();
+        } else {
+            waited += 1;
         }
-        waited += 1;
         if waited > PATIENCE { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     let tree = PARSER.with_borrow_mut(|parser| {

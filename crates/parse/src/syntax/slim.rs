@@ -11,6 +11,10 @@ use recanon_ir::limits::MAX_NESTING;
 use crate::ParseError;
 use crate::error::Problem;
 
+/// Tokens without a comma among them. So many can only be a chain of operators far past the limit on nesting,
+/// and tree-sitter would take seconds to show that.
+const MAX_ITEM_TOKENS: usize = 200 * MAX_NESTING;
+
 pub(crate) struct Slim<'a> {
     source: &'a str,
     /// The source without the cuts.
@@ -112,12 +116,24 @@ impl<'a> Slim<'a> {
         let in_forward = matches!(block, Block::Forward { .. });
         let is_signature = source[start..].trim_ascii_start().starts_with("def forward");
         let (mut at, mut open, mut compound) = (start, Vec::new(), false);
+        let mut item_tokens = 0;
         while at < bytes.len() && (bytes[at] != b'\n' || !open.is_empty()) {
+            item_tokens = if bytes[at] == b',' {
+                0
+            } else {
+                item_tokens + usize::from(!bytes[at].is_ascii_whitespace())
+            };
+            if item_tokens > MAX_ITEM_TOKENS {
+                return Err(ParseError::at(source, at..at + 1, super::too_deep()));
+            }
             at = match bytes[at] {
                 b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
                     let end =
                         at + bytes[at..].iter().take_while(|&&byte| is_word(byte) || byte == b'.').count();
                     let path = &source[at..end];
+                    if is_prose(path, &source[end..]) {
+                        return Err(ParseError::at(source, at..end, "syntax error"));
+                    }
                     if path.starts_with("torch.")
                         && path.split('.').all(is_identifier)
                         && !source[..at].ends_with('.')
@@ -170,6 +186,7 @@ impl<'a> Slim<'a> {
                                 "syntax error: nothing opened this bracket",
                             ));
                         }
+                        b'$' | b'?' | b'`' => return Err(ParseError::at(source, at..at + 1, "syntax error")),
                         b';' => compound = true,
                         _ => {}
                     }
@@ -202,6 +219,19 @@ fn is_word(byte: u8) -> bool {
 
 fn is_identifier(text: &str) -> bool {
     text.bytes().next().is_some_and(|first| !first.is_ascii_digit()) && text.bytes().all(is_word)
+}
+
+/// Whether `word` is followed by another with nothing to join them. Text that is not Python is refused this way,
+/// because tree-sitter's recovery from errors takes seconds for each megabyte.
+fn is_prose(word: &str, rest: &str) -> bool {
+    const KEYWORDS: &str = "and as assert async await case class def del elif else except for from global if import \
+                            in is lambda match nonlocal not or raise return type while with yield";
+    let next = rest
+        .strip_prefix(' ')
+        .and_then(|rest| rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next());
+    next.is_some_and(|next| {
+        !next.is_empty() && KEYWORDS.split(' ').all(|keyword| keyword != word && keyword != next)
+    })
 }
 
 fn is_main_guard(line: &str) -> bool {
