@@ -18,7 +18,9 @@ pub fn run(sh: &Shell, check: bool) -> Result<()> {
     let kernels = sh.current_dir().join(KERNELS);
     let source = sh.read_file(kernels.join("fill.cu"))?;
     let include = format!("--include-path={}", kernels.display());
-    let options = ["--gpu-architecture=compute_75", "--std=c++17", "-default-device", &include];
+    // Fusing only where the source says `fma` lets the CPU repeat the arithmetic bit for bit.
+    let options =
+        ["--gpu-architecture=compute_75", "--std=c++17", "--fmad=false", "-default-device", &include];
     let ptx = compile(&install_nvrtc(sh)?, &source, &options)?;
 
     let target = kernels.join("fill.ptx");

@@ -5,18 +5,19 @@
 #include "format.cuh"
 #include "integers.cuh"
 #include "normal.cuh"
+#include "real.cuh"
 
 // These constants and types mirror src/cuda/launch.rs.
 constexpr u32 THREADS = 256;
 constexpr u32 TILE_CHUNKS = 4096;
 constexpr u32 MAX_JOBS = 64;
 
-enum class Sampler : u8 { Constant, Normal, Bytes, Uniform, Permutation, Rising };
+enum class Sampler : u8 { Constant, StandardNormal, Bell, ComplexBell, Flat, Bytes, Uniform, Permutation, Rising };
 
 struct Job {
     uint4* address;
     u64 chunks;
-    u64 parameters[2];
+    u64 parameters[4];
     u32 argument;
     Sampler sampler;
     Format format;
@@ -29,7 +30,7 @@ struct Launch {
     Job jobs[MAX_JOBS];
 };
 
-static_assert(sizeof(Launch) == 2824, "the host's Launch has this size");
+static_assert(sizeof(Launch) == 3848, "the host's Launch has this size");
 
 inline uint4 chunk_of(u64 low, u64 high) { return {u32(low), u32(low >> 32), u32(high), u32(high >> 32)}; }
 
@@ -72,10 +73,17 @@ struct Tile {
     }
 };
 
-template <u32 (*TO_FP8)(float)> void fill_normal_fp8(Tile tile, Random random, float deviation) {
-    const auto four = [&](u32 first_bits, u32 second_bits) {
-        const float2 a = narrow_normal_pair(first_bits, deviation), b = narrow_normal_pair(second_bits, deviation);
-        return TO_FP8(a.x) | TO_FP8(a.y) << 8 | TO_FP8(b.x) << 16 | TO_FP8(b.y) << 24;
+template <u32 (*TO_FP8)(float)> u32 pack_fp8(float2 a, float2 b) {
+    return TO_FP8(a.x) | TO_FP8(a.y) << 8 | TO_FP8(b.x) << 16 | TO_FP8(b.y) << 24;
+}
+
+inline uint4 pack_f32(float2 a, float2 b) {
+    return {__float_as_uint(a.x), __float_as_uint(a.y), __float_as_uint(b.x), __float_as_uint(b.y)};
+}
+
+template <u32 (*TO_FP8)(float)> void fill_normal_fp8(Tile tile, Random random) {
+    const auto four = [](u32 first, u32 second) {
+        return pack_fp8<TO_FP8>(narrow_normal_pair(first, 1), narrow_normal_pair(second, 1));
     };
     tile.store_chunks([&](u64 chunk) {
         const uint4 a = random.block(2 * chunk), b = random.block(2 * chunk + 1);
@@ -83,30 +91,78 @@ template <u32 (*TO_FP8)(float)> void fill_normal_fp8(Tile tile, Random random, f
     });
 }
 
-template <u32 (*PACK)(float2)> void fill_normal_16(Tile tile, Random random, float deviation) {
+template <u32 (*PACK)(float2)> void fill_normal_16(Tile tile, Random random) {
     tile.store_chunks([&](u64 chunk) {
-        return map_words(random.block(chunk), [&](u32 bits) { return PACK(narrow_normal_pair(bits, deviation)); });
+        return map_words(random.block(chunk), [&](u32 bits) { return PACK(narrow_normal_pair(bits, 1)); });
     });
 }
 
-inline void fill_normal(Tile tile, Random random, double deviation) {
+inline void fill_standard_normal(Tile tile, Random random) {
     switch (tile.job.format) {
-    case Format::E4M3: return fill_normal_fp8<to_e4m3>(tile, random, deviation);
-    case Format::E5M2: return fill_normal_fp8<to_e5m2>(tile, random, deviation);
-    case Format::F16: return fill_normal_16<pack_f16>(tile, random, deviation);
-    case Format::BF16: return fill_normal_16<pack_bf16>(tile, random, deviation);
-    case Format::F32:
-        return tile.store_chunks([&](u64 chunk) {
-            const uint4 x = random.block(chunk);
-            const float2 a = normal_pair(x.x, x.y, deviation), b = normal_pair(x.z, x.w, deviation);
-            return uint4{__float_as_uint(a.x), __float_as_uint(a.y), __float_as_uint(b.x), __float_as_uint(b.y)};
-        });
+    case Format::E4M3: return fill_normal_fp8<to_e4m3>(tile, random);
+    case Format::E5M2: return fill_normal_fp8<to_e5m2>(tile, random);
+    case Format::F16: return fill_normal_16<pack_f16>(tile, random);
+    case Format::BF16: return fill_normal_16<pack_bf16>(tile, random);
     default:
         return tile.store_chunks([&](u64 chunk) {
             const uint4 x = random.block(chunk);
-            const double2 pair = wide_normal_pair(Random::join(x.x, x.y), Random::join(x.z, x.w), deviation);
-            return chunk_of(__double_as_longlong(pair.x), __double_as_longlong(pair.y));
+            return pack_f32(normal_pair(x.x, x.y, 1), normal_pair(x.z, x.w, 1));
         });
+    }
+}
+
+template <class T> Real<T> real_of(const Job& job) {
+    const auto parameter = [&](int index) { return T(__longlong_as_double(job.parameters[index])); };
+    const Curve curve = job.sampler == Sampler::Flat ? Curve::Flat : Curve::Bell;
+    const T odd_centre = job.sampler == Sampler::ComplexBell ? 0 : parameter(0);
+    return {curve, parameter(0), odd_centre, parameter(1), parameter(2), parameter(3)};
+}
+
+inline void fill_wide_real(Tile tile, Random random) {
+    const Real<double> real = real_of<double>(tile.job);
+    if (tile.job.format == Format::Integer) {
+        return tile.store_elements([&](u64 position) {
+            const double2 pair = wide_real_pair(real, random.block(position / 2));
+            return __double2ll_rn(position % 2 ? pair.y : pair.x);
+        });
+    }
+    tile.store_chunks([&](u64 chunk) {
+        const double2 pair = wide_real_pair(real, random.block(chunk));
+        return chunk_of(__double_as_longlong(pair.x), __double_as_longlong(pair.y));
+    });
+}
+
+inline void fill_real(Tile tile, Random random) {
+    const Format format = tile.job.format;
+    const Real<float> real = real_of<float>(tile.job);
+    const auto from_block = [&](u64 number, auto pack) {
+        const uint4 x = random.block(number);
+        return pack(real_pair(real, x.x, x.y), real_pair(real, x.z, x.w));
+    };
+    switch (format) {
+    case Format::E4M3:
+    case Format::E5M2:
+        return tile.store_chunks([&](u64 chunk) {
+            return map_words({0, 1, 2, 3}, [&](u32 word) {
+                return from_block(4 * chunk + word, [&](float2 a, float2 b) {
+                    return format == Format::E4M3 ? pack_fp8<to_e4m3>(a, b) : pack_fp8<to_e5m2>(a, b);
+                });
+            });
+        });
+    case Format::F16:
+    case Format::BF16:
+        return tile.store_chunks([&](u64 chunk) {
+            const auto pack = [&](float2 a, float2 b) {
+                return format == Format::F16 ? Random::join(pack_f16(a), pack_f16(b))
+                                             : Random::join(pack_bf16(a), pack_bf16(b));
+            };
+            return chunk_of(from_block(2 * chunk, pack), from_block(2 * chunk + 1, pack));
+        });
+    case Format::F32:
+        return tile.store_chunks([&](u64 chunk) {
+            return from_block(chunk, [](float2 a, float2 b) { return pack_f32(a, b); });
+        });
+    default: return fill_wide_real(tile, random);
     }
 }
 
@@ -134,7 +190,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) fill(const __grid_constant
 
     switch (job.sampler) {
     case Sampler::Constant: return tile.store_chunks([&](u64) { return chunk_of(first, second); });
-    case Sampler::Normal: return fill_normal(tile, random, __longlong_as_double(first));
+    case Sampler::StandardNormal: return fill_standard_normal(tile, random);
+    case Sampler::Bell:
+    case Sampler::ComplexBell:
+    case Sampler::Flat: return fill_real(tile, random);
     case Sampler::Bytes:
         return tile.store_chunks([&](u64 chunk) {
             return map_words(random.block(chunk), [&](u32 bits) { return uniform_bytes(bits, first, second); });

@@ -37,10 +37,7 @@ inline u32 pack_f16(float2 pair) {
     return bits;
 }
 
-// Ties go away from zero, which halves the work and makes no difference to random values.
-inline u32 pack_bf16(float2 pair) {
-    return __byte_perm(__float_as_uint(pair.x) + 0x8000, __float_as_uint(pair.y) + 0x8000, 0x7632);
-}
+inline u32 pack_bf16(float2 pair) { return to_bf16(pair.x) | to_bf16(pair.y) << 16; }
 
 inline u64 encode(Format format, i64 value) {
     switch (format) {

@@ -26,9 +26,31 @@ inline float2 narrow_normal_pair(u32 bits, float deviation) {
     return normal_pair(bits, bits * 0x9E3779B9, deviation);
 }
 
-inline double2 wide_normal_pair(u64 radius_bits, u64 angle_bits, double deviation) {
-    const double radius = deviation * sqrt(-2 * log(double(radius_bits) * 0x1p-64 + 0x1p-65));
-    double sine, cosine;
-    sincospi(double(i64(angle_bits)) * 0x1p-63, &sine, &cosine);
-    return {radius * cosine, radius * sine};
+constexpr int WIDE_TERMS = 11;
+
+inline double wide_ln(double x) {
+    const i64 exponent = (__double_as_longlong(x) - __double_as_longlong(0.7071067811865476)) >> 52;
+    const double mantissa = __longlong_as_double(__double_as_longlong(x) - i64(u64(exponent) << 52));
+    const double ratio = (mantissa - 1) / (mantissa + 1);
+    double series = 0;
+#pragma unroll
+    for (int term = WIDE_TERMS - 1; term >= 0; --term) {
+        series = fma(ratio * ratio, series, 2.0 / (2 * term + 1));
+    }
+    return fma(double(int(exponent)), 0.6931471805599453, ratio * series);
+}
+
+// Only operations that IEEE 754 defines exactly, so that integers rounded from it are the same everywhere.
+inline double2 wide_normal_pair(u64 radius_bits, u64 angle_bits) {
+    const double length = sqrt(2 * fabs(wide_ln((double(radius_bits) + 0.5) * 0x1p-64)));
+    const u64 sign = (angle_bits + (1ull << 62)) & 1ull << 63;
+    const double x = double(i64(angle_bits ^ sign)) * (6.283185307179586 * 0x1p-64);
+    double sine = 1, cosine = 1;
+#pragma unroll
+    for (int term = WIDE_TERMS - 1; term > 0; --term) {
+        sine = fma(x * x * (-1.0 / (2 * term * (2 * term + 1))), sine, 1.0);
+        cosine = fma(x * x * (-1.0 / (2 * term * (2 * term - 1))), cosine, 1.0);
+    }
+    const double radius = sign ? -length : length;
+    return {radius * cosine, radius * (x * sine)};
 }

@@ -45,13 +45,18 @@ impl<'a> Layer<'a> {
 
     /// Layers with a greater key are written later: an index that overlaps a looser one stays in range.
     fn strictness(&self) -> (bool, Reverse<u64>) {
-        let choices = match self.values {
-            Values::Drawn(Fill { sampler: Sampler::Normal { .. }, .. }) => u64::MAX,
-            Values::Drawn(Fill { sampler: Sampler::Uniform { count, .. }, .. }) => count,
-            Values::Drawn(Fill { sampler: Sampler::Bytes { count, .. }, .. }) => count.into(),
-            _ => 0,
+        let width = match self.values {
+            Values::Drawn(fill) => match fill.sampler {
+                Sampler::StandardNormal => f64::INFINITY,
+                Sampler::Real(real) => real.max - real.min,
+                Sampler::Uniform { count, .. } => (count - 1) as f64,
+                Sampler::Bytes { count, .. } => (count - 1).into(),
+                _ => 0.0,
+            },
+            Values::Exact(..) => 0.0,
         };
-        (self.view.generator.is_some(), Reverse(choices))
+        // Floats without a sign are in the order of their bits.
+        (self.view.generator.is_some(), Reverse(width.abs().to_bits()))
     }
 
     fn logical_values(&self, seed: u64) -> Result<Vec<u8>, Error> {

@@ -1,11 +1,10 @@
 //! What a generator means for one element type, in the terms that both devices execute.
 
-use std::f64::consts::FRAC_1_SQRT_2;
-
 use recanon_ir::{DTypeKind, Generator, Scalar, TensorSpec};
 
 use crate::Error;
 use crate::format::{Element, Format};
+use crate::real::Real;
 
 /// Values are made in chunks of this many bytes: one store on the GPU, and usually one Philox block.
 pub(crate) const CHUNK_BYTES: usize = 16;
@@ -25,8 +24,10 @@ pub(crate) struct Fill {
 pub(crate) enum Sampler {
     /// This chunk, repeated.
     Constant(Chunk),
-    /// Normal values around 0.
-    Normal { deviation: f64 },
+    /// Standard normal floats of up to 32 bits: what most tensors hold, so it has no arithmetic to spare.
+    StandardNormal,
+    /// Any other real distribution, from 32 bits each; from 64 for f64 and integers.
+    Real(Real),
     /// As `Uniform`, for one-byte integers, from a quarter of a word each.
     Bytes { low: u8, count: u32 },
     /// One of the `count` integers from `low` up, from 64 bits each.
@@ -47,6 +48,10 @@ impl Fill {
                 Sampler::uniform(element, low, high)
             }
             None | Some(Generator::RandInt { .. }) => Sampler::default_for(element),
+            Some(Generator::Uniform { low, high }) => Sampler::between(element, low, high),
+            Some(Generator::Normal { mean, deviation, min, max }) => {
+                Sampler::Real(Real::normal(element, mean, deviation, min, max))
+            }
             Some(Generator::Const(value)) => Sampler::constant(element, value),
             Some(Generator::Perm { size }) => {
                 let size = size.unwrap_or(tensor.element_count()).max(1);
@@ -75,11 +80,21 @@ impl Sampler {
     fn default_for(element: Element) -> Sampler {
         let (low, high) = Generator::DEFAULT_INTEGER_RANGE;
         match element.dtype.kind() {
-            DTypeKind::Float => Sampler::Normal { deviation: 1.0 },
-            // As in `torch.randn`, the two parts share a variance of 1.
-            DTypeKind::Complex => Sampler::Normal { deviation: FRAC_1_SQRT_2 },
+            DTypeKind::Float if element.format != Format::F64 => Sampler::StandardNormal,
+            DTypeKind::Float | DTypeKind::Complex => {
+                Sampler::Real(Real::normal(element, 0.0, 1.0, f64::NEG_INFINITY, f64::INFINITY))
+            }
             DTypeKind::Bool => Sampler::uniform(element, 0, 2),
             DTypeKind::Signed | DTypeKind::Unsigned => Sampler::uniform(element, low, high),
+        }
+    }
+
+    /// Uniform over the values in `[low, high)`. A bound that is NaN is that of `torch.rand`.
+    fn between(element: Element, low: f64, high: f64) -> Sampler {
+        let (low, high) = (if low.is_nan() { 0.0 } else { low }, if high.is_nan() { 1.0 } else { high });
+        match element.format {
+            Format::Integer => Sampler::uniform(element, low.ceil() as i64, high.ceil() as i64),
+            _ => Sampler::Real(Real::uniform(element, low, high)),
         }
     }
 

@@ -94,6 +94,33 @@ impl Element {
         }
     }
 
+    /// The least and greatest finite value that is generated.
+    pub fn real_limits(self) -> (f64, f64) {
+        let (least, greatest, _) = self.integer_limits();
+        match self.format {
+            Format::BF16 => (bf16::MIN.into(), bf16::MAX.into()),
+            Format::F32 => (f32::MIN.into(), f32::MAX.into()),
+            Format::F64 => (f64::MIN, f64::MAX),
+            // The greatest i64 would round up, out of the type.
+            _ => (least as f64, (greatest as f64).min((i64::MAX as f64).next_down())),
+        }
+    }
+
+    /// The greatest value of the type that is at most `value`, which lies within [`Element::real_limits`].
+    pub fn round_down(self, value: f64) -> f64 {
+        let least_normal_exponent = match self.format {
+            Format::Integer => return value.floor(),
+            Format::F64 => return value,
+            Format::E4M3 => -6,
+            Format::E5M2 | Format::F16 => -14,
+            Format::BF16 | Format::F32 => -126,
+        };
+        let exponent = ((value.abs().to_bits() >> 52) as i64 - 1023).max(least_normal_exponent);
+        let (_, _, digits) = self.integer_limits();
+        let spacing = f64::from_bits(((exponent + 1 - i64::from(digits) + 1023) as u64) << 52);
+        (value / spacing).floor() * spacing
+    }
+
     /// Whether the type holds each of the integers `0..count` exactly.
     pub fn counts_to(self, count: u64) -> bool {
         let (_, greatest, digits) = self.integer_limits();

@@ -41,6 +41,7 @@ mod host_memory;
 mod layout;
 mod plan;
 mod pool;
+mod real;
 mod schedule;
 mod tensors;
 

@@ -3,6 +3,7 @@
 mod integers;
 mod normal;
 mod philox;
+mod real;
 mod tile;
 
 use std::ops::Range;

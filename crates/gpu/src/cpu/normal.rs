@@ -7,6 +7,9 @@ use std::f32::consts::{FRAC_1_SQRT_2, LN_2, PI};
 const TWO_TO_32: f32 = (1_u64 << 32) as f32;
 const TWO_TO_64: f64 = (1_u128 << 64) as f64;
 
+/// Enough for the precision of f64 in each series.
+const WIDE_TERMS: i32 = 11;
+
 #[inline(always)]
 pub(super) fn pair(radius_bits: u32, angle_bits: u32, deviation: f32) -> [f32; 2] {
     let radius = deviation * (2.0 * ln((radius_bits as f32 + 0.5) / TWO_TO_32).abs()).sqrt();
@@ -23,10 +26,31 @@ pub(super) fn narrow_pair(bits: u32, deviation: f32) -> [f32; 2] {
     pair(bits, bits.wrapping_mul(0x9E37_79B9), deviation)
 }
 
-pub(super) fn wide_pair([radius_bits, angle_bits]: [u64; 2], deviation: f64) -> [f64; 2] {
-    let radius = deviation * (-2.0 * ((radius_bits as f64 + 0.5) / TWO_TO_64).ln()).sqrt();
-    let (sine, cosine) = (angle_bits as i64 as f64 * (std::f64::consts::TAU / TWO_TO_64)).sin_cos();
-    [radius * cosine, radius * sine]
+/// Only operations that IEEE 754 defines exactly, so that integers rounded from it are the same everywhere.
+#[inline(always)]
+pub(super) fn wide_pair(radius_bits: u64, angle_bits: u64) -> [f64; 2] {
+    let radius = (2.0 * wide_ln((radius_bits as f64 + 0.5) / TWO_TO_64).abs()).sqrt();
+    let sign = angle_bits.wrapping_add(1 << 62) & 1 << 63;
+    let x = (angle_bits ^ sign) as i64 as f64 * (std::f64::consts::TAU / TWO_TO_64);
+    let (mut sine, mut cosine) = (1.0, 1.0);
+    for term in (1..WIDE_TERMS).rev() {
+        sine = (x * x * (-1.0 / f64::from(2 * term * (2 * term + 1)))).mul_add(sine, 1.0);
+        cosine = (x * x * (-1.0 / f64::from(2 * term * (2 * term - 1)))).mul_add(cosine, 1.0);
+    }
+    let radius = f64::from_bits(radius.to_bits() ^ sign);
+    [radius * cosine, radius * (x * sine)]
+}
+
+#[inline(always)]
+fn wide_ln(x: f64) -> f64 {
+    let exponent = (x.to_bits() as i64 - std::f64::consts::FRAC_1_SQRT_2.to_bits() as i64) >> 52;
+    let mantissa = f64::from_bits((x.to_bits() as i64 - (exponent << 52)) as u64);
+    let ratio = (mantissa - 1.0) / (mantissa + 1.0);
+    let mut series = 0.0;
+    for term in (0..WIDE_TERMS).rev() {
+        series = (ratio * ratio).mul_add(series, 2.0 / f64::from(2 * term + 1));
+    }
+    f64::from(exponent as i32).mul_add(std::f64::consts::LN_2, ratio * series)
 }
 
 /// For a positive, normal `x`.
@@ -74,6 +98,18 @@ mod tests {
             let (sine, cosine) = (f64::from(bits) / f64::from(TWO_TO_32) * std::f64::consts::TAU).sin_cos();
             let found = sin_cos(bits);
             assert!((f64::from(found.0) - sine).hypot(f64::from(found.1) - cosine) < 5e-7, "angle {bits}");
+        }
+    }
+
+    #[test]
+    fn wide_pairs_agree_with_libm() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..20_000 {
+            let (radius_bits, angle_bits) = (random.u64(..) >> random.u32(..64), random.u64(..));
+            let radius = (-2.0 * ((radius_bits as f64 + 0.5) / TWO_TO_64).ln()).sqrt();
+            let (sine, cosine) = (angle_bits as f64 / TWO_TO_64 * std::f64::consts::TAU).sin_cos();
+            let [x, y] = wide_pair(radius_bits, angle_bits);
+            assert!((x - radius * cosine).hypot(y - radius * sine) < 2e-14, "{radius_bits} {angle_bits}");
         }
     }
 

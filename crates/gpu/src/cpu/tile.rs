@@ -3,15 +3,16 @@
 //! Random bits are made for the whole tile and then turned into values: two plain loops that the compiler
 //! vectorises. The helpers are always inlined, so that they get the instruction set chosen at run time.
 
-use half::f16;
 use half::slice::HalfFloatSliceExt;
+use half::{bf16, f16};
 use multiversion::multiversion;
 use recanon_ir::Scalar;
 
 use super::philox::{Random, halves};
-use super::{integers, normal};
+use super::{integers, normal, real};
 use crate::fill::{CHUNK_BYTES, Chunk, Fill, Sampler};
 use crate::format::{Element, Format, to_e4m3, to_e5m2};
+use crate::real::Real;
 
 /// The most chunks in a tile. It and its random bits stay in the first-level cache.
 pub(super) const CHUNKS: usize = 256;
@@ -19,18 +20,15 @@ pub(super) const CHUNKS: usize = 256;
 type Block = [u32; 4];
 
 /// Fills `tile` with the chunks from number `first` on.
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl+fma", "x86_64+avx2+fma"))]
 pub(super) fn fill(fill: &Fill, seed: u64, first: u64, tile: &mut [Chunk]) {
     let random = Random { seed, argument: fill.argument };
     let element = fill.element;
-    let mut blocks = [[0; 4]; 2 * CHUNKS];
+    let mut blocks = [[0; 4]; CHUNKS];
     match fill.sampler {
         Sampler::Constant(chunk) => tile.fill(chunk),
-        Sampler::Normal { deviation } => {
-            let per_chunk = if element.bytes() == 1 { 2 } else { 1 };
-            let blocks = draw(random, first * per_chunk as u64, &mut blocks[..tile.len() * per_chunk]);
-            fill_normal(element.format, deviation, blocks, tile);
-        }
+        Sampler::StandardNormal => fill_standard_normal(element.format, random, first, tile),
+        Sampler::Real(real) => fill_real(element, real, random, first, tile),
         Sampler::Bytes { low, count } => {
             let words = draw(random, first, &mut blocks[..tile.len()]).as_flattened();
             for (slot, &bits) in slots(tile).zip(words) {
@@ -71,44 +69,78 @@ fn slots<const BYTES: usize>(tile: &mut [Chunk]) -> std::slice::IterMut<'_, [u8;
 }
 
 #[inline(always)]
-fn fill_normal(format: Format, deviation: f64, blocks: &[Block], tile: &mut [Chunk]) {
-    let words = blocks.as_flattened();
-    match format {
-        Format::E4M3 | Format::E5M2 => {
-            for (slot, &bits) in slots(tile).zip(words) {
-                let [a, b] = normal::narrow_pair(bits, deviation as f32);
-                *slot =
-                    if format == Format::E4M3 { [to_e4m3(a), to_e4m3(b)] } else { [to_e5m2(a), to_e5m2(b)] };
-            }
+fn fill_standard_normal(format: Format, random: Random, first: u64, tile: &mut [Chunk]) {
+    let mut blocks = [[0; 4]; CHUNKS];
+    if format == Format::F32 {
+        let words = draw(random, first, &mut blocks[..tile.len()]).as_flattened();
+        for (slot, &[radius_bits, angle_bits]) in slots::<8>(tile).zip(words.as_chunks().0) {
+            let [a, b] = normal::pair(radius_bits, angle_bits, 1.0);
+            *slot = (u64::from(b.to_bits()) << 32 | u64::from(a.to_bits())).to_le_bytes();
         }
+        return;
+    }
+    let blocks_per_chunk = if matches!(format, Format::E4M3 | Format::E5M2) { 2 } else { 1 };
+    let mut pairs = [[0.0; 2]; 4 * CHUNKS];
+    for (index, part) in tile.chunks_mut(CHUNKS / blocks_per_chunk).enumerate() {
+        let first_block = first * blocks_per_chunk as u64 + (index * CHUNKS) as u64;
+        let words = draw(random, first_block, &mut blocks[..part.len() * blocks_per_chunk]).as_flattened();
+        for (pair, &bits) in pairs.iter_mut().zip(words) {
+            *pair = normal::narrow_pair(bits, 1.0);
+        }
+        store_floats(format, pairs[..words.len()].as_flattened(), part);
+    }
+}
+
+#[inline(always)]
+fn fill_real(element: Element, real: Real, random: Random, first: u64, tile: &mut [Chunk]) {
+    let centres = [real.centre, if real.centres_only_even_lanes(element) { 0.0 } else { real.centre }];
+    let mut blocks = [[0; 4]; CHUNKS];
+    let blocks_per_chunk = match element.format {
+        Format::Integer => {
+            return fill_elements(element, first, tile, |position| {
+                let pair = real::wide_pair(real, centres, random.block(position / 2));
+                pair[position as usize % 2].round_ties_even() as i64
+            });
+        }
+        Format::F64 => {
+            let blocks = draw(random, first, &mut blocks[..tile.len()]);
+            for (chunk, &block) in tile.iter_mut().zip(blocks) {
+                let [a, b] = real::wide_pair(real, centres, block);
+                *chunk = bytemuck::cast([a.to_le_bytes(), b.to_le_bytes()]);
+            }
+            return;
+        }
+        Format::F32 => 1,
+        Format::F16 | Format::BF16 => 2,
+        Format::E4M3 | Format::E5M2 => 4,
+    };
+    let mut pairs = [[0.0; 2]; 2 * CHUNKS];
+    for (index, part) in tile.chunks_mut(CHUNKS / blocks_per_chunk).enumerate() {
+        let first_block = first * blocks_per_chunk as u64 + (index * CHUNKS) as u64;
+        let words = draw(random, first_block, &mut blocks[..part.len() * blocks_per_chunk]).as_flattened();
+        for (pair, &bits) in pairs.iter_mut().zip(words.as_chunks().0) {
+            *pair = real::pair(real, centres, bits);
+        }
+        store_floats(element.format, &pairs.as_flattened()[..words.len()], part);
+    }
+}
+
+/// Rounds `values`, which are as many as `part` holds, to a format of at most 32 bits.
+#[inline(always)]
+fn store_floats(format: Format, values: &[f32], part: &mut [Chunk]) {
+    match format {
+        Format::E4M3 => slots(part).zip(values).for_each(|(slot, &value)| *slot = [to_e4m3(value)]),
+        Format::E5M2 => slots(part).zip(values).for_each(|(slot, &value)| *slot = [to_e5m2(value)]),
         Format::F16 => {
-            let mut pairs = [[0.0; 2]; 4 * CHUNKS];
-            for (pair, &bits) in pairs.iter_mut().zip(words) {
-                *pair = normal::narrow_pair(bits, deviation as f32);
-            }
-            let mut values = [f16::ZERO; 8 * CHUNKS];
-            values.convert_from_f32_slice(pairs.as_flattened());
-            for (slot, value) in slots(tile).zip(&values) {
-                *slot = value.to_le_bytes();
-            }
+            // Only the conversion of a whole slice uses the processor's instruction for it.
+            let mut rounded = [f16::ZERO; 8 * CHUNKS];
+            rounded[..values.len()].convert_from_f32_slice(values);
+            slots(part).zip(&rounded).for_each(|(slot, value)| *slot = value.to_le_bytes());
         }
         Format::BF16 => {
-            for (slot, &bits) in slots(tile).zip(words) {
-                let [a, b] = normal::narrow_pair(bits, deviation as f32);
-                *slot = ((a.to_bits() + 0x8000) >> 16 | (b.to_bits() + 0x8000) & 0xFFFF_0000).to_le_bytes();
-            }
+            slots(part).zip(values).for_each(|(slot, &value)| *slot = bf16::from_f32(value).to_le_bytes());
         }
-        Format::F32 => {
-            for (slot, &[radius_bits, angle_bits]) in slots::<8>(tile).zip(words.as_chunks().0) {
-                let [a, b] = normal::pair(radius_bits, angle_bits, deviation as f32);
-                *slot = (u64::from(b.to_bits()) << 32 | u64::from(a.to_bits())).to_le_bytes();
-            }
-        }
-        Format::F64 | Format::Integer => {
-            for (chunk, &block) in tile.iter_mut().zip(blocks) {
-                *chunk = bytemuck::cast(normal::wide_pair(halves(block), deviation).map(f64::to_le_bytes));
-            }
-        }
+        _ => slots(part).zip(values).for_each(|(slot, value)| *slot = value.to_le_bytes()),
     }
 }
 

@@ -2,9 +2,10 @@
 
 use cust::memory::DeviceCopy;
 
-use crate::fill::Sampler;
+use crate::fill::{Fill, Sampler};
 use crate::format::Format;
 use crate::pool::Job;
+use crate::real::Curve;
 
 pub(super) const PTX: &str = include_str!("../../kernels/fill.ptx");
 pub(super) const THREADS: u32 = 256;
@@ -14,13 +15,28 @@ const TILE_CHUNKS: u64 = 4096;
 pub(super) const MAX_JOBS: usize = 64;
 
 #[derive(Clone, Copy, Default)]
+#[repr(u8)]
+enum KernelSampler {
+    #[default]
+    Constant,
+    StandardNormal,
+    Bell,
+    ComplexBell,
+    Flat,
+    Bytes,
+    Uniform,
+    Permutation,
+    Rising,
+}
+
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 struct KernelJob {
     address: u64,
     chunks: u64,
-    parameters: [u64; 2],
+    parameters: [u64; 4],
     argument: u32,
-    sampler: u8,
+    sampler: KernelSampler,
     format: Format,
     element_bytes: u16,
 }
@@ -49,7 +65,7 @@ impl Launch {
         let mut launch = Launch { seed, ..Launch::idle() };
         let mut tiles = 0;
         for (index, job) in jobs.iter().enumerate() {
-            let (sampler, parameters) = encode(job.fill.sampler);
+            let (sampler, parameters) = encode(job.fill);
             launch.first_tiles[index] = tiles;
             launch.jobs[index] = KernelJob {
                 address: address + job.start,
@@ -67,14 +83,22 @@ impl Launch {
     }
 }
 
-fn encode(sampler: Sampler) -> (u8, [u64; 2]) {
-    match sampler {
-        Sampler::Constant(chunk) => (0, bytemuck::cast(chunk)),
-        Sampler::Normal { deviation } => (1, [deviation.to_bits(), 0]),
-        Sampler::Bytes { low, count } => (2, [low.into(), count.into()]),
-        Sampler::Uniform { low, count } => (3, [low as u64, count]),
-        Sampler::Permutation { size } => (4, [size, 0]),
-        Sampler::Rising { row_length, count } => (5, [row_length, count]),
+fn encode(fill: Fill) -> (KernelSampler, [u64; 4]) {
+    match fill.sampler {
+        Sampler::Constant(chunk) => (KernelSampler::Constant, bytemuck::cast([chunk, [0; 16]])),
+        Sampler::StandardNormal => (KernelSampler::StandardNormal, [0; 4]),
+        Sampler::Real(real) => {
+            let sampler = match real.curve {
+                _ if real.centres_only_even_lanes(fill.element) => KernelSampler::ComplexBell,
+                Curve::Bell => KernelSampler::Bell,
+                Curve::Flat => KernelSampler::Flat,
+            };
+            (sampler, [real.centre, real.scale, real.min, real.max].map(f64::to_bits))
+        }
+        Sampler::Bytes { low, count } => (KernelSampler::Bytes, [low.into(), count.into(), 0, 0]),
+        Sampler::Uniform { low, count } => (KernelSampler::Uniform, [low as u64, count, 0, 0]),
+        Sampler::Permutation { size } => (KernelSampler::Permutation, [size, 0, 0, 0]),
+        Sampler::Rising { row_length, count } => (KernelSampler::Rising, [row_length, count, 0, 0]),
     }
 }
 

@@ -22,6 +22,7 @@ macro_rules! on_both_devices {
 
 mod distributions;
 mod layouts;
+mod statistics;
 mod streaming;
 mod support;
 mod twins;
