@@ -12,7 +12,9 @@ constexpr u32 THREADS = 256;
 constexpr u32 TILE_CHUNKS = 4096;
 constexpr u32 MAX_JOBS = 64;
 
-enum class Sampler : u8 { Constant, StandardNormal, Bell, ComplexBell, Flat, Bytes, Uniform, Permutation, Rising };
+enum class Sampler : u8 {
+    Constant, StandardNormal, Bell, ComplexBell, Flat, Coins, Bytes, Words, Uniform, Permutation, Rising,
+};
 
 struct Job {
     uint4* address;
@@ -49,6 +51,23 @@ struct Tile {
 #pragma unroll 1
         for (u32 index = threadIdx.x; index < count; index += THREADS) {
             address[index] = make_chunk(Random::join(low + index, high));
+        }
+    }
+
+    // As `store_chunks`, with more code and none of the loop's overhead: for the common fills.
+    template <class F> void store_chunks_unrolled(F make_chunk) const {
+        if (job.chunks - first_chunk < TILE_CHUNKS) {
+            return store_chunks(make_chunk);
+        }
+        constexpr u32 UNROLL = 4;
+        uint4* address = job.address + first_chunk + threadIdx.x;
+        u32 low = u32(first_chunk) + threadIdx.x;
+#pragma unroll 1
+        for (u32 pass = 0; pass < TILE_CHUNKS / THREADS / UNROLL; ++pass) {
+#pragma unroll
+            for (u32 step = 0; step < UNROLL; ++step, address += THREADS, low += THREADS) {
+                *address = make_chunk(Random::join(low, u32(first_chunk >> 32)));
+            }
         }
     }
 
@@ -91,9 +110,9 @@ template <u32 (*TO_FP8)(float)> void fill_normal_fp8(Tile tile, Random random) {
     });
 }
 
-template <u32 (*PACK)(float2)> void fill_normal_16(Tile tile, Random random) {
-    tile.store_chunks([&](u64 chunk) {
-        return map_words(random.block(chunk), [&](u32 bits) { return PACK(narrow_normal_pair(bits, 1)); });
+template <u32 (*PACK)(float2)> void fill_normal_16(Tile tile, Random random, float gain) {
+    tile.store_chunks_unrolled([&](u64 chunk) {
+        return map_words(random.block(chunk), [&](u32 bits) { return PACK(narrow_normal_pair(bits, gain)); });
     });
 }
 
@@ -101,10 +120,10 @@ inline void fill_standard_normal(Tile tile, Random random) {
     switch (tile.job.format) {
     case Format::E4M3: return fill_normal_fp8<to_e4m3>(tile, random);
     case Format::E5M2: return fill_normal_fp8<to_e5m2>(tile, random);
-    case Format::F16: return fill_normal_16<pack_f16>(tile, random);
-    case Format::BF16: return fill_normal_16<pack_bf16>(tile, random);
+    case Format::F16: return fill_normal_16<pack_f16>(tile, random, 1);
+    case Format::BF16: return fill_normal_16<cut_to_bf16>(tile, random, BF16_CUT_GAIN);
     default:
-        return tile.store_chunks([&](u64 chunk) {
+        return tile.store_chunks_unrolled([&](u64 chunk) {
             const uint4 x = random.block(chunk);
             return pack_f32(normal_pair(x.x, x.y, 1), normal_pair(x.z, x.w, 1));
         });
@@ -166,13 +185,56 @@ inline void fill_real(Tile tile, Random random) {
     }
 }
 
+// 32 blocks make 8 rows of 32 chunks, a row from each bit of their bytes. A warp writes those rows.
+inline void fill_coins(Tile tile, Random random) {
+    constexpr u32 ROW = 32, BITS = 8;
+    const u32 count = u32(min(tile.job.chunks - tile.first_chunk, u64(TILE_CHUNKS)));
+    uint4* const address = tile.job.address + tile.first_chunk;
+#pragma unroll 1
+    for (u32 block = threadIdx.x; block < TILE_CHUNKS / BITS; block += THREADS) {
+        const uint4 x = random.block(tile.first_chunk / BITS + block);
+#pragma unroll
+        for (u32 bit = 0; bit < BITS; ++bit) {
+            const u32 index = (block / ROW * BITS + bit) * ROW + block % ROW;
+            if (index < count) {
+                address[index] = map_words(x, [&](u32 bits) { return bits >> bit & 0x01010101; });
+            }
+        }
+    }
+}
+
+inline void fill_words(Tile tile, Random random, u32 low, u32 count) {
+    const auto four = [&](u64 number) {
+        return map_words(random.block(number), [&](u32 bits) { return uniform_word(bits, low, count); });
+    };
+    if (tile.job.element_bytes == 4) {
+        return tile.store_chunks(four);
+    }
+    const auto halves = [](u32 first, u32 second) { return __byte_perm(first, second, 0x5410); };
+    tile.store_chunks([&](u64 chunk) {
+        const uint4 a = four(2 * chunk), b = four(2 * chunk + 1);
+        return uint4{halves(a.x, a.y), halves(a.z, a.w), halves(b.x, b.y), halves(b.z, b.w)};
+    });
+}
+
 inline void fill_uniform(Tile tile, Random random, i64 low, u64 count) {
-    if (tile.job.format != Format::Integer || tile.job.element_bytes != 8) {
+    if (tile.job.format != Format::Integer || count >> 32 != 0) {
         return tile.store_elements([&](u64 position) { return uniform(random.wide(position), low, count); });
     }
+    // The same values as `uniform`, from half the multiplications.
+    const auto value = [&](u32 low_bits, u32 high_bits) {
+        return low + ((u64(high_bits) * u32(count) + __umulhi(low_bits, u32(count))) >> 32);
+    };
+    if (tile.job.element_bytes == 8) {
+        return tile.store_chunks_unrolled([&](u64 chunk) {
+            const uint4 x = random.block(chunk);
+            return chunk_of(value(x.x, x.y), value(x.z, x.w));
+        });
+    }
+    // Four bytes: every range of a narrower integer goes to another sampler.
     tile.store_chunks([&](u64 chunk) {
-        const uint4 x = random.block(chunk);
-        return chunk_of(uniform(Random::join(x.x, x.y), low, count), uniform(Random::join(x.z, x.w), low, count));
+        const uint4 a = random.block(2 * chunk), b = random.block(2 * chunk + 1);
+        return uint4{u32(value(a.x, a.y)), u32(value(a.z, a.w)), u32(value(b.x, b.y)), u32(value(b.z, b.w))};
     });
 }
 
@@ -194,10 +256,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) fill(const __grid_constant
     case Sampler::Bell:
     case Sampler::ComplexBell:
     case Sampler::Flat: return fill_real(tile, random);
+    case Sampler::Coins: return fill_coins(tile, random);
     case Sampler::Bytes:
-        return tile.store_chunks([&](u64 chunk) {
+        return tile.store_chunks_unrolled([&](u64 chunk) {
             return map_words(random.block(chunk), [&](u32 bits) { return uniform_bytes(bits, first, second); });
         });
+    case Sampler::Words: return fill_words(tile, random, first, second);
     case Sampler::Uniform: return fill_uniform(tile, random, first, second);
     case Sampler::Permutation:
         return tile.store_elements([&](u64 position) { return permuted(random, position, first); });

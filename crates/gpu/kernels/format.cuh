@@ -39,6 +39,10 @@ inline u32 pack_f16(float2 pair) {
 
 inline u32 pack_bf16(float2 pair) { return to_bf16(pair.x) | to_bf16(pair.y) << 16; }
 
+inline u32 cut_to_bf16(float2 pair) {
+    return __byte_perm(__float_as_uint(pair.x), __float_as_uint(pair.y), 0x7632);
+}
+
 inline u64 encode(Format format, i64 value) {
     switch (format) {
     case Format::Integer: return value;

@@ -4,16 +4,16 @@
 
 inline i64 uniform(u64 bits, i64 low, u64 count) { return low + __umul64hi(bits, count); }
 
-// Four values from one word: the first digits, in base `count`, of the fraction bits / (2^32 - 1).
+inline u32 uniform_word(u32 bits, u32 low, u32 count) { return low + __umulhi(bits, count); }
+
+// Four values from one word: two digits in base `count` of its bytes read downwards, and two read upwards.
+// Each comes from a fraction of 24 bits, because a 64-bit product costs as much as four other instructions.
 inline u32 uniform_bytes(u32 bits, u32 low, u32 count) {
-    u32 bytes[4];
-#pragma unroll
-    for (u32& byte : bytes) {
-        const uint2 product = Random::multiply(bits, count);
-        byte = low + product.y;
-        bits = product.x + product.y;
-    }
-    return __byte_perm(__byte_perm(bytes[0], bytes[1], 0x40), __byte_perm(bytes[2], bytes[3], 0x40), 0x5410);
+    // Byte 3 of each product is a value. The next fraction is its bytes 2 and 1, and the word's unused byte.
+    const u32 offset = low << 24, ends = __byte_perm(bits, 0, 0x4430);
+    const u32 a = (bits >> 8) * count + offset, c = __byte_perm(bits, 0, 0x4012) * count + offset;
+    const u32 b = __byte_perm(a, ends, 0x7214) * count + offset, d = __byte_perm(c, ends, 0x7215) * count + offset;
+    return __byte_perm(__byte_perm(a, b, 0x73), __byte_perm(c, d, 0x73), 0x5410);
 }
 
 inline u32 scramble(u32 x) {

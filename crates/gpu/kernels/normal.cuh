@@ -21,6 +21,9 @@ inline float2 normal_pair(u32 radius_bits, u32 angle_bits, float deviation) {
     return {radius * __cosf(angle), radius * __sinf(angle)};
 }
 
+// Cutting a float to bf16 is cheaper than rounding it. This gain makes up for what the cut takes on average.
+constexpr float BF16_CUT_GAIN = 1.00282f;
+
 // Two values from one word: the angle is the word times the golden ratio.
 inline float2 narrow_normal_pair(u32 bits, float deviation) {
     return normal_pair(bits, bits * 0x9E3779B9, deviation);

@@ -1,4 +1,4 @@
-// Philox4x32-10, the twin of src/cpu/philox.rs.
+// Philox4x32-7, the twin of src/cpu/philox.rs.
 #pragma once
 
 using u8 = unsigned char;
@@ -16,7 +16,7 @@ struct Random {
         uint4 x = {u32(number), u32(number >> 32), argument, 0};
         u32 key0 = u32(seed), key1 = u32(seed >> 32);
 #pragma unroll
-        for (int round = 0; round < 10; ++round) {
+        for (int round = 0; round < 7; ++round) {
             const uint2 first = multiply(x.x, 0xD2511F53), second = multiply(x.z, 0xCD9E8D57);
             x = {second.y ^ x.y ^ key0, second.x, first.y ^ x.w ^ key1, first.x};
             key0 += 0x9E3779B9;

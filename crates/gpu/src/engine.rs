@@ -17,6 +17,8 @@ use crate::{Error, Tensors, host_memory, schedule};
 pub struct Engine {
     pool: Box<dyn Pool>,
     budget: u64,
+    /// What the device can spare, which no budget exceeds.
+    capacity: u64,
     host_budget: u64,
 }
 
@@ -38,7 +40,7 @@ impl Engine {
     /// An engine that fills host memory, with the threads of the rayon pool that it is called in.
     pub fn cpu() -> Engine {
         let budget = leave_headroom(host_memory::available());
-        Engine { pool: Box::new(HostPool::default()), budget, host_budget: budget }
+        Engine { pool: Box::new(HostPool::default()), budget, capacity: budget, host_budget: budget }
     }
 
     /// An engine on the GPU with this ordinal, in its primary context, which PyTorch and cudart use too.
@@ -50,13 +52,24 @@ impl Engine {
     pub fn cuda(ordinal: u32) -> Result<Engine, Error> {
         let pool = DevicePool::open(ordinal)?;
         let budget = leave_headroom(pool.free_bytes()?);
-        Ok(Engine { pool: Box::new(pool), budget, host_budget: leave_headroom(host_memory::available()) })
+        Ok(Engine {
+            pool: Box::new(pool),
+            budget,
+            capacity: budget,
+            host_budget: leave_headroom(host_memory::available()),
+        })
     }
 
-    /// Limits the memory that points are generated in. By default it is 90% of what was free at the start.
+    /// Limits the memory that points are generated in. The default, and the most, is 90% of what was free
+    /// at the start.
     #[must_use]
     pub fn with_memory_budget(self, bytes: u64) -> Engine {
-        Engine { budget: bytes, ..self }
+        Engine { budget: bytes.min(self.capacity), ..self }
+    }
+
+    /// The most memory that the engine takes for points, and so the size of the largest that it generates.
+    pub fn memory_budget(&self) -> u64 {
+        self.budget
     }
 
     /// The GPU's product name, or `CPU`.

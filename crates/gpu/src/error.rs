@@ -52,6 +52,20 @@ pub enum Error {
     /// There is no tensor at this position.
     #[error("input {0} is not a tensor")]
     NotATensor(usize),
+    /// A tensor was asked for as a type that it does not have.
+    #[error("input {position} holds {actual}, not {requested}")]
+    #[non_exhaustive]
+    WrongType {
+        /// The parameter's position.
+        position: usize,
+        /// The tensor's type.
+        actual: DType,
+        /// The type that was asked for.
+        requested: DType,
+    },
+    /// A device pointer was asked of tensors in host memory.
+    #[error("the tensors are not on a GPU")]
+    NotOnGpu,
     /// Writing the tensors failed.
     #[error(transparent)]
     Write(#[from] std::io::Error),

@@ -11,6 +11,9 @@ pub(crate) const CHUNK_BYTES: usize = 16;
 
 pub(crate) type Chunk = [u8; CHUNK_BYTES];
 
+/// Up to here, one word makes every value of a range equally likely to within 2^-16.
+const LONGEST_WORD_RANGE: u64 = 1 << 16;
+
 /// An endless row of elements, any chunk of which can be computed alone.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Fill {
@@ -28,8 +31,12 @@ pub(crate) enum Sampler {
     StandardNormal,
     /// Any other real distribution, from 32 bits each; from 64 for f64 and integers.
     Real(Real),
+    /// One-byte integers that are 0 or 1, from one bit each.
+    Coins,
     /// As `Uniform`, for one-byte integers, from a quarter of a word each.
     Bytes { low: u8, count: u32 },
+    /// As `Uniform`, for short ranges in integers of two or four bytes, from a word each.
+    Words { low: u32, count: u32 },
     /// One of the `count` integers from `low` up, from 64 bits each.
     Uniform { low: i64, count: u64 },
     /// One permutation of `0..size` after another.
@@ -101,10 +108,14 @@ impl Sampler {
     fn uniform(element: Element, low: i64, high: i64) -> Sampler {
         let (low, last) = element.narrow_range(low, high.saturating_sub(1).max(low));
         let count = last.abs_diff(low) + 1;
-        if element.format == Format::Integer && element.bytes() == 1 {
-            Sampler::Bytes { low: low as u8, count: count as u32 }
-        } else {
-            Sampler::Uniform { low, count }
+        match (element.format, element.bytes()) {
+            _ if count == 1 => Sampler::constant(element, Scalar::Int(low)),
+            (Format::Integer, 1) if (low, count) == (0, 2) => Sampler::Coins,
+            (Format::Integer, 1) => Sampler::Bytes { low: low as u8, count: count as u32 },
+            (Format::Integer, 2 | 4) if count <= LONGEST_WORD_RANGE => {
+                Sampler::Words { low: low as u32, count: count as u32 }
+            }
+            _ => Sampler::Uniform { low, count },
         }
     }
 

@@ -1,7 +1,7 @@
 //! Generates the input tensors of a point, in GPU memory or on the CPU.
 //!
 //! A value depends only on the seed, the argument's position and the element's position. Both devices give
-//! the same integers, and normal values that differ by at most 0.001 before they are rounded to their type.
+//! the same integers, and floats that differ by at most 0.001 deviations before they are rounded to their type.
 //!
 //! ```
 //! use recanon_gpu::Engine;
@@ -15,6 +15,9 @@
 //! let tensors = engine.generate(&inputs, 42)?;
 //! assert_eq!(tensors.bytes(), 64 * 128 * 2 + 10);
 //! assert!(tensors.read(1)?.iter().all(|&row| row < 64));
+//! if let Ok(weights) = tensors.device_pointer::<half::bf16>(0) {
+//!     assert_eq!(weights.as_raw() % 256, 0);
+//! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -40,6 +43,7 @@ mod format;
 mod host_memory;
 mod layout;
 mod plan;
+mod pointer;
 mod pool;
 mod real;
 mod schedule;
@@ -47,4 +51,5 @@ mod tensors;
 
 pub use engine::{Engine, Summary};
 pub use error::Error;
+pub use pointer::{DevicePointer, ElementType};
 pub use tensors::Tensors;

@@ -26,6 +26,8 @@ impl Job {
 pub(crate) trait Pool: Send + Sync {
     fn device_name(&self) -> &str;
 
+    fn is_gpu(&self) -> bool;
+
     fn lanes(&self) -> usize;
 
     /// Waits for all lanes, then makes the pool at least this large. Its contents may be lost.

@@ -33,7 +33,9 @@ fn footprint(point: &Planned) -> u64 {
 pub(crate) fn pool_size(points: &[Planned], lanes: usize, budget: u64) -> u64 {
     let total = points.iter().map(footprint).fold(0, u64::saturating_add);
     let largest = points.iter().map(footprint).max().unwrap_or(0);
-    largest.saturating_add(BATCH_BYTES * (lanes as u64 - 1)).max(BATCH_BYTES).min(total).min(budget)
+    // With room for two of the largest, one is being filled while the other is waited for.
+    let in_flight = largest.saturating_mul(lanes.min(2) as u64);
+    in_flight.saturating_add(BATCH_BYTES * (lanes as u64 - 1)).max(BATCH_BYTES).min(total).min(budget)
 }
 
 /// Fills `points`, none larger than `pool_size`, and shows them to `visit` in order.

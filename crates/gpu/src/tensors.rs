@@ -5,7 +5,7 @@ use recanon_ir::{InputSpec, TensorSpec};
 
 use crate::plan::Plan;
 use crate::pool::Pool;
-use crate::{Error, export, host_memory, layout};
+use crate::{DevicePointer, ElementType, Error, export, host_memory, layout};
 
 /// Below this size, asking the system how much memory is free would cost more than the copy.
 const SMALL_READ_BYTES: u64 = 16 << 20;
@@ -43,6 +43,21 @@ impl<'a> Tensors<'a> {
         } else {
             self.pool.address() + self.storage_start(position) + extent.start
         })
+    }
+
+    /// As [`Tensors::address`], checked to be on a GPU and to point at elements of type `T`.
+    ///
+    /// # Errors
+    /// If there is no tensor at `position`, it has another type, or the engine is the CPU's.
+    pub fn device_pointer<T: ElementType>(&self, position: usize) -> Result<DevicePointer<'_, T>, Error> {
+        let actual = self.spec(position)?.dtype();
+        if actual != T::DTYPE {
+            return Err(Error::WrongType { position, actual, requested: T::DTYPE });
+        }
+        if !self.pool.is_gpu() {
+            return Err(Error::NotOnGpu);
+        }
+        self.address(position).map(DevicePointer::new)
     }
 
     /// Copies a tensor to the host by logical value: little-endian elements in row-major order, with no gaps.

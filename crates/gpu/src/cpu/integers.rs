@@ -7,18 +7,24 @@ pub(super) fn uniform(bits: u64, low: i64, count: u64) -> i64 {
     low.wrapping_add_unsigned(scale(bits, count))
 }
 
-/// Four values from one word: the first digits, in base `count`, of the fraction `bits / (2^32 - 1)`.
-///
-/// With the plainer denominator 2^32, an even `count` would shift zeros in and bias the later digits.
 #[inline(always)]
-pub(super) fn uniform_bytes(mut bits: u32, low: u8, count: u32) -> [u8; 4] {
-    let mut bytes = [0; 4];
-    for byte in &mut bytes {
-        let (fraction, digit) = bits.carrying_mul(count, 0);
-        *byte = low.wrapping_add(digit as u8);
-        bits = fraction.wrapping_add(digit);
-    }
-    bytes
+pub(super) fn uniform_word(bits: u32, low: u32, count: u32) -> u32 {
+    low.wrapping_add(bits.carrying_mul(count, 0).1)
+}
+
+/// Four values from one word: two digits in base `count` of its bytes read downwards, and two read upwards.
+///
+/// Each digit comes from a fraction of 24 uniform bits, so no product needs more than 32.
+#[inline(always)]
+pub(super) fn uniform_bytes(bits: u32, low: u8, count: u32) -> [u8; 4] {
+    let two_digits = |bits: u32| {
+        let first = (bits >> 8) * count;
+        // An even `count` shifts zeros into the remainder, which the unused byte replaces.
+        let second = (first & 0x00FF_FF00 | bits & 0xFF) * count;
+        (low.wrapping_add((first >> 24) as u8), low.wrapping_add((second >> 24) as u8))
+    };
+    let ((a, b), (c, d)) = (two_digits(bits), two_digits(bits.swap_bytes()));
+    [a, b, c, d]
 }
 
 /// A Feistel network permutes the next power of two; applied until the result is in range, it permutes `size`.

@@ -32,6 +32,10 @@ impl Pool for HostPool {
         "CPU"
     }
 
+    fn is_gpu(&self) -> bool {
+        false
+    }
+
     fn lanes(&self) -> usize {
         1
     }

@@ -7,6 +7,10 @@ use std::f32::consts::{FRAC_1_SQRT_2, LN_2, PI};
 const TWO_TO_32: f32 = (1_u64 << 32) as f32;
 const TWO_TO_64: f64 = (1_u128 << 64) as f64;
 
+/// Cutting a float to bf16 is cheaper than rounding it. On average it takes `2^-8 / (2 ln 2)` of the value,
+/// which this gain makes up for.
+pub(super) const BF16_CUT_GAIN: f32 = 1.00282;
+
 /// Enough for the precision of f64 in each series.
 const WIDE_TERMS: i32 = 11;
 

@@ -1,4 +1,8 @@
-//! Philox4x32-10, the twin of `kernels/philox.cuh`.
+//! Philox4x32-7, the twin of `kernels/philox.cuh`.
+
+/// The fewest that pass BigCrush, by the authors' report. With their default of 10 a GPU cannot keep up with
+/// its memory.
+const ROUNDS: usize = 7;
 
 /// The random bits of one argument: 128 for each block number, in any order.
 #[derive(Clone, Copy)]
@@ -28,7 +32,7 @@ pub(super) fn halves([a, b, c, d]: [u32; 4]) -> [u64; 2] {
 
 #[inline(always)]
 fn philox(mut x: [u32; 4], mut key: [u32; 2]) -> [u32; 4] {
-    for _ in 0..10 {
+    for _ in 0..ROUNDS {
         let (first_low, first_high) = x[0].carrying_mul(0xD251_1F53, 0);
         let (second_low, second_high) = x[2].carrying_mul(0xCD9E_8D57, 0);
         x = [second_high ^ x[1] ^ key[0], second_low, first_high ^ x[3] ^ key[1], first_low];
@@ -43,11 +47,11 @@ mod tests {
 
     #[test]
     fn gives_the_known_answers_of_random123() {
-        assert_eq!(philox([0; 4], [0; 2]), [0x6627_e8d5, 0xe169_c58d, 0xbc57_ac4c, 0x9b00_dbd8]);
-        assert_eq!(philox([!0; 4], [!0; 2]), [0x408f_276d, 0x41c8_3b0e, 0xa20b_c7c6, 0x6d54_51fd]);
+        assert_eq!(philox([0; 4], [0; 2]), [0x5f6f_b709, 0x0d89_3f64, 0x4f12_1f81, 0x4f73_0a48]);
+        assert_eq!(philox([!0; 4], [!0; 2]), [0x5207_ddc2, 0x4516_5e59, 0x4d8e_e751, 0x8c52_f662]);
         assert_eq!(
             philox([0x243f_6a88, 0x85a3_08d3, 0x1319_8a2e, 0x0370_7344], [0xa409_3822, 0x299f_31d0]),
-            [0xd16c_fe09, 0x94fd_cceb, 0x5001_e420, 0x2412_6ea1]
+            [0x4dfc_caba, 0x190a_87f0, 0xc473_62ba, 0xb6b5_242a]
         );
     }
 }

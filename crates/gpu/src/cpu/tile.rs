@@ -17,9 +17,12 @@ use crate::real::Real;
 /// The most chunks in a tile. It and its random bits stay in the first-level cache.
 pub(super) const CHUNKS: usize = 256;
 
+/// This many blocks make eight rows of as many chunks of coins, a row from each bit of their bytes.
+const COIN_ROW: usize = 32;
+
 type Block = [u32; 4];
 
-/// Fills `tile` with the chunks from number `first` on.
+/// Fills `tile` with the chunks from number `first` on, which is a multiple of [`CHUNKS`].
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl+fma", "x86_64+avx2+fma"))]
 pub(super) fn fill(fill: &Fill, seed: u64, first: u64, tile: &mut [Chunk]) {
     let random = Random { seed, argument: fill.argument };
@@ -29,6 +32,19 @@ pub(super) fn fill(fill: &Fill, seed: u64, first: u64, tile: &mut [Chunk]) {
         Sampler::Constant(chunk) => tile.fill(chunk),
         Sampler::StandardNormal => fill_standard_normal(element.format, random, first, tile),
         Sampler::Real(real) => fill_real(element, real, random, first, tile),
+        Sampler::Coins => {
+            const { assert!(CHUNKS == 8 * COIN_ROW, "a tile takes each bit of one row of blocks") };
+            let words = draw(random, first / 8, &mut blocks[..COIN_ROW]).as_flattened();
+            for (bit, row) in tile.chunks_mut(COIN_ROW).enumerate() {
+                for (slot, bits) in slots(row).zip(words) {
+                    *slot = (bits >> bit & 0x0101_0101).to_le_bytes();
+                }
+            }
+        }
+        Sampler::Words { low, count } if element.bytes() == 4 => {
+            fill_words::<4>(random, first, tile, low, count)
+        }
+        Sampler::Words { low, count } => fill_words::<2>(random, first, tile, low, count),
         Sampler::Bytes { low, count } => {
             let words = draw(random, first, &mut blocks[..tile.len()]).as_flattened();
             for (slot, &bits) in slots(tile).zip(words) {
@@ -69,6 +85,16 @@ fn slots<const BYTES: usize>(tile: &mut [Chunk]) -> std::slice::IterMut<'_, [u8;
 }
 
 #[inline(always)]
+fn fill_words<const BYTES: usize>(random: Random, first: u64, tile: &mut [Chunk], low: u32, count: u32) {
+    let mut blocks = [[0; 4]; 2 * CHUNKS];
+    let blocks_per_chunk = 4 / BYTES;
+    let blocks = draw(random, first * blocks_per_chunk as u64, &mut blocks[..tile.len() * blocks_per_chunk]);
+    for (slot, &bits) in slots::<BYTES>(tile).zip(blocks.as_flattened()) {
+        slot.copy_from_slice(&integers::uniform_word(bits, low, count).to_le_bytes()[..BYTES]);
+    }
+}
+
+#[inline(always)]
 fn fill_standard_normal(format: Format, random: Random, first: u64, tile: &mut [Chunk]) {
     let mut blocks = [[0; 4]; CHUNKS];
     if format == Format::F32 {
@@ -76,6 +102,14 @@ fn fill_standard_normal(format: Format, random: Random, first: u64, tile: &mut [
         for (slot, &[radius_bits, angle_bits]) in slots::<8>(tile).zip(words.as_chunks().0) {
             let [a, b] = normal::pair(radius_bits, angle_bits, 1.0);
             *slot = (u64::from(b.to_bits()) << 32 | u64::from(a.to_bits())).to_le_bytes();
+        }
+        return;
+    }
+    if format == Format::BF16 {
+        let words = draw(random, first, &mut blocks[..tile.len()]).as_flattened();
+        for (slot, &bits) in slots(tile).zip(words) {
+            let [a, b] = normal::narrow_pair(bits, normal::BF16_CUT_GAIN);
+            *slot = (a.to_bits() >> 16 | b.to_bits() & 0xFFFF_0000).to_le_bytes();
         }
         return;
     }

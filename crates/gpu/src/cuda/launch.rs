@@ -23,7 +23,9 @@ enum KernelSampler {
     Bell,
     ComplexBell,
     Flat,
+    Coins,
     Bytes,
+    Words,
     Uniform,
     Permutation,
     Rising,
@@ -95,7 +97,9 @@ fn encode(fill: Fill) -> (KernelSampler, [u64; 4]) {
             };
             (sampler, [real.centre, real.scale, real.min, real.max].map(f64::to_bits))
         }
+        Sampler::Coins => (KernelSampler::Coins, [0; 4]),
         Sampler::Bytes { low, count } => (KernelSampler::Bytes, [low.into(), count.into(), 0, 0]),
+        Sampler::Words { low, count } => (KernelSampler::Words, [low.into(), count.into(), 0, 0]),
         Sampler::Uniform { low, count } => (KernelSampler::Uniform, [low as u64, count, 0, 0]),
         Sampler::Permutation { size } => (KernelSampler::Permutation, [size, 0, 0, 0]),
         Sampler::Rising { row_length, count } => (KernelSampler::Rising, [row_length, count, 0, 0]),

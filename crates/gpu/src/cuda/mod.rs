@@ -80,6 +80,10 @@ impl Pool for DevicePool {
         &self.name
     }
 
+    fn is_gpu(&self) -> bool {
+        true
+    }
+
     fn lanes(&self) -> usize {
         STREAMS
     }

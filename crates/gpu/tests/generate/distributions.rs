@@ -13,6 +13,7 @@ on_both_devices!(
     neighbours_arguments_and_seeds_are_unrelated,
     values_come_from_philox_in_the_documented_way,
     integers_cover_their_range_evenly,
+    integers_that_share_random_bits_are_independent,
     ranges_hold_at_the_extremes,
     constants_are_cast_as_pytorch_casts,
     permutations_hold_each_value_once,
@@ -88,15 +89,20 @@ fn neighbours_arguments_and_seeds_are_unrelated(mut engine: Engine) {
 }
 
 fn values_come_from_philox_in_the_documented_way(mut engine: Engine) {
-    // Random123's answer for a zero counter and key is 6627e8d5 e169c58d bc57ac4c 9b00dbd8.
+    // Random123's answer for a zero counter and key.
+    let block = [0x5f6f_b709_u32, 0x0d89_3f64, 0x4f12_1f81, 0x4f73_0a48];
     let integers = draw(&mut engine, dense(DType::I64, &[2]).with_generator(index(0, 1 << 32)));
-    assert_eq!(integers, [0xe169_c58d_u32, 0x9b00_dbd8].map(f64::from));
+    assert_eq!(integers, [block[1], block[3]].map(f64::from));
+    let words = draw(&mut engine, dense(DType::I32, &[4]).with_generator(index(0, 1 << 16)));
+    assert_eq!(words, block.map(|word| f64::from(word >> 16)));
     let bytes = draw(&mut engine, dense(DType::U8, &[4]).with_generator(index(0, 256)));
-    assert_eq!(bytes, [0x66, 0x27, 0xe8, 0xd5].map(f64::from));
+    assert_eq!(bytes, [0x5f, 0x6f, 0x09, 0xb7].map(f64::from));
+    let coins = draw(&mut engine, dense(DType::Bool, &[4096]));
+    assert_eq!(Vec::from_iter(coins.into_iter().step_by(512)), [1.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0]);
 
     let turn = |word: u32| f64::from(word) / 2_f64.powi(32);
-    let radius = (-2.0 * turn(0x6627_e8d5).ln()).sqrt();
-    let (sine, cosine) = (turn(0xe169_c58d) * std::f64::consts::TAU).sin_cos();
+    let radius = (-2.0 * turn(block[0]).ln()).sqrt();
+    let (sine, cosine) = (turn(block[1]) * std::f64::consts::TAU).sin_cos();
     let floats = draw(&mut engine, dense(DType::F32, &[2]));
     assert!((floats[0] - radius * cosine).hypot(floats[1] - radius * sine) < 1e-5, "{floats:?}");
 }
@@ -111,6 +117,7 @@ fn integers_cover_their_range_evenly(mut engine: Engine) {
         (DType::I8, None, 0..100),
         (DType::I16, randint(-300, 7), -300..7),
         (DType::U32, None, 0..100),
+        (DType::I8, Some(index(-1, 1)), -1..1),
         (DType::I64, Some(index(-5, 1000)), -5..1000),
         (DType::F8E4M3Fn, Some(index(-16, 17)), -16..17),
         (DType::BF16, Some(index(0, 200)), 0..200),
@@ -126,6 +133,19 @@ fn integers_cover_their_range_evenly(mut engine: Engine) {
             assert_eq!(even_outcomes(samples), Vec::from_iter(range.clone()), "{dtype}");
         }
     }
+}
+
+fn integers_that_share_random_bits_are_independent(mut engine: Engine) {
+    let bytes = draw(&mut engine, dense(DType::U8, &[COUNT]).with_generator(index(0, 6)));
+    let fours = bytes.as_chunks::<4>().0.iter().map(|four| four.map(|value| value as u8));
+    assert_eq!(even_outcomes(fours).len(), 6 * 6 * 6 * 6);
+
+    // The eight coins of one random byte lie 512 elements apart.
+    let coins = draw(&mut engine, dense(DType::Bool, &[COUNT]));
+    let eights = coins.chunks(4096).flat_map(|rows| {
+        (0..512).map(|column| std::array::from_fn::<_, 8, _>(|row| rows[row * 512 + column] as u8))
+    });
+    assert_eq!(even_outcomes(eights).len(), 256);
 }
 
 fn ranges_hold_at_the_extremes(mut engine: Engine) {

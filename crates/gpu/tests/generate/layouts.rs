@@ -12,6 +12,7 @@ on_both_devices!(
     aliases_that_disagree_each_stay_in_range,
     empty_tensors_take_no_memory,
     mistakes_are_errors,
+    device_pointers_have_the_type_of_their_tensor,
     safetensors_hold_logical_values,
 );
 
@@ -93,6 +94,18 @@ fn mistakes_are_errors(mut engine: Engine) {
     assert!(matches!(tensors.read(0), Err(Error::NotATensor(0))));
     assert!(matches!(tensors.read(1), Err(Error::TooLarge { .. })));
     assert!(matches!(tensors.address(2), Err(Error::NotATensor(2))));
+}
+
+fn device_pointers_have_the_type_of_their_tensor(mut engine: Engine) {
+    let is_gpu = engine.device_name() != "CPU";
+    let inputs = point([view(DType::F32, &[5], &[2], 3)]);
+    let tensors = engine.generate(&inputs, 0).unwrap();
+    assert!(matches!(tensors.device_pointer::<i32>(0), Err(Error::WrongType { actual: DType::F32, .. })));
+    assert!(matches!(tensors.device_pointer::<f32>(1), Err(Error::NotATensor(1))));
+    match tensors.device_pointer::<f32>(0) {
+        Ok(pointer) => assert!(is_gpu && pointer.as_raw() % 256 == 12, "{pointer:?}"),
+        Err(error) => assert!(!is_gpu && matches!(error, Error::NotOnGpu), "{error}"),
+    }
 }
 
 fn safetensors_hold_logical_values(mut engine: Engine) {

@@ -114,7 +114,7 @@ fn random_tensor(random: &mut Rng) -> TensorSpec {
         dtype if dtype.size() < 4 => 8,
         _ => 50_000,
     };
-    tensor.generator = match random.u8(..9) {
+    tensor.generator = match random.u8(..12) {
         0 | 1 => Some(index(bound(random), bound(random))),
         2 => Some(Generator::RandInt { low: -3, high: 70 }),
         3 => Some(Generator::Perm { size: Some(random.u64(..=longest)) }),
@@ -123,6 +123,9 @@ fn random_tensor(random: &mut Rng) -> TensorSpec {
         6 => Some(Generator::Data(
             (0..tensor.element_count()).map(|_| Scalar::Int(random.i64(..9).max(0))).collect(),
         )),
+        7 => Some(Generator::Uniform { low: bound(random) as f64 / 7.0, high: bound(random) as f64 / 7.0 }),
+        8 => Some(Generator::Normal { mean: random.f64(), deviation: 1.0, min: -1.3, max: 2.9 }),
+        9 if tensor.dtype().is_integer() => Some(Generator::normal(50.0, bound(random) as f64)),
         _ => None,
     };
     tensor

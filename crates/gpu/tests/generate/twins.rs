@@ -6,19 +6,19 @@ use fastrand::Rng;
 use recanon_gpu::Engine;
 use recanon_ir::{DType, Generator, TensorSpec};
 
-use crate::support::{decode, dense, point, random_point, read_all, view};
+use crate::support::{decode, dense, index, point, random_point, read_all, view};
 
 fn assert_alike(tensor: &TensorSpec, cpu: &[u8], gpu: &[u8]) {
     assert_eq!(cpu.len(), gpu.len());
-    let is_default = matches!(tensor.generator, None | Some(Generator::RandInt { .. }));
+    let is_normal =
+        matches!(tensor.generator, None | Some(Generator::RandInt { .. } | Generator::Normal { .. }));
     // Values that are close before rounding may land on neighbouring numbers of the type.
     let (absolute, relative) = match tensor.dtype() {
-        DType::F8E5M2 if is_default => (1e-3, 0.25),
-        DType::F8E4M3Fn if is_default => (3e-3, 0.125),
-        DType::BF16 if is_default => (1e-3, 1.0 / 128.0),
-        DType::F16 if is_default => (1e-3, 1.0 / 1024.0),
-        DType::F32 | DType::C64 if is_default => (1e-3, 0.0),
-        DType::F64 | DType::C128 if is_default => (1e-13, 0.0),
+        DType::F8E5M2 if is_normal => (1e-3, 0.25),
+        DType::F8E4M3Fn if is_normal => (3e-3, 0.125),
+        DType::BF16 if is_normal => (1e-3, 1.0 / 128.0),
+        DType::F16 if is_normal => (1e-3, 1.0 / 1024.0),
+        DType::F32 | DType::C64 if is_normal => (1e-3, 0.0),
         _ => return assert!(cpu == gpu, "{tensor:?}"),
     };
     for (a, b) in decode(tensor.dtype(), cpu).into_iter().zip(decode(tensor.dtype(), gpu)) {
@@ -57,6 +57,22 @@ fn long_rows_of_every_type_agree() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn long_rows_of_every_generator_agree() {
+    let generators = [
+        index(-7, 250),
+        index(-9, 1 << 20),
+        index(i64::MIN, i64::MAX),
+        Generator::Uniform { low: -0.3, high: 11.0 },
+        Generator::Normal { mean: 0.5, deviation: 1.0, min: -2.0, max: f64::NAN },
+    ];
+    let rows = |&dtype| {
+        point(generators.clone().map(|generator| dense(dtype, &[150_001]).with_generator(generator)))
+    };
+    assert_twins(&Vec::from_iter(DType::ALL.iter().map(rows)), 5);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn batches_that_run_together_do_not_overwrite_each_other() {
     // Several times the pool, in sizes that make it wrap unevenly, sampled all along each buffer.
     let mut random = Rng::with_seed(4);
@@ -67,8 +83,7 @@ fn batches_that_run_together_do_not_overwrite_each_other() {
 #[test]
 #[ignore = "needs a GPU"]
 fn elements_past_four_gibibytes_agree() {
-    assert_twins(
-        &[point([view(DType::I8, &[100_000], &[1], (1 << 32) - 50_000), dense(DType::F32, &[9])])],
-        3,
-    );
+    let straddling =
+        |dtype| point([view(dtype, &[100_000], &[1], (1 << 32) - 50_000), dense(DType::F32, &[9])]);
+    assert_twins(&[DType::I8, DType::Bool, DType::BF16].map(straddling), 3);
 }
