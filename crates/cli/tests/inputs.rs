@@ -162,6 +162,24 @@ fn a_bad_point_is_named_and_the_rest_go_on() {
 }
 
 #[test]
+fn a_point_over_the_memory_budget_is_named_and_skipped() {
+    let corpus = Corpus::new();
+    let run =
+        corpus.run("repros --json --memory 0.6kB").expect(1, "12cd0000").expect(1, "only 600 may be used");
+    assert_eq!(run.points_and_bytes(), [2, 208]);
+    assert_eq!(corpus.run("repros --json --memory 1KiB").expect(0, "").points_and_bytes(), [3, 1208]);
+    corpus.run("repros --memory plenty").expect(2, "such as 8GiB");
+}
+
+#[test]
+fn named_gpus_must_exist_and_differ() {
+    let corpus = Corpus::new();
+    corpus.run("repros --gpus 0,1").expect(2, "error: no usable GPU");
+    corpus.run("repros --gpus 1,0,1").expect(2, "--gpus names GPU 1 twice");
+    corpus.run("repros --gpus 0 --device cpu").expect(2, "--gpus cannot be used with --device cpu");
+}
+
+#[test]
 #[ignore = "needs a GPU"]
 fn both_devices_save_the_same_integers() {
     let corpus = Corpus::new();
