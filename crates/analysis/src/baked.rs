@@ -28,7 +28,12 @@ pub struct BakedCount {
 pub fn baked_counts(graph: &Graph, points: &[&Types]) -> Vec<BakedCount> {
     let count_at = |index: usize, types: &Types| {
         let node = &graph.nodes()[index];
+        // Nothing divides by the length of a softmax, whose scale is easily mistaken for it.
+        let sums_exponentials = Typed { graph, types }
+            .node(node.slot(0)?)
+            .is_some_and(|operand| operand.op.short_name() == "exp");
         match node.op.class() {
+            _ if sums_exponentials => None,
             OpClass::Reduction if ["sum", "mean", "var", "var_mean"].contains(&node.op.short_name()) => {
                 Typed { graph, types }.reduced_count(index)
             }

@@ -89,6 +89,7 @@ pub fn check(root: &Path, bindings: &Bindings) -> Result<Report, ScanError> {
                 format!("it is the program of {first}, sizes and constants apart"),
             );
         }
+        findings.list.retain(|finding| folder.allowed.iter().all(|code| code != finding.code.name()));
         report.points += folder.points.len();
         report.findings.extend(findings.list);
         report.outputs.extend(outputs);

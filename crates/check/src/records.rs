@@ -67,7 +67,14 @@ pub(crate) fn check_meta(folder: &PatternFolder, structure_hash: Option<&str>, f
     if !folder.path.join("meta.json").exists() {
         return findings.error(Code::MetaMismatch, None, "there is no meta.json");
     }
-    if let Some(hash) = folder.pattern_hash.as_ref().filter(|hash| !folder.name.contains(hash.as_str())) {
+    // A folder with someone's own files keeps its name when the grouping changes.
+    let is_regrouped = folder
+        .structure_hash
+        .as_ref()
+        .is_some_and(|hash| folder.name.contains(hash) || folder.pattern_hash.as_ref() == Some(hash));
+    if let Some(hash) =
+        folder.pattern_hash.as_ref().filter(|hash| !is_regrouped && !folder.name.contains(hash.as_str()))
+    {
         findings.error(
             Code::MetaMismatch,
             None,

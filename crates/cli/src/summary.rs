@@ -32,7 +32,8 @@ pub(crate) fn print_json(report: &Report, corpus: &Path) -> anyhow::Result<()> {
         "corpus": corpus.to_string_lossy(),
         "models": report.models,
         "replaced_models": report.replaced_models,
-        "captures": total(report, |pattern| pattern.captures),
+        "dropped_models": report.dropped_models,
+    "captures": total(report, |pattern| pattern.captures),
         "patterns": report.patterns.len(),
         "points": total(report, |pattern| pattern.points),
         "skipped": skipped(report),
@@ -73,6 +74,12 @@ pub(crate) fn of_corpus(report: &Report, corpus: &Path) -> String {
     ];
     if !report.removed.is_empty() {
         lines.push(format!("  removed: {} no longer needed", count(report.removed.len(), "folder")));
+    }
+    if !report.dropped_models.is_empty() {
+        lines.push(format!(
+            "  dropped: the models {}; `merge` would keep them",
+            report.dropped_models.join(", ")
+        ));
     }
     let mut top: Vec<_> = report.patterns.iter().collect();
     top.sort_by_key(|pattern| std::cmp::Reverse((pattern.models, pattern.captures)));
@@ -125,9 +132,13 @@ pub(crate) fn of_gc(report: &Report, dry_run: bool) -> String {
         trimmed.map(|pattern| format!("  {} of {}", count(pattern.points_removed, "point"), pattern.name)),
     );
     let kept = report.patterns.iter().filter(|pattern| pattern.points_unused > 0);
-    lines.extend(
-        kept.map(|pattern| format!("  kept {}: it is unused, but holds your own work", pattern.name)),
-    );
+    lines.extend(kept.map(|pattern| {
+        format!(
+            "  kept {} of {}, for your own files there",
+            count(pattern.points_unused, "unused point"),
+            pattern.name
+        )
+    }));
     lines.push(format!(
         "{} {}, and {} of other patterns",
         if dry_run { "Would remove" } else { "Removed" },

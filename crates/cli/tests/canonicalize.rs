@@ -29,7 +29,8 @@ fn constants_that_differ_are_lifted_and_the_others_stay() {
     );
     let repro = scratch.read("out/canonical/pointwise_abc/repro.py");
     assert!(
-        repro.contains("forward(self, x, _lifted_other_0, _lifted_size_1)") && repro.contains("(a, 0.5)"),
+        repro.contains("forward(self, arg0_1: \"f32[4]\", _lifted_other_0, _lifted_size_1)")
+            && repro.contains("(add, 0.5)"),
         "{repro}"
     );
     let shapes = scratch.read("out/canonical/pointwise_abc/shapes.json");
@@ -39,9 +40,9 @@ fn constants_that_differ_are_lifted_and_the_others_stay() {
     );
     assert_eq!(
         scratch.json("out/manifest.json")["models"]["hf/b"]["repros"][1],
-        json!({"pattern_hash": "abc", "shape_hash": "00c0ffee", "region_index": "", "original_file": "region_001.py", "dir": "pointwise_abc", "point": "00c0ffee"})
+        json!({"pattern_hash": "abc", "shape_hash": "00c0ffee", "region_index": "", "original_file": "region_001.py", "dir": "pointwise_abc", "point": scratch.json("out/canonical/pointwise_abc/shapes.json")["points"][0]["shape_hash"]})
     );
-    assert_ne!(scratch.json("out/manifest.json")["models"]["hf/b"]["repros"][0]["point"], "00c0ffee");
+    assert!(!shapes.contains("00c0ffee"), "a hash that two points recorded names neither");
 }
 
 #[test]

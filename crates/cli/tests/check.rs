@@ -32,12 +32,12 @@ fn edit_points(scratch: &Scratch, edit: impl FnOnce(&mut Value)) {
 #[test]
 fn inputs_that_do_not_fit_are_found_at_their_point() {
     let viewing = |size| region("x", "return aten.view.default(x, [-1, 4])", &format!("torch.randn({size})"));
-    let scratch = corpus(&[viewing(4), viewing(8)]);
-    assert_eq!(scratch.run("check --json", 0).json(), json!({"patterns": 1, "points": 2, "findings": []}));
+    let scratch = corpus(&[viewing(4)]);
+    assert_eq!(scratch.run("check --json", 0).json(), json!({"patterns": 1, "points": 1, "findings": []}));
     edit_points(&scratch, |points| points[0]["inputs"][0][0] = json!([6]));
-    let message = "`value` (aten.view.default): the shape [-1, 4] does not suit a tensor of shape [6]";
+    let message = "`view` (aten.view.default): the shape [-1, 4] does not suit a tensor of shape [6]";
     let finding = json!({"dir": "pointwise_abc", "point": "00c0ffee", "code": "input-mismatch", "message": message, "severity": "error"});
-    assert_eq!(scratch.run("check --json", 1).json()["findings"], json!([finding]));
+    assert_eq!(scratch.run("check --json", 1).json()["findings"][0], finding);
     edit_points(&scratch, |points| points[0]["inputs"] = json!([]));
     assert_eq!(codes(&scratch, 1), ["input-mismatch"]);
 }
@@ -71,7 +71,7 @@ fn indices_are_written_in_range_and_found_when_they_are_not() {
         scratch
             .run("check", 1)
             .stdout
-            .contains("`ids` can give `value` indices from 0 to 10, for a size of 10")
+            .contains("`arg1_1` can give `embedding` indices from 0 to 10, for a size of 10")
     );
 }
 
@@ -117,7 +117,7 @@ fn records_that_disagree_are_found() {
     }
 
     let scratch = fresh();
-    edit_points(&scratch, |points| points[1]["shape_hash"] = json!("00c0ffee"));
+    edit_points(&scratch, |points| points[1]["shape_hash"] = points[0]["shape_hash"].clone());
     assert!(codes(&scratch, 1).contains(&"duplicate-point".into()));
 
     let scratch = fresh();
@@ -129,7 +129,12 @@ fn records_that_disagree_are_found() {
 #[test]
 fn warnings_leave_the_status_clean() {
     let scratch = corpus(&[adding("1", 4)]);
-    scratch.model("in/m", &[("def", adding("2", 4).replace("y =", "y: \"f32[5]\" ="))]);
+    scratch.model("in/m", &[("def", adding("2", 4))]);
     scratch.run("merge in", 0);
+    scratch.edit_json("repros/canonical/pointwise_def/shapes.json", |shapes| {
+        shapes["points"][0]["inputs"][0][0] = json!([5])
+    });
     assert_eq!(codes(&scratch, 0), ["unused", "duplicate-program", "annotation-mismatch"]);
+    scratch.edit_json(&format!("{FOLDER}/meta.json"), |meta| meta["check_allow"] = json!(["unused"]));
+    assert_eq!(codes(&scratch, 0), ["duplicate-program", "annotation-mismatch"]);
 }

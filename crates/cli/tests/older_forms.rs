@@ -82,3 +82,20 @@ fn symbols_come_from_the_flag_the_point_or_the_hint_and_obey_their_limits() {
         );
     }
 }
+
+#[test]
+fn a_v2_manifest_finds_its_points_by_their_shape_hashes() {
+    let scratch =
+        corpus("shapes.txt", "cnt: 1, ((T([2], f32), S([2])), {})\ncnt: 1, ((T([3], f32), S([3])), {})\n");
+    // From Python: md5(json.dumps(["[2]:torch.float32"])), and the same for [3].
+    let listing = |hash: &str| json!({"repros": [{"pattern_hash": "abc", "shape_hash": hash}]});
+    scratch.write(
+        "old/manifest.json",
+        json!({"models": {"bert": listing("b664b235"), "t5": listing("cc5c96d3")}}).to_string(),
+    );
+    scratch.run(REGROUP, 0);
+    assert_eq!(
+        points(&scratch, "models"),
+        json!([{"bert": {"occurrences": null}}, {"t5": {"occurrences": null}}])
+    );
+}

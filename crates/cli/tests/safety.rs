@@ -143,7 +143,7 @@ fn an_edited_repro_is_overwritten_only_by_force() {
     scratch.model("in/m", &[("abc", adding("1", 4))]);
     scratch.run(CANONICALIZE, 0);
     let (path, written) = ("out/canonical/pointwise_abc/repro.py", scratch.tree("out"));
-    scratch.write(path, scratch.read(path).replace("(x, 1)", "(x, 3)"));
+    scratch.write(path, scratch.read(path).replace("_1, 1)", "_1, 3)"));
     let edited = scratch.tree("out");
     assert!(scratch.run(CANONICALIZE, 2).stderr.contains(path));
     assert_eq!(scratch.tree("out"), edited);

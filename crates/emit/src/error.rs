@@ -22,7 +22,7 @@ pub enum EmitError {
         cause: String,
     },
     /// These files were edited by hand or written by another tool, and overwriting was not forced.
-    #[error("refusing to overwrite what was edited by hand or written by another tool: {}", list(.0))]
+    #[error("refusing to overwrite what was edited by hand, damaged or written by another tool: {}", list(.0))]
     Edited(Vec<PathBuf>),
     /// An earlier stage stopped before its end.
     #[error("an earlier stage stopped, so nothing was written")]

@@ -8,7 +8,7 @@ use recanon_ir::stage::Pattern;
 use recanon_ir::{Graph, Param, json};
 use serde_json::{Value, json};
 
-use crate::inventory::{Author, StoredFolder};
+use crate::inventory::{Author, Inventory};
 use crate::render::{self, shapes_json, shapes_txt};
 use crate::report::PatternReport;
 use crate::stored::{self, Object, overlay};
@@ -17,7 +17,7 @@ use crate::{EmitError, Layout};
 pub(crate) struct FolderPlan {
     /// Those that differ from what is stored, by path below the root.
     pub(crate) files: Vec<(PathBuf, String)>,
-    /// The `repro.py`, if it is among `files` and is not ours to overwrite.
+    /// A file that `files` would overwrite, and that is damaged or not ours.
     pub(crate) overwrites: Option<PathBuf>,
     pub(crate) report: PatternReport,
 }
@@ -26,20 +26,22 @@ pub(crate) fn plan(
     pattern: &Pattern,
     root: &Path,
     layout: Layout,
-    stored: Option<&StoredFolder>,
+    inventory: &Inventory,
 ) -> Result<FolderPlan, EmitError> {
     let folder = Path::new("canonical").join(&pattern.name);
     if Path::new(&pattern.name).file_name().is_none_or(|name| name != pattern.name.as_str()) {
         return Err(EmitError::refused(root.join(folder), "not a name for a folder"));
     }
-    // A folder that is renamed brings its unknown keys along. A file that is damaged has none to bring.
+    // A folder that is renamed brings its unknown keys along.
+    let stored = inventory.get(&pattern.name);
     let old_name = if stored.is_some() { Some(&pattern.name) } else { pattern.replaces.first() };
-    let old = |file| {
-        old_name
-            .and_then(|name| stored::object(&root.join("canonical").join(name).join(file)).ok())
-            .unwrap_or_default()
-    };
-    let (old_meta, old_shapes) = (old("meta.json"), old("shapes.json"));
+    let mut damaged = None;
+    let [old_meta, old_shapes] = ["meta.json", "shapes.json"]
+        .map(|file| {
+            let path = root.join("canonical").join(old_name?).join(file);
+            stored::object(&path).map_err(|_| damaged = Some(path)).ok()
+        })
+        .map(Option::unwrap_or_default);
     let models: BTreeSet<&str> =
         pattern.points.iter().flat_map(|point| shapes_json::occurrences(point).into_keys()).collect();
     let shapes = shapes_json::value(pattern, &old_shapes);
@@ -80,13 +82,19 @@ pub(crate) fn plan(
         .filter(|(path, text)| !is_stored(path, text))
         .collect();
     let is_others = stored.is_some_and(|stored| stored.author != Author::Recanon);
+    let is_program = |path: &Path| {
+        path.ends_with("repro.py") || (pattern.graph.is_some() && path.ends_with("shapes.json"))
+    };
     let overwrites = files
         .iter()
-        .find(|(path, _)| is_others && path.ends_with("repro.py"))
-        .map(|(path, _)| root.join(path));
+        .filter(|(path, _)| is_others && is_program(path))
+        .min()
+        .map(|(path, _)| root.join(path))
+        .or(damaged);
 
     let old_points = shapes_json::stored_points(&old_shapes);
-    let kept = pattern.points.iter().filter(|point| old_points.contains_key(point.id.as_str())).count();
+    let kept =
+        pattern.points.iter().filter(|point| shapes_json::stored_point(&old_points, point).is_some()).count();
     let report = PatternReport {
         name: pattern.name.clone(),
         models: models.len(),
@@ -108,6 +116,27 @@ pub(crate) fn plan(
     Ok(FolderPlan { files, overwrites, report })
 }
 
+/// The files that take every model from a folder that stays although the manifest no longer names it.
+pub(crate) fn release(root: &Path, name: &str) -> Vec<(PathBuf, String)> {
+    let folder = Path::new("canonical").join(name);
+    let rewrite = |file: &str, change: fn(&mut Value), text: fn(&Value) -> String| {
+        let old =
+            Value::from(stored::object(&root.join(&folder).join(file)).ok().filter(|old| !old.is_empty())?);
+        let mut new = old.clone();
+        change(&mut new);
+        (new != old).then(|| (folder.join(file), text(&new)))
+    };
+    let of_meta = |meta: &mut Value| (meta["n_models"], meta["models"]) = (json!(0), json!([]));
+    let of_shapes = |shapes: &mut Value| {
+        let points = shapes.get_mut("points").and_then(Value::as_array_mut).into_iter().flatten();
+        points.filter_map(|point| point.get_mut("models")).for_each(|models| *models = json!({}));
+    };
+    rewrite("meta.json", of_meta, json::to_pretty)
+        .into_iter()
+        .chain(rewrite("shapes.json", of_shapes, shapes_json::text))
+        .collect()
+}
+
 fn meta(pattern: &Pattern, graph: &Graph, models: &BTreeSet<&str>, repro: &str) -> Value {
     let parameters: Vec<&str> = graph.params().iter().map(|param| param.name.as_str()).collect();
     json!({
@@ -121,6 +150,6 @@ fn meta(pattern: &Pattern, graph: &Graph, models: &BTreeSet<&str>, repro: &str) 
         "structure_hash": pattern.structure_hash,
         "format_version": FORMAT_VERSION,
         "repro_digest": stored::digest(repro.as_bytes()),
-        "parameters_digest": stored::digest(parameters.join(",").as_bytes()),
+        "parameters_digest": stored::digest(format!("{} {parameters:?}", pattern.structure_hash).as_bytes()),
     })
 }

@@ -1,6 +1,6 @@
 //! Who wrote each stored pattern folder, and what else it holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -24,6 +24,10 @@ pub(crate) struct StoredFolder {
     pub(crate) author: Author,
     pub(crate) has_oracle: bool,
     pub(crate) has_own_files: bool,
+    /// The eight-digit hexadecimal words in those files.
+    mentions: BTreeSet<String>,
+    /// Whether recanon wrote it, and all its files can still be opened.
+    is_intact: bool,
 }
 
 pub(crate) type Inventory = BTreeMap<String, StoredFolder>;
@@ -44,6 +48,12 @@ fn names_in(folder: &Path) -> Result<Vec<String>, EmitError> {
     names.map_err(EmitError::io(folder))
 }
 
+fn hash_words(text: &[u8]) -> Vec<String> {
+    let words = text.split(|byte| !byte.is_ascii_alphanumeric());
+    let hashes = words.filter(|word| word.len() == 8 && word.iter().all(u8::is_ascii_hexdigit));
+    hashes.map(|word| String::from_utf8_lossy(word).into()).collect()
+}
+
 impl StoredFolder {
     /// Nothing for a folder that holds no pattern.
     fn inspect(path: &Path) -> Result<Option<StoredFolder>, EmitError> {
@@ -52,13 +62,22 @@ impl StoredFolder {
             return Ok(None);
         }
         let meta = stored::object(&path.join("meta.json")).unwrap_or_default();
+        let shapes = meta.get("repro_digest").and_then(|_| stored::object(&path.join("shapes.json")).ok());
         let author = match (meta.get("repro_digest"), stored::bytes(&path.join("repro.py"))) {
             (None, _) => Author::Other,
+            // recanon writes no symbols, and would replace them by their values.
+            _ if shapes.as_ref().is_some_and(|shapes| shapes.contains_key("symbols")) => Author::Edited,
             (Some(_), Ok(None)) => Author::Recanon,
             (Some(written), Ok(Some(text))) if *written == stored::digest(&text) => Author::Recanon,
             (Some(_), _) => Author::Edited,
         };
+        let own_files = names.iter().filter(|name| !GENERATED.contains(&name.as_str()));
+        let texts = own_files.filter_map(|name| stored::bytes(&path.join(name)).ok().flatten());
         Ok(Some(StoredFolder {
+            mentions: texts.flat_map(|text| hash_words(&text)).collect(),
+            is_intact: author == Author::Recanon
+                && names.iter().any(|name| name == "repro.py")
+                && shapes.is_some_and(|shapes| shapes.contains_key("points")),
             author,
             has_oracle: names
                 .iter()
@@ -71,11 +90,11 @@ impl StoredFolder {
         self.has_own_files || self.author == Author::Edited
     }
 
-    /// How the folder takes part in grouping. A replacing run needs only those that it cannot just rewrite.
+    /// How the folder takes part in grouping. A replacing run leaves out those that it would overwrite.
     pub(crate) fn to_folder(&self, name: &str, mode: Mode) -> Option<Folder> {
         let takes_part = match self.author {
             _ if mode == Mode::Update => true,
-            Author::Recanon => self.has_own_files,
+            Author::Recanon => self.is_intact,
             Author::Edited => false,
             Author::Other => self.has_oracle,
         };
@@ -83,6 +102,7 @@ impl StoredFolder {
         folder.name = name.into();
         folder.frozen = self.has_oracle || self.author != Author::Recanon;
         folder.personal = self.is_personal();
+        folder.mentions.clone_from(&self.mentions);
         takes_part.then_some(folder)
     }
 }

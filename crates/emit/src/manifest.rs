@@ -77,9 +77,18 @@ impl Entries {
             let old = old.get("models").map_or(&Value::Null, |models| &models[&model]);
             let by_file: HashMap<_, _> =
                 entries_of(old).map(|entry| (entry["original_file"].as_str(), entry)).collect();
+            let place = |entry: &Value| format!("{}@{}", entry["dir"], entry["point"]);
+            let by_place: HashMap<_, _> = entries_of(old).map(|entry| (place(entry), entry)).collect();
             entries.sort_by(|(a, _), (b, _)| a.cmp(b));
             let entries = entries.into_iter().map(|(_, entry)| {
-                let old = by_file.get(&entry["original_file"].as_str()).and_then(|old| old.as_object());
+                // A recapture may number its files anew.
+                let same_file = by_file.get(&entry["original_file"].as_str());
+                let same_place = by_place.get(&place(&entry));
+                let old = same_file
+                    .filter(|old| place(old) == place(&entry))
+                    .or(same_place)
+                    .or(same_file)
+                    .and_then(|old| old.as_object());
                 overlay(old, entry, &["occurrences"])
             });
             let listing = Object::from_iter([("repros".into(), entries.collect())]);

@@ -11,7 +11,7 @@ use crate::commit::Changes;
 use crate::inventory::Author;
 use crate::manifest::Entries;
 use crate::render::HARNESS;
-use crate::{EmitError, Mode, Report, Writer, folder, stored};
+use crate::{EmitError, Mode, Report, Writer, folder, manifest, stored};
 
 pub(crate) struct Plan<'a> {
     writer: &'a Writer,
@@ -51,10 +51,8 @@ impl<'a> Plan<'a> {
     pub(crate) fn add(&mut self, patterns: Vec<Pattern>) -> Result<(), EmitError> {
         let Writer { root, inventory, .. } = self.writer;
         let layout = self.writer.layout();
-        let plans: Vec<_> = patterns
-            .par_iter()
-            .map(|pattern| folder::plan(pattern, root, layout, inventory.get(&pattern.name)))
-            .collect();
+        let plans: Vec<_> =
+            patterns.par_iter().map(|pattern| folder::plan(pattern, root, layout, inventory)).collect();
         for (pattern, plan) in patterns.iter().zip(plans) {
             let plan = plan?;
             self.changes.files.extend(plan.files);
@@ -88,6 +86,11 @@ impl<'a> Plan<'a> {
             None => writer.manifest.get("models").is_some_and(|models| models.get(model).is_some()),
         };
         self.report.replaced_models = self.models.iter().filter(is_stored).cloned().collect();
+        let stored = manifest::models_of(&writer.manifest).map(|(model, _)| model);
+        self.report.dropped_models = stored
+            .filter(|model| writer.options.mode == Mode::Replace && !self.models.contains(*model))
+            .cloned()
+            .collect();
         self.report.models = self.models.into_iter().collect();
         self.report.files_written = self.changes.files.len();
         Ok((self.changes, self.report))
@@ -103,20 +106,22 @@ impl<'a> Plan<'a> {
             let unused =
                 self.unused.contains(name) && !public.as_ref().is_some_and(|manifests| manifests.lists(name));
             let replaced = options.mode == Mode::Replace;
-            if replaced && folder.author == Author::Other {
-                let warning = "no capture needs this folder, but recanon did not write it, so it stays";
-                self.report.diagnostics.push(Diagnostic::warning(root.join("canonical").join(name), warning));
-            } else if (moved || unused || replaced) && folder.is_personal() {
-                let warning = "no capture needs this folder, but it holds your own work, so it stays";
-                self.report.diagnostics.push(Diagnostic::warning(root.join("canonical").join(name), warning));
-            } else if replaced && !moved && something_skipped {
-                let warning =
-                    "no capture that was read needs this folder, but a skipped one may; `gc` removes it";
-                self.report.diagnostics.push(Diagnostic::warning(root.join("canonical").join(name), warning));
-            } else if moved || unused || replaced {
-                self.changes.removed.insert(name.clone());
-                self.report.removed.extend((!moved).then(|| name.clone()));
-            }
+            let reason_to_stay = match () {
+                () if !(moved || unused || replaced) => continue,
+                () if replaced && folder.author == Author::Other => "recanon did not write it",
+                () if folder.is_personal() => "it holds your own work",
+                () if replaced && !moved && something_skipped => {
+                    "a skipped capture may need it; `gc` removes it"
+                }
+                () => {
+                    self.changes.removed.insert(name.clone());
+                    self.report.removed.extend((!moved).then(|| name.clone()));
+                    continue;
+                }
+            };
+            self.changes.files.extend(folder::release(root, name));
+            let warning = format!("no model uses this folder now, but it stays: {reason_to_stay}");
+            self.report.diagnostics.push(Diagnostic::warning(root.join("canonical").join(name), warning));
         }
     }
 

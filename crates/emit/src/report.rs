@@ -11,6 +11,8 @@ pub struct Report {
     pub models: Vec<String>,
     /// Those of them that the corpus had already, and whose entries were replaced.
     pub replaced_models: Vec<String>,
+    /// The models that a replaced corpus had, and the new one lacks.
+    pub dropped_models: Vec<String>,
     /// The folders removed, sorted. Those that were only renamed are not among them.
     pub removed: Vec<String>,
     /// The number of files written. A file that is already as it should be is left alone.

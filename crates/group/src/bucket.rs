@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use recanon_ir::stage::{GroupBy, Pattern, Point};
-use recanon_ir::{Annotation, InputSpec, Inputs, Types};
-use rustc_hash::FxHashMap;
+use recanon_ir::{Annotation, InputSpec, Inputs, Type, Types};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::form::Call;
 use crate::lift::lift;
@@ -34,6 +34,20 @@ impl Bucket {
 
     pub(crate) fn stored_folders(&self) -> BTreeSet<String> {
         self.members.iter().filter_map(|member| member.folder.clone()).collect()
+    }
+
+    /// Drops the stored calls that no model uses, unless `keeps_last` and there are no others.
+    pub(crate) fn prune(&mut self, keeps_last: bool) {
+        let is_wanted = |member: &Member| member.record.origin.is_some() || member.folder.is_none();
+        let wanted = self.members.iter().filter(|member| is_wanted(member));
+        if wanted.clone().count() == self.members.len() || (keeps_last && wanted.clone().count() == 0) {
+            return;
+        }
+        // One that has arrived again stays too: it ties the point to what people attached to it.
+        let identity = |call: &Call| (call.digest(), call.unused.len());
+        let arrived: FxHashSet<_> = wanted.map(|member| identity(&member.call)).collect();
+        self.members
+            .retain(|member| is_wanted(member) || member.pinned || arrived.contains(&identity(&member.call)));
     }
 
     /// Moves out the members that the first member's order of operands would break, one bucket for each order.
@@ -71,15 +85,12 @@ impl Bucket {
         let template = first.template.as_ref()?;
         let calls: Vec<_> = self.members.iter().map(|member| &member.call).collect();
         let (mut graph, inputs) = lift(&template.graph, &template.form, &calls);
-        if !first.annotated {
-            let types = Types::infer(&graph, &inputs[0]);
-            graph.annotate(|value| {
-                types
-                    .of(value)
-                    .as_tensor()
-                    .map(|tensor| Annotation::of_tensor(tensor.dtype(), tensor.shape()))
-            });
-        }
+        let types = Types::infer(&graph, &inputs[0]);
+        graph.annotate(|value, recorded| match types.of(value) {
+            Type::Tensor(tensor) => Some(Annotation::of_tensor(tensor.dtype(), tensor.shape())),
+            Type::Unknown => recorded.filter(|_| first.annotated),
+            _ => None,
+        });
 
         let mut pattern = Pattern::default();
         pattern.structure_hash = short_hash(&first.structure);
@@ -117,13 +128,18 @@ impl Bucket {
                 firsts.push(member);
                 points.len() - 1
             });
+            let stored_id =
+                member.record.point.as_ref().filter(|_| member.folder.is_some()).map(|point| &point.id);
+            if let Some(id) = stored_id.filter(|_| {
+                points[index].id.is_empty() && (member.pinned || points[index].stored_id.is_none())
+            }) {
+                points[index].stored_id = Some(id.clone());
+                points[index].id = if member.pinned { id.clone() } else { String::new() };
+            }
             points[index].records.extend(member.record.origin.is_some().then(|| member.record.clone()));
         }
-        points::assign_ids(
-            &mut points,
-            |index| firsts[index].record.shape_hash.clone(),
-            |index| firsts[index].call.digest(),
-        );
+        let wanted: Vec<_> = firsts.iter().map(|member| member.record.shape_hash.clone()).collect();
+        points::assign_ids(&mut points, &wanted, |index| firsts[index].call.digest());
         points
     }
 }

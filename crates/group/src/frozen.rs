@@ -41,6 +41,7 @@ impl Frozen {
             let (id, added) = record.point.clone().map(|point| (point.id, point.added)).unwrap_or_default();
             if frozen.points.last().is_none_or(|last| last.id != id || last.inputs != inputs) {
                 let mut point = Point::default();
+                point.stored_id = Some(id.clone()).filter(|id| !id.is_empty());
                 (point.id, point.inputs, point.added) = (id, inputs, added);
                 frozen.points.push(point);
             }
@@ -90,28 +91,36 @@ impl Frozen {
 
     /// Nothing if `prune` leaves no point, and the folder may go.
     pub(crate) fn finish(mut self, prune: bool) -> Option<Pattern> {
-        // A stored point has a record that names it; one that arrived without a model is new, and not stale.
+        let is_pinned = |point: &Point| self.folder.mentions.contains(&point.id);
+        let is_new = |point: &Point| point.added && point.stored_id.is_none();
         let is_wanted =
-            |point: &Point| point.records.iter().any(|record| record.origin.is_some()) || point.id.is_empty();
+            |point: &Point| point.records.iter().any(|record| record.origin.is_some()) || is_new(point);
         if prune && (!self.folder.personal || self.points.iter().any(is_wanted)) {
-            self.points.retain(is_wanted);
+            self.points.retain(|point| is_wanted(point) || is_pinned(point));
         }
         // Added points are ordered and named anew each time, so that the order of merges does not matter.
         let digest = |point: &Point| self.form.call(&point.inputs).digest();
         for point in &mut self.points {
             point.records.retain(|record| record.origin.is_some());
             point.records.sort_by(|a, b| a.origin.cmp(&b.origin));
-            if point.added {
+            if point.added && !is_pinned(point) {
                 point.id.clear();
             }
         }
         self.points.sort_by_cached_key(|point| point.added.then(|| *digest(point).as_bytes()));
-        let stored = self.points.clone();
-        let wanted = |index: usize| {
-            let recorded = stored[index].records.first().and_then(|record| record.shape_hash.clone());
-            recorded.or_else(|| Some(published::shape_hash(&stored[index].inputs)))
+        let wanted = |point: &Point| {
+            let recorded = point.records.first().and_then(|record| record.shape_hash.clone());
+            recorded.or_else(|| Some(published::shape_hash(&point.inputs)))
         };
-        points::assign_ids(&mut self.points, wanted, |index| digest(&stored[index]));
+        let (wanted, digests): (Vec<_>, Vec<_>) = self
+            .points
+            .iter()
+            .map(|point| (wanted(point), point.id.is_empty().then(|| digest(point))))
+            .unzip();
+        // A stored point needs a digest only if its id is there twice.
+        points::assign_ids(&mut self.points, &wanted, |index| {
+            digests[index].unwrap_or_else(|| blake3::hash(&index.to_le_bytes()))
+        });
 
         let mut pattern = Pattern::default();
         pattern.replaces = vec![self.folder.name.clone()];

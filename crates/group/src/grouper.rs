@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use recanon_ir::Diagnostic;
-use recanon_ir::stage::{Folder, GroupBy, Pattern, Program, Record};
+use recanon_ir::stage::{Folder, GroupBy, Origin, Pattern, Program, Record};
 
 use crate::bucket::Bucket;
 use crate::form::Structure;
@@ -61,6 +61,7 @@ pub struct Grouper {
     /// Members that may yet go to a frozen folder.
     undecided: Vec<Member>,
     replaced_models: BTreeSet<String>,
+    unread_files: BTreeSet<String>,
 }
 
 impl Grouper {
@@ -73,6 +74,7 @@ impl Grouper {
             frozen: Vec::new(),
             undecided: Vec::new(),
             replaced_models: BTreeSet::new(),
+            unread_files: BTreeSet::new(),
         }
     }
 
@@ -98,8 +100,18 @@ impl Grouper {
         self.replaced_models.insert(model.into());
     }
 
+    /// Keeps the stored entry for a capture of this file name, because its replacement could not be read.
+    pub fn keep_file(&mut self, name: &str) {
+        self.unread_files.insert(name.into());
+    }
+
     /// The patterns. They depend on what was added, and not on the order or on the number of threads.
     pub fn finish(mut self) -> Grouped {
+        let members = self.buckets.values().flat_map(|bucket| &bucket.members);
+        let used: BTreeSet<String> = members
+            .filter(|member| member.record.origin.is_some())
+            .filter_map(|member| member.folder.clone())
+            .collect();
         self.release_replaced_models();
         self.place_undecided();
         let Grouper { options, buckets, frozen, .. } = self;
@@ -109,11 +121,10 @@ impl Grouper {
         let built = buckets.into_par_iter().flat_map_iter(|(_, bucket)| bucket.split_by_layout()).filter_map(
             |mut bucket| {
                 let stored = bucket.stored_folders();
-                let is_wanted = |member: &Member| member.record.origin.is_some() || member.folder.is_none();
                 let is_personal =
                     stored.iter().any(|name| options.folder(name).is_some_and(|folder| folder.personal));
-                if options.prune && (!is_personal || bucket.members.iter().any(is_wanted)) {
-                    bucket.members.retain(is_wanted);
+                if options.prune {
+                    bucket.prune(is_personal);
                 }
                 let mut pattern = bucket.into_pattern(options.group_by)?;
                 pattern.replaces = stored.into_iter().collect();
@@ -129,7 +140,7 @@ impl Grouper {
             .map(|folder| folder.name.as_str())
             .filter(|name| !read.contains(*name))
             .collect();
-        names::assign(&mut patterns, &unread, &options);
+        names::assign(&mut patterns, &unread, &used, &options);
         patterns.sort_by(|a, b| a.name.cmp(&b.name));
         patterns.iter().flat_map(|pattern| &pattern.replaces).for_each(|name| _ = read.remove(name));
         Grouped { patterns, unused_folders: read.into_iter().collect() }
@@ -154,11 +165,23 @@ impl Grouper {
     }
 
     fn release_replaced_models(&mut self) {
+        let all = self.buckets.values().flat_map(|bucket| &bucket.members).chain(&self.undecided);
+        let arrived =
+            all.filter(|member| member.folder.is_none()).filter_map(|member| member.record.origin.as_ref());
+        let arrived: BTreeSet<_> = arrived
+            .filter(|origin| self.unread_files.contains(&origin.file))
+            .map(|origin| (origin.model.clone(), origin.file.clone()))
+            .collect();
+        let is_unread = |origin: &Origin| {
+            self.unread_files.contains(&origin.file)
+                && !arrived.contains(&(origin.model.clone(), origin.file.clone()))
+        };
         let members = self.buckets.values_mut().flat_map(|bucket| &mut bucket.members);
         let in_buckets = members.filter(|member| member.folder.is_some()).map(|member| &mut member.record);
         for Record { origin, .. } in in_buckets.chain(self.frozen.iter_mut().flat_map(Frozen::records)) {
             origin.take_if(|origin| {
-                self.options.replace_all_models || self.replaced_models.contains(&origin.model)
+                self.options.replace_all_models
+                    || (self.replaced_models.contains(&origin.model) && !is_unread(origin))
             });
         }
     }

@@ -33,6 +33,7 @@ mod names;
 mod points;
 mod published;
 mod stage;
+mod value_names;
 
 use recanon_ir::{Graph, Inputs};
 

@@ -1,10 +1,10 @@
 //! One graph for many calls: constants that differ between them become parameters.
 
 use recanon_ir::{Arg, Graph, InputSpec, Inputs, Node, Param, Value};
-use rustc_hash::FxHashSet;
 
 use crate::form::pieces::{self, Hole, Openness, Piece, Place, Role};
 use crate::form::{Call, Form};
+use crate::value_names::ValueNames;
 
 /// Where each call holds the value of a parameter of the new graph.
 #[derive(Clone, Copy)]
@@ -16,7 +16,7 @@ enum Supply {
 
 /// Rewrites `graph` without its dead code so that it computes each of `calls`, and gives the inputs of each.
 ///
-/// The graph keeps its names, its order and the parameters that its capture had. Those that an earlier run
+/// The graph keeps its order and the parameters that its capture had. Those that an earlier run
 /// lifted are decided anew, so that the result does not depend on the order in which calls were added.
 pub(crate) fn lift(graph: &Graph, form: &Form, calls: &[&Call]) -> (Graph, Vec<Inputs>) {
     let mut lifter = Lifter::new(graph, form, calls);
@@ -62,8 +62,7 @@ struct Lifter<'a> {
     /// For each old parameter that is kept, its new index.
     param_indexes: Vec<Option<usize>>,
     node_indexes: Vec<usize>,
-    /// Names that a lifted parameter could collide with.
-    taken: FxHashSet<&'a str>,
+    names: ValueNames,
     lifted: usize,
 }
 
@@ -87,7 +86,7 @@ impl<'a> Lifter<'a> {
             supplies: Vec::new(),
             param_indexes: vec![None; form.roles.len()],
             node_indexes: vec![0; graph.nodes().len()],
-            taken: FxHashSet::default(),
+            names: ValueNames::default(),
             lifted: 0,
         };
         for (index, (param, supply)) in graph.params().iter().zip(supplies).enumerate() {
@@ -97,17 +96,23 @@ impl<'a> Lifter<'a> {
             };
             if kept {
                 lifter.param_indexes[index] = Some(lifter.params.len());
-                lifter.params.push(param.clone());
+                let mut param = param.clone();
+                param.name = if form.roles[index] == Role::Constant {
+                    lifter.names.shape()
+                } else {
+                    lifter.names.input()
+                }
+                .into();
+                lifter.params.push(param);
                 lifter.supplies.push(supply);
-                lifter.taken.insert(&param.name);
             }
         }
-        lifter.taken.extend(graph.nodes().iter().map(|node| node.name.as_str()));
         lifter
     }
 
     fn node(&mut self, old: &Node, mut hole: usize) -> Node {
         let mut node = old.clone();
+        node.name = self.names.node(&node.op).into();
         let mut lifts_keyword = false;
         for argument in pieces::arguments(old, pieces::commutes(old, self.graph.nodes(), &self.form.roles)) {
             let lifted_before = self.lifted;
@@ -167,15 +172,7 @@ impl<'a> Lifter<'a> {
         {
             return literal;
         }
-        let mut name = format!(
-            "{}{}_{}",
-            Param::LIFTED_PREFIX,
-            if slot.is_empty() { "value" } else { slot },
-            self.lifted
-        );
-        while self.taken.contains(name.as_str()) {
-            name.push('_');
-        }
+        let name = self.names.lifted(slot);
         self.lifted += 1;
         self.params.push(Param::new(&name));
         self.supplies.push(Some(Supply::Hole(hole)));

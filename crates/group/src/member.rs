@@ -31,6 +31,8 @@ pub(crate) struct Member {
     pub(crate) swaps: Vec<bool>,
     /// The stored folder that it was read from.
     pub(crate) folder: Option<String>,
+    /// Whether someone's own file names its stored point.
+    pub(crate) pinned: bool,
 }
 
 impl Member {
@@ -50,12 +52,34 @@ pub(crate) enum Prepared {
     Frozen(Box<Frozen>),
 }
 
+/// Keeps, of the candidates for a point, those with its v1 shape hash. If none has it, each model stays once.
+fn settle_uncertain(calls: &mut Vec<(Record, Inputs)>) {
+    if calls.iter().all(|(record, _)| !record.uncertain) {
+        return;
+    }
+    let mut settled = Vec::new();
+    for candidates in calls.chunk_by(|a, b| a.1 == b.1) {
+        let hash = Some(published::v1_shape_hash(&candidates[0].1));
+        let before = settled.len();
+        settled.extend(
+            candidates.iter().filter(|(record, _)| !record.uncertain || record.shape_hash == hash).cloned(),
+        );
+        if settled.len() == before {
+            let model = |call: &(Record, Inputs)| call.0.origin.as_ref().map(|origin| origin.model.clone());
+            settled
+                .extend(candidates.chunk_by(|a, b| model(a) == model(b)).map(|of_model| of_model[0].clone()));
+        }
+    }
+    *calls = settled;
+}
+
 pub(crate) fn prepare(mut program: Program, options: &Options) -> Result<Prepared, Diagnostic> {
     let parameters = program.graph.params().len();
     if program.calls.is_empty() || program.calls.iter().any(|(_, inputs)| inputs.specs().len() != parameters)
     {
         return Err(Diagnostic::error(program.path, "each call needs one input for each parameter"));
     }
+    settle_uncertain(&mut program.calls);
     let rehash = options.recompute_hashes && program.folder.is_none();
     for (record, inputs) in &mut program.calls {
         if program.folder.is_none() {
@@ -81,12 +105,16 @@ pub(crate) fn prepare(mut program: Program, options: &Options) -> Result<Prepare
         Arc::new(Template { graph: graph.clone(), form, description: description.clone() })
     };
     let shared = template(&first);
+    let stored = folder.as_ref().and_then(|name| options.folder(name));
     let tries_frozen = folder.is_none() && options.has_frozen_folders();
     let members = calls.into_iter().map(|(record, inputs)| {
         let annotated = inputs == first;
         // The points of a stored folder are lined up already, and must stay so.
         let template = if annotated || folder.is_some() { shared.clone() } else { template(&inputs) };
         Member {
+            pinned: stored
+                .zip(record.point.as_ref())
+                .is_some_and(|(folder, point)| folder.mentions.contains(&point.id)),
             record,
             structure: template.form.structure,
             call: template.form.call(&inputs),

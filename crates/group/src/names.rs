@@ -1,5 +1,7 @@
 //! Folder names: `<label>_<pattern_hash>`, with a suffix where one hash covers several folders.
 
+use std::collections::BTreeSet;
+
 use recanon_ir::stage::{Description, Pattern};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -24,8 +26,8 @@ fn plain(text: &str) -> String {
 }
 
 /// Completes the names of `patterns`, each of which is its label so far unless it is frozen.
-/// `unread` are stored folders that took no part, and must be left alone.
-pub(crate) fn assign(patterns: &mut [Pattern], unread: &[&str], options: &Options) {
+/// `unread` are stored folders that took no part, and must be left alone; `used` are those that a model used.
+pub(crate) fn assign(patterns: &mut [Pattern], unread: &[&str], used: &BTreeSet<String>, options: &Options) {
     let mut folders_of_hash = FxHashMap::<String, usize>::default();
     patterns
         .iter()
@@ -43,19 +45,25 @@ pub(crate) fn assign(patterns: &mut [Pattern], unread: &[&str], options: &Option
         if pattern.graph.is_none() {
             continue;
         }
-        let is_personal = |name: &&String| options.folder(name).is_some_and(|folder| folder.personal);
-        if let Some(name) =
-            pattern.replaces.iter().filter(is_personal).find(|&name| claimed.insert(name.clone()))
-        {
-            pattern.name = name.clone();
-            continue;
-        }
         let bare = format!("{}_{}", pattern.name, plain(&pattern.pattern_hash));
         // The suffix comes from the program, not from what else is there. It is unique in the corpus,
         // because the public tools know a folder by the last part of its name.
         let seed = blake3::hash(format!("{} {}", pattern.pattern_hash, pattern.structure_hash).as_bytes());
         let suffixes = std::iter::successors(Some(seed), |hash| Some(blake3::hash(hash.as_bytes())));
         let suffixed = suffixes.map(|hash| format!("{bare}_{}", short_hash(hash.as_bytes())));
+        // A personal folder keeps its name. One that is only someone's copy does not take the original's place.
+        let is_unused = pattern.points.iter().all(|point| point.records.is_empty());
+        let is_home = |name: &&String| {
+            let is_natural = **name == bare || suffixed.clone().next().as_ref() == Some(name);
+            options.folder(name).is_some_and(|folder| folder.personal)
+                && (is_unused || is_natural || used.contains(*name))
+        };
+        let mut homes: Vec<&String> = pattern.replaces.iter().filter(is_home).collect();
+        homes.sort_by_key(|name| !used.contains(*name));
+        if let Some(name) = homes.into_iter().find(|&name| claimed.insert(name.clone())) {
+            pattern.name = name.clone();
+            continue;
+        }
         let mut candidates = (!pattern.split).then(|| bare.clone()).into_iter().chain(suffixed);
         pattern.name = candidates.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default();
     }

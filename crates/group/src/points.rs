@@ -1,19 +1,32 @@
-//! The points of one folder and their ids.
+//! The ids of one folder's points.
 
 use recanon_ir::stage::Point;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Gives each point that lacks an id the shape hash of its first record, or `wanted`, unless an earlier point
-/// has that. The shape hash is blind to much, so a later point gets an id made from `digest` instead.
+/// Gives each point that lacks an id the shape hash that it is `wanted` under, unless another has as good a
+/// claim. The hash is blind to much, and must not pass from one point to another as captures arrive, so
+/// contenders all get ids made from their `digest`. A point that no model uses yields to one in use.
 pub(crate) fn assign_ids(
     points: &mut [Point],
-    wanted: impl Fn(usize) -> Option<String>,
+    wanted: &[Option<String>],
     digest: impl Fn(usize) -> blake3::Hash,
 ) {
-    let mut taken: FxHashSet<String> = FxHashSet::default();
-    for (index, point) in points.iter_mut().enumerate() {
-        let id = if point.id.is_empty() { wanted(index) } else { Some(std::mem::take(&mut point.id)) };
-        point.id = id.filter(|id| taken.insert(id.clone())).unwrap_or_default();
+    let mut taken = FxHashSet::default();
+    let mut claims = FxHashMap::<&String, [Vec<usize>; 2]>::default();
+    for (index, (point, wanted)) in points.iter_mut().zip(wanted).enumerate() {
+        if point.id.is_empty() || !taken.insert(point.id.clone()) {
+            point.id.clear();
+            wanted.iter().for_each(|id| {
+                claims.entry(id).or_default()[usize::from(point.records.is_empty())].push(index)
+            });
+        }
+    }
+    for (id, [used, unused]) in claims {
+        if let [only] = if used.is_empty() { unused } else { used }[..]
+            && taken.insert(id.clone())
+        {
+            points[only].id = id.clone();
+        }
     }
     for (index, point) in points.iter_mut().enumerate().filter(|(_, point)| point.id.is_empty()) {
         let hashes = std::iter::successors(Some(digest(index)), |hash| Some(blake3::hash(hash.as_bytes())));

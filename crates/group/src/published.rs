@@ -24,6 +24,16 @@ pub fn shape_hash(inputs: &Inputs) -> String {
     md5_prefix(&list(items), 8)
 }
 
+/// The v1 shape hash, which is blind to strides as well.
+pub(crate) fn v1_shape_hash(inputs: &Inputs) -> String {
+    let describe = |tensor: &recanon_ir::TensorSpec| {
+        format!("{:?}:torch.{}", tensor.shape(), tensor.dtype().torch_name())
+    };
+    let mut items: Vec<String> = inputs.tensors().map(|(_, tensor)| describe(tensor)).collect();
+    items.sort();
+    md5_prefix(&list(items.iter().map(|item| json_string(item))), 8)
+}
+
 /// The v3 pattern hash of `graph` as called with `inputs`; none if those do not match its parameters in number.
 ///
 /// It is blind to scalars and to the members of tensor lists, so equal hashes do not mean equal programs.

@@ -1,4 +1,5 @@
 use crossbeam_channel::{Receiver, Sender};
+use recanon_ir::Severity;
 use recanon_ir::stage::{Message, Notice, Pattern, Program};
 
 use crate::{Grouper, Options};
@@ -25,8 +26,12 @@ pub fn run(options: Options, input: Receiver<Message<Program>>, output: Sender<M
         }
         notices.extend(grouper.add(programs).into_iter().map(Notice::Diagnostic));
         for notice in notices {
-            if let Notice::Model(model) = &notice {
-                grouper.replace_model(model);
+            match &notice {
+                Notice::Model(model) => grouper.replace_model(model),
+                Notice::Diagnostic(skipped) if skipped.severity == Severity::Error => {
+                    grouper.keep_file(&skipped.path.file_name().unwrap_or_default().to_string_lossy());
+                }
+                _ => {}
             }
             if output.send(Message::Notice(notice)).is_err() {
                 return;

@@ -92,7 +92,7 @@ fn tensor(shape: &Value, dtype: &str, options: &Map<String, Value>) -> Result<Te
     }
     let known = ["st", "off", "dev", "alias", "gen", "real_gen", "data"];
     let others = options.iter().filter(|(key, _)| !known.contains(&key.as_str()));
-    tensor.other_options = others.map(|(key, value)| (key.clone(), value.clone())).collect();
+    tensor.other_options.0 = others.map(|(key, value)| (key.clone(), value.clone())).collect();
     Ok(tensor)
 }
 
@@ -154,5 +154,5 @@ fn options(tensor: &TensorSpec) -> Map<String, Value> {
         tensor.alias_group.map(|group| ("alias", json!(group))),
     ];
     let known = known.into_iter().flatten().map(|(key, value)| (key.to_owned(), value));
-    known.chain(tensor.other_options.iter().cloned()).collect()
+    known.chain(tensor.other_options.0.iter().cloned()).collect()
 }

@@ -283,13 +283,16 @@ impl Graph {
         }
     }
 
-    /// Replaces every annotation with what `annotation_of` gives for its value.
-    pub fn annotate(&mut self, mut annotation_of: impl FnMut(Value) -> Option<Annotation>) {
+    /// Replaces every annotation with what `annotation_of` makes of it, for its value.
+    pub fn annotate(
+        &mut self,
+        mut annotation_of: impl FnMut(Value, Option<Annotation>) -> Option<Annotation>,
+    ) {
         for (index, param) in self.params.iter_mut().enumerate() {
-            param.annotation = annotation_of(Value::Param(index));
+            param.annotation = annotation_of(Value::Param(index), param.annotation.take());
         }
         for (index, node) in self.nodes.iter_mut().enumerate() {
-            node.annotation = annotation_of(Value::Node(index));
+            node.annotation = annotation_of(Value::Node(index), node.annotation.take());
         }
     }
 }

@@ -151,7 +151,17 @@ pub struct TensorSpec {
     /// The buffer that it shares with other inputs: an index into [`Inputs::alias_group_bytes`].
     pub alias_group: Option<usize>,
     /// Options of the compact form that recanon passes through unread.
-    pub(crate) other_options: Vec<(String, serde_json::Value)>,
+    pub(crate) other_options: OtherOptions,
+}
+
+/// They are notes on a tensor and do not make it another, so they never make two specs unequal.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct OtherOptions(pub(crate) Vec<(String, serde_json::Value)>);
+
+impl PartialEq for OtherOptions {
+    fn eq(&self, _: &OtherOptions) -> bool {
+        true
+    }
 }
 
 impl TensorSpec {
@@ -190,7 +200,7 @@ impl TensorSpec {
             device: Device::Cuda,
             generator: None,
             alias_group: None,
-            other_options: Vec::new(),
+            other_options: OtherOptions::default(),
         })
     }
 
@@ -198,6 +208,13 @@ impl TensorSpec {
     #[must_use]
     pub fn with_generator(self, generator: Generator) -> TensorSpec {
         TensorSpec { generator: Some(generator), ..self }
+    }
+
+    /// Takes on the options of `other` that recanon does not know, unless this has some of its own.
+    pub fn keep_notes_of(&mut self, other: &TensorSpec) {
+        if self.other_options.0.is_empty() {
+            self.other_options = other.other_options.clone();
+        }
     }
 
     /// The element type.
@@ -271,6 +288,17 @@ pub enum InputSpec {
 }
 
 impl InputSpec {
+    /// The same input, without the options that recanon does not know.
+    #[must_use]
+    pub fn without_notes(&self) -> InputSpec {
+        match self.clone() {
+            InputSpec::Tensor(tensor) => {
+                InputSpec::Tensor(TensorSpec { other_options: OtherOptions::default(), ..tensor })
+            }
+            other => other,
+        }
+    }
+
     /// The tensor, if this is one.
     pub fn as_tensor(&self) -> Option<&TensorSpec> {
         match self {

@@ -8,6 +8,7 @@
 //! it. A stage whose sender has gone without [`Message::End`] returns without sending `End` itself, so that
 //! a failure anywhere never passes for a short but complete run.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -114,6 +115,8 @@ pub struct Record {
     pub shape_hash: Option<String>,
     /// The point, if the call was read from a corpus.
     pub point: Option<StoredPoint>,
+    /// The origin is only a candidate, which holds if `shape_hash` is that of the inputs: a v2 manifest says no more.
+    pub uncertain: bool,
 }
 
 /// Where the inputs of a call are to be found.
@@ -177,6 +180,8 @@ pub struct Folder {
     pub frozen: bool,
     /// It holds someone's own work, so it is never renamed or removed.
     pub personal: bool,
+    /// The words in that work that could be ids of points. Such a point is never renamed or removed.
+    pub mentions: BTreeSet<String>,
 }
 
 /// From `group` to `emit`: one folder of the corpus.
@@ -207,6 +212,8 @@ pub struct Pattern {
 pub struct Point {
     /// Its `shape_hash`, unique in the folder.
     pub id: String,
+    /// The id that it had in the corpus, if it was there.
+    pub stored_id: Option<String>,
     /// One input per parameter.
     pub inputs: Inputs,
     /// The calls of this point, in order, each with an origin and both hashes.

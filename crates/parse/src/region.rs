@@ -61,6 +61,9 @@ fn read_slim(slim: &Slim, with_inputs: bool) -> Result<Region, ParseError> {
     let module = syntax::parse(slim).map_err(locate)?;
     let (class, function) = find_forward(&module)?;
     let mut evaluator = Evaluator::new(&slim.text, &module, class).map_err(locate)?;
+    if let Some(decorator) = &function.decorator {
+        return Err(locate(evaluator.cannot_read(decorator)));
+    }
     if !with_inputs {
         let forward = forward::read(function, &slim.comments, &[], &mut evaluator).map_err(locate)?;
         return Ok(Region { graph: forward.graph, inputs: Inputs::default(), warnings: Vec::new() });
@@ -68,7 +71,10 @@ fn read_slim(slim: &Slim, with_inputs: bool) -> Result<Region, ParseError> {
 
     let missing = || ParseError::new("there is no make_inputs() or load_args(); the file may be cut short");
     let (declared, span) = match evaluator.declared_inputs().ok_or_else(missing)?.map_err(locate)? {
-        Declared::Objects(objects, span) => (evaluator.to_inputs(&objects, &span).map_err(locate)?, span),
+        Declared::Objects(mut objects, span) => {
+            evaluator.add_defaults(&mut objects, function).map_err(locate)?;
+            (evaluator.to_inputs(&objects, &span).map_err(locate)?, span)
+        }
         Declared::Signature(text) => {
             let inputs = parse_signature(&text);
             (

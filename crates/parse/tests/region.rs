@@ -158,3 +158,14 @@ fn statements_that_change_later_ones_are_followed_or_refused() {
     let doubles = REGION.replace("class Repro", "torch.set_default_dtype(torch.float64)\nclass Repro");
     assert!(error_of(&doubles).contains("set_default_dtype"));
 }
+
+#[test]
+fn contexts_updates_and_defaults_are_followed_and_decorators_refused() {
+    let text = "N = 2\nN *= 4\nclass Repro:\n @torch.no_grad()\n def forward(self, x, eps=1e-5):\n  return x\n\
+                def make_inputs():\n with torch.device('cuda'):\n  return [torch.randn(N, generator=torch.Generator().manual_seed(0))]";
+    let inputs = parse_region(text.as_bytes()).unwrap().inputs;
+    let tensor = inputs.specs()[0].as_tensor().unwrap();
+    assert_eq!((tensor.shape(), &tensor.device), (&[8][..], &Device::Cuda));
+    assert_eq!(inputs.specs()[1], InputSpec::Scalar(Scalar::Float(1e-5)));
+    assert!(error_of(&text.replace("no_grad()", "autocast('cuda')")).contains("@torch.autocast"));
+}

@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 
 use crate::index::Index;
 use crate::sink::Sink;
-use crate::{Bindings, Naming, ScanError, corpus, entry, files};
+use crate::{Bindings, Scan, ScanError, corpus, entry, files};
 
 const INDEX: &str = "index.json";
 
@@ -27,12 +27,8 @@ fn is_runnable(name: &str) -> bool {
         && (name.ends_with(".py") || name.ends_with(".txt"))
 }
 
-pub(crate) fn scan(
-    root: &Path,
-    naming: &Naming,
-    bindings: &Bindings,
-    sink: &mut Sink,
-) -> Result<(), ScanError> {
+pub(crate) fn scan(root: &Path, scan: &Scan, sink: &mut Sink) -> Result<(), ScanError> {
+    let Scan { naming, bindings, .. } = scan;
     if root.metadata().map_err(|error| Diagnostic::error(root, error))?.is_file() {
         let folder = root.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         return match files::name(root) {
@@ -40,28 +36,47 @@ pub(crate) fn scan(
                 model(folder, &[name].into(), &naming.of_folder(folder, folder), bindings, sink)
             }
             _ => {
-                let model = naming.key(&root.file_stem().unwrap_or_default().to_string_lossy());
+                let model = naming.of_file(root, folder);
                 sink.model(&model)?;
                 sink.source(unlisted(root.into(), &model, 0))
             }
         };
     }
-    let folders = model_folders(root, sink)?;
-    if folders.is_empty() {
-        let corpus_root = corpus::root_of(root).ok_or_else(|| ScanError::NoCaptures(root.into()))?;
-        return corpus::scan_as_captures(&corpus_root, naming, bindings, sink);
+    let (folders, corpora) = find(root, sink)?;
+    let own_corpus = corpus::root_of(root);
+    if folders.is_empty() && own_corpus.is_none() {
+        return Err(ScanError::NoCaptures(root.into()));
     }
-    folders
-        .iter()
-        .try_for_each(|(folder, names)| model(folder, names, &naming.of_folder(folder, root), bindings, sink))
+    let updated = scan.stored.as_ref().and_then(|(corpus, _)| corpus.canonicalize().ok());
+    for inner in corpora.iter().filter(|inner| *inner != root && inner.canonicalize().ok() != updated) {
+        sink.report(Diagnostic::warning(
+            inner,
+            "a corpus inside a folder of captures is not read; name it by itself",
+        ))?;
+    }
+    let others = sink.models().clone();
+    folders.iter().try_for_each(|(folder, names)| {
+        model(folder, names, &naming.of_folder(folder, root), bindings, sink)
+    })?;
+    let recaptured = sink.models() - &others;
+    own_corpus.map_or(Ok(()), |corpus| corpus::scan_as_captures(&corpus, naming, bindings, &recaptured, sink))
 }
 
-/// Each folder that has an index or a capture, with the names of those files.
-fn model_folders(root: &Path, sink: &Sink) -> Result<BTreeMap<PathBuf, BTreeSet<String>>, ScanError> {
-    let mut folders = BTreeMap::<_, BTreeSet<_>>::new();
+/// For each folder, the names of its index and captures.
+type ModelFolders = BTreeMap<PathBuf, BTreeSet<String>>;
+
+/// The folders that have an index or a capture, and those that are a corpus.
+fn find(root: &Path, sink: &Sink) -> Result<(ModelFolders, Vec<PathBuf>), ScanError> {
+    let (mut folders, mut corpora) = (ModelFolders::new(), Vec::new());
     let walk = WalkDir::new(root).follow_links(true).into_iter().filter_entry(|entry| {
         let name = entry.file_name();
-        let in_corpus = name == "canonical" && entry.path().parent().and_then(corpus::root_of).is_some();
+        let corpus = entry
+            .path()
+            .parent()
+            .filter(|_| name == "canonical" && entry.depth() > 0)
+            .and_then(corpus::root_of);
+        let in_corpus = corpus.is_some();
+        corpora.extend(corpus);
         entry.depth() == 0 || !(in_corpus || TOOL_FOLDERS.iter().any(|tool| name == *tool))
     });
     for entry in walk {
@@ -86,7 +101,7 @@ fn model_folders(root: &Path, sink: &Sink) -> Result<BTreeMap<PathBuf, BTreeSet<
             }
         }
     }
-    Ok(folders)
+    Ok((folders, corpora))
 }
 
 fn model(

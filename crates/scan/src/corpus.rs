@@ -1,5 +1,6 @@
 //! A stored corpus as a stream of sources, one for each pattern.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use recanon_ir::stage::{Record, Source, StoredPoint};
@@ -50,30 +51,44 @@ pub fn read_points(path: &Path, bindings: &Bindings) -> Result<Vec<PatternFolder
     Ok(pattern_paths(path)?.iter().map(|path| PatternFolder::read(path, bindings)).collect())
 }
 
-/// Sends a corpus whose points are to go into another.
+/// Sends a corpus whose points are to go into another, without the models that are `recaptured` beside it.
 pub(crate) fn scan_as_captures(
     root: &Path,
     naming: &Naming,
     bindings: &Bindings,
+    recaptured: &BTreeSet<String>,
     sink: &mut Sink,
 ) -> Result<(), ScanError> {
     let manifests = Manifests::read(root)?;
-    let mut models: std::collections::BTreeSet<_> =
-        manifests.models.keys().map(|model| naming.key(model)).collect();
-    let mut unclaimed = manifests.entries.keys().cloned().collect::<std::collections::BTreeSet<_>>();
+    let mut models: BTreeSet<_> = manifests.models.keys().map(|model| naming.key(model)).collect();
+    let mut unclaimed = manifests.entries.keys().cloned().collect::<BTreeSet<_>>();
+    let mut with_own_files = 0;
     for path in pattern_paths(root)? {
         let mut folder = PatternFolder::read(&path, bindings);
+        with_own_files += usize::from(has_own_files(&path));
         folder.diagnostics.drain(..).try_for_each(|diagnostic| sink.report(diagnostic))?;
         for id in folder.points.iter().filter_map(|point| point.id.clone()) {
             unclaimed.remove(&(folder.name.clone(), id));
         }
-        sink.source(source(folder, &manifests, false).map(|mut source| {
-            for origin in source.calls.iter_mut().filter_map(|(record, _)| record.origin.as_mut()) {
+        let mut source = source(folder, &manifests, false);
+        if let Ok(Source { calls, .. }) = &mut source {
+            for origin in calls.iter_mut().filter_map(|(record, _)| record.origin.as_mut()) {
                 origin.model = naming.key(&origin.model);
                 models.insert(origin.model.clone());
             }
-            source
-        }))?;
+            calls.retain(|(record, _)| {
+                record.origin.as_ref().is_none_or(|origin| !recaptured.contains(&origin.model))
+            });
+        }
+        if !source.as_ref().is_ok_and(|source| source.calls.is_empty()) {
+            sink.source(source)?;
+        }
+    }
+    if with_own_files > 0 {
+        let warning = format!(
+            "only programs and points are read; other files, such as oracle.py, stay here ({with_own_files} folder(s) have some)"
+        );
+        sink.report(Diagnostic::warning(root, warning))?;
     }
     for (dir, point) in unclaimed {
         sink.report(Diagnostic::error(
@@ -81,7 +96,17 @@ pub(crate) fn scan_as_captures(
             format!("the point {dir}@{point} is missing"),
         ))?;
     }
-    models.iter().try_for_each(|model| sink.model(model))
+    models.difference(recaptured).try_for_each(|model| sink.model(model))
+}
+
+fn has_own_files(folder: &Path) -> bool {
+    let generated = ["repro.py", "meta.json", "shapes.json", "shapes.txt", "__pycache__"];
+    folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .any(|entry| generated.iter().all(|name| entry.file_name() != *name))
 }
 
 /// Sends folders of the corpus that is being updated. One that cannot be read whole is held back.
@@ -138,6 +163,12 @@ fn records(
     let id = point.id.as_deref().unwrap_or_default();
     if manifests.names_points {
         return manifests.entries.get(&(folder.name.clone(), id.into())).cloned().unwrap_or_default();
+    }
+    let unplaced = folder.pattern_hash.as_ref().and_then(|hash| manifests.unplaced.get(hash));
+    if let Some(candidates) = unplaced.filter(|_| point.models.is_none() && point.id.is_none()) {
+        let mut candidates = candidates.clone();
+        candidates.iter_mut().for_each(|record| record.uncertain = true);
+        return candidates;
     }
     let listed = |model: &String| manifests.users_of(folder).any(|user| user == model);
     let models = point.models.clone().unwrap_or_else(|| {

@@ -25,6 +25,8 @@ pub struct PatternFolder {
     pub description: Option<Description>,
     /// The `models` of `meta.json`, which can be stale.
     pub models: Vec<String>,
+    /// Its `check_allow`: the codes of the findings that are waived here.
+    pub allowed: Vec<String>,
     /// Its `n_models`.
     pub model_count: Option<u64>,
     /// From `shapes.json`, else `shapes.txt`; with neither, one point whose inputs are in `repro.py`.
@@ -48,6 +50,7 @@ impl PatternFolder {
         folder.structure_hash = meta["structure_hash"].as_str().map(String::from);
         folder.description = entry::description(&meta);
         folder.models = entry::strings(&meta["models"]);
+        folder.allowed = entry::strings(&meta["check_allow"]);
         folder.model_count = meta["n_models"].as_u64();
 
         let shapes =

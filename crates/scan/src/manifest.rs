@@ -20,6 +20,8 @@ pub struct Manifests {
     pub entries: BTreeMap<(String, String), Vec<Record>>,
     /// For each pattern hash, the models that list it without naming a point. Other layouts have these.
     pub users: BTreeMap<String, BTreeSet<String>>,
+    /// The entries behind `users` in a v2 corpus, under their pattern hash.
+    pub(crate) unplaced: BTreeMap<String, Vec<Record>>,
     /// Whether the manifest says which point each model uses, so that `shapes.json` only repeats it.
     pub names_points: bool,
 }
@@ -70,11 +72,9 @@ impl Manifests {
                         self.entries.entry((dir.into(), point.into())).or_default().push(record)
                     }
                     _ => {
-                        _ = self
-                            .users
-                            .entry(record.pattern_hash.unwrap_or_default())
-                            .or_default()
-                            .insert(model.clone())
+                        let hash = record.pattern_hash.clone().unwrap_or_default();
+                        self.users.entry(hash.clone()).or_default().insert(model.clone());
+                        self.unplaced.entry(hash).or_default().push(record);
                     }
                 }
             }

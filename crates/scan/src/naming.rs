@@ -8,6 +8,8 @@ use crate::files;
 pub struct Naming {
     /// Call a model that is the scanned folder itself by that folder's name, and not `.`.
     pub name_root: bool,
+    /// The name of such a model, or of one that is a single file.
+    pub root_model: Option<String>,
     /// Put `<suite>/` before each name.
     pub suite: Option<String>,
     /// Put `<mode>/` before each name, after the suite.
@@ -19,9 +21,17 @@ pub struct Naming {
 impl Naming {
     pub(crate) fn of_folder(&self, folder: &Path, root: &Path) -> String {
         match folder.canonicalize() {
+            _ if let Some(name) = self.root_model.as_ref().filter(|_| folder == root) => self.key(name),
             Ok(absolute) if self.name_root && folder == root => self.key(&files::name(&absolute)),
             _ => self.key(&files::relative_name(folder, root)),
         }
+    }
+
+    /// Files such as `fx_graph_runnable.py` all have one name, so their folder's goes in front.
+    pub(crate) fn of_file(&self, file: &Path, folder: &Path) -> String {
+        let folder = files::name(&folder.canonicalize().unwrap_or(folder.into()));
+        let name = format!("{folder}.{}", file.file_stem().unwrap_or_default().to_string_lossy());
+        self.key(self.root_model.as_ref().unwrap_or(&name))
     }
 
     pub(crate) fn key(&self, name: &str) -> String {

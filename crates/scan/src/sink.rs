@@ -29,6 +29,10 @@ impl Sink {
         self.send(source.map_or_else(Message::from, Message::Item))
     }
 
+    pub(crate) fn models(&self) -> &BTreeSet<String> {
+        &self.models
+    }
+
     pub(crate) fn model(&mut self, name: &str) -> Result<(), ScanError> {
         if !self.models.insert(name.into()) {
             return Err(ScanError::RepeatedModel(name.into()));

@@ -32,9 +32,7 @@ impl Scan {
 /// Runs the stage: sends each file in sorted order, then `End`. After an error no `End` is sent.
 pub fn run(scan: &Scan, output: Sender<Message<Source>>) -> Result<(), ScanError> {
     let mut sink = Sink::new(output);
-    scan.captures
-        .iter()
-        .try_for_each(|root| captures::scan(root, &scan.naming, &scan.bindings, &mut sink))?;
+    scan.captures.iter().try_for_each(|root| captures::scan(root, scan, &mut sink))?;
     if let Some((root, folders)) = scan.stored.as_ref().filter(|(_, folders)| !folders.is_empty()) {
         corpus::scan_stored(root, folders, scan.listed_models_only, &sink)?;
     }

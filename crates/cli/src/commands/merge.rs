@@ -12,6 +12,9 @@ pub(crate) struct Args {
     captures: Vec<PathBuf>,
     #[command(flatten)]
     corpus: flags::Corpus,
+    /// The name of a model that is given as one file or as its own folder
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
     /// Put SUITE/ before each model's name
     #[arg(long, value_parser = name_part)]
     suite: Option<String>,
@@ -47,6 +50,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     (scan.captures, scan.bindings) = (args.captures, args.bind.bindings());
     (scan.naming.suite, scan.naming.mode) = (args.suite, args.mode);
     (scan.naming.name_root, scan.naming.infer_suite) = (true, is_public);
+    scan.naming.root_model = args.model;
     let mut grouping = recanon_group::Options::default();
     grouping.recompute_hashes = is_public;
 

@@ -24,10 +24,20 @@ pub(crate) fn stored_points(old: &Object) -> HashMap<&str, &Object> {
     points.filter_map(|point| Some((point["shape_hash"].as_str()?, point.as_object()?))).collect()
 }
 
+/// What `point` was stored as. In a folder that is overwritten unread, that takes the same id and inputs.
+pub(crate) fn stored_point<'a>(stored: &HashMap<&str, &'a Object>, point: &Point) -> Option<&'a Object> {
+    let old = stored.get(point.stored_id.as_ref().unwrap_or(&point.id).as_str()).copied();
+    old.filter(|old| point.stored_id.is_some() || stored_inputs(old).as_deref() == Some(point.inputs.specs()))
+}
+
+fn stored_inputs(point: &Object) -> Option<Vec<InputSpec>> {
+    point.get("inputs")?.as_array()?.iter().map(|entry| InputSpec::from_json(entry).ok()).collect()
+}
+
 pub(crate) fn value(pattern: &Pattern, old: &Object) -> Value {
     let (stored, frozen) = (stored_points(old), pattern.graph.is_none());
     let points = pattern.points.iter().map(|point| {
-        let old = stored.get(point.id.as_str()).copied();
+        let old = stored_point(&stored, point);
         match old.filter(|_| frozen && !point.added) {
             // Its inputs stay as they are spelled, symbols and all.
             Some(old) => with(old, "models", models(point, Some(old), true)),
@@ -49,7 +59,15 @@ fn with(old: &Object, key: &str, value: Value) -> Value {
 }
 
 fn new_point(point: &Point, old: Option<&Object>) -> Value {
-    let inputs: Value = point.inputs.specs().iter().map(InputSpec::to_json).collect();
+    let mut specs = point.inputs.specs().to_vec();
+    for pair in specs.iter_mut().zip(&old.and_then(stored_inputs).unwrap_or_default()) {
+        if let (InputSpec::Tensor(new), InputSpec::Tensor(old)) = pair
+            && new == old
+        {
+            new.keep_notes_of(old);
+        }
+    }
+    let inputs: Value = specs.iter().map(InputSpec::to_json).collect();
     let mut new = json!({"shape_hash": point.id, "models": models(point, old, false), "inputs": inputs});
     if !point.inputs.alias_group_bytes().is_empty() {
         new["alias_group_nbytes"] = point.inputs.alias_group_bytes().into();

@@ -160,7 +160,7 @@ impl Call {
     /// A hash of the inputs and constants that the program sees.
     pub(crate) fn digest(&self) -> blake3::Hash {
         let inputs = self.to_inputs([&self.inputs[..], &self.constants].concat());
-        let specs: Vec<_> = inputs.specs().iter().map(InputSpec::to_json).collect();
+        let specs: Vec<_> = inputs.specs().iter().map(|spec| spec.without_notes().to_json()).collect();
         blake3::hash(serde_json::json!([specs, inputs.alias_group_bytes()]).to_string().as_bytes())
     }
 }

@@ -40,6 +40,7 @@ pub(super) fn call(name: &str, args: &mut Arguments) -> Outcome {
         | "torch.cuda.manual_seed"
         | "torch.cuda.manual_seed_all"
         | "torch.Generator"
+        | "torch.no_grad"
         | "print" => {
             *args = Arguments::default();
             Ok(Object::None)

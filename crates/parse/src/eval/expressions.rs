@@ -162,6 +162,7 @@ impl<'a> Evaluator<'a> {
         let mut args = self.arguments(arguments)?;
         let outcome = match (receiver, callee.name()) {
             (Some((Object::Tensor(tensor), name)), _) => methods::call(&tensor, name, &mut args),
+            (Some((Object::None, "manual_seed")), _) => builtins::call("torch.manual_seed", &mut args),
             (Some((Object::Reader, name)), _) => {
                 factories::reader_method(name, &mut args).inspect(|object| {
                     self.read_inputs.extend((name != "storage").then(|| object.clone()));

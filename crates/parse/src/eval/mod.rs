@@ -101,6 +101,19 @@ impl<'a> Evaluator<'a> {
         }))
     }
 
+    /// Adds the defaults of the parameters of `forward` that `objects` leave out.
+    pub(crate) fn add_defaults(
+        &mut self,
+        objects: &mut Vec<Object>,
+        forward: &'a Function<'a>,
+    ) -> Result<()> {
+        for default in forward.params.iter().skip(1 + objects.len()).map_while(|param| param.default.as_ref())
+        {
+            objects.push(self.eval(default)?);
+        }
+        Ok(())
+    }
+
     pub(crate) fn to_inputs(&self, objects: &[Object], span: &Span) -> Result<Inputs> {
         tensor::to_inputs(objects).map_err(|failure| self.explain(span, failure))
     }

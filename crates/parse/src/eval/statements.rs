@@ -39,6 +39,9 @@ impl<'a> Evaluator<'a> {
         mut args: Arguments,
         call: &Span,
     ) -> Result<Object> {
+        if let Some(decorator) = &function.decorator {
+            return Err(self.cannot_read(decorator));
+        }
         let mut locals = Scope::default();
         for param in &function.params {
             let name = param.target.name().ok_or_else(|| self.cannot_read(&param.target.span))?;
@@ -103,6 +106,22 @@ impl<'a> Evaluator<'a> {
                         return Ok(returned);
                     }
                 }
+            }
+            StmtKind::Update { target, value } => match self.eval(value)? {
+                // Other views of a tensor would have to change with it.
+                Object::Tensor(_) => return Err(self.cannot_read(&statement.span)),
+                object => self.assign(target, object)?,
+            },
+            StmtKind::With { context, body } => {
+                let outer = self.default_device.clone();
+                match self.eval(context)? {
+                    Object::Device(device) => self.default_device = device,
+                    Object::None => {}
+                    _ => return Err(self.cannot_read(&context.span)),
+                }
+                let returned = self.block(body);
+                self.default_device = outer;
+                return returned;
             }
             StmtKind::Function(function) => drop(self.functions.insert(function.name, function)),
             StmtKind::Class { .. } => {}

@@ -78,6 +78,11 @@ pub(crate) enum StmtKind<'a> {
         annotation: Option<Cow<'a, str>>,
         value: Expr<'a>,
     },
+    /// `target += ...`, with the whole right side as `value`.
+    Update {
+        target: Expr<'a>,
+        value: Expr<'a>,
+    },
     Expr(Expr<'a>),
     Return(Expr<'a>),
     If {
@@ -88,6 +93,10 @@ pub(crate) enum StmtKind<'a> {
     For {
         target: Expr<'a>,
         iterable: Expr<'a>,
+        body: Vec<Stmt<'a>>,
+    },
+    With {
+        context: Expr<'a>,
         body: Vec<Stmt<'a>>,
     },
     Function(Function<'a>),
@@ -102,6 +111,8 @@ pub(crate) enum StmtKind<'a> {
 pub(crate) struct Function<'a> {
     pub(crate) name: &'a str,
     pub(crate) name_span: Span,
+    /// A decorator that may change what the function computes.
+    pub(crate) decorator: Option<Span>,
     pub(crate) params: Vec<Parameter<'a>>,
     pub(crate) body: Vec<Stmt<'a>>,
 }

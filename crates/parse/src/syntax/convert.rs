@@ -104,6 +104,7 @@ impl<'a, 't> Converter<'a, 't> {
             ("function_definition", &[name, params, .., body]) => StmtKind::Function(Function {
                 name: self.text(name),
                 name_span: name.byte_range(),
+                decorator: None,
                 params: self
                     .children(params)
                     .into_iter()
@@ -114,7 +115,26 @@ impl<'a, 't> Converter<'a, 't> {
             ("class_definition", &[name, .., body]) => {
                 StmtKind::Class { name: self.text(name), body: self.block(body)? }
             }
-            ("decorated_definition", &[.., definition]) => self.statement(definition)?,
+            ("decorated_definition", &[ref decorators @ .., definition]) => {
+                let harmless = ["@torch.no_grad", "@torch.inference_mode", "@torch.compile"];
+                let decorator = decorators
+                    .iter()
+                    .find(|&&node| !harmless.iter().any(|start| self.text(node).starts_with(start)));
+                match self.statement(definition)? {
+                    StmtKind::Function(function) => StmtKind::Function(Function {
+                        decorator: decorator.map(Node::byte_range),
+                        ..function
+                    }),
+                    other => other,
+                }
+            }
+            ("expression_statement", &[update]) => self.update(update)?,
+            ("with_statement", &[clause, body])
+                if let [item] = self.children(clause)[..]
+                    && let [context] = self.children(item)[..] =>
+            {
+                StmtKind::With { context: self.expr(context)?, body: self.block(body)? }
+            }
             _ => StmtKind::Unsupported,
         })
     }
@@ -135,6 +155,16 @@ impl<'a, 't> Converter<'a, 't> {
             node = value;
         }
         Ok(StmtKind::Assign { targets, annotation, value: self.expr(node)? })
+    }
+
+    /// `a *= b`, as `a = a * b`.
+    fn update(&mut self, node: Node<'t>) -> Result<StmtKind<'a>> {
+        let [target, operand] = self.children(node)[..] else { return Ok(StmtKind::Unsupported) };
+        let Some(op) = BinaryOp::from_name(self.text_between(target, operand).trim_end_matches('=')) else {
+            return Ok(StmtKind::Unsupported);
+        };
+        let kind = ExprKind::Binary(op, [self.expr(target)?, self.expr(operand)?].into());
+        Ok(StmtKind::Update { target: self.expr(target)?, value: Expr { span: node.byte_range(), kind } })
     }
 
     fn annotation(&self, node: Node) -> Option<Cow<'a, str>> {
