@@ -180,3 +180,21 @@ fn a_damaged_folder_is_named_and_left_alone_with_its_entries() {
     assert_eq!(scratch.json("repros/manifest.json")["models"]["a"]["repros"][0]["dir"], "pointwise_abc");
     assert_eq!(scratch.list("repros/canonical").len(), 2);
 }
+
+#[test]
+fn a_pattern_shows_the_next_models_comments_once_the_first_is_recaptured() {
+    let scratch = Scratch::new();
+    let commented = |file: &str| {
+        (
+            "abc",
+            region(file, &format!("# File: {file}.py:1; return aten.neg.default({file})"), "torch.randn(4)"),
+        )
+    };
+    ["a", "b", "c"].iter().for_each(|model| scratch.model(&format!("in/{model}"), &[commented(model)]));
+    scratch.run("merge in", 0);
+    scratch.model("in/a", &[]);
+    scratch.run("merge in/a", 0);
+    scratch.run("canonicalize --aten-dir in --out-dir new", 0);
+    assert_eq!(scratch.tree("repros"), scratch.tree("new"));
+    assert!(scratch.read("repros/canonical/pointwise_abc/repro.py").contains("# File: b.py:1"));
+}

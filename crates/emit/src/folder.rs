@@ -58,7 +58,7 @@ pub(crate) fn plan(
                 "its oracle.py was written for other parameters; move that away first",
             ));
         }
-        files.push(("meta.json", json::to_pretty(&overlay(Some(&old_meta), meta, &[]))));
+        files.push(("meta.json", json::to_pretty(&overlay(Some(&old_meta), meta, &["other_comments"]))));
         files.push(("repro.py", repro));
     } else if shapes.as_object() != Some(&old_shapes) {
         let mut meta: Object = old_meta;
@@ -139,17 +139,21 @@ pub(crate) fn release(root: &Path, name: &str) -> Vec<(PathBuf, String)> {
 
 fn meta(pattern: &Pattern, graph: &Graph, models: &BTreeSet<&str>, repro: &str) -> Value {
     let parameters: Vec<&str> = graph.params().iter().map(|param| param.name.as_str()).collect();
-    json!({
-        "pattern_hash": pattern.pattern_hash,
-        "kind": pattern.description.kind,
-        "reduction_types": pattern.description.reduction_types,
-        "n_ops": pattern.description.n_ops,
-        "origin_ops": pattern.description.origin_ops,
-        "n_models": models.len(),
-        "models": models,
-        "structure_hash": pattern.structure_hash,
-        "format_version": FORMAT_VERSION,
-        "repro_digest": stored::digest(repro.as_bytes()),
-        "parameters_digest": stored::digest(format!("{} {parameters:?}", pattern.structure_hash).as_bytes()),
-    })
+    let mut meta = json!({
+    "pattern_hash": pattern.pattern_hash,
+            "kind": pattern.description.kind,
+            "reduction_types": pattern.description.reduction_types,
+            "n_ops": pattern.description.n_ops,
+            "origin_ops": pattern.description.origin_ops,
+            "n_models": models.len(),
+            "models": models,
+            "structure_hash": pattern.structure_hash,
+            "format_version": FORMAT_VERSION,
+            "repro_digest": stored::digest(repro.as_bytes()),
+            "parameters_digest": stored::digest(format!("{} {parameters:?}", pattern.structure_hash).as_bytes()),
+    });
+    if !pattern.other_comments.is_empty() {
+        meta["other_comments"] = json!(pattern.other_comments);
+    }
+    meta
 }

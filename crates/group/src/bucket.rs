@@ -84,7 +84,8 @@ impl Bucket {
         let first = self.members.first()?;
         let template = first.template.as_ref()?;
         let calls: Vec<_> = self.members.iter().map(|member| &member.call).collect();
-        let (mut graph, inputs) = lift(&template.graph, &template.form, &calls);
+        let comments = first.sources.in_order_of(&template.form);
+        let (mut graph, inputs) = lift(&template.graph, &template.form, &calls, &comments);
         let types = Types::infer(&graph, &inputs[0]);
         graph.annotate(|value, recorded| match types.of(value) {
             Type::Tensor(tensor) => Some(Annotation::of_tensor(tensor.dtype(), tensor.shape())),
@@ -108,6 +109,11 @@ impl Bucket {
         } else {
             (label(&pattern.description), first.record.pattern_hash.clone()?)
         };
+        let model = |member: &Member| member.record.origin.as_ref().map(|origin| origin.model.clone());
+        let firsts = self.members.chunk_by(|a, b| model(a) == model(b)).map(|of_model| &of_model[0]);
+        let all_comments =
+            firsts.filter_map(|member| Some((model(member)?, member.sources.in_order_of(&template.form))));
+        pattern.other_comments = all_comments.filter(|(_, own)| *own != comments).collect();
         pattern.points = self.points(inputs);
         pattern.graph = Some(graph);
         Some(pattern)
@@ -146,7 +152,7 @@ impl Bucket {
 
 /// What of a call's result depends on strides: how many nodes fail, and what each `as_strided` looks at.
 fn observed_layouts(template: &Template, call: &Call) -> (usize, Vec<Vec<u64>>) {
-    let (graph, inputs) = lift(&template.graph, &template.form, &[call]);
+    let (graph, inputs) = lift(&template.graph, &template.form, &[call], &Vec::new());
     let types = Types::infer(&graph, &inputs[0]);
     let raw_views = graph.nodes().iter().filter(|node| node.op.short_name().starts_with("as_strided"));
     let mut strides: Vec<_> =

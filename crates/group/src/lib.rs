@@ -32,6 +32,7 @@ mod member;
 mod names;
 mod points;
 mod published;
+mod sources;
 mod stage;
 mod value_names;
 

@@ -1,5 +1,6 @@
 //! One graph for many calls: constants that differ between them become parameters.
 
+use recanon_ir::stage::Comments;
 use recanon_ir::{Arg, Graph, InputSpec, Inputs, Node, Param, Value};
 
 use crate::form::pieces::{self, Hole, Openness, Piece, Place, Role};
@@ -18,15 +19,15 @@ enum Supply {
 ///
 /// The graph keeps its order and the parameters that its capture had. Those that an earlier run
 /// lifted are decided anew, so that the result does not depend on the order in which calls were added.
-pub(crate) fn lift(graph: &Graph, form: &Form, calls: &[&Call]) -> (Graph, Vec<Inputs>) {
+pub(crate) fn lift(graph: &Graph, form: &Form, calls: &[&Call], comments: &Comments) -> (Graph, Vec<Inputs>) {
     let mut lifter = Lifter::new(graph, form, calls);
     let mut nodes = Vec::new();
-    let mut source = None;
+    let mut comments = comments.iter().peekable();
     for (index, node) in graph.nodes().iter().enumerate() {
-        source = node.source.as_ref().or(source);
         if let Some(first_hole) = form.first_holes[index] {
             let mut node = lifter.node(node, first_hole);
-            node.source = source.take().cloned();
+            node.source =
+                comments.next_if(|(start, _)| *start == nodes.len()).map(|(_, text)| text.as_str().into());
             lifter.node_indexes[index] = nodes.len();
             nodes.push(node);
         }

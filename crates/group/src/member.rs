@@ -8,6 +8,7 @@ use recanon_ir::{Diagnostic, Graph, Inputs};
 
 use crate::form::{Alignment, Call, Form, Structure};
 use crate::frozen::Frozen;
+use crate::sources::Sources;
 use crate::{Options, published};
 
 /// A graph that can stand for its pattern.
@@ -29,6 +30,7 @@ pub(crate) struct Member {
     /// Whether the template's annotations describe this call.
     pub(crate) annotated: bool,
     pub(crate) swaps: Vec<bool>,
+    pub(crate) sources: Sources,
     /// The stored folder that it was read from.
     pub(crate) folder: Option<String>,
     /// Whether someone's own file names its stored point.
@@ -98,7 +100,7 @@ pub(crate) fn prepare(mut program: Program, options: &Options) -> Result<Prepare
         return Ok(Prepared::Frozen(Frozen::new(folder.clone(), program).into()));
     }
 
-    let Program { graph, description, calls, folder, .. } = program;
+    let Program { graph, description, calls, other_comments, folder, .. } = program;
     let (graph, first) = (Arc::new(graph), calls[0].1.clone());
     let template = |inputs: &Inputs| {
         let form = Form::of(&graph, inputs, Alignment::ByContent);
@@ -111,6 +113,8 @@ pub(crate) fn prepare(mut program: Program, options: &Options) -> Result<Prepare
         let annotated = inputs == first;
         // The points of a stored folder are lined up already, and must stay so.
         let template = if annotated || folder.is_some() { shared.clone() } else { template(&inputs) };
+        let comments = record.origin.as_ref().and_then(|origin| other_comments.get(&origin.model));
+        let sources = Sources::of(&graph, &template.form, comments);
         Member {
             pinned: stored
                 .zip(record.point.as_ref())
@@ -123,6 +127,7 @@ pub(crate) fn prepare(mut program: Program, options: &Options) -> Result<Prepare
                 (form.structure, form.call(&inputs))
             }),
             swaps: template.form.swaps.clone(),
+            sources,
             template: Some(template),
             annotated,
             folder: folder.clone(),

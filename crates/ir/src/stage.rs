@@ -8,7 +8,7 @@
 //! it. A stage whose sender has gone without [`Message::End`] returns without sending `End` itself, so that
 //! a failure anywhere never passes for a short but complete run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -86,6 +86,9 @@ pub struct Description {
     pub origin_ops: Vec<String>,
 }
 
+/// The source comments of a graph, each with the index of the node that it stands before.
+pub type Comments = Vec<(usize, String)>;
+
 /// Where a call stands in a stored `shapes.json`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -143,6 +146,8 @@ pub struct Source {
     pub description: Option<Description>,
     /// One call for a capture; for a pattern, those of each point in turn.
     pub calls: Vec<(Record, InputSource)>,
+    /// As [`Pattern::other_comments`].
+    pub other_comments: BTreeMap<String, Comments>,
     /// The folder, if the file belongs to the corpus that is being updated.
     pub folder: Option<String>,
 }
@@ -159,6 +164,8 @@ pub struct Program {
     pub description: Option<Description>,
     /// As [`Source::calls`]. The graph's annotations describe the first.
     pub calls: Vec<(Record, Inputs)>,
+    /// As [`Pattern::other_comments`].
+    pub other_comments: BTreeMap<String, Comments>,
     /// As [`Source::folder`].
     pub folder: Option<String>,
 }
@@ -166,7 +173,7 @@ pub struct Program {
 impl Program {
     /// A program with nothing recorded about it.
     pub fn new(path: PathBuf, graph: Graph, calls: Vec<(Record, Inputs)>) -> Program {
-        Program { path, graph, description: None, calls, folder: None }
+        Program { path, graph, description: None, calls, other_comments: BTreeMap::new(), folder: None }
     }
 }
 
@@ -202,6 +209,8 @@ pub struct Pattern {
     pub graph: Option<Graph>,
     /// The points. The graph's annotations describe the first.
     pub points: Vec<Point>,
+    /// The source comments of each model whose own are not those in the graph.
+    pub other_comments: BTreeMap<String, Comments>,
     /// Whether other folders have the same `pattern_hash`.
     pub split: bool,
 }

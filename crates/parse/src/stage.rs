@@ -59,6 +59,7 @@ pub fn parse_source(source: Source) -> (Option<Program>, Vec<Diagnostic>) {
     }
     let mut program = Program::new(source.path, graph, calls);
     program.description = source.description;
+    program.other_comments = source.other_comments;
     program.folder = source.folder;
     (Some(program), diagnostics)
 }

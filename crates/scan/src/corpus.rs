@@ -71,7 +71,11 @@ pub(crate) fn scan_as_captures(
             unclaimed.remove(&(folder.name.clone(), id));
         }
         let mut source = source(folder, &manifests, false);
-        if let Ok(Source { calls, .. }) = &mut source {
+        if let Ok(Source { calls, other_comments, .. }) = &mut source {
+            *other_comments = std::mem::take(other_comments)
+                .into_iter()
+                .map(|(model, comments)| (naming.key(&model), comments))
+                .collect();
             for origin in calls.iter_mut().filter_map(|(record, _)| record.origin.as_mut()) {
                 origin.model = naming.key(&origin.model);
                 models.insert(origin.model.clone());
@@ -149,6 +153,7 @@ fn source(folder: PatternFolder, manifests: &Manifests, listed_only: bool) -> Re
         }
     }
     source.description = folder.description;
+    source.other_comments = folder.other_comments;
     Ok(source)
 }
 

@@ -1,9 +1,10 @@
 //! One folder under `canonical/`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use recanon_ir::Diagnostic;
-use recanon_ir::stage::{Description, InputSource};
+use recanon_ir::stage::{Comments, Description, InputSource};
 use serde_json::Value;
 
 use crate::shapes::{self, ListedPoint};
@@ -31,6 +32,7 @@ pub struct PatternFolder {
     pub model_count: Option<u64>,
     /// From `shapes.json`, else `shapes.txt`; with neither, one point whose inputs are in `repro.py`.
     pub points: Vec<ListedPoint>,
+    pub(crate) other_comments: BTreeMap<String, Comments>,
     /// The files and points that could not be read.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -50,6 +52,7 @@ impl PatternFolder {
         folder.structure_hash = meta["structure_hash"].as_str().map(String::from);
         folder.description = entry::description(&meta);
         folder.models = entry::strings(&meta["models"]);
+        folder.other_comments = serde_json::from_value(meta["other_comments"].clone()).unwrap_or_default();
         folder.allowed = entry::strings(&meta["check_allow"]);
         folder.model_count = meta["n_models"].as_u64();
 

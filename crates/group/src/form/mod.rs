@@ -34,6 +34,8 @@ pub(crate) struct Form {
     pub(crate) holes: Vec<Hole>,
     /// For each node and then each output, the index of its first hole; none for dead code.
     pub(crate) first_holes: Vec<Option<usize>>,
+    /// For each node, its place among the nodes of the program; none for dead code.
+    pub(crate) node_places: Vec<Option<usize>>,
     /// For each commutative node of the program, which way round this graph has its operands.
     pub(crate) swaps: Vec<bool>,
 }
@@ -78,6 +80,7 @@ impl Form {
             unused: (0..roles.len()).filter(|&param| !skeleton.live[param]).collect(),
             holes: Vec::with_capacity(skeleton.holes.len()),
             first_holes: vec![None; graph.nodes().len() + graph.outputs().len()],
+            node_places: vec![None; graph.nodes().len()],
             swaps: Vec::new(),
             roles,
         };
@@ -95,6 +98,11 @@ impl Form {
                 None => form.inputs.push(vertex.value),
             }
             form.holes.extend_from_slice(&skeleton.holes[vertex.holes.clone()]);
+        }
+        let nodes =
+            order.iter().filter_map(|&vertex| skeleton.vertices[vertex].value.checked_sub(form.roles.len()));
+        for (place, node) in nodes.filter(|&node| node < graph.nodes().len()).enumerate() {
+            form.node_places[node] = Some(place);
         }
         form.structure = blake3::hash(&encoding).into();
         form
