@@ -1,5 +1,5 @@
 use crate::limits::{MAX_RANK, MAX_TENSOR_BYTES};
-use crate::{DType, Scalar};
+use crate::{DType, Generator};
 
 /// Why a description of inputs was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -65,76 +65,6 @@ impl Device {
     }
 }
 
-/// How a tensor's values are drawn.
-///
-/// A tensor without one holds standard normal floats, fair coins, or integers in `[0, 100)`.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Generator {
-    /// Uniform integers in `[low, high)`, as far as the tensor's type holds them; `low` if the range is empty.
-    Index {
-        /// The least value.
-        low: i64,
-        /// One past the greatest value.
-        high: i64,
-    },
-    /// As `Index` for integer tensors. Other tensors keep their default values.
-    RandInt {
-        /// The least value.
-        low: i64,
-        /// One past the greatest value.
-        high: i64,
-    },
-    /// Each run of `size` elements, in logical order, is a permutation of `0..size`.
-    Perm {
-        /// The length of a run; the whole tensor if absent.
-        size: Option<u64>,
-    },
-    /// Integers in `[0, high)` that never fall along the last dimension, the first being 0.
-    Offsets {
-        /// One past the greatest value.
-        high: i64,
-    },
-    /// Uniform reals in `[low, high)`.
-    Uniform {
-        /// The least value.
-        low: f64,
-        /// The upper bound.
-        high: f64,
-    },
-    /// Normal reals, clamped to `[min, max]`. Recorded statistics may be infinite or NaN.
-    Normal {
-        /// The mean before clamping.
-        mean: f64,
-        /// The standard deviation before clamping.
-        deviation: f64,
-        /// The least value, or minus infinity.
-        min: f64,
-        /// The greatest value, or infinity.
-        max: f64,
-    },
-    /// One value everywhere.
-    Const(Scalar),
-    /// Exact values, in logical order.
-    Data(Vec<Scalar>),
-}
-
-impl Generator {
-    /// The range `[low, high)` of an integer tensor that has no generator.
-    pub const DEFAULT_INTEGER_RANGE: (i64, i64) = (0, 100);
-
-    /// The integers `[low, high)` that can stand in for a positive `Uniform`, for readers that know only `Index`.
-    pub fn stand_in(&self) -> Option<(i64, i64)> {
-        let Generator::Uniform { low, high } = *self else { return None };
-        Some((low.ceil() as i64, high.ceil() as i64)).filter(|&(first, end)| low > 0.0 && first < end)
-    }
-
-    /// A normal distribution that is not clamped.
-    pub fn normal(mean: f64, deviation: f64) -> Generator {
-        Generator::Normal { mean, deviation, min: f64::NEG_INFINITY, max: f64::INFINITY }
-    }
-}
-
 /// One input tensor: its layout and how to fill it.
 ///
 /// The constructors check rank and size, so products of its dimensions and strides cannot overflow.
@@ -148,7 +78,7 @@ pub struct TensorSpec {
     pub device: Device,
     /// How its values are drawn.
     pub generator: Option<Generator>,
-    /// The buffer that it shares with other inputs: an index into [`Inputs::alias_group_bytes`].
+    /// The buffer that it shares with other inputs: an index into [`alias_group_bytes`](crate::Inputs::alias_group_bytes).
     pub alias_group: Option<usize>,
     /// Options of the compact form that recanon passes through unread.
     pub(crate) other_options: OtherOptions,
@@ -271,87 +201,4 @@ fn row_major_strides(shape: &[u64]) -> Vec<u64> {
         strides[dim - 1] = strides[dim].saturating_mul(shape[dim].max(1));
     }
     strides
-}
-
-/// One argument of `forward()`.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum InputSpec {
-    /// A tensor.
-    Tensor(TensorSpec),
-    /// A list of integers, usually a shape.
-    Shape(Vec<i64>),
-    /// An integer that the compiler saw as symbolic.
-    SymInt(i64),
-    /// Any other Python number or bool.
-    Scalar(Scalar),
-}
-
-impl InputSpec {
-    /// The same input, without the options that recanon does not know.
-    #[must_use]
-    pub fn without_notes(&self) -> InputSpec {
-        match self.clone() {
-            InputSpec::Tensor(tensor) => {
-                InputSpec::Tensor(TensorSpec { other_options: OtherOptions::default(), ..tensor })
-            }
-            other => other,
-        }
-    }
-
-    /// The tensor, if this is one.
-    pub fn as_tensor(&self) -> Option<&TensorSpec> {
-        match self {
-            InputSpec::Tensor(tensor) => Some(tensor),
-            _ => None,
-        }
-    }
-}
-
-/// All the arguments of one call of `forward()`, in parameter order.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Inputs {
-    specs: Vec<InputSpec>,
-    alias_group_bytes: Vec<u64>,
-}
-
-impl Inputs {
-    /// Checks that every tensor in an alias group lies inside that group's buffer.
-    pub fn new(specs: Vec<InputSpec>, alias_group_bytes: Vec<u64>) -> Result<Inputs, SpecError> {
-        if alias_group_bytes.iter().any(|&bytes| bytes > MAX_TENSOR_BYTES) {
-            return Err(SpecError::TooLarge);
-        }
-        for (input, spec) in specs.iter().enumerate() {
-            if let InputSpec::Tensor(tensor @ TensorSpec { alias_group: Some(group), .. }) = spec
-                && alias_group_bytes
-                    .get(*group)
-                    .is_none_or(|&bytes| bytes < tensor.storage_len() * tensor.dtype.size())
-            {
-                return Err(SpecError::OutsideAliasGroup { input, group: *group });
-            }
-        }
-        Ok(Inputs { specs, alias_group_bytes })
-    }
-
-    /// One spec per parameter.
-    pub fn specs(&self) -> &[InputSpec] {
-        &self.specs
-    }
-
-    /// The size of each shared buffer.
-    pub fn alias_group_bytes(&self) -> &[u64] {
-        &self.alias_group_bytes
-    }
-
-    /// The tensors, each with its parameter position.
-    pub fn tensors(&self) -> impl Iterator<Item = (usize, &TensorSpec)> {
-        self.specs.iter().enumerate().filter_map(|(position, spec)| Some((position, spec.as_tensor()?)))
-    }
-
-    /// Changes how the tensor at `position` is filled. Does nothing if there is no tensor there.
-    pub fn set_generator(&mut self, position: usize, generator: Generator) {
-        if let Some(InputSpec::Tensor(tensor)) = self.specs.get_mut(position) {
-            tensor.generator = Some(generator);
-        }
-    }
 }

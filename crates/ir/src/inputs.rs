@@ -1,0 +1,85 @@
+use crate::limits::MAX_TENSOR_BYTES;
+use crate::spec::OtherOptions;
+use crate::{Generator, Scalar, SpecError, TensorSpec};
+
+/// One argument of `forward()`.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum InputSpec {
+    /// A tensor.
+    Tensor(TensorSpec),
+    /// A list of integers, usually a shape.
+    Shape(Vec<i64>),
+    /// An integer that the compiler saw as symbolic.
+    SymInt(i64),
+    /// Any other Python number or bool.
+    Scalar(Scalar),
+}
+
+impl InputSpec {
+    /// The same input, without the options that recanon does not know.
+    #[must_use]
+    pub fn without_notes(&self) -> InputSpec {
+        let mut spec = self.clone();
+        if let InputSpec::Tensor(tensor) = &mut spec {
+            tensor.other_options = OtherOptions::default();
+        }
+        spec
+    }
+
+    /// The tensor, if this is one.
+    pub fn as_tensor(&self) -> Option<&TensorSpec> {
+        match self {
+            InputSpec::Tensor(tensor) => Some(tensor),
+            _ => None,
+        }
+    }
+}
+
+/// All the arguments of one call of `forward()`, in parameter order.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Inputs {
+    specs: Vec<InputSpec>,
+    alias_group_bytes: Vec<u64>,
+}
+
+impl Inputs {
+    /// Checks that every tensor in an alias group lies inside that group's buffer.
+    pub fn new(specs: Vec<InputSpec>, alias_group_bytes: Vec<u64>) -> Result<Inputs, SpecError> {
+        if alias_group_bytes.iter().any(|&bytes| bytes > MAX_TENSOR_BYTES) {
+            return Err(SpecError::TooLarge);
+        }
+        for (input, spec) in specs.iter().enumerate() {
+            if let InputSpec::Tensor(tensor @ TensorSpec { alias_group: Some(group), .. }) = spec
+                && alias_group_bytes
+                    .get(*group)
+                    .is_none_or(|&bytes| bytes < tensor.storage_len() * tensor.dtype().size())
+            {
+                return Err(SpecError::OutsideAliasGroup { input, group: *group });
+            }
+        }
+        Ok(Inputs { specs, alias_group_bytes })
+    }
+
+    /// One spec per parameter.
+    pub fn specs(&self) -> &[InputSpec] {
+        &self.specs
+    }
+
+    /// The size of each shared buffer.
+    pub fn alias_group_bytes(&self) -> &[u64] {
+        &self.alias_group_bytes
+    }
+
+    /// The tensors, each with its parameter position.
+    pub fn tensors(&self) -> impl Iterator<Item = (usize, &TensorSpec)> {
+        self.specs.iter().enumerate().filter_map(|(position, spec)| Some((position, spec.as_tensor()?)))
+    }
+
+    /// Changes how the tensor at `position` is filled. Does nothing if there is no tensor there.
+    pub fn set_generator(&mut self, position: usize, generator: Generator) {
+        if let Some(InputSpec::Tensor(tensor)) = self.specs.get_mut(position) {
+            tensor.generator = Some(generator);
+        }
+    }
+}
