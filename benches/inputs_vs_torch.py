@@ -1,29 +1,34 @@
-"""Times `recanon inputs` beside PyTorch on one device, and checks the values that it saves.
+"""Times `recanon inputs` beside PyTorch and a plain memset, on the first GPU and on the CPU.
 
-    python benches/inputs_vs_torch.py target/release/recanon [--device cpu] [--points shapes.json]
+    python benches/inputs_vs_torch.py target/release/recanon [--points shapes.json] [--write page.md]
 
-Both sides make the same storage back to back and wait once, at the end. Neither is charged for start-up or
-for allocating GPU memory; on the CPU both pay for touching new pages. Each figure is the median of several
-runs. Needs torch and safetensors.
+Needs only PyTorch. `cargo xtask bench` builds recanon and runs this.
 """
 
 import argparse
+import ctypes
 import json
 import math
+import os
+import platform
+import re
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
 
 RUNS = 5
+GPU_BYTES, GPU_REPEATS = 1 << 30, 100
+CPU_BYTES, CPU_REPEATS = 1 << 26, 8
+BEGIN, END = "<!-- inputs:begin -->", "<!-- inputs:end -->"
 DTYPES = {
     "b8": torch.bool,
     "u8": torch.uint8,
@@ -41,22 +46,21 @@ Entry = list[Any]
 """One input, in the compact form of shapes.json."""
 
 
+Points = list[dict[str, Any]]
+
+
 @dataclass
-class Recanon:
-    binary: Path
-    device: str
-    folder: Path
+class Timing:
+    """Seconds that each side takes to make `size` bytes."""
 
-    def run(self, points: list[dict[str, Any]], *flags: str) -> dict[str, Any]:
-        shapes = self.folder / "shapes.json"
-        shapes.write_text(json.dumps({"points": points}))
-        command = [str(self.binary), "inputs", str(shapes), "--device", self.device, "--json", *flags]
-        report: dict[str, Any] = json.loads(subprocess.check_output(command))
-        return report
+    size: int
+    ours: float
+    startup: float
+    torch: float
 
-
-def point(index: int, *entries: Entry) -> dict[str, Any]:
-    return {"shape_hash": f"{index:08x}", "inputs": entries}
+    def rates(self, digits: int) -> list[str]:
+        rates = [f"{self.size / seconds / 1e9:,.{digits}f}" for seconds in (self.ours, self.torch)]
+        return [*rates, f"{self.torch / self.ours:.2f}"]
 
 
 def storage_length(shape: list[int], options: dict[str, Any]) -> int:
@@ -83,85 +87,156 @@ def torch_maker(entry: Entry, device: str) -> Callable[[], torch.Tensor]:
     return partial(torch.randint, 2 if dtype == torch.bool else 100, (length,), dtype=dtype, device=device)
 
 
-def torch_rate(points: list[dict[str, Any]], device: str) -> float:
-    entries = [entry for point in points for entry in point["inputs"] if isinstance(entry[0], list)]
-    makers = [torch_maker(entry, device) for entry in entries]
-
-    def rate() -> float:
+def median_seconds(work: Callable[[], None], device: str) -> float:
+    def seconds() -> float:
         start = time.perf_counter()
-        size = sum(make().nbytes for make in makers)
+        work()
         if device == "cuda":
             torch.cuda.synchronize()
-        return size / (time.perf_counter() - start) / 1e9
+        return time.perf_counter() - start
 
-    rate()  # Loads the kernels and fills the allocator's cache.
-    return statistics.median(rate() for _ in range(RUNS))
-
-
-def compare(name: str, points: list[dict[str, Any]], recanon: Recanon) -> None:
-    reports = [recanon.run(points) for _ in range(RUNS)]
-    ours, seconds, startup = (
-        statistics.median(report[key] for report in reports)
-        for key in ("gb_per_second", "seconds", "startup_seconds")
-    )
-    theirs = torch_rate(points, recanon.device)
-    cells = f"{ours:,.1f} | {theirs:,.1f} | {ours / theirs:.2f} | {seconds * 1e3:,.1f} | {startup * 1e3:,.0f}"
-    print(f"| {name} | {cells} |", flush=True)
+    seconds()  # Loads the kernels and fills the allocator's cache.
+    return statistics.median(seconds() for _ in range(RUNS))
 
 
-def check_values(recanon: Recanon) -> None:
-    count = 1 << 24
-    names = ["f32", "bf16", "i64", "b8"]
-    saved = recanon.folder / "values.safetensors"
-    recanon.run([point(0, *([[count], name] for name in names))], "--out", str(saved))
-    tensors = load_file(saved)
-    expected = [(0, 1, -7, 7), (0, 1, -7, 7), (49.5, math.sqrt(9999 / 12), 0, 99), (0.5, 0.5, 0, 1)]
-    for position, (mean, deviation, least, greatest) in enumerate(expected):
-        values = tensors[f"arg{position}"].double()
-        found = f"mean {values.mean():.5f}, deviation {values.std():.5f}"
-        print(f"{names[position]}: {found}, from {values.min():.3f} to {values.max():.3f}")
-        error = max(abs(values.mean().item() - mean), abs(values.std().item() - deviation))
-        if not (
-            error < 5 * deviation / math.sqrt(count) and least <= values.min() <= values.max() <= greatest
-        ):
-            raise SystemExit(f"the {names[position]} values are wrong")
+def memset_rate() -> float:
+    """Bytes a second. PyTorch fills with a kernel of its own, so this asks the driver."""
+    buffer = torch.empty(GPU_BYTES, dtype=torch.uint8, device="cuda")
+    memset = ctypes.CDLL("libcuda.so.1").cuMemsetD8_v2
+    memset.argtypes = [ctypes.c_uint64, ctypes.c_ubyte, ctypes.c_size_t]
+
+    def work() -> None:
+        for _ in range(GPU_REPEATS):
+            if status := memset(buffer.data_ptr(), 0x5A, GPU_BYTES):
+                sys.exit(f"cuMemsetD8 failed with status {status}")
+
+    return GPU_BYTES * GPU_REPEATS / median_seconds(work, "cuda")
+
+
+def compare(recanon: Path, points: Points, device: str) -> Timing:
+    with tempfile.TemporaryDirectory() as folder:
+        shapes = Path(folder, "shapes.json")
+        shapes.write_text(json.dumps({"points": points}))
+        command = [str(recanon), "inputs", str(shapes), "--device", device, "--json"]
+        reports = [json.loads(subprocess.check_output(command)) for _ in range(RUNS)]
+    ours, startup = (statistics.median(run[key] for run in reports) for key in ("seconds", "startup_seconds"))
+
+    makers = [torch_maker(entry, device) for point in points for entry in storages(point)]
+
+    def work() -> None:
+        for make in makers:
+            make()
+
+    theirs = median_seconds(work, device)
+    torch.cuda.empty_cache()
+    return Timing(reports[0]["bytes"], ours, startup, theirs)
+
+
+def storages(point: dict[str, Any]) -> Iterator[Entry]:
+    """One entry for each buffer, so that PyTorch too fills an alias group only once."""
+    groups: dict[int, Entry] = {}
+    for entry in point["inputs"]:
+        if isinstance(entry[0], list):
+            group = entry[2].get("alias") if len(entry) > 2 else None
+            if group is None:
+                yield entry
+            else:
+                groups.setdefault(group, entry)
+    for group, (_, dtype, options) in groups.items():
+        length = point["alias_group_nbytes"][group] // DTYPES[dtype].itemsize
+        yield [[length], dtype, {"gen": options.get("gen")}]
+
+
+def fills(size: int, repeats: int) -> dict[str, Points]:
+    def row(dtype: str, **options: Any) -> Entry:
+        return [[size // DTYPES[dtype].itemsize], dtype, options]
+
+    entries = {
+        "constant f32": row("f32", gen=["const", 1]),
+        **{f"normal {dtype}": row(dtype) for dtype in ("f32", "bf16", "f16")},
+        **{f"uniform {dtype}": row(dtype) for dtype in ("i64", "i32", "i8")},
+        "bool": row("b8"),
+        f"permutation of {size >> 26} Mi i64": [[size >> 6], "i64", {"gen": ["perm"]}],
+    }
+    return {
+        name: [{"shape_hash": f"{index:08x}", "inputs": [entry]} for index in range(repeats)]
+        for name, entry in entries.items()
+    }
+
+
+def table_row(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def table_head(*more: str) -> Iterator[str]:
+    yield table_row("Inputs", "recanon, GB/s", "PyTorch, GB/s", "Times as fast", *more)
+    yield "|---|" + "--:|" * (3 + len(more))
+
+
+def gpu_section(recanon: Path, shapes: Path | None) -> Iterator[str]:
+    ceiling = memset_rate()
+    yield f"**{torch.cuda.get_device_name()}**, PyTorch {torch.__version__}: {GPU_REPEATS} tensors a run,"
+    yield f"each of 1 GiB but for the permutations. A memset writes {ceiling / 1e9:,.0f} GB/s."
+    yield ""
+    yield from table_head("Share of memset")
+
+    def row(name: str, timing: Timing) -> str:
+        return table_row(name, *timing.rates(0), f"{timing.size / timing.ours / ceiling:.0%}")
+
+    for name, points in fills(GPU_BYTES, GPU_REPEATS).items():
+        yield row(name, compare(recanon, points, "cuda"))
+    if shapes:
+        points = json.loads(shapes.read_text())["points"]
+        timing = compare(recanon, points, "cuda")
+        yield row(f"{len(points):,} points of `{shapes.name}`", timing)
+        yield ""
+        yield (
+            f"Those points are {timing.size / 1e9:,.1f} GB and take {timing.ours * 1e3:,.1f} ms, "
+            f"{timing.ours * ceiling / timing.size:.2f} times as long as a memset of that size,"
+        )
+        yield f"after {timing.startup:.2f} s of start-up."
+
+
+def cpu_section(recanon: Path) -> Iterator[str]:
+    cpuinfo = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    yield f"**{model[1] if model else platform.machine()}**, {cores} cores, PyTorch {torch.__version__}:"
+    yield f"{CPU_REPEATS} tensors a run, each of {CPU_BYTES >> 20} MiB but for the permutations."
+    yield ""
+    yield from table_head()
+    for name, points in fills(CPU_BYTES, CPU_REPEATS).items():
+        yield table_row(name, *compare(recanon, points, "cpu").rates(2))
+
+
+def report(recanon: Path, shapes: Path | None) -> Iterator[str]:
+    if torch.cuda.is_available():
+        yield from gpu_section(recanon, shapes)
+        yield ""
+    yield from cpu_section(recanon)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("recanon", type=Path, help="a release build")
-    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
-    parser.add_argument("--points", type=Path, help="a shapes.json to time as well")
+    parser.add_argument("--points", type=Path, help="a shapes.json to time as well, on the GPU")
+    parser.add_argument("--write", type=Path, metavar="PAGE", help=f"put the tables after {BEGIN} there")
     arguments = parser.parse_args()
-    on_gpu = arguments.device == "cuda"
-    size, repeats = (1 << 30, 20) if on_gpu else (1 << 26, 8)
 
-    def row(name: str, **options: Any) -> Entry:
-        return [[size // DTYPES[name].itemsize], name, options]
-
-    fills = {
-        "constant f32": row("f32", gen=["const", 1]),
-        "normal f32": row("f32"),
-        "normal bf16": row("bf16"),
-        "uniform i64": row("i64"),
-        "uniform i8": row("i8"),
-        "bool": row("b8"),
-        "permutation i64": [[size // 64], "i64", {"gen": ["perm"]}],
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        recanon = Recanon(arguments.recanon.resolve(), arguments.device, Path(folder))
-        print(torch.cuda.get_device_name() if on_gpu else "CPU", "with PyTorch", torch.__version__)
-        check_values(recanon)
-        print(
-            "\n| Inputs | recanon GB/s | PyTorch GB/s | Ratio | recanon ms | Start-up ms |\n"
-            + "|---" * 6
-            + "|"
-        )
-        for name, entry in fills.items():
-            compare(name, [point(index, entry) for index in range(repeats)], recanon)
-        compare("normal f32, one tensor", [point(0, row("f32"))], recanon)
-        if arguments.points:
-            compare(arguments.points.name, json.loads(arguments.points.read_text())["points"], recanon)
+    lines = []
+    for line in report(arguments.recanon.resolve(), arguments.points):
+        print(line, flush=True)
+        lines.append(line)
+    if not arguments.write:
+        return
+    if not torch.cuda.is_available():
+        print(f"warning: PyTorch sees no GPU, so {arguments.write} keeps its tables", file=sys.stderr)
+        return
+    before, _, rest = arguments.write.read_text().partition(BEGIN)
+    _, found, after = rest.partition(END)
+    if not found:
+        sys.exit(f"{arguments.write} lacks the lines {BEGIN} and {END}")
+    arguments.write.write_text("\n".join([before + BEGIN, *lines, END + after]))
 
 
 if __name__ == "__main__":

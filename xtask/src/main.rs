@@ -2,6 +2,7 @@
 
 #![allow(clippy::print_stderr, reason = "a command-line tool")]
 
+mod bench;
 mod canonicalize;
 mod fuzz;
 mod ptx;
@@ -37,6 +38,12 @@ enum Task {
         #[arg(long, default_value_t = 600)]
         seconds: u32,
     },
+    /// Time input generation beside PyTorch and a memset, and write the table in docs/performance.md
+    Bench {
+        /// A shapes.json whose points are timed as well
+        #[arg(long, value_name = "FILE")]
+        points: Option<PathBuf>,
+    },
     /// Rebuild the PTX that ships inside the binary
     Ptx {
         /// Fail if the committed PTX is stale, and change nothing
@@ -54,6 +61,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Test => test::run(&sh)?,
         Task::Lint => test::lint(&sh)?,
         Task::Fuzz { target, seconds } => fuzz::run(&sh, &target, seconds)?,
+        Task::Bench { points } => bench::run(&sh, points.as_deref())?,
         Task::Ptx { check } => ptx::run(&sh, check)?,
     }
     Ok(ExitCode::SUCCESS)
