@@ -1,0 +1,91 @@
+"""The values that `recanon inputs` saves, judged by PyTorch: on the CPU and, if there is one, on the GPU."""
+
+import json
+import math
+
+import pytest
+import torch
+from conftest import recanon
+from safetensors.torch import load_file
+
+COUNT = 1 << 22
+NARROW = {
+    "f8e4m3fn": torch.float8_e4m3fn,
+    "f8e5m2": torch.float8_e5m2,
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+}
+NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
+def draw(request, tmp_path):
+    def draw(dtype, count=COUNT, **options):
+        shapes, saved = tmp_path / "shapes.json", tmp_path / "saved.safetensors"
+        shapes.write_text(
+            json.dumps({"points": [{"shape_hash": "0", "inputs": [[[count], dtype, options]]}]})
+        )
+        recanon("inputs", shapes, "--device", request.param, "--out", saved)
+        return load_file(saved)["arg0"].clone()
+
+    return draw
+
+
+def assert_same_bits(found, expected):
+    assert torch.equal(found.view(torch.uint8), expected.view(torch.uint8))
+
+
+def assert_fits(values, cumulative):
+    """Kolmogorov and Smirnov's test, at a significance of 1e-4."""
+    distinct, counts = values.double().unique(return_counts=True)
+    # A rounded value stands for everything up to halfway to the next.
+    expected = cumulative((distinct[:-1] + distinct[1:]) / 2)
+    distance = (counts.cumsum(0)[:-1].double() / len(values) - expected).abs().max()
+    assert distance * math.sqrt(len(values)) < 2.23
+
+
+@pytest.mark.parametrize("dtype", [*NARROW, "f32", "f64"])
+def test_default_floats_are_normal_out_to_the_tails(draw, dtype):
+    values = draw(dtype).double()
+    assert_fits(values, torch.special.ndtr)
+    # Halfway between two values of e5m2, so that rounding takes almost nothing across it.
+    bound = 3.75
+    past = (values.abs() > bound).sum() + (values.abs() == bound).sum() / 2
+    expected = COUNT * math.erfc(bound / math.sqrt(2))
+    assert abs(past - expected) < 5 * math.sqrt(expected)
+
+
+@pytest.mark.parametrize("dtype", ["bf16", "f32", "f64", "i32"])
+def test_recorded_statistics_give_that_normal_curve(draw, dtype):
+    assert_fits(draw(dtype, gen=["normal", -3, 40]), lambda x: torch.special.ndtr((x + 3) / 40))
+
+
+@pytest.mark.parametrize("dtype", ["f32", "f64"])
+def test_uniform_floats_are_uniform(draw, dtype):
+    assert_fits(draw(dtype, gen=["uniform", -1, 3]), lambda x: (x + 1) / 4)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "count"), [("u8", 100), ("u8", 192), ("u8", 255), ("i16", 999), ("i32", 70_000)]
+)
+def test_integers_are_even_at_each_place_in_a_word(draw, dtype, count):
+    for values in draw(dtype, gen=["index", 0, count]).view(-1, 4).T:
+        counts, expected = values.long().bincount(minlength=count), len(values) / count
+        assert len(counts) == count
+        assert ((counts - expected) ** 2 / expected).sum() < count + 5 * math.sqrt(2 * count)
+
+
+@pytest.mark.parametrize("dtype", NARROW)
+@pytest.mark.parametrize("deviation", [1e-5, 0.01, 60])
+def test_drawn_values_are_rounded_as_pytorch_rounds(draw, dtype, deviation):
+    # With stated statistics, a narrow type gets the values of f32.
+    wide, narrow = (draw(name, 1 << 18, gen=["normal", 0, deviation]) for name in ("f32", dtype))
+    assert_same_bits(narrow, wide.to(NARROW[dtype]))
+
+
+@pytest.mark.parametrize("dtype", ["f8e4m3fn", "f8e5m2"])
+def test_exact_values_are_rounded_to_fp8_as_pytorch_rounds(draw, dtype):
+    # Every finite f16 includes each tie of both types, and what overflows them.
+    values = torch.arange(-(1 << 15), 1 << 15, dtype=torch.int16).view(torch.float16).float()
+    values = values[values.isfinite()]
+    assert_same_bits(draw(dtype, len(values), data=values.tolist()), values.to(NARROW[dtype]))
