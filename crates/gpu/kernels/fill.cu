@@ -238,7 +238,8 @@ inline void fill_uniform(Tile tile, Random random, i64 low, u64 count) {
     });
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) fill(const __grid_constant__ Launch launch) {
+// Unasked, the compiler takes so many registers for the rare fills that only four blocks fit on a processor.
+extern "C" __global__ void __launch_bounds__(THREADS, 6) fill(const __grid_constant__ Launch launch) {
     // The last job that starts at or before this tile. Unused entries start at the greatest u32.
     u32 index = 0;
 #pragma unroll

@@ -22,6 +22,7 @@ macro_rules! on_both_devices {
 
 mod distributions;
 mod layouts;
+mod pinned;
 mod statistics;
 mod streaming;
 mod support;
