@@ -62,9 +62,7 @@ pub(super) fn fill(fill: &Fill, seed: u64, first: u64, tile: &mut [Chunk]) {
                 integers::uniform(random.wide(position), low, count)
             });
         }
-        Sampler::Permutation { size } => {
-            fill_elements(element, first, tile, |position| integers::permuted(random, position, size) as i64);
-        }
+        Sampler::Permutation { size } => fill_permutation(element, random, size, first, tile),
         Sampler::Rising { row_length, count } => fill_elements(element, first, tile, |position| {
             integers::rising(random, position, row_length, count) as i64
         }),
@@ -156,6 +154,22 @@ fn fill_real(element: Element, real: Real, random: Random, first: u64, tile: &mu
             *pair = real::pair(real, centres, bits);
         }
         store_floats(element.format, &pairs.as_flattened()[..words.len()], part);
+    }
+}
+
+#[inline(always)]
+fn fill_permutation(element: Element, random: Random, size: u64, first: u64, tile: &mut [Chunk]) {
+    let per_chunk = CHUNK_BYTES / element.bytes();
+    let mut values = [0; 2 * CHUNKS];
+    let part_chunks = values.len() / per_chunk;
+    for (part, first_chunk) in tile.chunks_mut(part_chunks).zip((first..).step_by(part_chunks)) {
+        let values = &mut values[..part.len() * per_chunk];
+        integers::permute(random, size, first_chunk * per_chunk as u64, values);
+        if element.format == Format::Integer && element.bytes() == 8 {
+            slots(part).zip(values).for_each(|(slot, value)| *slot = value.to_le_bytes());
+        } else {
+            fill_elements(element, 0, part, |index| values[index as usize] as i64);
+        }
     }
 }
 
