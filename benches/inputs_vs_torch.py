@@ -27,7 +27,7 @@ import torch
 
 RUNS = 5
 GPU_BYTES, GPU_REPEATS = 1 << 30, 100
-CPU_BYTES, CPU_REPEATS = 1 << 26, 8
+CPU_BYTES, CPU_REPEATS = 1 << 26, 2
 BEGIN, END = "<!-- inputs:begin -->", "<!-- inputs:end -->"
 DTYPES = {
     "b8": torch.bool,
