@@ -17,6 +17,9 @@ FACTORIES = [
     "torch.ones(*(2, 4), **dict(dtype=torch.bool))",
     "torch.empty(2, 4, 3, 2, memory_format=torch.channels_last).normal_(1, 2)",
     "torch.zeros_like(torch.empty_strided((4, 3), (1, 8)), dtype=torch.int32)",
+    "torch.eye(3, 4, dtype=int).mul(2)",
+    "torch.linspace(0, 1, 9).view(3, 3).div(2)",
+    "torch.ones(1).half().new_full((2, 3), 4)",
     "torch.randperm(12).reshape(3, 4)",
 ]
 STEPS = [

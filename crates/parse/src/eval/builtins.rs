@@ -12,6 +12,9 @@ pub(super) fn constant(name: &str) -> Option<Object> {
         "nan" | "math.nan" | "torch.nan" => real(f64::NAN),
         "math.pi" | "torch.pi" => real(std::f64::consts::PI),
         "math.e" | "torch.e" => real(std::f64::consts::E),
+        "bool" => Some(Object::DType(DType::Bool)),
+        "int" => Some(Object::DType(DType::I64)),
+        "float" => Some(Object::DType(DType::F64)),
         "torch.strided" => Some(Object::Strided),
         _ => {
             let name = name.strip_prefix("torch.")?;

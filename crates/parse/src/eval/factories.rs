@@ -8,6 +8,9 @@ use super::call::{Arguments, Failure, Outcome};
 use super::tensor::{MAX_EXACT_VALUES, Storage, Tensor, cast_generator, cast_scalar};
 use super::{Object, views};
 
+/// The most elements of a computed tensor, such as a range, that are kept as exact values.
+const MAX_SPELLED_OUT: u64 = 4096;
+
 pub(super) fn call(name: &str, args: &mut Arguments) -> Outcome {
     args.ignore(&["requires_grad", "pin_memory", "generator", "layout"]);
     if let Some(family) = name.strip_suffix("_like") {
@@ -44,6 +47,29 @@ pub(super) fn call(name: &str, args: &mut Arguments) -> Outcome {
             (vec![size], Some(Generator::Perm { size: Some(size) }), DType::I64)
         }
         "arange" => arange(args)?,
+        "linspace" => {
+            let (low, high) =
+                (args.required("start", Object::as_real)?, args.required("end", Object::as_real)?);
+            let count = args.required("steps", Object::as_size)?;
+            let nth =
+                |index: u64| Scalar::Float(low + (high - low) * index as f64 / (count.max(2) - 1) as f64);
+            let exact = (count <= MAX_SPELLED_OUT).then(|| Generator::Data((0..count).map(nth).collect()));
+            (
+                vec![count],
+                exact.or(Some(Generator::Uniform { low: low.min(high), high: low.max(high) })),
+                DType::F32,
+            )
+        }
+        "eye" => {
+            let rows = args.required("n", Object::as_size)?;
+            let columns = args.optional("m", Object::as_size)?.unwrap_or(rows);
+            let count = rows
+                .checked_mul(columns)
+                .filter(|&count| count <= MAX_SPELLED_OUT)
+                .ok_or(Failure::Unsupported)?;
+            let values = (0..count).map(|index| Scalar::Int((index / columns == index % columns).into()));
+            (vec![rows, columns], Some(Generator::Data(values.collect())), DType::F32)
+        }
         "tensor" | "as_tensor" | "scalar_tensor" => literal(name, args)?,
         "empty_strided" | "rand_strided" | "_dynamo.testing.rand_strided" => return strided(name, args),
         _ => return Err(Failure::Unsupported),
@@ -124,7 +150,7 @@ fn arange(args: &mut Arguments) -> Outcome<Contents> {
     let count = ((end - start) / step).ceil() as u64;
     let nth = |index: u64| start + step * index as f64;
     let (low, high) = (start.min(nth(count.saturating_sub(1))), start.max(nth(count.saturating_sub(1))));
-    let generator = if count <= 4096 {
+    let generator = if count <= MAX_SPELLED_OUT {
         Generator::Data((0..count).map(|index| cast_scalar(Scalar::Float(nth(index)), dtype)).collect())
     } else if dtype.is_float() {
         Generator::Uniform { low, high }

@@ -47,6 +47,26 @@ pub(super) fn call(tensor: &Rc<Tensor>, name: &str, args: &mut Arguments) -> Out
         }
         "zero_" | "fill_" | "uniform_" | "normal_" | "random_" | "bernoulli_" => refill(tensor, name, args),
         "abs" => magnitude(tensor),
+        "add" | "sub" | "mul" | "div" | "gt" | "ge" | "lt" | "le" | "eq" | "ne" => {
+            let op =
+                BinaryOp::from_name(&format!("operator.{}", if name == "div" { "truediv" } else { name }));
+            arithmetic(
+                tensor,
+                op.ok_or(Failure::Unsupported)?,
+                args.required("other", Object::as_scalar)?,
+                false,
+            )
+        }
+        "new_zeros" | "new_ones" | "new_empty" | "new_full" => {
+            for (keyword, inherited) in
+                [("dtype", attribute(tensor, "dtype")?), ("device", attribute(tensor, "device")?)]
+            {
+                if args.keywords.iter().all(|(given, _)| given != keyword) {
+                    args.keywords.push((keyword.into(), inherited));
+                }
+            }
+            factories::call(name.trim_start_matches("new_"), args)
+        }
         "byte" => convert(tensor, Some(DType::U8), None, None),
         "char" => convert(tensor, Some(DType::I8), None, None),
         _ if let Some(dtype) = DType::from_name(name) => convert(tensor, Some(dtype), None, None),

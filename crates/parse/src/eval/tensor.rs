@@ -106,7 +106,10 @@ pub(super) fn cast_scalar(value: Scalar, dtype: DType) -> Scalar {
         DTypeKind::Signed | DTypeKind::Unsigned => {
             Scalar::Int(value.as_i64().unwrap_or(value.as_f64() as i64))
         }
-        DTypeKind::Float | DTypeKind::Complex => Scalar::Float(value.as_f64()),
+        DTypeKind::Float | DTypeKind::Complex if matches!(value, Scalar::Bool(_)) => {
+            Scalar::Float(value.as_f64())
+        }
+        DTypeKind::Float | DTypeKind::Complex => value,
     }
 }
 
