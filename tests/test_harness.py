@@ -5,6 +5,7 @@ import sys
 import pytest
 import torch
 from conftest import load, placed, point_inputs, recanon, region, write_model
+from safetensors.torch import load_file
 
 
 def make(harness, tmp_path, *inputs, **keys):
@@ -84,3 +85,19 @@ def test_generators_keep_their_promises(harness, tmp_path):
     assert (const.tolist(), data.tolist()) == ([2.5] * 3, [[1, 2], [3, 4]])
     assert 0.5 <= uniform.min() < 0.6 and 1.4 < uniform.max() < 1.5
     assert normal.min() == 4 and abs(normal.median() - 5) < 0.2
+
+
+@pytest.mark.parametrize("dtype", ["bf16", "f16", "f8e4m3fn", "f32", "f64", "i8", "u8", "i64", "b8"])
+@pytest.mark.parametrize(
+    "generator",
+    [["index", 0, 2047], ["uniform", 0.3, 2.5], ["normal", 0.75, 4, -1.3, 3.3], ["normal", float("nan"), 1]],
+)
+def test_the_harness_draws_what_recanon_inputs_draws(harness, tmp_path, dtype, generator):
+    torch.manual_seed(0)
+    (ours,) = make(harness, tmp_path, [[100_000], dtype, {"gen": generator}])
+    recanon("inputs", tmp_path / "shapes.json", "--device", "cpu", "--out", tmp_path / "inputs.safetensors")
+    ours, theirs = ours.double(), load_file(tmp_path / "inputs.safetensors")["arg0"].double()
+    assert abs(ours.mean() - theirs.mean()) <= 0.03 * theirs.std()
+    assert abs(ours.std() - theirs.std()) <= 0.03 * theirs.std()
+    if generator[0] != "normal" or len(generator) == 5:
+        assert torch.allclose(torch.stack(ours.aminmax()), torch.stack(theirs.aminmax()), rtol=0, atol=1e-3)

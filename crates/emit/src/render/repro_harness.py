@@ -142,12 +142,11 @@ def _draw(generator: Spec, shape: Sequence[int], dtype: torch.dtype, device: str
         values = torch.randint(max(generator["high"], 1), tuple(shape), device=device).sort().values
         values.view(-1)[0] = 0
     elif kind == "index" or (kind == "randint" and not is_real and dtype != torch.bool):
-        low = generator["low"]
-        values = torch.randint(low, max(generator["high"], low + 1), (count,), device=device)
+        values = _integers(generator["low"], generator["high"], count, dtype, device)
     elif kind == "uniform":
-        values = torch.empty(count, device=device, dtype=real).uniform_(generator["low"], generator["high"])
+        values = _uniform(generator, count, dtype, device)
     elif kind == "normal":
-        values = _normal(generator, count, real, device)
+        values = _normal(generator, count, dtype, device)
     elif is_real:
         values = torch.randn(count, device=device, dtype=real)
     else:
@@ -155,13 +154,58 @@ def _draw(generator: Spec, shape: Sequence[int], dtype: torch.dtype, device: str
     return values.to(dtype).view(tuple(shape))
 
 
-def _normal(generator: Spec, count: int, dtype: torch.dtype, device: str) -> torch.Tensor:
-    def finite(name: str, otherwise: float) -> float:
-        value = float(generator.get(name, otherwise))
-        return value if math.isfinite(value) else otherwise
+def _finite(generator: Spec, name: str, otherwise: float) -> float:
+    value = float(generator.get(name, otherwise))
+    return value if math.isfinite(value) else otherwise
 
-    values = torch.randn(count, device=device, dtype=dtype) * finite("deviation", 1) + finite("mean", 0)
-    return values if dtype.is_complex else values.clamp(finite("min", -math.inf), finite("max", math.inf))
+
+def _clamped(values: torch.Tensor, low: float, high: float, dtype: torch.dtype) -> torch.Tensor:
+    """`values` between bounds that are moved inward to what `dtype` holds, so that rounding keeps them."""
+    if dtype.is_floating_point:
+        info = torch.finfo(dtype)
+
+        def upward(bound: float) -> float:
+            bound = min(max(bound, info.min), info.max)
+            spacing = max(2.0 ** (math.frexp(bound)[1] - 1), info.tiny) * info.eps
+            return math.ceil(bound / spacing) * spacing
+
+        return values.clamp(upward(low), -upward(-high))
+    least, most = (0, 1) if dtype == torch.bool else (torch.iinfo(dtype).min, torch.iinfo(dtype).max)
+    # The largest float that is still a 64-bit integer.
+    most = min(most, 2**63 - 1024)
+    return values.clamp(math.ceil(min(max(low, least), most)), math.floor(max(min(high, most), least)))
+
+
+def _integers(low: int, high: int, count: int, dtype: torch.dtype, device: str) -> torch.Tensor:
+    last = max(high - 1, low)
+    if not dtype.is_complex:
+        ends = torch.tensor([low, last], dtype=torch.float64 if dtype.is_floating_point else torch.int64)
+        low, last = map(int, _clamped(ends, low, last, dtype).tolist())
+    return torch.randint(low, last + 1, (count,), device=device)
+
+
+def _uniform(generator: Spec, count: int, dtype: torch.dtype, device: str) -> torch.Tensor:
+    low, high = _finite(generator, "low", 0), _finite(generator, "high", 1)
+    if dtype.is_complex:
+        return torch.empty(count, device=device, dtype=dtype).uniform_(low, max(high, low))
+    if not dtype.is_floating_point:
+        return _integers(math.ceil(low), math.ceil(high), count, dtype, device)
+    values = torch.empty(count, device=device, dtype=torch.float64 if dtype.itemsize == 8 else torch.float32)
+    last = max(math.nextafter(high, -math.inf), low)
+    return _clamped(values.uniform_(low, max(high, low)), low, last, dtype)
+
+
+def _normal(generator: Spec, count: int, dtype: torch.dtype, device: str) -> torch.Tensor:
+    if dtype == torch.bool:
+        return torch.rand(count, device=device) < _finite(generator, "mean", 0.5)
+    is_narrow = dtype.is_floating_point and dtype.itemsize <= 4
+    wide = dtype if dtype.is_complex else torch.float32 if is_narrow else torch.float64
+    values = torch.randn(count, device=device, dtype=wide)
+    values = values * _finite(generator, "deviation", 1) + _finite(generator, "mean", 0)
+    if dtype.is_complex:
+        return values
+    bounds = _finite(generator, "min", -math.inf), _finite(generator, "max", math.inf)
+    return _clamped(values if dtype.is_floating_point else values.round(), *bounds, dtype)
 
 
 def benchmark_repro(
