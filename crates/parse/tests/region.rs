@@ -136,6 +136,7 @@ fn deep_and_vast_input_is_refused() {
     assert_eq!(error_of(&"this text was never Python\n".repeat(100_000)), "line 1: syntax error");
     assert!(with_input("make_inputs()").contains("nested more than 100"));
     assert!(with_input("[[0] * 99999] * 99999").contains("steps"));
+    assert!(with_input("[0] * 56 * 54808").contains("more than 131072 items"));
     assert!(with_input("torch.randn(1 << 40, 2)").contains("larger than the limit"));
     let doubling: String = (0..40).map(|n| format!("\n        l{} = [l{n}, l{n}]", n + 1)).collect();
     let text = REGION

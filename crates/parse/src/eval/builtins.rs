@@ -3,7 +3,7 @@
 use recanon_ir::{BinaryOp, DType, Device, MemoryFormat, Scalar};
 
 use super::call::{Arguments, Failure, Outcome};
-use super::{MAX_STEPS, Object, factories, methods};
+use super::{MAX_ITEMS, Object, factories, methods};
 
 pub(super) fn constant(name: &str) -> Option<Object> {
     let real = |value: f64| Some(Object::Scalar(Scalar::Float(value)));
@@ -103,7 +103,7 @@ fn range(args: &mut Arguments) -> Outcome {
     };
     let values = std::iter::successors(Some(start), |value| value.checked_add(step));
     let values = values.take_while(|&value| if step > 0 { value < stop } else { value > stop });
-    Ok(Object::list(values.take(MAX_STEPS).map(Object::int).collect()))
+    Ok(Object::list(values.take(MAX_ITEMS + 1).map(Object::int).collect()))
 }
 
 pub(crate) fn negate(value: Scalar) -> Option<Scalar> {
@@ -130,7 +130,7 @@ pub(super) fn binary(op: BinaryOp, left: &Object, right: &Object) -> Outcome {
         (Object::List(list), "*", count) | (count, "*", Object::List(list))
             if let Some(count) = count.as_size() =>
         {
-            let length = list.items.len().saturating_mul(count as usize).min(MAX_STEPS);
+            let length = list.items.len().saturating_mul(count as usize).min(MAX_ITEMS + 1);
             Ok(Object::list(list.items.iter().cycle().take(length).cloned().collect()))
         }
         (Object::Str(left), "==" | "!=", Object::Str(right)) => {

@@ -29,6 +29,9 @@ type Scope<'a> = FxHashMap<&'a str, Result<Object>>;
 /// Expressions evaluated, plus list items made, for one file.
 const MAX_STEPS: usize = 1 << 22;
 
+/// Items in one list. What makes lists stops one past this, so that a vast one is refused before it exists.
+const MAX_ITEMS: usize = 1 << 17;
+
 pub(crate) struct Evaluator<'a> {
     text: &'a str,
     globals: Scope<'a>,
@@ -197,6 +200,9 @@ impl<'a> Evaluator<'a> {
         let extent = object.extent();
         let exact_values = object.as_tensor().map_or(0, |tensor| tensor.exact_values());
         self.spend(span, extent.size.saturating_add(exact_values) - 1)?;
+        if object.as_items().is_some_and(|items| items.len() > MAX_ITEMS) {
+            return Err(Problem::new(span, format!("a list has more than {MAX_ITEMS} items")));
+        }
         if extent.depth > MAX_NESTING {
             return Err(Problem::new(span, format!("lists are nested more than {MAX_NESTING} levels deep")));
         }
