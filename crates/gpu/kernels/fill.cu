@@ -9,7 +9,7 @@
 
 // These constants and types mirror src/cuda/launch.rs.
 constexpr u32 THREADS = 256;
-constexpr u32 TILE_CHUNKS = 4096;
+constexpr u32 TILE_CHUNKS = 8192;
 constexpr u32 MAX_JOBS = 64;
 
 enum class Sampler : u8 {
@@ -59,7 +59,7 @@ struct Tile {
         if (job.chunks - first_chunk < TILE_CHUNKS) {
             return store_chunks(make_chunk);
         }
-        constexpr u32 UNROLL = 4;
+        constexpr u32 UNROLL = 2;
         uint4* address = job.address + first_chunk + threadIdx.x;
         u32 low = u32(first_chunk) + threadIdx.x;
 #pragma unroll 1
@@ -112,7 +112,10 @@ template <u32 (*TO_FP8)(float)> void fill_normal_fp8(Tile tile, Random random) {
 
 template <u32 (*PACK)(float2)> void fill_normal_16(Tile tile, Random random, float gain) {
     tile.store_chunks_unrolled([&](u64 chunk) {
-        return map_words(random.block(chunk), [&](u32 bits) { return PACK(narrow_normal_pair(bits, gain)); });
+        const uint4 x = random.block(chunk);
+        // Three polynomials in four keep both kinds of unit about equally busy.
+        return uint4{PACK(narrow_normal_pair<true>(x.x, gain)), PACK(narrow_normal_pair<true>(x.y, gain)),
+                     PACK(narrow_normal_pair<true>(x.z, gain)), PACK(narrow_normal_pair<false>(x.w, gain))};
     });
 }
 
@@ -239,7 +242,7 @@ inline void fill_uniform(Tile tile, Random random, i64 low, u64 count) {
 }
 
 // Unasked, the compiler takes so many registers for the rare fills that only four blocks fit on a processor.
-extern "C" __global__ void __launch_bounds__(THREADS, 6) fill(const __grid_constant__ Launch launch) {
+extern "C" __global__ void __launch_bounds__(THREADS, 8) fill(const __grid_constant__ Launch launch) {
     // The last job that starts at or before this tile. Unused entries start at the greatest u32.
     u32 index = 0;
 #pragma unroll

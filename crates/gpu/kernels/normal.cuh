@@ -13,20 +13,30 @@ inline float fast_sqrt(float x) {
     return x;
 }
 
+// The minimax polynomial on [-pi, pi], within 5e-05 of the cosine.
+inline float polynomial_cos(float angle) {
+    const float square = angle * angle;
+    const float tail = fmaf(fmaf(1.8791821e-05f, square, -0.0013392655f), square, 0.041496016f);
+    return fmaf(fmaf(tail, square, -0.49979311f), square, 0.99995977f);
+}
+
+// A pair takes four turns on the special-function unit, which bounds the 16-bit fills. `POLYNOMIAL` trades one
+// of them for ordinary arithmetic.
+template <bool POLYNOMIAL = false>
 inline float2 normal_pair(u32 radius_bits, u32 angle_bits, float deviation) {
     constexpr float TWO_LN_2 = 1.38629436f, PI = 3.14159265f;
     const float uniform = fmaf(float(radius_bits), 0x1p-32f, 0x1p-33f);
     const float radius = fast_sqrt(fabsf(fast_log2(uniform)) * (TWO_LN_2 * deviation * deviation));
     const float angle = float(int(angle_bits)) * (PI * 0x1p-31f);
-    return {radius * __cosf(angle), radius * __sinf(angle)};
+    return {radius * (POLYNOMIAL ? polynomial_cos(angle) : __cosf(angle)), radius * __sinf(angle)};
 }
 
 // Cutting a float to bf16 is cheaper than rounding it. This gain makes up for what the cut takes on average.
 constexpr float BF16_CUT_GAIN = 1.00282f;
 
 // Two values from one word: the angle is the word times the golden ratio.
-inline float2 narrow_normal_pair(u32 bits, float deviation) {
-    return normal_pair(bits, bits * 0x9E3779B9, deviation);
+template <bool POLYNOMIAL = false> float2 narrow_normal_pair(u32 bits, float deviation) {
+    return normal_pair<POLYNOMIAL>(bits, bits * 0x9E3779B9, deviation);
 }
 
 constexpr int WIDE_TERMS = 11;

@@ -9,7 +9,7 @@ use crate::real::Curve;
 
 pub(super) const PTX: &str = include_str!("../../kernels/fill.ptx");
 pub(super) const THREADS: u32 = 256;
-const TILE_CHUNKS: u64 = 4096;
+const TILE_CHUNKS: u64 = 8192;
 
 /// A power of two for the kernel's binary search, and few enough for the 4 KiB that parameters may take.
 pub(super) const MAX_JOBS: usize = 64;
