@@ -87,6 +87,28 @@ def test_generators_keep_their_promises(harness, tmp_path):
     assert normal.min() == 4 and abs(normal.median() - 5) < 0.2
 
 
+def test_ordered_generators_fit_their_type_and_layout(harness, tmp_path):
+    rows, narrow, repeated, ragged, normal = make(
+        harness,
+        tmp_path,
+        [[3, 4], "i64", {"gen": ["offsets", 100]}],
+        [[60], "i8", {"gen": ["offsets", 1000]}],
+        [[2, 4], "i64", {"st": [0, 1], "gen": ["perm"]}],
+        [[6], "i64", {"gen": ["perm", 4]}],
+        [[999], "f32", {"gen": ["randn"]}],
+    )
+    assert rows[:, 0].tolist() == [0, 0, 0] and narrow.long().diff().min() >= 0
+    assert repeated[1].sort().values.tolist() == ragged[:4].sort().values.tolist() == [0, 1, 2, 3]
+    assert normal.min() < 0
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_narrowest_range_of_overlapping_aliases_wins(harness, tmp_path, order):
+    options = [{"gen": ["index", 0, 4]}, {"gen": ["index", 0, 50]}, {}][::order]
+    views = [[[1000], "i64", {"alias": 0, **more}] for more in options]
+    assert make(harness, tmp_path, *views, alias_group_nbytes=[8000])[0].max() == 3
+
+
 @pytest.mark.parametrize("dtype", ["bf16", "f16", "f8e4m3fn", "f32", "f64", "i8", "u8", "i64", "b8"])
 @pytest.mark.parametrize(
     "generator",

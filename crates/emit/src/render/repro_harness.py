@@ -28,6 +28,7 @@ _DTYPES = {
 
 # For each generator of shapes.json: its kind in a spec, and the names of its arguments.
 _GENERATORS = {
+    "randn": ("default", []),
     "index": ("index", ["low", "high"]),
     "randint": ("randint", ["low", "high"]),
     "perm": ("permutation", ["size"]),
@@ -36,6 +37,9 @@ _GENERATORS = {
     "uniform": ("uniform", ["low", "high"]),
     "normal": ("normal", ["mean", "deviation", "min", "max"]),
 }
+
+# The kinds whose values depend on their logical position.
+_ORDERED = ("permutation", "offsets", "data")
 
 
 def load_shape_configs(repro_file: str | Path) -> dict[str, Spec]:
@@ -88,7 +92,25 @@ def make_inputs_from_config(config: Spec, device: str | None = None) -> list[Any
             continue
         place = "cpu" if spec.get("device") == "cpu" else device or _default_device()
         inputs.append(_tensor(spec, place, config.get("alias_group_nbytes", []), buffers))
+
+    views = [
+        (spec.get("gen") or {"kind": "default"}, tensor)
+        for spec, tensor in zip(config["inputs"], inputs, strict=True)
+        if spec.get("alias_group") is not None or (spec.get("gen") or {}).get("kind") in _ORDERED
+    ]
+    # Where aliases overlap, the narrowest stated range is written last.
+    for generator, tensor in sorted(views, key=lambda view: (view[0]["kind"] != "default", -_width(view[0]))):
+        # Elements that a zero stride repeats can be written only once.
+        once = tuple(slice(0, 1) if step == 0 else slice(None) for step in tensor.stride())
+        shape = tensor.shape if generator["kind"] == "data" else tensor[once].shape
+        tensor[once].copy_(_draw(generator, shape, tensor.dtype, str(tensor.device))[once])
     return inputs
+
+
+def _width(generator: Spec) -> float:
+    if generator["kind"] in ("default", "normal"):
+        return _finite(generator, "max", math.inf) - _finite(generator, "min", -math.inf)
+    return 0 if generator["kind"] in _ORDERED else float(generator.get("high", 0) - generator.get("low", 0))
 
 
 def _default_device() -> str:
@@ -98,12 +120,12 @@ def _default_device() -> str:
 def _tensor(
     spec: Spec, device: str, group_bytes: list[int], buffers: dict[int, torch.Tensor]
 ) -> torch.Tensor:
+    """The view that `spec` describes. Ordered values, and those of an alias, are still to be written."""
     dtype = getattr(torch, spec["dtype"].removeprefix("torch."))
     shape, offset, group = spec["shape"], spec.get("storage_offset", 0), spec.get("alias_group")
     stride = spec.get("stride") or torch.empty(shape, device="meta").stride()
     generator = spec.get("gen") or {"kind": "default"}
-    is_ordered = generator["kind"] in ("permutation", "offsets", "data")
-    filler = {"kind": "constant", "value": 0} if is_ordered else generator
+    filler = {"kind": "constant", "value": 0} if generator["kind"] in _ORDERED else generator
 
     if group is None:
         span = 1 + sum((size - 1) * step for size, step in zip(shape, stride, strict=True))
@@ -113,13 +135,7 @@ def _tensor(
     else:
         storage = _draw(filler, [-(-group_bytes[group] // dtype.itemsize)], dtype, device)
         buffers[group] = storage.view(torch.uint8)
-    tensor = storage.as_strided(shape, stride, offset)
-
-    if is_ordered or group is not None:
-        # Elements that a zero stride repeats can be written only once.
-        once = tuple(slice(0, 1) if step == 0 else slice(None) for step in stride)
-        tensor[once].copy_(_draw(generator, shape, dtype, device)[once])
-    return tensor
+    return storage.as_strided(shape, stride, offset)
 
 
 def _draw(generator: Spec, shape: Sequence[int], dtype: torch.dtype, device: str) -> torch.Tensor:
@@ -136,11 +152,13 @@ def _draw(generator: Spec, shape: Sequence[int], dtype: torch.dtype, device: str
     elif kind == "data":
         values = torch.tensor(generator["values"], device=device, dtype=real if is_real else None)
     elif kind == "permutation":
-        size = generator.get("size") or count
-        values = torch.rand(count // size, size, device=device, dtype=torch.float64).argsort()
+        size = max(generator.get("size", count), 1)
+        keys = torch.rand(-(-count // size), size, device=device, dtype=torch.float64)
+        values = keys.argsort().view(-1)[:count]
     elif kind == "offsets":
-        values = torch.randint(max(generator["high"], 1), tuple(shape), device=device).sort().values
-        values.view(-1)[0] = 0
+        rows = _integers(0, generator["high"], count, dtype, device).view(-1, shape[-1] if shape else 1)
+        values = rows.sort().values
+        values[:, 0] = 0
     elif kind == "index" or (kind == "randint" and not is_real and dtype != torch.bool):
         values = _integers(generator["low"], generator["high"], count, dtype, device)
     elif kind == "uniform":
