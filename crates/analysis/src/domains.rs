@@ -27,7 +27,8 @@ impl<'a> Site<'a> {
             "reciprocal" => (0, 0.0, true),
             "div" | "floor_divide" | "remainder" | "fmod" => (1, 0.0, true),
             "addcdiv" => (2, 0.0, true),
-            _ => return None,
+            // A normalisation that was not decomposed takes the root itself.
+            _ => (node.op.slots()?.iter().position(|slot| slot.name() == "running_var")?, 0.0, false),
         };
         node.slot(slot).filter(|operand| operand.as_value().is_some()).map(|operand| Site {
             operand,

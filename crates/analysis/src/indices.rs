@@ -42,10 +42,15 @@ fn sites_of<'a>(typed: Typed<'a>, at: usize, node: &'a Node) -> Option<Vec<Site<
     let site = |index: Option<&'a Arg>, size: Option<u64>| {
         Some(vec![Site { node: at, index: index?, size: size?, wraps: false }])
     };
-    match node.op.short_name() {
+    match node.op.short_name().trim_end_matches('_') {
         "embedding" => site(node.slot(1), typed.shape(node.slot(0))?.first().copied()),
-        "gather" | "scatter" | "scatter_add" | "scatter_reduce" | "index_select" | "index_add" => {
+        "gather" | "scatter" | "scatter_add" | "scatter_reduce" | "index_select" | "index_add"
+        | "index_copy" | "index_fill" | "index_reduce" => {
             site(node.named_slot("index"), typed.size_along_dim(node))
+        }
+        loss if loss.starts_with("nll_loss") => {
+            let scores = typed.shape(node.named_slot("self"))?;
+            site(node.named_slot("target"), scores.get(1).or(scores.first()).copied())
         }
         "max_pool2d_with_indices_backward" => {
             site(node.named_slot("indices"), Some(typed.shape(node.slot(1))?.iter().rev().take(2).product()))
@@ -57,7 +62,7 @@ fn sites_of<'a>(typed: Typed<'a>, at: usize, node: &'a Node) -> Option<Vec<Site<
                 kernel.into_iter().try_fold(1_u64, |area, side| area.checked_mul(side.try_into().ok()?)),
             )
         }
-        "index" | "_unsafe_index" | "index_put" | "index_put_" | "_unsafe_index_put" => {
+        "index" | "_unsafe_index" | "index_put" | "_unsafe_index_put" => {
             let Arg::List(indices) = node.slot(1)? else { return None };
             // A mask covers several dimensions, so the indices after it are not matched to theirs.
             let is_mask =
@@ -78,7 +83,8 @@ fn sites(typed: Typed<'_>) -> Vec<Site<'_>> {
 /// Whether `graph` has a node that this module looks at, which can be told without inferring types.
 pub(crate) fn may_index(graph: &Graph) -> bool {
     let takes_indices = |node: &Node| {
-        node.named_slot("indices").or(node.named_slot("index")).is_some_and(|index| index.as_int().is_none())
+        let index = ["indices", "index", "target"].into_iter().find_map(|name| node.named_slot(name));
+        index.is_some_and(|index| index.as_int().is_none())
     };
     graph.nodes().iter().any(|node| takes_indices(node) || node.op.short_name().ends_with("to_indices"))
 }

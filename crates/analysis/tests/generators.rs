@@ -125,3 +125,22 @@ fn an_input_becomes_positive_only_where_nothing_else_keeps_it_in_range() {
         index(1, 9)
     );
 }
+
+#[test]
+fn operators_that_were_not_decomposed_get_inputs_that_suit_them() {
+    let second = |call: &str, inputs: &str| {
+        let text = format!(
+            "class Repro:\n def forward(self, x, i):\n  return {call}\ndef make_inputs():\n return [{inputs}]"
+        );
+        let mut region = recanon_parse::parse_region(text.as_bytes()).unwrap();
+        mend_generators(&region.graph, &mut region.inputs);
+        region.inputs.specs()[1].as_tensor().unwrap().generator.clone()
+    };
+    let indexed = "torch.randn(8, 5), torch.randint(0, 100, [8])";
+    assert_eq!(second("aten.nll_loss_forward.default(x, i, None, 1, -100)", indexed), index(0, 5));
+    assert_eq!(second("aten.index_fill_.int_Scalar(x, 1, i, 0)", indexed), index(0, 5));
+    assert_eq!(second("aten.index_copy.default(x, 0, i, x)", indexed), index(0, 8));
+    let norm = "aten._native_batch_norm_legit_no_training.default(x, None, None, i, i, 0.1, 1e-05)";
+    let variance = second(norm, "torch.randn(8, 5), torch.randn(5)");
+    assert_eq!(variance, Some(Generator::Uniform { low: 0.5, high: 2.5 }));
+}
