@@ -29,3 +29,21 @@ fn binding(text: &str) -> Result<(String, i64), &'static str> {
         text.split_once('=').and_then(|(name, value)| Some((name.trim().into(), value.trim().parse().ok()?)));
     pair.ok_or("expected a symbol and an integer, such as s0=8")
 }
+
+#[derive(clap::Args)]
+pub(crate) struct Models {
+    /// Only the models whose name, or a part of it between slashes, fits; may be repeated
+    #[arg(long = "model", value_name = "GLOB", value_parser = glob::Pattern::new)]
+    globs: Vec<glob::Pattern>,
+}
+
+impl Models {
+    pub(crate) fn is_all(&self) -> bool {
+        self.globs.is_empty()
+    }
+
+    pub(crate) fn includes(&self, model: &str) -> bool {
+        let fits = |name| self.globs.iter().any(|glob| glob.matches(name));
+        self.is_all() || fits(model) || model.split('/').any(fits)
+    }
+}

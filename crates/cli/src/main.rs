@@ -3,6 +3,7 @@
 mod commands;
 mod flags;
 mod pipeline;
+mod reading;
 mod summary;
 mod ui;
 
@@ -15,7 +16,7 @@ use clap::{Parser, Subcommand};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Turns torch.compile captures into a faithful, minimal corpus, and makes its inputs on the GPU.
+/// Turns torch.compile captures into a faithful, minimal corpus, searches it, and makes its inputs on the GPU.
 #[derive(Parser)]
 #[command(name = "recanon", version, after_help = EXIT_STATUS)]
 struct Cli {
@@ -41,6 +42,20 @@ enum Command {
     Gc(commands::gc::Args),
     /// Generate the input tensors of a corpus, a pattern or a shapes file
     Inputs(commands::inputs::Args),
+    /// List the patterns that hold a query, such as rmsnorm or 'sum(exp(_))'
+    Find(commands::find::Args),
+    /// Show a pattern: its graph, points, models and shape family
+    Show(commands::show::Args),
+    /// Rank the points that matter most
+    Top(commands::top::Args),
+    /// Compare two corpora, or two sets of captures
+    Diff(commands::diff::Args),
+    /// Write one point as a file that needs only PyTorch
+    Export(commands::export::Args),
+    /// Find the smallest export of a point on which a command still fails
+    Shrink(commands::shrink::Args),
+    /// Print the completion script for a shell
+    Completions(commands::completions::Args),
 }
 
 /// How a command that could run has ended.
@@ -59,6 +74,13 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Command::Check(args) => commands::check::run(args),
         Command::Gc(args) => commands::gc::run(args),
         Command::Inputs(args) => commands::inputs::run(args),
+        Command::Find(args) => commands::find::run(args),
+        Command::Show(args) => commands::show::run(args),
+        Command::Top(args) => commands::top::run(args),
+        Command::Diff(args) => commands::diff::run(args),
+        Command::Export(args) => commands::export::run(args),
+        Command::Shrink(args) => commands::shrink::run(args),
+        Command::Completions(args) => commands::completions::run(args),
     }
 }
 

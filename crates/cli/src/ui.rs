@@ -73,3 +73,29 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 fn harmless(text: impl Display) -> String {
     text.to_string().replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
 }
+
+/// `512 B`, `1.5 MB`: powers of ten, as bandwidths are given.
+pub(crate) fn bytes(number: u64) -> String {
+    let units = ["kB", "MB", "GB", "TB", "PB", "EB"].into_iter().zip(1..);
+    let scaled = units.map(|(unit, power)| (unit, number as f64 / 1000_f64.powi(power)));
+    match scaled.take_while(|(_, value)| *value >= 0.99995).last() {
+        Some((unit, value)) => format!("{value:.1} {unit}"),
+        None => format!("{number} B"),
+    }
+}
+
+/// Rows under a header, in columns. A heading that starts with `>` aligns its column to the right.
+pub(crate) fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String {
+    let titles = header.map(|title| title.trim_start_matches('>').to_string());
+    let rows = || std::iter::once(&titles).chain(rows);
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(header).zip(widths).map(|((cell, title), width)| {
+            let padding = " ".repeat(width - cell.chars().count());
+            if title.starts_with('>') { padding + cell } else { format!("{cell}{padding}") }
+        });
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_string()
+    };
+    rows().map(line).collect::<Vec<_>>().join("\n")
+}

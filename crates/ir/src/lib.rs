@@ -40,6 +40,6 @@ pub use generator::Generator;
 pub use graph::{Annotation, Arg, Graph, MemoryFormat, Node, Param, UndefinedValue, Value};
 pub use infer::{InferError, Type, Types};
 pub use inputs::{InputSpec, Inputs};
-pub use op::{Op, OpClass, Slot};
+pub use op::{Op, OpClass, Passage, Slot};
 pub use scalar::Scalar;
 pub use spec::{Device, SpecError, TensorSpec};

@@ -2,6 +2,13 @@
 
 pub(crate) mod canonicalize;
 pub(crate) mod check;
+pub(crate) mod completions;
+pub(crate) mod diff;
+pub(crate) mod export;
+pub(crate) mod find;
 pub(crate) mod gc;
 pub(crate) mod inputs;
 pub(crate) mod merge;
+pub(crate) mod show;
+pub(crate) mod shrink;
+pub(crate) mod top;

@@ -31,20 +31,36 @@ pub enum OpClass {
     Unknown,
 }
 
+/// How much of its first argument an operator hands on without computing anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Passage {
+    /// Every element: a cast, a copy or a change of shape.
+    Whole,
+    /// Perhaps not all: a slice, or one of several results.
+    Part,
+}
+
 struct Known {
     name: &'static str,
+    row: usize,
     class: OpClass,
     signature: &'static str,
     slots: OnceLock<Vec<Slot>>,
     rule: Option<Rule>,
     commutative: bool,
+    passage: Option<Passage>,
 }
 
 /// Every functional and in-place operator of `aten` and `prims`; `generate_schemas.py` writes the file.
 static KNOWN: LazyLock<FxHashMap<&'static str, Known>> = LazyLock::new(|| {
     let rules = table::RULES.iter().flat_map(|(rule, names)| names.iter().map(move |name| (*name, *rule)));
     let rules: FxHashMap<_, _> = rules.collect();
-    let row = |line: &'static str| {
+    let passages = [(table::PASSES_WHOLE, Passage::Whole), (table::PASSES_PART, Passage::Part)];
+    let passages =
+        passages.iter().flat_map(|(names, passage)| names.iter().map(move |name| (*name, *passage)));
+    let passages: FxHashMap<_, _> = passages.collect();
+    let read = |(row, line): (usize, &'static str)| {
         let mut fields = line.split('\t');
         let name = fields.next()?;
         let class = match fields.next()? {
@@ -56,9 +72,13 @@ static KNOWN: LazyLock<FxHashMap<&'static str, Known>> = LazyLock::new(|| {
         };
         let (rule, commutative) = (rules.get(name).copied(), table::COMMUTATIVE.contains(&name));
         let signature = fields.next().unwrap_or_default();
-        Some((name, Known { name, class, signature, slots: OnceLock::new(), rule, commutative }))
+        let passage = passages.get(name).copied();
+        Some((
+            name,
+            Known { name, row, class, signature, slots: OnceLock::new(), rule, commutative, passage },
+        ))
     };
-    include_str!("schemas.tsv").lines().filter_map(row).collect()
+    include_str!("schemas.tsv").lines().enumerate().filter_map(read).collect()
 });
 
 /// What a node calls.
@@ -85,6 +105,20 @@ impl Op {
     /// A Python function of numbers, by its dotted name, such as `operator.mul`.
     pub fn python(name: &str) -> Op {
         Op(Repr::Python(name.into()))
+    }
+
+    /// Every operator in the table, in no particular order.
+    pub fn all_known() -> impl Iterator<Item = Op> {
+        KNOWN.values().map(|known| Op(Repr::Known(known)))
+    }
+
+    /// A small number that no other operator in the table has. It differs between releases: do not store it.
+    #[inline]
+    pub fn table_row(&self) -> Option<usize> {
+        match self.0 {
+            Repr::Known(known) => Some(known.row),
+            _ => None,
+        }
     }
 
     /// The full name, without `torch.ops.`.
@@ -134,6 +168,16 @@ impl Op {
     /// Whether the first two arguments can change places, if both are tensors and any `alpha` is 1.
     pub fn is_commutative(&self) -> bool {
         matches!(self.0, Repr::Known(known) if known.commutative)
+    }
+
+    /// What the operator hands on of its first argument, if that is all that it does.
+    #[inline]
+    pub fn passage(&self) -> Option<Passage> {
+        match self.0 {
+            Repr::Known(known) => known.passage,
+            Repr::GetItem => Some(Passage::Part),
+            _ => None,
+        }
     }
 }
 

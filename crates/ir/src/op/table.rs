@@ -12,6 +12,27 @@ pub(super) static COMMUTATIVE: &[&str] = &[
     "aten.minimum.default", "aten.mul.Tensor", "aten.ne.Tensor",
 ];
 
+/// Casts, copies, and views that show every element of their first argument.
+#[rustfmt::skip]
+pub(super) static PASSES_WHOLE: &[&str] = &[
+    "aten._to_copy.default", "aten._unsafe_view.default", "aten.alias.default", "aten.broadcast_to.default",
+    "aten.clone.default", "aten.contiguous.default", "aten.detach.default", "aten.expand.default",
+    "aten.expand_as.default", "aten.flatten.using_ints", "aten.lift_fresh_copy.default",
+    "aten.permute.default", "aten.reshape.default", "aten.squeeze.default", "aten.squeeze.dim",
+    "aten.squeeze.dims", "aten.t.default", "aten.to.dtype", "aten.transpose.int", "aten.type_as.default",
+    "aten.unflatten.int", "aten.unsqueeze.default", "aten.view.default", "aten.view_as_complex.default",
+    "aten.view_as_real.default", "prims.broadcast_in_dim.default", "prims.convert_element_type.default",
+    "prims.device_put.default",
+];
+
+/// Views that may leave elements out.
+#[rustfmt::skip]
+pub(super) static PASSES_PART: &[&str] = &[
+    "aten.as_strided.default", "aten.chunk.default", "aten.diagonal.default", "aten.narrow.default",
+    "aten.select.int", "aten.slice.Tensor", "aten.split.Tensor", "aten.split_with_sizes.default",
+    "aten.unbind.int", "aten.unfold.default",
+];
+
 #[rustfmt::skip]
 pub(super) static RULES: &[(Rule, &[&str])] = &[
     (assembling::cat, &["aten.cat.default"]),

@@ -1,0 +1,1 @@
+//! A pattern language over graphs, its compiler and machine, and rewrites.

@@ -1,0 +1,1 @@
+//! Makes a graph and its inputs smaller while a test still fails.
