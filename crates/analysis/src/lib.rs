@@ -1,4 +1,5 @@
-//! Follows ranges of values through a graph, to find the inputs and constants that do not suit it.
+//! Follows ranges of values through a graph, to find the inputs and constants that do not suit it, and follows
+//! dimensions, to find its [shape family](shape_family).
 //!
 //! ```
 //! use recanon_ir::Generator;
@@ -21,14 +22,18 @@
 mod baked;
 mod distinct;
 mod domains;
+mod family;
 mod indices;
 mod ranges;
+mod stand_in;
 
 use recanon_ir::{Graph, Inputs, Types};
 
 pub use baked::{BakedCount, baked_counts};
 pub use distinct::{RepeatedIndex, repeated_indices};
+pub use family::{ShapeFamily, shape_family};
 pub use indices::{UnsafeIndex, unsafe_indices};
+pub use stand_in::stand_in_generators;
 
 /// Changes the generators that do not suit `graph`, and no others. Indices are narrowed to what they index, and
 /// become permutations where a scatter needs them distinct. What reaches a root, a logarithm or a divisor

@@ -1,9 +1,13 @@
 //! The text of a pattern's files.
 
+mod constants;
+mod forward;
 mod repro;
 pub(crate) mod shapes_json;
 pub(crate) mod shapes_txt;
 
+pub use constants::with_constants;
+pub use forward::forward_text;
 pub(crate) use repro::repro;
 
 pub(crate) const HARNESS: &str = include_str!("repro_harness.py");
