@@ -42,8 +42,31 @@ impl Models {
         self.globs.is_empty()
     }
 
+    /// A misspelt model would otherwise look like an empty answer.
+    pub(crate) fn warn_if_none_in(&self, corpus: &recanon_corpus::Corpus) {
+        let points = corpus.patterns.iter().flat_map(|pattern| &pattern.points);
+        if !self.is_all() && !points.flat_map(|point| &point.usages).any(|usage| self.includes(&usage.model))
+        {
+            crate::ui::warning("no model of the corpus fits --model");
+        }
+    }
+
     pub(crate) fn includes(&self, model: &str) -> bool {
         let fits = |name| self.globs.iter().any(|glob| glob.matches(name));
         self.is_all() || fits(model) || model.split('/').any(fits)
+    }
+}
+
+pub(crate) fn size(text: &str) -> Result<u64, &'static str> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.to_ascii_lowercase();
+    let (prefix, base) = match unit.strip_suffix("ib") {
+        Some(prefix) => (prefix, 1024_f64),
+        None => (unit.strip_suffix('b').unwrap_or(&unit), 1000.0),
+    };
+    let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == prefix);
+    match (number.trim().parse::<f64>(), power) {
+        (Ok(number), Some(power)) if number > 0.0 => Ok((number * base.powi(power as i32)).round() as u64),
+        _ => Err("expected a size, such as 8GiB or 500MB"),
     }
 }

@@ -37,21 +37,28 @@ pub(crate) fn error(text: impl Display) {
 
 /// Shows each diagnostic, and gives the status that they amount to.
 pub(crate) fn diagnostics(diagnostics: &[Diagnostic]) -> Status {
-    for diagnostic in diagnostics {
-        let level = if diagnostic.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-        let title = level.primary_title(diagnostic.to_string());
-        let snippet = diagnostic.excerpt.as_ref().map(|excerpt| {
-            Snippet::source(excerpt.text())
-                .line_start(excerpt.line())
-                .annotation(AnnotationKind::Primary.span(excerpt.marked()))
-        });
-        note(Renderer::plain().render(&[title.elements(snippet)]));
-    }
+    diagnostics.iter().map(rendered).for_each(note);
     if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
         Status::Findings
     } else {
         Status::Clean
     }
+}
+
+/// An error that ends the command, shown as a diagnostic is.
+pub(crate) fn fatal(diagnostic: &Diagnostic) -> anyhow::Error {
+    anyhow::anyhow!("{}", rendered(diagnostic).trim_start_matches("error: "))
+}
+
+fn rendered(diagnostic: &Diagnostic) -> String {
+    let level = if diagnostic.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+    let title = level.primary_title(diagnostic.to_string());
+    let snippet = diagnostic.excerpt.as_ref().map(|excerpt| {
+        Snippet::source(excerpt.text())
+            .line_start(excerpt.line())
+            .annotation(AnnotationKind::Primary.span(excerpt.marked()))
+    });
+    Renderer::plain().render(&[title.elements(snippet)])
 }
 
 /// A bar if `total` is known, else a count. It shows on a terminal only, and clears itself when dropped.

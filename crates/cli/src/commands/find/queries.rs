@@ -1,0 +1,38 @@
+//! Reading queries, and the files that name them.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use recanon_ir::{Diagnostic, Excerpt};
+use recanon_pattern::{Library, Pattern, SyntaxError};
+
+use crate::ui;
+
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+pub(super) fn library(corpus: &Path, files: &[PathBuf]) -> Result<Library> {
+    let mut library = Library::builtin().clone();
+    for path in Some(corpus.join("queries.txt")).filter(|own| own.exists()).iter().chain(files) {
+        let text = read(path).with_context(|| path.display().to_string())?;
+        library.define(&text).map_err(|error| located(path, &text, error))?;
+    }
+    Ok(library)
+}
+
+pub(super) fn parse(library: &Library, query: &str) -> Result<Pattern> {
+    library.parse(query).map_err(|error| located(Path::new("query"), query, error))
+}
+
+fn read(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
+    ensure!(!bytes.contains(&0), "not UTF-8 text");
+    // A comment in another encoding does no harm.
+    Ok(String::from_utf8_lossy(&bytes).into())
+}
+
+fn located(path: &Path, text: &str, error: SyntaxError) -> anyhow::Error {
+    ui::fatal(&Diagnostic::error(path, error.message).at(Some(Excerpt::new(text, error.span))))
+}
