@@ -1,8 +1,102 @@
-use crate::Status;
+//! `recanon export`: one point as a file that needs only PyTorch.
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use recanon_emit::ExportOptions;
+use recanon_ir::{Device, Graph, Inputs};
+use serde_json::json;
+
+use crate::{Status, flags, reading, ui};
 
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    #[command(flatten)]
+    subject: Subject,
+    /// The file to write [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub(crate) fn run(_: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("`export` is not built yet")
+/// The flags that say what to export, and how.
+#[derive(clap::Args)]
+pub(super) struct Subject {
+    /// A pattern's folder or the start of its hash; without @POINT, its first point
+    #[arg(value_name = "PATTERN[@POINT]")]
+    name: String,
+    #[command(flatten)]
+    corpus: flags::Corpus,
+    #[command(flatten)]
+    bind: flags::Bind,
+    /// Where the file runs the graph [default: where it was captured]
+    #[arg(long, value_parser = ["cuda", "cpu", "meta"])]
+    device: Option<String>,
+    /// Make the file compare torch.compile with eager without being given --compile itself
+    #[arg(long)]
+    compile: bool,
+}
+
+/// A point, ready to be written.
+pub(super) struct Point {
+    pub(super) pattern: String,
+    pub(super) id: String,
+    pub(super) graph: Graph,
+    pub(super) inputs: Inputs,
+    pub(super) options: ExportOptions,
+}
+
+impl Subject {
+    pub(super) fn read(&self) -> Result<(Point, Status)> {
+        ensure!(
+            !self.compile || self.device.as_deref() != Some("meta"),
+            "--compile compares values, and meta tensors have none"
+        );
+        let (choice, status) = reading::choice(&self.corpus.path, &self.name, &self.bind)?;
+        let (pattern, id) = (choice.pattern.name.clone(), choice.point().id.clone());
+        let (graph, mut inputs) = recanon_emit::with_constants(&choice.pattern.graph, &choice.point().inputs);
+        recanon_analysis::mend_generators(&graph, &mut inputs);
+        let mut options = ExportOptions::default();
+        options.title = format!("{pattern}@{id}, exported by recanon.");
+        options.device = self.device.as_deref().map(Device::from_name);
+        options.compile = self.compile;
+        Ok((Point { pattern, id, graph, inputs, options }, status))
+    }
+}
+
+pub(crate) fn run(args: Args) -> Result<Status> {
+    let (point, status) = args.subject.read()?;
+    let source = recanon_emit::export(&point.graph, &point.inputs, &point.options);
+    if let Some(out) = &args.out {
+        write(out, &source)?;
+    }
+    if args.json {
+        let file = args.out.as_deref().map(Path::to_string_lossy);
+        ui::print_json(&json!({"dir": point.pattern, "point": point.id, "file": file, "source": source}))?;
+    } else if args.out.is_none() {
+        ui::print(source.trim_end())?;
+    }
+    Ok(status)
+}
+
+/// Replaces a plain file in one step. Anything else, such as a link or a pipe, is written through.
+pub(super) fn write(path: &Path, source: &str) -> Result<()> {
+    let replace = || -> std::io::Result<()> {
+        if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
+            return fs::write(path, source);
+        }
+        let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let mut file =
+            tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        file.write_all(source.as_bytes())?;
+        file.persist(path)?;
+        Ok(())
+    };
+    replace().with_context(|| format!("could not write {}", path.display()))
 }

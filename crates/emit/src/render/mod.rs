@@ -1,12 +1,14 @@
 //! The text of a pattern's files.
 
 mod constants;
+mod export;
 mod forward;
 mod repro;
 pub(crate) mod shapes_json;
 pub(crate) mod shapes_txt;
 
 pub use constants::with_constants;
+pub use export::{ExportOptions, export};
 pub use forward::forward_text;
 pub(crate) use repro::repro;
 
