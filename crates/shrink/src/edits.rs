@@ -1,5 +1,7 @@
 //! The ways to make a graph smaller.
 
+use std::collections::BTreeSet;
+
 use recanon_ir::{Arg, InputSpec, Node, OpClass, Slot, TensorSpec, Type, Value};
 
 use crate::case::Case;
@@ -27,11 +29,16 @@ pub(crate) const OUTPUTS: Edit = Edit {
     },
 };
 
-/// Puts a node's operand in its place, which shortens a chain without breaking it.
-pub(crate) const LINKS: Edit = Edit {
-    parts: |case| (0..case.graph.nodes().len()).filter(|&index| bypass(case, index).is_some()).collect(),
-    without: without_links,
-};
+/// Puts what a node is computed from in its place, which shortens a chain without breaking it.
+/// `OPERAND` says which way to go back, counting from the operand that is defined last.
+pub(crate) fn links<const OPERAND: usize>() -> Edit {
+    Edit {
+        parts: |case| {
+            (0..case.graph.nodes().len()).filter(|&index| bypass(case, index, OPERAND).is_some()).collect()
+        },
+        without: |case, bypassed| without_links(case, bypassed, OPERAND),
+    }
+}
 
 /// Makes inputs contiguous, each in a storage of its own.
 pub(crate) const LAYOUTS: Edit = Edit {
@@ -113,18 +120,19 @@ fn live_part(case: &Case, nodes: &[Node], outputs: &[Arg], skipped: &[usize]) ->
     case.rebuild(nodes, &live, outputs)
 }
 
-/// The latest operand of a node that has the node's own dtype and shape.
-fn bypass(case: &Case, index: usize) -> Option<Value> {
-    let result = case.types.of(Value::Node(index)).as_tensor()?;
-    let is_alike = |arg: &&Arg| {
-        case.types
-            .tensor(arg)
-            .is_some_and(|own| (own.dtype(), own.shape()) == (result.dtype(), result.shape()))
-    };
-    case.graph.nodes()[index].all_args().filter(is_alike).filter_map(Arg::as_value).max()
+/// The nearest value with a node's own dtype and shape, going back through one operand and then first ones.
+fn bypass(case: &Case, index: usize, operand: usize) -> Option<Value> {
+    let kind = |value| case.types.of(value).as_tensor().map(|tensor| (tensor.dtype(), tensor.shape()));
+    let wanted = kind(Value::Node(index))?;
+    let operands: BTreeSet<Value> = case.graph.nodes()[index].all_args().filter_map(Arg::as_value).collect();
+    let mut ancestors = std::iter::successors(operands.into_iter().nth_back(operand), |&value| match value {
+        Value::Node(index) => case.graph.nodes()[index].args.first()?.as_value(),
+        Value::Param(_) => None,
+    });
+    ancestors.find(|&value| kind(value) == Some(wanted))
 }
 
-fn without_links(case: &Case, bypassed: &[usize]) -> Option<Case> {
+fn without_links(case: &Case, bypassed: &[usize], operand: usize) -> Option<Case> {
     let mut nodes = case.graph.nodes().to_vec();
     let mut targets: Vec<Value> = Vec::new();
     let target =
@@ -135,7 +143,11 @@ fn without_links(case: &Case, bypassed: &[usize]) -> Option<Case> {
         let args = node.args.iter_mut().chain(node.kwargs.iter_mut().map(|(_, arg)| arg));
         args.for_each(|arg| *arg = redirected(&targets, arg));
         let is_bypassed = bypassed.contains(&index);
-        targets.push(if is_bypassed { target(&targets, bypass(case, index)?) } else { Value::Node(index) });
+        targets.push(if is_bypassed {
+            target(&targets, bypass(case, index, operand)?)
+        } else {
+            Value::Node(index)
+        });
     }
     let outputs: Vec<Arg> = case.graph.outputs().iter().map(|output| redirected(&targets, output)).collect();
     live_part(case, &nodes, &outputs, bypassed)

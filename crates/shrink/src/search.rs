@@ -24,7 +24,10 @@ pub(crate) fn run<E>(start: Case, fails: Test<E>) -> Result<Case, E> {
     search.attempt((sizes::SYMBOLS.without)(&search.best, &(sizes::SYMBOLS.parts)(&search.best)))?;
     loop {
         let gains = search.gains;
-        for edit in [edits::NODES, edits::OUTPUTS, edits::LINKS, edits::LAYOUTS, sizes::SYMBOLS] {
+        let links = [edits::links::<0>(), edits::links::<1>(), edits::links::<2>()];
+        for edit in
+            [edits::NODES, edits::OUTPUTS].into_iter().chain(links).chain([edits::LAYOUTS, sizes::SYMBOLS])
+        {
             search.remove_parts(&edit)?;
         }
         search.lower_sizes()?;

@@ -72,9 +72,6 @@ pub(super) struct Call<'a> {
 
 impl Call<'_> {
     fn solve(mut self) -> Vec<Shape> {
-        if self.node.op.name() == "aten._assert_async.msg" {
-            return Vec::new();
-        }
         let shapes = if self.results.is_empty() { None } else { self.by_rule() };
         let has_sizes = |(shape, sizes): (&Shape, &&[u64])| {
             shape.iter().map(|dim| self.size(dim)).eq(sizes.iter().copied())
@@ -152,7 +149,11 @@ impl Call<'_> {
     }
 
     pub(super) fn sum(&mut self, parts: &[Dim], constant: i64) -> Dim {
-        self.solution.symbols.sum(parts, constant)
+        let sum = self.solution.symbols.sum(parts, constant);
+        if constant < 0 {
+            self.at_least(&sum, self.size(&sum).min(1));
+        }
+        sum
     }
 
     pub(super) fn fix(&mut self, dim: &[usize]) {

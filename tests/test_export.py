@@ -1,0 +1,109 @@
+"""Exported files, run with PyTorch."""
+
+import json
+import runpy
+import subprocess
+import sys
+
+import pytest
+import torch
+from conftest import load, placed, point_inputs, recanon, region, write_model
+
+
+def export(corpus, name, path, *flags):
+    recanon("export", name, "--corpus", corpus, "-o", path, *flags)
+    return path
+
+
+def run(path, monkeypatch, *flags):
+    monkeypatch.setattr(sys, "argv", [str(path), *flags])
+    runpy.run_path(str(path), run_name="__main__")
+
+
+def only_pattern(tmp_path, params, lines, inputs):
+    write_model(tmp_path / "captures/model", [region(params, lines, inputs)], "abc123")
+    recanon("canonicalize", "--aten-dir", tmp_path / "captures", "--out-dir", tmp_path / "repros")
+    (folder,) = (tmp_path / "repros/canonical").iterdir()
+    return folder
+
+
+def exported(folder, *flags):
+    return export(folder.parents[1], folder.name, folder.parents[2] / "bug.py", "--device", "cpu", *flags)
+
+
+def layouts(inputs):
+    return [(x.dtype, x.shape, x.stride(), x.storage_offset()) for x in inputs if torch.is_tensor(x)]
+
+
+def test_every_point_of_the_sample_runs_with_the_layouts_of_the_harness(sample, harness, tmp_path, monkeypatch):
+    for repro, point in sorted({(repro, point) for _, _, repro, point in placed(sample)}):
+        for device in ("meta", "cpu"):
+            path = export(sample, f"{repro.parent.name}@{point}", tmp_path / "bug.py", "--device", device)
+            run(path, monkeypatch)
+        assert layouts(load(path).make_inputs()) == layouts(point_inputs(harness, repro, point))
+
+
+def test_generators_and_aliases(tmp_path):
+    entries = [
+        [[2, 4], "i32", {"gen": ["perm", 4], "st": [1, 2]}],
+        [[3, 5], "i64", {"gen": ["perm", 5], "st": [0, 1]}],
+        [[2, 6], "i64", {"gen": ["offsets", 50]}],
+        [[500], "i8", {"gen": ["index", -5, 1000]}],
+        [[500], "f32", {"gen": ["normal", 3.0, 2.0, 1.0, 4.0]}],
+        [[4], "f8e4m3fn"],
+        [[2, 2], "f16", {"data": [1.0, 2.0, 3.0, 4.0], "st": [1, 2]}],
+        [[64], "f32", {"alias": 0}],
+        [[8], "i64", {"alias": 0, "off": 4, "gen": ["index", 2, 7]}],
+    ]
+    names = [f"x{number}" for number in range(len(entries))]
+    lines = [f"y{name} = aten.clone.default({name})" for name in names]
+    folder = only_pattern(tmp_path, names, [*lines, f"return (y{', y'.join(names)})"], ["torch.randn(2)"] * 9)
+    shapes = json.loads((folder / "shapes.json").read_text())
+    shapes["points"][0].update(inputs=entries, alias_group_nbytes=[256])
+    (folder / "shapes.json").write_text(json.dumps(shapes))
+
+    module = load(exported(folder))
+    permuted, repeated, offsets, narrow, clamped, tiny, listed, base, alias = module.make_inputs()
+    assert permuted.stride() == (1, 2) and permuted.sort().values.tolist() == [[0, 1, 2, 3]] * 2
+    assert repeated.stride() == (0, 1) and repeated.sort().values.tolist() == [[0, 1, 2, 3, 4]] * 3
+    assert (offsets.diff() >= 0).all() and offsets[:, 0].tolist() == [0, 0] and 0 < offsets.max() < 50
+    assert -5 <= narrow.min() < 0 and narrow.max() > 100
+    assert (clamped.min(), clamped.max()) == (1, 4)
+    assert tiny.dtype == torch.float8_e4m3fn
+    assert listed.stride() == (1, 2) and listed.tolist() == [[1, 2], [3, 4]]
+    assert alias.data_ptr() == base.data_ptr() + 32 and 2 <= alias.min() <= alias.max() < 7
+    assert torch.equal(module.make_inputs()[4], clamped)
+    assert layouts(module.make_inputs(device="meta")) == layouts(module.make_inputs())
+
+
+def test_compile_checks_outputs_and_mutated_inputs_but_not_random_values(tmp_path, monkeypatch):
+    lines = [
+        "total = aten.add.Tensor(x, y)",
+        "stored = aten.copy_.default(y, total)",
+        "noise = aten.rand_like.default(x)",
+        "return (total, noise)",
+    ]
+    path = exported(only_pattern(tmp_path, ["x", "y"], lines, ["torch.randn(8)"] * 2), "--compile")
+
+    def compiling_to(spoil):
+        def compiled(x, y):
+            total = y.add_(x).clone()
+            spoil(total, y)
+            return total, torch.ones(8)
+
+        monkeypatch.setattr(torch, "compile", lambda module, **options: compiled)
+
+    compiling_to(lambda total, y: None)
+    run(path, monkeypatch)
+    for spoil in (lambda total, y: total.mul_(1.01), lambda total, y: y.zero_()):
+        compiling_to(spoil)
+        run(path, monkeypatch, "--eager")
+        with pytest.raises(AssertionError, match="not close"):
+            run(path, monkeypatch)
+
+
+def test_a_file_runs_alone(tmp_path):
+    lines = ["y = torch.ops.prims.fma.default(x, x, x)", "z = aten.clamp_min.default(y, -inf)", "return z"]
+    path = exported(only_pattern(tmp_path, ["x"], lines, ["torch.randn(8, device='cuda')"]))
+    ran = subprocess.run([sys.executable, "-I", path], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
