@@ -110,6 +110,16 @@ pub fn unsafe_indices(graph: &Graph, inputs: &Inputs, types: &Types) -> Vec<Unsa
     found.collect()
 }
 
+/// The nodes with an index that can be out of bounds, whether it comes from inputs or from the graph itself.
+pub(crate) fn escaping_nodes(typed: Typed, inputs: &Inputs) -> Vec<usize> {
+    if !may_index(typed.graph) {
+        return Vec::new();
+    }
+    let drawn = ranges::drawn(inputs);
+    let ranges = Ranges::new(typed, &drawn);
+    sites(typed).iter().filter(|site| site.escape(&ranges).is_some()).map(|site| site.node).collect()
+}
+
 /// Whether every index that `before` keeps in bounds is still so under `after`.
 pub(crate) fn stays_safe(typed: Typed, before: &[Option<Interval>], after: &[Option<Interval>]) -> bool {
     let (before, after) = (Ranges::new(typed, before), Ranges::new(typed, after));

@@ -65,7 +65,18 @@ fn resizing_keeps_strides_in_order_and_indices_in_bounds() {
     assert_eq!(tensors[1].generator, Some(Generator::Index { low: 0, high: 5 }));
 }
 
-/// A call on `v`, of `shape`, that may use the earlier value `w` and a new input `n` of the same shape.
+#[test]
+fn a_table_stays_as_long_as_the_positions_that_index_it() {
+    let positions =
+        "prims.iota.default(8, start=0, step=1, dtype=torch.int64, device='cpu', requires_grad=False)";
+    let body = format!("return aten.embedding.default(table, {positions})");
+    let Region { graph, inputs, .. } = region("table", &body, "torch.randn(50, 16)");
+    let family = shape_family(&graph, &inputs);
+    assert!(family.resize(&graph, &inputs, &[4, 2, 4]).is_some());
+    assert!(family.resize(&graph, &inputs, &[4, 2, 5]).is_none());
+}
+
+/// A call on `V`, of `shape`, that may use the earlier value `W` and a new input `N` of the same shape.
 fn random_call(rng: &mut fastrand::Rng, shape: &[u64]) -> String {
     let axis = rng.usize(..shape.len());
     let mut other = shape.to_vec();

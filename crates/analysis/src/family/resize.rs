@@ -5,18 +5,21 @@ use recanon_ir::{
 };
 
 use super::ShapeFamily;
+use crate::indices::escaping_nodes;
+use crate::ranges::Typed;
 
 impl ShapeFamily {
     /// The graph and inputs that this family was found from, with `sizes` for the symbols.
     ///
     /// Inputs keep the order of their strides, their gaps and their aliases, and indices stay in bounds. `None` if
-    /// the sizes break a bound, as by cutting off what a slice takes, or if a view would no longer be possible.
+    /// the sizes break a bound, as by cutting off what a slice or an index takes, or if a view would no longer be possible.
     pub fn resize(&self, graph: &Graph, inputs: &Inputs, sizes: &[u64]) -> Option<(Graph, Inputs)> {
         for (smaller, larger) in &self.solution.bounds {
             if self.size_at(smaller, sizes)? > self.size_at(larger, sizes)? {
                 return None;
             }
         }
+        let escaped = escaping_nodes(Typed { graph, types: &self.types }, inputs);
         let (mut resized, mut inputs) = (self.respelled(graph, sizes)?, self.resized_inputs(inputs, sizes)?);
         let types = Types::infer(&resized, &inputs);
         let failed = |types: &Types| Vec::from_iter(types.failures().iter().map(|(node, _)| *node));
@@ -31,7 +34,8 @@ impl ShapeFamily {
                 .or(old)
         });
         crate::mend_generators(&resized, &mut inputs);
-        Some((resized, inputs))
+        let escaping = escaping_nodes(Typed { graph: &resized, types: &types }, &inputs);
+        escaping.iter().all(|node| escaped.contains(node)).then_some((resized, inputs))
     }
 
     fn respelled(&self, graph: &Graph, sizes: &[u64]) -> Option<Graph> {
