@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use rayon::prelude::*;
+pub(crate) use recanon_ir::folder::GENERATED_FILES as GENERATED;
+use recanon_ir::folder::{DEFINING_FILES, is_generated};
 use recanon_ir::stage::Folder;
 
 use crate::{EmitError, Mode, stored};
-
-/// What recanon or Python puts in a pattern folder. Anything else is someone's own.
-pub(crate) const GENERATED: [&str; 5] = ["repro.py", "meta.json", "shapes.json", "shapes.txt", "__pycache__"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Author {
@@ -58,7 +57,7 @@ impl StoredFolder {
     /// Nothing for a folder that holds no pattern.
     fn inspect(path: &Path) -> Result<Option<StoredFolder>, EmitError> {
         let names = names_in(path)?;
-        if !names.iter().any(|name| GENERATED[..3].contains(&name.as_str())) {
+        if !names.iter().any(|name| DEFINING_FILES.contains(&name.as_str())) {
             return Ok(None);
         }
         let meta = stored::object(&path.join("meta.json")).unwrap_or_default();
@@ -71,7 +70,7 @@ impl StoredFolder {
             (Some(written), Ok(Some(text))) if *written == stored::digest(&text) => Author::Recanon,
             (Some(_), _) => Author::Edited,
         };
-        let own_files = names.iter().filter(|name| !GENERATED.contains(&name.as_str()));
+        let own_files = names.iter().filter(|name| !is_generated(name));
         let texts = own_files.filter_map(|name| stored::bytes(&path.join(name)).ok().flatten());
         Ok(Some(StoredFolder {
             mentions: texts.flat_map(|text| hash_words(&text)).collect(),
@@ -82,7 +81,7 @@ impl StoredFolder {
             has_oracle: names
                 .iter()
                 .any(|name| name == "oracle.py" || (name.starts_with("oracle_") && name.ends_with(".py"))),
-            has_own_files: names.iter().any(|name| !GENERATED.contains(&name.as_str())),
+            has_own_files: names.iter().any(|name| !is_generated(name)),
         }))
     }
 

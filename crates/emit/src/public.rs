@@ -3,16 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use recanon_ir::folder::id;
 use recanon_ir::json;
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
 use crate::EmitError;
 use crate::stored::{self, Object};
-
-fn id(folder: &str) -> &str {
-    folder.rsplit('_').next().unwrap_or(folder)
-}
 
 /// The stored manifests, by model key.
 pub(crate) struct Manifests(BTreeMap<String, Object>);

@@ -38,7 +38,9 @@ mod value_names;
 
 use recanon_ir::{Graph, Inputs};
 
+pub use form::fingerprint::Fingerprint;
 pub use grouper::{Grouped, Grouper, Options};
+pub use member::settle_uncertain;
 pub use published::{pattern_hash, shape_hash};
 pub use stage::run;
 

@@ -54,8 +54,8 @@ pub(crate) enum Prepared {
     Frozen(Box<Frozen>),
 }
 
-/// Keeps, of the candidates for a point, those with its v1 shape hash. If none has it, each model stays once.
-fn settle_uncertain(calls: &mut Vec<(Record, Inputs)>) {
+/// Keeps, of the [uncertain](Record::uncertain) calls of each point, those with its v1 shape hash. If none has it, each model stays once.
+pub fn settle_uncertain(calls: &mut Vec<(Record, Inputs)>) {
     if calls.iter().all(|(record, _)| !record.uncertain) {
         return;
     }

@@ -21,6 +21,7 @@ mod arithmetic;
 mod compact;
 mod diagnostic;
 mod dtype;
+pub mod folder;
 mod generator;
 mod graph;
 mod infer;

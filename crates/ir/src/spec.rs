@@ -147,6 +147,11 @@ impl TensorSpec {
         }
     }
 
+    /// Whether it carries options that recanon does not know.
+    pub fn has_notes(&self) -> bool {
+        !self.other_options.0.is_empty()
+    }
+
     /// The element type.
     pub fn dtype(&self) -> DType {
         self.dtype

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use recanon_ir::folder::{DEFINING_FILES, is_generated};
 use recanon_ir::stage::{Record, Source, StoredPoint};
 use recanon_ir::{Diagnostic, Severity};
 
@@ -11,7 +12,7 @@ use crate::sink::Sink;
 use crate::{Bindings, Manifests, Naming, PatternFolder, ScanError, entry};
 
 /// The corpus that `path` is, or is the `canonical` folder of.
-pub(crate) fn root_of(path: &Path) -> Option<PathBuf> {
+pub fn root_of(path: &Path) -> Option<PathBuf> {
     let holds_patterns = |canonical: &Path| {
         canonical
             .read_dir()
@@ -32,7 +33,7 @@ pub fn pattern_paths(root: &Path) -> Result<Vec<PathBuf>, ScanError> {
     let canonical = root_of(root).ok_or_else(|| ScanError::NoCorpus(root.into()))?.join("canonical");
     let paths = canonical.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<PathBuf> = paths.map_err(|error| Diagnostic::error(&canonical, error))?;
-    paths.retain(|path| ["repro.py", "meta.json", "shapes.json"].iter().any(|name| path.join(name).exists()));
+    paths.retain(|path| DEFINING_FILES.iter().any(|name| path.join(name).exists()));
     paths.sort();
     Ok(paths)
 }
@@ -104,13 +105,12 @@ pub(crate) fn scan_as_captures(
 }
 
 fn has_own_files(folder: &Path) -> bool {
-    let generated = ["repro.py", "meta.json", "shapes.json", "shapes.txt", "__pycache__"];
     folder
         .read_dir()
         .into_iter()
         .flatten()
         .flatten()
-        .any(|entry| generated.iter().all(|name| entry.file_name() != *name))
+        .any(|entry| !is_generated(&entry.file_name().to_string_lossy()))
 }
 
 /// Sends folders of the corpus that is being updated. One that cannot be read whole is held back.
@@ -165,28 +165,12 @@ fn records(
     manifests: &Manifests,
     listed_only: bool,
 ) -> Vec<Record> {
-    let id = point.id.as_deref().unwrap_or_default();
-    if manifests.names_points {
-        return manifests.entries.get(&(folder.name.clone(), id.into())).cloned().unwrap_or_default();
-    }
-    let unplaced = folder.pattern_hash.as_ref().and_then(|hash| manifests.unplaced.get(hash));
-    if let Some(candidates) = unplaced.filter(|_| point.models.is_none() && point.id.is_none()) {
-        let mut candidates = candidates.clone();
-        candidates.iter_mut().for_each(|record| record.uncertain = true);
-        return candidates;
+    let (hash, id) = (folder.pattern_hash.as_deref(), point.id.as_deref());
+    if let Some(records) = manifests.records_of(&folder.name, hash, id, point.models.is_some()) {
+        return records.to_vec();
     }
     let listed = |model: &String| manifests.users_of(folder).any(|user| user == model);
-    let models = point.models.clone().unwrap_or_else(|| {
-        // An older point names no model, except perhaps in its label.
-        let in_label =
-            |model: &&String| model.rsplit('/').next().is_some_and(|short| point.label.starts_with(short));
-        let best = folder.models.iter().filter(in_label).max_by_key(|model| model.len());
-        best.map_or(&folder.models[..], std::slice::from_ref)
-            .iter()
-            .map(|model| (model.clone(), None))
-            .collect()
-    });
-    let models = models.into_iter().filter(|(model, _)| !listed_only || listed(model));
+    let models = folder.models_of(point).into_iter().filter(|(model, _)| !listed_only || listed(model));
     let record = |(model, occurrences): (String, Option<u64>)| {
         let mut origin = entry::origin(
             &model,

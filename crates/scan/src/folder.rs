@@ -85,7 +85,42 @@ impl PatternFolder {
 
     /// The last part of the name, by which the public layout's manifests know the folder.
     pub fn id(&self) -> &str {
-        self.name.rsplit('_').next().unwrap_or_default()
+        recanon_ir::folder::id(&self.name)
+    }
+
+    /// The models of `point` as this folder alone has them, with their occurrences. Prefer what
+    /// [`Manifests::records_of`](crate::Manifests::records_of) says.
+    pub fn models_of(&self, point: &ListedPoint) -> Vec<(String, Option<u64>)> {
+        point.models.clone().unwrap_or_else(|| {
+            // An older point names no model, except perhaps in its label.
+            let in_label = |model: &&String| {
+                model.rsplit('/').next().is_some_and(|short| point.label.starts_with(short))
+            };
+            let best = self.models.iter().filter(in_label).max_by_key(|model| model.len());
+            best.map_or(&self.models[..], std::slice::from_ref)
+                .iter()
+                .map(|model| (model.clone(), None))
+                .collect()
+        })
+    }
+
+    /// The `pattern_hash` and the `structure_hash` in the `meta.json` of the folder at `path`, if it has them.
+    pub fn recorded_hashes(path: &Path) -> [Option<String>; 2] {
+        let meta = files::json(&path.join("meta.json")).unwrap_or_default();
+        ["pattern_hash", "structure_hash"].map(|key| entry::hash(&meta, key).ok().flatten())
+    }
+
+    /// The bytes of each file that reading the folder at `path` depends on; none for a file that is not there.
+    pub fn contents(path: &Path) -> Result<[Option<Vec<u8>>; 4], Diagnostic> {
+        let read = |name: &str| {
+            let path = path.join(name);
+            files::bytes(&path)
+                .map(Some)
+                .or_else(|unreadable| if path.exists() { Err(unreadable) } else { Ok(None) })
+        };
+        let json = read("shapes.json")?;
+        let text = if json.is_none() { read("shapes.txt")? } else { None };
+        Ok([read("repro.py")?, read("meta.json")?, json, text])
     }
 
     fn read_points(&mut self, path: &Path, bindings: &Bindings) {

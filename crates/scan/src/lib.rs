@@ -32,11 +32,13 @@ mod naming;
 mod shapes;
 mod sink;
 mod stage;
+mod timings;
 
-pub use corpus::{pattern_paths, read_points};
+pub use corpus::{pattern_paths, read_points, root_of};
 pub use error::ScanError;
 pub use folder::PatternFolder;
 pub use manifest::Manifests;
 pub use naming::Naming;
 pub use shapes::{Bindings, ListedPoint};
 pub use stage::{Scan, run};
+pub use timings::{Timing, read_timings};

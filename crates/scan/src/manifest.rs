@@ -53,6 +53,22 @@ impl Manifests {
         self.users.get(folder.id()).or_else(by_hash).into_iter().flatten()
     }
 
+    /// Who uses the point `id` of `folder`, if the manifests know better than the folder does. In a v2 corpus
+    /// they know only the candidates, which are [`Record::uncertain`].
+    pub fn records_of(
+        &self,
+        folder: &str,
+        pattern_hash: Option<&str>,
+        id: Option<&str>,
+        point_names_models: bool,
+    ) -> Option<&[Record]> {
+        if self.names_points {
+            let place = (folder.into(), id.unwrap_or_default().into());
+            return Some(self.entries.get(&place).map_or(&[], Vec::as_slice));
+        }
+        self.unplaced.get(pattern_hash.filter(|_| !point_names_models && id.is_none())?).map(Vec::as_slice)
+    }
+
     fn read_own(&mut self, path: &Path) -> Result<(), Diagnostic> {
         let manifest = files::json(path)?;
         let models = manifest["models"]
@@ -66,7 +82,7 @@ impl Manifests {
             for (position, entry) in entries.iter().enumerate() {
                 let origin =
                     entry::origin(model, position, entry["original_file"].as_str().unwrap_or_default());
-                let record = entry::record(entry, origin, "region_index").map_err(invalid)?;
+                let mut record = entry::record(entry, origin, "region_index").map_err(invalid)?;
                 match (entry["dir"].as_str(), entry["point"].as_str()) {
                     (Some(dir), Some(point)) => {
                         self.entries.entry((dir.into(), point.into())).or_default().push(record)
@@ -74,6 +90,7 @@ impl Manifests {
                     _ => {
                         let hash = record.pattern_hash.clone().unwrap_or_default();
                         self.users.entry(hash.clone()).or_default().insert(model.clone());
+                        record.uncertain = true;
                         self.unplaced.entry(hash).or_default().push(record);
                     }
                 }

@@ -1,6 +1,7 @@
 //! The canonical form of a graph: the one definition of "the same program".
 
 mod effects;
+pub(crate) mod fingerprint;
 mod order;
 pub(crate) mod pieces;
 mod skeleton;

@@ -1,5 +1,6 @@
 //! The shape, dtype and strides of every value of a graph, as PyTorch's meta tensors have them.
 
+mod bytes;
 mod call;
 mod layout;
 mod promotion;

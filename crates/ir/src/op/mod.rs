@@ -41,6 +41,25 @@ pub enum Passage {
     Part,
 }
 
+/// How an operator touches memory, for counting bytes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Access {
+    /// Reads all of every tensor that it is given.
+    Dense,
+    /// As `Dense`, and returns its first argument.
+    InPlace,
+    /// Reads nothing, and stands for its first argument.
+    View,
+    /// As `View` if the strides allow it, else as `Dense`.
+    ViewOrCopy,
+    /// Looks only at sizes and strides.
+    Sizes,
+    /// Reads as much of its first argument as it returns.
+    Gather,
+    /// Writes only the elements that the slot `values` supplies.
+    Scatter { values: usize },
+}
+
 struct Known {
     name: &'static str,
     row: usize,
@@ -50,6 +69,7 @@ struct Known {
     rule: Option<Rule>,
     commutative: bool,
     passage: Option<Passage>,
+    access: Access,
 }
 
 /// Every functional and in-place operator of `aten` and `prims`; `generate_schemas.py` writes the file.
@@ -60,6 +80,9 @@ static KNOWN: LazyLock<FxHashMap<&'static str, Known>> = LazyLock::new(|| {
     let passages =
         passages.iter().flat_map(|(names, passage)| names.iter().map(move |name| (*name, *passage)));
     let passages: FxHashMap<_, _> = passages.collect();
+    let accesses =
+        table::ACCESSES.iter().flat_map(|(access, names)| names.iter().map(move |name| (*name, *access)));
+    let accesses: FxHashMap<_, _> = accesses.collect();
     let read = |(row, line): (usize, &'static str)| {
         let mut fields = line.split('\t');
         let name = fields.next()?;
@@ -73,9 +96,13 @@ static KNOWN: LazyLock<FxHashMap<&'static str, Known>> = LazyLock::new(|| {
         let (rule, commutative) = (rules.get(name).copied(), table::COMMUTATIVE.contains(&name));
         let signature = fields.next().unwrap_or_default();
         let passage = passages.get(name).copied();
+        let is_in_place =
+            name.split('.').nth(1).is_some_and(|short| short.ends_with('_') && !short.ends_with("__"));
+        let access =
+            accesses.get(name).copied().unwrap_or(if is_in_place { Access::InPlace } else { Access::Dense });
         Some((
             name,
-            Known { name, row, class, signature, slots: OnceLock::new(), rule, commutative, passage },
+            Known { name, row, class, signature, slots: OnceLock::new(), rule, commutative, passage, access },
         ))
     };
     include_str!("schemas.tsv").lines().enumerate().filter_map(read).collect()
@@ -162,6 +189,13 @@ impl Op {
         match self.0 {
             Repr::Known(known) => known.rule,
             _ => None,
+        }
+    }
+
+    pub(crate) fn access(&self) -> Access {
+        match self.0 {
+            Repr::Known(known) => known.access,
+            _ => Access::Dense,
         }
     }
 

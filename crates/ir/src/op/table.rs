@@ -1,6 +1,7 @@
 //! What recanon knows about operators beyond their schemas. A new shape rule is a name here and a case in
 //! `tests/test_inference.py`.
 
+use super::Access;
 use crate::infer::rules::{
     Rule, assembling, factories, indexing, pointwise, pooling, products, reductions, views,
 };
@@ -31,6 +32,29 @@ pub(super) static PASSES_PART: &[&str] = &[
     "aten.as_strided.default", "aten.chunk.default", "aten.diagonal.default", "aten.narrow.default",
     "aten.select.int", "aten.slice.Tensor", "aten.split.Tensor", "aten.split_with_sizes.default",
     "aten.unbind.int", "aten.unfold.default",
+];
+
+/// The operators that do not simply read all of their arguments. The views and the sparse operators are just
+/// those that the public benchmark counts as such.
+#[rustfmt::skip]
+pub(super) static ACCESSES: &[(Access, &[&str])] = &[
+    (Access::View, &[
+        "aten._unsafe_view.default", "aten.alias.default", "aten.as_strided.default", "aten.detach.default",
+        "aten.expand.default", "aten.permute.default", "aten.select.int", "aten.slice.Tensor",
+        "aten.squeeze.default", "aten.squeeze.dim", "aten.t.default", "aten.transpose.int",
+        "aten.unsqueeze.default", "aten.view.default",
+    ]),
+    (Access::ViewOrCopy, &["aten.flatten.using_ints", "aten.reshape.default"]),
+    (Access::Sizes, &["aten.sym_numel.default", "aten.sym_size.int", "aten.sym_stride.int"]),
+    (Access::Gather, &[
+        "aten.embedding.default", "aten.gather.default", "aten.index.Tensor", "aten.index_select.default",
+        "aten.take.default",
+    ]),
+    (Access::Scatter { values: 2 }, &["aten.index_put.default"]),
+    (Access::Scatter { values: 3 }, &[
+        "aten.scatter.reduce", "aten.scatter.src", "aten.scatter.value", "aten.scatter.value_reduce",
+        "aten.scatter_add.default", "aten.scatter_reduce.two",
+    ]),
 ];
 
 #[rustfmt::skip]

@@ -34,6 +34,11 @@ impl ListedPoint {
         ListedPoint { id, inputs, models: None, label: String::new(), added: false }
     }
 
+    /// The label that the file gives it. A list of `points` has none.
+    pub fn written_label(&self) -> Option<&str> {
+        Some(self.label.as_str()).filter(|label| !label.is_empty())
+    }
+
     /// A label usually ends in the point's shape hash.
     fn labelled(label: &str, inputs: InputSource) -> ListedPoint {
         let id = label

@@ -1,0 +1,17 @@
+//! What readers and writers of a pattern's folder must agree on.
+
+/// The files that make a folder a pattern.
+pub const DEFINING_FILES: [&str; 3] = ["repro.py", "meta.json", "shapes.json"];
+
+/// What recanon or Python puts in a pattern folder. Anything else is someone's own.
+pub const GENERATED_FILES: [&str; 5] = ["repro.py", "meta.json", "shapes.json", "shapes.txt", "__pycache__"];
+
+/// Whether this is one of the [`GENERATED_FILES`].
+pub fn is_generated(file_name: &str) -> bool {
+    GENERATED_FILES.contains(&file_name)
+}
+
+/// The last part of a folder's name, by which the public layout's manifests know it.
+pub fn id(folder_name: &str) -> &str {
+    folder_name.rsplit('_').next().unwrap_or(folder_name)
+}
