@@ -19,6 +19,13 @@ def recanon(*arguments, status=0):
     return run.stdout
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RECANON_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 def load(path):
     spec = importlib.util.spec_from_file_location(path.stem, path)
     module = importlib.util.module_from_spec(spec)

@@ -1,24 +1,57 @@
 //! Reading a corpus for the commands that ask it something, with writers kept out meanwhile.
 
-use std::path::Path;
+use std::env;
+use std::path::{Path, PathBuf};
 
-use recanon_corpus::{Choice, Corpus};
+use recanon_corpus::{Cache, Choice, Corpus};
 use recanon_emit::Lock;
 
 use crate::{Status, flags, pipeline, ui};
 
 /// The whole corpus. What cannot be read is reported.
 pub(crate) fn corpus(root: &Path, bind: &flags::Bind) -> anyhow::Result<(Corpus, Status)> {
-    let _lock = Lock::for_reading(root, || pipeline::waiting(root))?;
-    let corpus = Corpus::read(root, &bind.bindings())?;
+    let _lock = lock(root)?;
+    let corpus = match cache() {
+        Some(cache) => Corpus::read_cached(root, &bind.bindings(), &cache),
+        None => Corpus::read(root, &bind.bindings()),
+    }?;
     let status = ui::diagnostics(&corpus.diagnostics);
     Ok((corpus, status))
 }
 
 /// The one pattern and point that `name` means.
 pub(crate) fn choice(root: &Path, name: &str, bind: &flags::Bind) -> anyhow::Result<(Choice, Status)> {
-    let _lock = Lock::for_reading(root, || pipeline::waiting(root))?;
+    let _lock = lock(&recanon_corpus::root_for(root, name))?;
     let choice = recanon_corpus::choose(root, name, &bind.bindings())?;
     let status = ui::diagnostics(&choice.diagnostics);
     Ok((choice, status))
+}
+
+/// The corpus at `path`, or else the one that the captures there would make.
+pub(crate) fn corpus_or_captures(path: &Path, bind: &flags::Bind) -> anyhow::Result<(Corpus, Status)> {
+    if recanon_scan::root_of(path).is_some() {
+        return corpus(path, bind);
+    }
+    let corpus = Corpus::of_captures(path, &bind.bindings())?;
+    let status = ui::diagnostics(&corpus.diagnostics);
+    Ok((corpus, status))
+}
+
+fn lock(path: &Path) -> anyhow::Result<Lock> {
+    let root = recanon_scan::root_of(path).unwrap_or_else(|| path.into());
+    // The root of a bare `canonical` is the empty path.
+    let root = if root.as_os_str().is_empty() { Path::new(".") } else { &root };
+    Ok(Lock::for_reading(root, || pipeline::waiting(root))?)
+}
+
+fn cache() -> Option<Cache> {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    if variable("RECANON_NO_CACHE").is_some_and(|value| value != Path::new("0")) {
+        return None;
+    }
+    let shared = || {
+        let xdg = variable("XDG_CACHE_HOME").filter(|path| path.is_absolute());
+        xdg.or_else(|| Some(env::home_dir().filter(|path| path.is_absolute())?.join(".cache")))
+    };
+    variable("RECANON_CACHE_DIR").or_else(|| Some(shared()?.join("recanon"))).map(Cache::at)
 }

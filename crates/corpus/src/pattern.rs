@@ -2,15 +2,20 @@
 
 use std::path::Path;
 
-use recanon_ir::{Diagnostic, Graph, Inputs};
-use recanon_scan::{Bindings, Manifests, PatternFolder};
+use recanon_ir::stage::{Record, Source, StoredPoint};
+use recanon_ir::{Diagnostic, Graph, Inputs, Types};
+use recanon_scan::{Bindings, ListedPoint, PatternFolder};
+
+use crate::Usage;
 
 /// A program and its points.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Pattern {
     /// The name of its folder.
     pub name: String,
+    /// From `meta.json`, or else from the end of the name.
+    pub pattern_hash: Option<String>,
     /// The body of `forward()`.
     pub graph: Graph,
     /// At least one, in the order of the shapes file.
@@ -18,55 +23,103 @@ pub struct Pattern {
 }
 
 /// One set of inputs for a pattern.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Point {
     /// The `shape_hash`, or the position for a point without one.
     pub id: String,
+    /// What the harness calls it.
+    pub label: String,
     /// One for each parameter of the graph.
     pub inputs: Inputs,
     /// The models that run it, sorted.
     pub usages: Vec<Usage>,
     /// What one run must read and write, if every shape that this depends on can be inferred.
     pub bytes: Option<u64>,
+    pub(crate) listing: Listing,
 }
 
-/// A model's use of a point.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Usage {
-    /// The model's name.
-    pub model: String,
-    /// How often it runs the point, if that was recorded.
-    pub occurrences: Option<u64>,
+/// What the shapes file says of a point, which the older forms leave out.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Listing {
+    pub(crate) has_id: bool,
+    pub(crate) has_models: bool,
+    pub(crate) has_label: bool,
+    /// Whether no point, readable or not, is known to come before it.
+    pub(crate) is_first: bool,
+}
+
+/// The label of the point that the harness runs when none is chosen.
+pub(crate) const DEFAULT_LABEL: &str = "default";
+
+pub(crate) fn label(first_model: Option<&str>, id: &str) -> String {
+    match first_model.and_then(|model| model.rsplit('/').next()) {
+        Some(short) if !short.is_empty() => format!("{short}_{id}"),
+        _ => id.into(),
+    }
+}
+
+fn label_of(listed: &ListedPoint) -> String {
+    let first_model = listed.models.iter().flatten().next().map(|(model, _)| model.as_str());
+    match (listed.written_label(), &listed.id) {
+        (Some(written), _) => written.into(),
+        (None, Some(id)) => label(first_model, id),
+        (None, None) => DEFAULT_LABEL.into(),
+    }
 }
 
 impl Pattern {
-    pub(crate) fn read(
-        path: &Path,
-        _manifests: &Manifests,
-        bindings: &Bindings,
-    ) -> (Option<Pattern>, Vec<Diagnostic>) {
-        let folder = PatternFolder::read(path, bindings);
-        let mut source = recanon_ir::stage::Source::default();
+    /// Equal for patterns that are one program, whatever their sizes and constants. It is computed, not read.
+    pub fn structure_hash(&self) -> Option<String> {
+        recanon_group::structure_hash(&self.graph, &self.points.first()?.inputs)
+    }
+
+    /// Reads the folder alone, so its usages are those that it lists itself. Without a pattern, the last
+    /// diagnostic says why.
+    pub(crate) fn read(path: &Path, bindings: &Bindings) -> (Option<Pattern>, Vec<Diagnostic>) {
+        let mut folder = PatternFolder::read(path, bindings);
+        let mut diagnostics = std::mem::take(&mut folder.diagnostics);
+        if folder.points.is_empty() && diagnostics.is_empty() {
+            return (None, vec![Diagnostic::error(path.join("shapes.json"), "there is no point")]);
+        }
+        let mut source = Source::default();
         source.path = path.join("repro.py");
         source.bytes = match folder.read_repro() {
             Ok(bytes) => bytes,
-            Err(unreadable) => return (None, vec![unreadable]),
+            Err(unreadable) => return (None, [diagnostics, vec![unreadable]].concat()),
         };
-        source.calls = folder.points.iter().map(|point| (Default::default(), point.inputs.clone())).collect();
-        source.folder = Some(folder.name.clone());
-        let (program, mut diagnostics) = recanon_parse::parse_source(source);
-        diagnostics.extend(folder.diagnostics);
-        let pattern = program.map(|program| {
-            let points = folder.points.into_iter().zip(program.calls).enumerate();
-            let points = points.map(|(position, (listed, (_, inputs)))| {
-                let usages = listed.models.into_iter().flatten();
-                let usages = usages.map(|(model, occurrences)| Usage { model, occurrences }).collect();
-                Point { id: listed.id.unwrap_or_else(|| position.to_string()), inputs, usages, bytes: None }
-            });
-            Pattern { name: folder.name, graph: program.graph, points: points.collect() }
+        for (position, listed) in folder.points.iter_mut().enumerate() {
+            let id = listed.id.clone().unwrap_or_else(|| position.to_string());
+            let mut record = Record::default();
+            record.point = Some(StoredPoint::new(id, listed.added));
+            // Parsing leaves out a call that it cannot read, so each carries its position.
+            record.origin.get_or_insert_default().position = position;
+            let inputs = std::mem::replace(&mut listed.inputs, recanon_ir::stage::InputSource::Code);
+            source.calls.push((record, inputs));
+        }
+        let (program, of_parsing) = recanon_parse::parse_source(source);
+        diagnostics.extend(of_parsing);
+        let Some(program) = program else { return (None, diagnostics) };
+
+        let points = program.calls.into_iter().filter_map(|(record, inputs)| {
+            let position = record.origin?.position;
+            let listed = &folder.points[position];
+            Some(Point {
+                id: record.point?.id,
+                label: label_of(listed),
+                usages: Usage::sum(folder.models_of(listed)),
+                bytes: Types::infer(&program.graph, &inputs).bytes_moved(&program.graph),
+                inputs,
+                listing: Listing {
+                    has_id: listed.id.is_some(),
+                    has_models: listed.models.is_some(),
+                    has_label: listed.written_label().is_some(),
+                    is_first: position == 0,
+                },
+            })
         });
-        (pattern, diagnostics)
+        let points = points.collect();
+        let PatternFolder { name, pattern_hash, .. } = folder;
+        (Some(Pattern { name, pattern_hash, graph: program.graph, points }), diagnostics)
     }
 }

@@ -1,8 +1,147 @@
-use crate::Status;
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use recanon_corpus::diff::{self, Both, Change, Diff, PatternChange, PointChange, Surplus, Totals};
+
+use crate::ui::{self, count};
+use crate::{Status, flags, reading};
+
+/// Items of one list that the text shows. The JSON has all.
+const SHOWN: usize = 6;
 
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    /// A corpus in any layout, or a folder of captures
+    old: PathBuf,
+    /// The same [default: the --corpus]
+    #[arg(conflicts_with = "path")]
+    new: Option<PathBuf>,
+    #[command(flatten)]
+    corpus: flags::Corpus,
+    #[command(flatten)]
+    bind: flags::Bind,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub(crate) fn run(_: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("`diff` is not built yet")
+pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
+    let (old, of_old) = reading::corpus_or_captures(&args.old, &args.bind)?;
+    let (new, of_new) =
+        reading::corpus_or_captures(args.new.as_ref().unwrap_or(&args.corpus.path), &args.bind)?;
+    let diff = diff::compare(&old, &new);
+    if args.json { ui::print_json(&diff) } else { ui::print(text(&diff)) }?;
+    Ok(if of_old == Status::Clean { of_new } else { of_old })
+}
+
+fn sign(change: Change) -> char {
+    match change {
+        Change::Removed => '-',
+        Change::Added => '+',
+        Change::Changed => '~',
+    }
+}
+
+/// `a -> b`, or one of them if the other is the same or missing.
+fn transition<T, U: Display + PartialEq>(sides: &Both<Option<T>>, show: impl Fn(&T) -> U) -> String {
+    let mut shown: Vec<_> = sides.old.iter().chain(&sides.new).map(show).collect();
+    shown.dedup();
+    shown.iter().map(U::to_string).collect::<Vec<_>>().join(" -> ")
+}
+
+fn list(items: impl IntoIterator<Item = String>) -> String {
+    let mut items: Vec<_> = items.into_iter().collect();
+    if items.len() > SHOWN + 1 {
+        let more = items.drain(SHOWN..).count();
+        items.push(format!("and {more} more"));
+    }
+    items.join(", ")
+}
+
+/// A line for each side that has something.
+fn surplus(indent: &str, what: &str, surplus: &Surplus) -> Vec<String> {
+    let item = |(name, &times): (&String, &usize)| {
+        if times == 1 { name.clone() } else { format!("{name} (x{times})") }
+    };
+    let sides = [("removed", &surplus.removed), ("added", &surplus.added)].into_iter();
+    let sides = sides.filter(|(_, items)| !items.is_empty());
+    sides.map(|(verb, items)| format!("{indent}{what} {verb}: {}", list(items.iter().map(item)))).collect()
+}
+
+fn totals<T>(sides: &Both<Option<T>>, totals: impl Fn(&T) -> Totals) -> String {
+    format!(
+        "points {}, runs {}, bytes {}",
+        transition(sides, |side| totals(side).points),
+        transition(sides, |side| totals(side).occurrences),
+        transition(sides, |side| ui::bytes(totals(side).bytes))
+    )
+}
+
+fn point(change: &PointChange) -> Vec<String> {
+    let sides = &change.sides;
+    let mut lines = vec![format!(
+        "    {} @{} ({}): runs {}, bytes each {}",
+        sign(change.change),
+        transition(sides, |side| side.point.clone()),
+        transition(sides, |side| list(side.tensors.clone())),
+        transition(sides, |side| side.occurrences),
+        transition(sides, |side| side.bytes.map_or("unknown".into(), ui::bytes))
+    )];
+    let indent = "        ";
+    lines.extend(surplus(indent, "constants", &change.constants));
+    lines.extend(surplus(indent, "inputs", &change.inputs));
+    lines
+        .extend(change.rearranged.then(|| format!("{indent}the same constants and inputs, in other places")));
+    let model = |(model, runs): (&String, &Both<Option<u64>>)| {
+        format!("{model} {} -> {}", runs.old.unwrap_or(0), runs.new.unwrap_or(0))
+    };
+    let models = list(change.models.iter().map(model));
+    lines.extend((!models.is_empty()).then(|| format!("{indent}runs: {models}")));
+    lines
+}
+
+fn pattern(change: &PatternChange) -> Vec<String> {
+    let names = transition(&change.sides, |side| list(side.dirs.clone()));
+    let mut lines =
+        vec![format!("{} {names}: {}", sign(change.change), totals(&change.sides, |side| side.totals))];
+    match &change.operators {
+        Some(same) if same.is_empty() => {
+            lines.push("    the same operators, with other wiring or arguments".into())
+        }
+        Some(operators) => lines.extend(surplus("    ", "operators", operators)),
+        None => {}
+    }
+    if change.change == Change::Changed {
+        lines.extend(change.points.iter().flat_map(point));
+    }
+    lines
+}
+
+/// The summary comes last, where a long report leaves it in view.
+fn text(diff: &Diff) -> String {
+    let mut lines: Vec<_> = diff.patterns.iter().flat_map(pattern).collect();
+    for (model, sides) in &diff.models {
+        lines.push(format!("{} model {model}: {}", sign(Change::of(sides)), totals(sides, |totals| *totals)));
+    }
+    lines.extend((!lines.is_empty()).then(String::new));
+    let row = |name: &str, patterns: usize, models: usize, totals: Totals| {
+        let bytes = match totals.points_without_bytes {
+            0 => ui::bytes(totals.bytes),
+            unknown => format!("{} and {} unknown", ui::bytes(totals.bytes), count(unknown, "point")),
+        };
+        let (points, runs) = (totals.points.to_string(), totals.occurrences.to_string());
+        [name.into(), patterns.to_string(), points, models.to_string(), runs, bytes]
+    };
+    let rows = [
+        row("old", diff.pattern_count.old, diff.model_count.old, diff.totals.old),
+        row("new", diff.pattern_count.new, diff.model_count.new, diff.totals.new),
+    ];
+    lines.push(ui::table(["", ">programs", ">points", ">models", ">runs", ">bytes"], &rows));
+    let [added, removed, changed] = [Change::Added, Change::Removed, Change::Changed]
+        .map(|change| diff.patterns.iter().filter(|pattern| pattern.change == change).count());
+    lines.push(match diff.patterns.len() {
+        0 => "No differences".into(),
+        _ => format!("{} added, {removed} removed, {changed} changed", count(added, "pattern")),
+    });
+    lines.join("\n")
 }

@@ -1,8 +1,155 @@
-use crate::Status;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use recanon_corpus::Corpus;
+use recanon_corpus::top::{self, Measure, Ranking, Row, Timings};
+
+use crate::ui::{self, count};
+use crate::{Status, flags, reading};
+
+const DEFAULT_ROWS: usize = 20;
 
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    #[command(flatten)]
+    corpus: flags::Corpus,
+    #[command(flatten)]
+    models: flags::Models,
+    /// What to rank by, times the occurrences [default: time with --timings, else bytes]
+    #[arg(long, value_enum, value_name = "WHAT", requires_ifs = [("time", "timings"), ("gap", "timings")])]
+    by: Option<By>,
+    /// Sweep results of the public benchmark runner
+    #[arg(long, value_name = "FILE")]
+    timings: Option<PathBuf>,
+    /// List the fewest points that make up this much of the total, such as 90% or 0.9
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    cover: Option<f64>,
+    /// List at most this many points; 0 for all [default: 20, or all with --cover]
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<usize>,
+    /// Write the listed points as a benchmark set for the public runner
+    #[arg(long, value_name = "FILE")]
+    emit_set: Option<PathBuf>,
+    #[command(flatten)]
+    bind: flags::Bind,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub(crate) fn run(_: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("`top` is not built yet")
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum By {
+    /// The bytes read and written
+    Bytes,
+    /// The measured time
+    Time,
+    /// The time lost against a plain copy of those bytes (SOL)
+    Gap,
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let share = match text.strip_suffix('%') {
+        Some(percent) => percent.trim().parse().map(|percent: f64| percent / 100.0),
+        None => text.parse(),
+    };
+    share
+        .ok()
+        .filter(|share| *share > 0.0 && *share <= 1.0)
+        .ok_or("expected more than 0% and at most 100%, such as 90% or 0.9")
+}
+
+pub(crate) fn run(args: Args) -> Result<Status> {
+    let (corpus, mut status) = reading::corpus(&args.corpus.path, &args.bind)?;
+    let timings = match &args.timings {
+        Some(path) => timings(path, &corpus, &mut status)?,
+        None => Timings::default(),
+    };
+    let by = match args.by.unwrap_or(if args.timings.is_some() { By::Time } else { By::Bytes }) {
+        By::Bytes => Measure::Bytes,
+        By::Time => Measure::Time,
+        By::Gap => Measure::Gap,
+    };
+    let is_chosen: &dyn Fn(&str) -> bool = &|model| args.models.includes(model);
+    let mut ranking = top::rank(&corpus, by, (!args.models.is_all()).then_some(is_chosen), &timings);
+    if !args.models.is_all() && ranking.ranked + ranking.unmeasured == 0 {
+        bail!("no model of {} fits --model", args.corpus.path.display());
+    }
+    if ranking.unmeasured > 0 {
+        let lack = match by {
+            Measure::Time => "a timing",
+            Measure::Gap => "a timing with its SOL",
+            _ => "inferred sizes (`recanon check` says why)",
+        };
+        ui::warning(format_args!("left out {} without {lack}", count(ranking.unmeasured, "point")));
+    }
+
+    args.cover.into_iter().for_each(|share| ranking.cover(share));
+    if let Some(limit) =
+        args.limit.or(args.cover.is_none().then_some(DEFAULT_ROWS)).filter(|&limit| limit > 0)
+    {
+        ranking.rows.truncate(limit);
+    }
+    if let Some(path) = &args.emit_set {
+        std::fs::write(path, ranking.benchmark_set()).with_context(|| path.display().to_string())?;
+    }
+    if args.json { ui::print_json(&ranking) } else { ui::print(text(&ranking)) }?;
+    Ok(status)
+}
+
+fn timings(path: &Path, corpus: &Corpus, status: &mut Status) -> Result<Timings> {
+    let (results, diagnostics) = recanon_scan::read_timings(path)?;
+    if ui::diagnostics(&diagnostics) == Status::Findings {
+        *status = Status::Findings;
+    }
+    let timings = Timings::place(corpus, results);
+    let (path, unplaced) = (path.display(), count(timings.unplaced(), "result"));
+    ensure!(!timings.is_empty(), "{path}: has {unplaced}, but none for a point of this corpus");
+    if timings.unplaced() > 0 {
+        ui::warning(format_args!("{path}: found no single point for {unplaced}"));
+    }
+    Ok(timings)
+}
+
+fn time(microseconds: f64) -> String {
+    match microseconds {
+        ..1e3 => format!("{microseconds:.1} us"),
+        ..1e6 => format!("{:.2} ms", microseconds / 1e3),
+        _ => format!("{:.2} s", microseconds / 1e6),
+    }
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+fn text(ranking: &Ranking) -> String {
+    let weight =
+        |weight: f64| if ranking.by == Measure::Bytes { ui::bytes(weight as u64) } else { time(weight) };
+    let row = |row: &Row| {
+        let each = match (ranking.by, row.time_us, row.sol_us) {
+            (Measure::Time, Some(taken), _) => time(taken),
+            (Measure::Gap, Some(taken), Some(sol)) => format!("{} / {}", time(taken), time(sol)),
+            _ => row.bytes.map(ui::bytes).unwrap_or_default(),
+        };
+        let models = match &row.models[..] {
+            [first, others @ ..] if !others.is_empty() => format!("{first} +{}", others.len()),
+            at_most_one => at_most_one.concat(),
+        };
+        let (name, runs) = (format!("{}@{}", row.dir, row.point), row.occurrences.to_string());
+        [name, runs, each, weight(row.weight), percent(row.share), percent(row.cumulative_share), models]
+    };
+    let (each, total, what) = match ranking.by {
+        Measure::Time => (">time", ">total", "run time"),
+        Measure::Gap => (">time / SOL", ">lost", "time lost against SOL"),
+        _ => (">bytes", ">total", "moved"),
+    };
+    let rows: Vec<_> = ranking.rows.iter().map(row).collect();
+    let table = ui::table(["point", ">runs", each, total, ">share", ">cumulative", "models"], &rows);
+    let covered = percent(ranking.rows.last().map_or(0.0, |row| row.cumulative_share));
+    let unused = match ranking.unused {
+        0 => String::new(),
+        unused => format!("; left out {} that no model uses", count(unused, "point")),
+    };
+    let (listed, ranked) = (rows.len(), count(ranking.ranked, "point"));
+    format!("{table}\n{listed} of {ranked}: {covered} of {} {what}{unused}", weight(ranking.total))
 }

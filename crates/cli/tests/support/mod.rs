@@ -9,7 +9,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-pub struct Scratch(tempfile::TempDir);
+/// The folder to work in, and one for the cache.
+pub struct Scratch(tempfile::TempDir, tempfile::TempDir);
 
 pub struct Output {
     pub stdout: String,
@@ -46,7 +47,11 @@ pub fn adding(constant: &str, size: usize) -> String {
 
 impl Scratch {
     pub fn new() -> Scratch {
-        Scratch(tempfile::tempdir().unwrap())
+        Scratch(tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap())
+    }
+
+    pub fn cache(&self) -> &Path {
+        self.1.path()
     }
 
     pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
@@ -113,6 +118,7 @@ impl Scratch {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_recanon"));
         command.args(arguments.split_whitespace()).current_dir(self.0.path());
+        command.env("RECANON_CACHE_DIR", self.cache()).env_remove("RECANON_NO_CACHE");
         command
     }
 

@@ -1,0 +1,75 @@
+//! Parsed folders, kept between runs. An entry is found by the hash of its folder's files, so no edit can go
+//! unnoticed, and whatever goes wrong with the cache only costs the time of parsing.
+
+mod file;
+mod stored;
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use recanon_scan::{Bindings, PatternFolder};
+use rustc_hash::FxHashMap;
+
+use crate::{Pattern, Read};
+use file::CacheFile;
+
+/// Of a folder's name and files.
+type Key = [u8; 32];
+
+/// A folder in which parsed corpora are kept. It may be deleted at any time, and shared between processes.
+#[derive(Clone, Debug)]
+pub struct Cache {
+    folder: PathBuf,
+}
+
+impl Cache {
+    /// The cache under `folder`, which is made when there is something to keep.
+    pub fn at(folder: impl AsRef<Path>) -> Cache {
+        Cache { folder: folder.as_ref().join("corpora") }
+    }
+
+    /// What [`Pattern::read`] gives for each of `paths`, which are the folders of the corpus at `root`.
+    pub(crate) fn read(&self, root: &Path, paths: &[PathBuf], bindings: &Bindings) -> Vec<Read> {
+        let Some(file) = CacheFile::of(&self.folder, root, bindings) else {
+            return paths.par_iter().map(|path| Pattern::read(path, bindings)).collect();
+        };
+        let (body, keys): (_, Vec<_>) = rayon::join(
+            || file.load().unwrap_or_default(),
+            || paths.par_iter().map(|path| key(path)).collect(),
+        );
+        let known: FxHashMap<Key, &[u8]> =
+            postcard::from_bytes::<Vec<(Key, &[u8])>>(&body).into_iter().flatten().collect();
+
+        let read = paths.par_iter().zip(keys).map(|(path, before)| {
+            let kept = before.and_then(|key| Some((key, *known.get(&key)?)));
+            if let Some((key, bytes)) = kept
+                && let Some(pattern) = stored::decode(bytes)
+            {
+                return ((Some(pattern), Vec::new()), Some((key, Cow::Borrowed(bytes))));
+            }
+            let (pattern, diagnostics) = Pattern::read(path, bindings);
+            // A folder with a problem is parsed each time, to report it. One that changed meanwhile has no key.
+            let entry = pattern.as_ref().filter(|_| diagnostics.is_empty() && key(path) == before);
+            let entry = before.zip(entry.and_then(stored::encode).map(Cow::Owned));
+            ((pattern, diagnostics), entry)
+        });
+        let (folders, entries): (Vec<_>, Vec<_>) = read.unzip();
+
+        let entries: Vec<_> = entries.into_iter().flatten().collect();
+        if entries.len() != known.len() || entries.iter().any(|(_, bytes)| matches!(bytes, Cow::Owned(_))) {
+            _ = postcard::to_stdvec(&entries).map(|body| file.save(&body));
+        }
+        folders
+    }
+}
+
+fn key(path: &Path) -> Option<Key> {
+    let name = path.file_name()?.as_encoded_bytes().to_vec();
+    let mut hasher = blake3::Hasher::new();
+    for part in PatternFolder::contents(path).ok()?.into_iter().chain([Some(name)]) {
+        // Each part is hashed alone, since BLAKE3 is fastest on input that starts at a chunk's boundary.
+        hasher.update(&part.map_or([0; 32], |bytes| blake3::hash(&bytes).into()));
+    }
+    Some(hasher.finalize().into())
+}
