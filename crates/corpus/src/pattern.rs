@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use recanon_ir::stage::{Record, Source, StoredPoint};
+use recanon_ir::stage::{InputSource, Record, Source, StoredPoint};
 use recanon_ir::{Diagnostic, Graph, Inputs, Types};
-use recanon_scan::{Bindings, ListedPoint, PatternFolder};
+use recanon_scan::{Bindings, FolderFiles, ListedPoint, PatternFolder};
 
-use crate::Usage;
+use crate::{Read, Usage};
 
 /// A program and its points.
 #[derive(Clone, Debug, PartialEq)]
@@ -76,15 +76,20 @@ impl Pattern {
 
     /// Reads the folder alone, so its usages are those that it lists itself. Without a pattern, the last
     /// diagnostic says why.
-    pub(crate) fn read(path: &Path, bindings: &Bindings) -> (Option<Pattern>, Vec<Diagnostic>) {
-        let mut folder = PatternFolder::read(path, bindings);
+    pub(crate) fn read(path: &Path, bindings: &Bindings) -> Read {
+        Pattern::parse(FolderFiles::read(path), PatternFolder::read_repro_at(path), bindings)
+    }
+
+    /// As [`Pattern::read`], from these bytes alone.
+    pub(crate) fn parse(files: FolderFiles, repro: Result<Vec<u8>, Diagnostic>, bindings: &Bindings) -> Read {
+        let mut folder = PatternFolder::of_files(files, bindings);
         let mut diagnostics = std::mem::take(&mut folder.diagnostics);
         if folder.points.is_empty() && diagnostics.is_empty() {
-            return (None, vec![Diagnostic::error(path.join("shapes.json"), "there is no point")]);
+            return (None, vec![Diagnostic::error(folder.path.join("shapes.json"), "there is no point")]);
         }
         let mut source = Source::default();
-        source.path = path.join("repro.py");
-        source.bytes = match folder.read_repro() {
+        source.path = folder.path.join("repro.py");
+        source.bytes = match repro {
             Ok(bytes) => bytes,
             Err(unreadable) => return (None, [diagnostics, vec![unreadable]].concat()),
         };
@@ -94,7 +99,7 @@ impl Pattern {
             record.point = Some(StoredPoint::new(id, listed.added));
             // Parsing leaves out a call that it cannot read, so each carries its position.
             record.origin.get_or_insert_default().position = position;
-            let inputs = std::mem::replace(&mut listed.inputs, recanon_ir::stage::InputSource::Code);
+            let inputs = std::mem::replace(&mut listed.inputs, InputSource::Code);
             source.calls.push((record, inputs));
         }
         let (program, of_parsing) = recanon_parse::parse_source(source);

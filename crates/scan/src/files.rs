@@ -1,5 +1,6 @@
 //! Reading files within the size limit, whatever editor or system saved them.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::path::Path;
 
@@ -27,17 +28,20 @@ pub(crate) fn bytes(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     Ok(bytes)
 }
 
-pub(crate) fn text(path: &Path) -> Result<String, Diagnostic> {
-    let bytes = bytes(path)?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+pub(crate) fn text_of<'a>(path: &Path, bytes: &'a [u8]) -> Result<Cow<'a, str>, Diagnostic> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed {
         return Err(Diagnostic::error(path, "not valid UTF-8; save it in that encoding"));
     }
-    Ok(text.into_owned())
+    Ok(text)
 }
 
 pub(crate) fn json(path: &Path) -> Result<Value, Diagnostic> {
-    let value: Value = json::from_str(&text(path)?)
+    json_of(path, &bytes(path)?)
+}
+
+pub(crate) fn json_of(path: &Path, bytes: &[u8]) -> Result<Value, Diagnostic> {
+    let value: Value = json::from_str(&text_of(path, bytes)?)
         .map_err(|error| Diagnostic::error(path, format!("not valid JSON: {error}")))?;
     match value["format_version"].as_u64() {
         Some(version) if version > FORMAT_VERSION => {

@@ -7,6 +7,7 @@ use recanon_ir::Diagnostic;
 use recanon_ir::stage::{Comments, Description, InputSource};
 use serde_json::Value;
 
+use crate::folder_files::{File, FolderFiles};
 use crate::shapes::{self, ListedPoint};
 use crate::{Bindings, entry, files};
 
@@ -40,12 +41,17 @@ pub struct PatternFolder {
 impl PatternFolder {
     /// Reads the folder at `path`.
     pub fn read(path: &Path, bindings: &Bindings) -> PatternFolder {
+        PatternFolder::of_files(FolderFiles::read(path), bindings)
+    }
+
+    /// Parses files that were read already.
+    pub fn of_files(files: FolderFiles, bindings: &Bindings) -> PatternFolder {
+        let FolderFiles { ref path, meta, shapes } = files;
         let name = files::name(
             &path.canonicalize().ok().filter(|_| path.file_name().is_none()).unwrap_or(path.into()),
         );
         let mut folder = PatternFolder { path: path.into(), name, ..PatternFolder::default() };
-        let meta_path = path.join("meta.json");
-        let meta = if meta_path.exists() { files::json(&meta_path) } else { Ok(Value::Null) };
+        let meta = meta.map_or(Ok(Value::Null), |(path, bytes)| files::json_of(&path, &bytes?));
         let meta = meta.map_err(|damaged| folder.diagnostics.push(damaged)).unwrap_or_default();
         let from_name = Some(folder.id()).filter(|id| entry::is_plain_word(id)).map(String::from);
         folder.pattern_hash = entry::hash(&meta, "pattern_hash").ok().flatten().or(from_name);
@@ -56,11 +62,9 @@ impl PatternFolder {
         folder.allowed = entry::strings(&meta["check_allow"]);
         folder.model_count = meta["n_models"].as_u64();
 
-        let shapes =
-            ["shapes.json", "shapes.txt"].map(|name| path.join(name)).into_iter().find(|path| path.exists());
-        let in_json = shapes.as_ref().is_some_and(|path| path.ends_with("shapes.json"));
+        let in_json = shapes.as_ref().is_some_and(|(path, _)| path.ends_with("shapes.json"));
         if let Some(shapes) = shapes {
-            folder.read_points(&shapes, bindings);
+            folder.read_points(shapes, bindings);
         }
         if folder.points.is_empty() && !in_json {
             folder.points.push(ListedPoint::new(None, InputSource::Code));
@@ -74,13 +78,18 @@ impl PatternFolder {
         let name =
             files::name(if path.file_stem().is_some_and(|stem| stem == "shapes") { parent } else { path });
         let mut folder = PatternFolder { path: parent.into(), name, ..PatternFolder::default() };
-        folder.read_points(path, bindings);
+        folder.read_points((path.into(), files::bytes(path)), bindings);
         folder
     }
 
     /// The bytes of `repro.py`.
     pub fn read_repro(&self) -> Result<Vec<u8>, Diagnostic> {
-        files::bytes(&self.path.join("repro.py"))
+        PatternFolder::read_repro_at(&self.path)
+    }
+
+    /// The bytes of `repro.py` in the folder at `path`.
+    pub fn read_repro_at(path: &Path) -> Result<Vec<u8>, Diagnostic> {
+        files::bytes(&path.join("repro.py"))
     }
 
     /// The last part of the name, by which the public layout's manifests know the folder.
@@ -110,21 +119,8 @@ impl PatternFolder {
         ["pattern_hash", "structure_hash"].map(|key| entry::hash(&meta, key).ok().flatten())
     }
 
-    /// The bytes of each file that reading the folder at `path` depends on; none for a file that is not there.
-    pub fn contents(path: &Path) -> Result<[Option<Vec<u8>>; 4], Diagnostic> {
-        let read = |name: &str| {
-            let path = path.join(name);
-            files::bytes(&path)
-                .map(Some)
-                .or_else(|unreadable| if path.exists() { Err(unreadable) } else { Ok(None) })
-        };
-        let json = read("shapes.json")?;
-        let text = if json.is_none() { read("shapes.txt")? } else { None };
-        Ok([read("repro.py")?, read("meta.json")?, json, text])
-    }
-
-    fn read_points(&mut self, path: &Path, bindings: &Bindings) {
-        for point in shapes::read(path, bindings) {
+    fn read_points(&mut self, file: File, bindings: &Bindings) {
+        for point in shapes::read(file, bindings) {
             match point {
                 Ok(point) => self.points.push(point),
                 Err(diagnostic) => self.diagnostics.push(diagnostic),

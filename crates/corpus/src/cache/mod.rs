@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use recanon_scan::{Bindings, PatternFolder};
+use recanon_scan::{Bindings, FolderFiles, PatternFolder};
 use rustc_hash::FxHashMap;
 
 use crate::{Pattern, Read};
@@ -34,24 +34,23 @@ impl Cache {
         let Some(file) = CacheFile::of(&self.folder, root, bindings) else {
             return paths.par_iter().map(|path| Pattern::read(path, bindings)).collect();
         };
-        let (body, keys): (_, Vec<_>) = rayon::join(
-            || file.load().unwrap_or_default(),
-            || paths.par_iter().map(|path| key(path)).collect(),
-        );
+        let body = file.load().unwrap_or_default();
         let known: FxHashMap<Key, &[u8]> =
             postcard::from_bytes::<Vec<(Key, &[u8])>>(&body).into_iter().flatten().collect();
 
-        let read = paths.par_iter().zip(keys).map(|(path, before)| {
-            let kept = before.and_then(|key| Some((key, *known.get(&key)?)));
+        let read = paths.par_iter().map(|path| {
+            let (files, repro) = (FolderFiles::read(path), PatternFolder::read_repro_at(path));
+            let key = repro.as_ref().ok().and_then(|repro| key(path, repro, &files));
+            let kept = key.and_then(|key| Some((key, *known.get(&key)?)));
             if let Some((key, bytes)) = kept
                 && let Some(pattern) = stored::decode(bytes)
             {
                 return ((Some(pattern), Vec::new()), Some((key, Cow::Borrowed(bytes))));
             }
-            let (pattern, diagnostics) = Pattern::read(path, bindings);
-            // A folder with a problem is parsed each time, to report it. One that changed meanwhile has no key.
-            let entry = pattern.as_ref().filter(|_| diagnostics.is_empty() && key(path) == before);
-            let entry = before.zip(entry.and_then(stored::encode).map(Cow::Owned));
+            let (pattern, diagnostics) = Pattern::parse(files, repro, bindings);
+            // A folder with a problem is parsed each time, to report it.
+            let sound = pattern.as_ref().filter(|_| diagnostics.is_empty());
+            let entry = key.zip(sound.and_then(stored::encode).map(Cow::Owned));
             ((pattern, diagnostics), entry)
         });
         let (folders, entries): (Vec<_>, Vec<_>) = read.unzip();
@@ -64,12 +63,12 @@ impl Cache {
     }
 }
 
-fn key(path: &Path) -> Option<Key> {
-    let name = path.file_name()?.as_encoded_bytes().to_vec();
+fn key(folder: &Path, repro: &[u8], files: &FolderFiles) -> Option<Key> {
     let mut hasher = blake3::Hasher::new();
-    for part in PatternFolder::contents(path).ok()?.into_iter().chain([Some(name)]) {
-        // Each part is hashed alone, since BLAKE3 is fastest on input that starts at a chunk's boundary.
-        hasher.update(&part.map_or([0; 32], |bytes| blake3::hash(&bytes).into()));
+    for (path, bytes) in std::iter::once((folder, Some(repro))).chain(files.contents()) {
+        for part in [path.file_name()?.as_encoded_bytes(), bytes?] {
+            hasher.update(blake3::hash(part).as_bytes());
+        }
     }
     Some(hasher.finalize().into())
 }

@@ -5,12 +5,11 @@ mod symbolic;
 mod text;
 mod verbose;
 
-use std::path::Path;
-
 use recanon_ir::stage::InputSource;
 use recanon_ir::{Diagnostic, Inputs};
 use serde_json::Value;
 
+use crate::folder_files::File;
 use crate::{entry, files};
 pub use symbolic::Bindings;
 
@@ -49,15 +48,15 @@ impl ListedPoint {
     }
 }
 
-pub(crate) fn read(path: &Path, bindings: &Bindings) -> Vec<Result<ListedPoint, Diagnostic>> {
+pub(crate) fn read((path, bytes): File, bindings: &Bindings) -> Vec<Result<ListedPoint, Diagnostic>> {
     let points = if path.extension().is_some_and(|extension| extension == "txt") {
-        files::text(path).map(|text| text::points(&text))
+        bytes.and_then(|bytes| Ok(text::points(&files::text_of(&path, &bytes)?)))
     } else {
-        files::json(path).map(|file| json_points(&file, bindings))
+        bytes.and_then(|bytes| Ok(json_points(&files::json_of(&path, &bytes)?, bindings)))
     };
     match points {
         Ok(points) => {
-            points.into_iter().map(|point| point.map_err(|cause| Diagnostic::error(path, cause))).collect()
+            points.into_iter().map(|point| point.map_err(|cause| Diagnostic::error(&path, cause))).collect()
         }
         Err(unreadable) => vec![Err(unreadable)],
     }
