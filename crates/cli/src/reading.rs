@@ -1,6 +1,7 @@
 //! Reading a corpus for the commands that ask it something, with writers kept out meanwhile.
 
 use std::env;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use recanon_corpus::{Cache, Choice, Corpus};
@@ -8,15 +9,18 @@ use recanon_emit::Lock;
 
 use crate::{Status, flags, pipeline, ui};
 
+/// A command needs its corpus until it exits, so freeing it piece by piece would only delay that.
+pub(crate) type Kept = ManuallyDrop<Corpus>;
+
 /// The whole corpus. What cannot be read is reported.
-pub(crate) fn corpus(root: &Path, bind: &flags::Bind) -> anyhow::Result<(Corpus, Status)> {
+pub(crate) fn corpus(root: &Path, bind: &flags::Bind) -> anyhow::Result<(Kept, Status)> {
     let _lock = lock(root)?;
     let corpus = match cache() {
         Some(cache) => Corpus::read_cached(root, &bind.bindings(), &cache),
         None => Corpus::read(root, &bind.bindings()),
     }?;
     let status = ui::diagnostics(&corpus.diagnostics);
-    Ok((corpus, status))
+    Ok((Kept::new(corpus), status))
 }
 
 /// The one pattern and point that `name` means.
@@ -28,13 +32,13 @@ pub(crate) fn choice(root: &Path, name: &str, bind: &flags::Bind) -> anyhow::Res
 }
 
 /// The corpus at `path`, or else the one that the captures there would make.
-pub(crate) fn corpus_or_captures(path: &Path, bind: &flags::Bind) -> anyhow::Result<(Corpus, Status)> {
+pub(crate) fn corpus_or_captures(path: &Path, bind: &flags::Bind) -> anyhow::Result<(Kept, Status)> {
     if recanon_scan::root_of(path).is_some() {
         return corpus(path, bind);
     }
     let corpus = Corpus::of_captures(path, &bind.bindings())?;
     let status = ui::diagnostics(&corpus.diagnostics);
-    Ok((corpus, status))
+    Ok((Kept::new(corpus), status))
 }
 
 fn lock(path: &Path) -> anyhow::Result<Lock> {
