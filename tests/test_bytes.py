@@ -44,7 +44,17 @@ def test_each_rule(tmp_path):
 
 def test_dense_points_move_their_inputs_and_outputs(sample, harness):
     counted, compared = bytes_by_point(sample), 0
-    special = ["slice", "select", "index", "embedding", "gather", "scatter", "as_strided", "copy_", "inductor_"]
+    special = [
+        "slice",
+        "select",
+        "index",
+        "embedding",
+        "gather",
+        "scatter",
+        "as_strided",
+        "copy_",
+        "inductor_",
+    ]
     for repro, point in {(repro, point) for _, _, repro, point in placed(sample)}:
         forward = repro.read_text().split("def forward")[1].split("\ndef ")[0]
         if any(word in forward for word in [*special, "cuda"]):
