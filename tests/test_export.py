@@ -35,7 +35,9 @@ def layouts(inputs):
     return [(x.dtype, x.shape, x.stride(), x.storage_offset()) for x in inputs if torch.is_tensor(x)]
 
 
-def test_every_point_of_the_sample_runs_with_the_layouts_of_the_harness(sample, harness, tmp_path, monkeypatch):
+def test_every_point_of_the_sample_runs_with_the_layouts_of_the_harness(
+    sample, harness, tmp_path, monkeypatch
+):
     for repro, point in sorted({(repro, point) for _, _, repro, point in placed(sample)}):
         for device in ("meta", "cpu"):
             path = export(sample, f"{repro.parent.name}@{point}", tmp_path / "bug.py", "--device", device)

@@ -20,6 +20,7 @@
 
 mod case;
 mod edits;
+mod positions;
 mod search;
 mod sizes;
 

@@ -7,6 +7,7 @@ use recanon_ir::{Graph, Inputs};
 
 use crate::case::Case;
 use crate::edits::{self, Edit};
+use crate::positions::POSITIONS;
 use crate::sizes;
 
 type Test<'a, E> = &'a mut dyn FnMut(&Graph, &Inputs) -> Result<bool, E>;
@@ -25,9 +26,11 @@ pub(crate) fn run<E>(start: Case, fails: Test<E>) -> Result<Case, E> {
     loop {
         let gains = search.gains;
         let links = [edits::links::<0>(), edits::links::<1>(), edits::links::<2>()];
-        for edit in
-            [edits::NODES, edits::OUTPUTS].into_iter().chain(links).chain([edits::LAYOUTS, sizes::SYMBOLS])
-        {
+        for edit in [edits::NODES, edits::OUTPUTS].into_iter().chain(links).chain([
+            edits::LAYOUTS,
+            POSITIONS,
+            sizes::SYMBOLS,
+        ]) {
             search.remove_parts(&edit)?;
         }
         search.lower_sizes()?;

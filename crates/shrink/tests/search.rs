@@ -114,3 +114,11 @@ fn a_pooled_image_shrinks_though_its_sides_are_not_symbols() {
     let (_, inputs, _) = shrunk(&recanon_parse::parse_region(text.as_bytes()).unwrap(), |_, _| true);
     assert_eq!(shapes(&inputs), [[2, 2, 4, 4]]);
 }
+
+#[test]
+fn a_slice_far_into_a_tensor_does_not_keep_it_large() {
+    let text = "class Repro:\n def forward(self, x):\n  return aten.slice.Tensor(x, 1, 2048, 4096)\n\
+                def make_inputs():\n return [torch.randn(32, 6144)]";
+    let (_, inputs, _) = shrunk(&recanon_parse::parse_region(text.as_bytes()).unwrap(), |_, _| true);
+    assert_eq!(shapes(&inputs), [[2, 2]]);
+}
