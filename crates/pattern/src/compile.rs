@@ -10,9 +10,9 @@ use std::sync::Arc;
 use recanon_ir::{DType, Op};
 use rustc_hash::FxHashMap;
 
-use crate::op_set::OpSet;
+use crate::op_set::{self, NO_ROW, OpSet};
 use crate::pattern::{Constant, Guard, Kind};
-use crate::subject::NO_ROW;
+use crate::summary::Ancestry;
 use crate::{Order, Pattern};
 
 pub(crate) type Name = u32;
@@ -43,8 +43,9 @@ pub(crate) struct CallTest {
     pub(crate) ops: OpTest,
     pub(crate) arity: Option<usize>,
     pub(crate) order: Order,
-    /// For each argument that must be a call, the bits of the operators that could give it.
-    pub(crate) needs: Box<[u64]>,
+    pub(crate) needs: Needs,
+    /// The one bit that its operators share, or 0 if they share none.
+    pub(crate) bit: u64,
     pub(crate) steps: Box<[Step]>,
 }
 
@@ -63,37 +64,76 @@ pub(crate) enum Place {
 
 pub(crate) enum OpTest {
     Any,
-    /// Sorted rows of the operator table, and the operators that have none.
-    Listed(Box<[u16]>, Box<[Op]>),
+    /// A bitmap of rows, and the operators that have none.
+    Listed(Box<[u64]>, Box<[Op]>),
 }
 
 impl OpTest {
     fn new(ops: &OpSet) -> OpTest {
         let OpSet::Listed(ops) = ops else { return OpTest::Any };
-        let row = |op: &Op| op.table_row().and_then(|row| u16::try_from(row).ok());
-        let rows: BTreeSet<u16> = ops.iter().filter_map(row).collect();
-        OpTest::Listed(
-            rows.into_iter().collect(),
-            ops.iter().filter(|op| row(op).is_none()).cloned().collect(),
-        )
+        let mut words = Vec::new();
+        for row in ops.iter().map(|op| usize::from(op_set::row(op))) {
+            words.resize(words.len().max(row / 64 + 1), 0);
+            words[row / 64] |= 1 << (row % 64);
+        }
+        OpTest::Listed(words.into(), ops.iter().filter(|op| op_set::row(op) == NO_ROW).cloned().collect())
+    }
+
+    /// The rows that it may admit; none if it admits all.
+    pub(crate) fn rows(&self) -> Option<BTreeSet<u16>> {
+        let OpTest::Listed(words, _) = self else { return None };
+        Some((0..=u16::MAX).take(64 * words.len()).filter(|&row| has_row(words, row)).collect())
     }
 
     #[inline]
     pub(crate) fn admits<'a>(&self, row: u16, op: impl FnOnce() -> &'a Op) -> bool {
         match self {
             OpTest::Any => true,
-            OpTest::Listed(_, others) if row == NO_ROW => !others.is_empty() && others.contains(op()),
-            OpTest::Listed(rows, _) => rows.binary_search(&row).is_ok(),
+            OpTest::Listed(words, others) => has_row(words, row) && (row != NO_ROW || others.contains(op())),
         }
     }
 }
 
-/// The bits of the operators that `pattern` can match, if it matches only calls of some.
-fn bits(pattern: &Pattern) -> Option<u64> {
+#[inline]
+fn has_row(words: &[u64], row: u16) -> bool {
+    words.get(usize::from(row / 64)).is_some_and(|word| word >> (row % 64) & 1 == 1)
+}
+
+/// A quick test that every node which matches a call passes: for each level of its ancestry, two sets of bits,
+/// of which it must have one each.
+#[derive(Clone, Copy)]
+pub(crate) struct Needs([[u64; 2]; 2]);
+
+impl Needs {
+    pub(crate) const NONE: Needs = Needs([[u64::MAX; 2]; 2]);
+
+    fn of(call: &Pattern) -> Needs {
+        Needs([0, 1].map(|level| {
+            let mut sets = call.kind.children().into_iter().filter_map(|arg| bits(arg, level));
+            [(); 2].map(|()| sets.next().unwrap_or(u64::MAX))
+        }))
+    }
+
+    #[inline]
+    pub(crate) fn are_met_by(&self, [near, far]: Ancestry) -> bool {
+        let [[a, b], [c, d]] = self.0;
+        // Without branches, which would be unpredictable.
+        (a & near).min(b & near).min(c & far).min(d & far) != 0
+    }
+}
+
+/// The bits of some operators, one of which lies `level` calls into whatever matches `pattern`.
+fn bits(pattern: &Pattern, level: usize) -> Option<u64> {
     match &*pattern.kind {
-        Kind::Call(call) => call.ops.bits(),
-        Kind::Either(all) => all.iter().try_fold(0, |union, one| Some(union | bits(one)?)),
-        Kind::Named(_, inner) | Kind::Typed(_, inner) | Kind::Guarded(inner, _) => bits(inner),
+        Kind::Call(call) if level == 0 => call.ops.bits(),
+        Kind::Call(_) => pattern
+            .kind
+            .children()
+            .into_iter()
+            .filter_map(|arg| bits(arg, level - 1))
+            .min_by_key(|bits| bits.count_ones()),
+        Kind::Either(all) => all.iter().try_fold(0, |union, one| Some(union | bits(one, level)?)),
+        Kind::Named(_, inner) | Kind::Typed(_, inner) | Kind::Guarded(inner, _) => bits(inner, level),
         _ => None,
     }
 }
@@ -143,7 +183,8 @@ impl Compiler {
                     ops: OpTest::new(&call.ops),
                     arity: call.exact_arity.then_some(call.args.len()),
                     order: if call.args.is_empty() { Order::AsWritten } else { call.order },
-                    needs: pattern.kind.children().into_iter().filter_map(bits).collect(),
+                    needs: Needs::of(pattern),
+                    bit: call.ops.bits().filter(|bits| bits.is_power_of_two()).unwrap_or(0),
                     steps: self.steps(positions.chain(keywords).collect(), later),
                 }))
             }

@@ -28,6 +28,7 @@
 
 mod compile;
 mod error;
+mod index;
 mod library;
 mod machine;
 mod matcher;
@@ -38,6 +39,7 @@ mod pattern;
 pub mod reference;
 mod rewrite;
 mod subject;
+mod summary;
 mod syntax;
 
 pub use error::{PatternError, SyntaxError};

@@ -7,11 +7,12 @@
 
 use std::iter::successors;
 
-use recanon_ir::{Arg, Node, Passage, Value};
+use recanon_ir::{Arg, Passage, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::compile::{CallTest, Instruction, Name, Place, Step, Test};
 use crate::subject;
+use crate::summary::Ancestry;
 use crate::{Operand, Operands, Order, Subject};
 
 /// Calls tried for one root before remembering them pays.
@@ -35,6 +36,7 @@ type Memo<'s> = FxHashMap<(*const Instruction, usize, Values<'s>), Vec<Vec<Bindi
 pub(crate) struct Machine<'s> {
     subject: &'s Subject<'s>,
     through_views: bool,
+    ancestries: &'s [Ancestry],
     bindings: Vec<Binding<'s>>,
     stack: Vec<Captures>,
     calls: usize,
@@ -47,6 +49,7 @@ impl<'s> Machine<'s> {
         Machine {
             subject,
             through_views,
+            ancestries: subject.ancestries(through_views),
             bindings: Vec::new(),
             stack: Vec::new(),
             calls: 0,
@@ -86,7 +89,7 @@ impl<'s> Machine<'s> {
                 while let Value::Node(index) = value {
                     let summary = &self.subject.summaries[index];
                     if call.ops.admits(summary.row, || &self.subject.node(index).op)
-                        && call.needs.iter().all(|bits| bits & summary.operands(self.through_views) != 0)
+                        && call.needs.are_met_by(self.ancestries[index])
                     {
                         self.remembered_call(instruction, call, index, captures);
                     }
@@ -124,18 +127,19 @@ impl<'s> Machine<'s> {
     }
 
     fn constant(&mut self, test: &Test, constant: &'s Arg, captures: Captures) {
+        let subject = self.subject;
         match (test, constant) {
             (Test::Constant(wanted), _) if wanted.admits(constant) => self.stack.push(captures),
             (Test::List { items, open }, Arg::List(found)) if *open || items.len() == found.len() => {
                 self.steps(items, captures, |place| match place {
-                    Place::Position(at) => found.get(*at),
+                    Place::Position(at) => found.get(*at).map(|item| subject.operand(item)),
                     Place::Keyword(_) => None,
                 });
             }
             (Test::Each(item), Arg::List(found)) => {
                 let start = self.stack.len();
                 self.stack.push(captures);
-                found.iter().for_each(|arg| self.advance(start, item, arg, &item.keeps));
+                found.iter().for_each(|arg| self.advance(start, item, subject.operand(arg), &item.keeps));
             }
             _ => {}
         }
@@ -175,20 +179,23 @@ impl<'s> Machine<'s> {
     }
 
     fn call(&mut self, instruction: &Instruction, call: &CallTest, index: usize, captures: Captures) {
-        let (node, operand): (&'s Node, _) = (self.subject.node(index), Operand::Value(Value::Node(index)));
-        if call.arity.is_some_and(|arity| arity != node.args.len()) {
+        let (subject, operand) = (self.subject, Operand::Value(Value::Node(index)));
+        if call.arity.is_some_and(|arity| arity != subject.node(index).args.len()) {
             return;
         }
         let Some(captures) = self.bind(instruction, operand, captures) else { return };
         let argument = |place: &Place, swap: bool| match place {
-            Place::Position(at @ (0 | 1)) if swap => node.slot(1 - at),
-            Place::Position(at) => node.slot(*at),
-            Place::Keyword(name) => subject::keyword(node, name),
+            Place::Position(at @ (0 | 1)) if swap => subject.slot(index, 1 - at),
+            Place::Position(at) => subject.slot(index, *at),
+            Place::Keyword(name) => {
+                subject::keyword(subject.node(index), name).map(|arg| subject.operand(arg))
+            }
         };
         let start = self.stack.len();
         self.steps(&call.steps, captures, |place| argument(place, false));
         if (self.stack.len() == start || !instruction.keeps.is_empty())
-            && (call.order == Order::Either || (call.order == Order::OfOperator && subject::commutes(node)))
+            && (call.order == Order::Either
+                || (call.order == Order::OfOperator && subject.summaries[index].commutes))
         {
             self.steps(&call.steps, captures, |place| argument(place, true));
             self.merge(start, &instruction.keeps);
@@ -199,13 +206,18 @@ impl<'s> Machine<'s> {
         }
     }
 
-    fn steps(&mut self, steps: &[Step], captures: Captures, argument: impl Fn(&Place) -> Option<&'s Arg>) {
+    fn steps(
+        &mut self,
+        steps: &[Step],
+        captures: Captures,
+        argument: impl Fn(&Place) -> Option<Operand<'s>>,
+    ) {
         let start = self.stack.len();
         self.stack.push(captures);
         for step in steps {
             match argument(&step.place) {
-                Some(arg) if self.stack.len() > start => {
-                    self.advance(start, &step.instruction, arg, &step.keeps)
+                Some(operand) if self.stack.len() > start => {
+                    self.advance(start, &step.instruction, operand, &step.keeps)
                 }
                 _ => return self.stack.truncate(start),
             }
@@ -214,8 +226,8 @@ impl<'s> Machine<'s> {
 
     /// Replaces the sets from `start` up with what `instruction` makes of each.
     #[inline]
-    fn advance(&mut self, start: usize, instruction: &Instruction, arg: &'s Arg, keeps: &[Name]) {
-        let (operand, end) = (self.subject.operand(arg), self.stack.len());
+    fn advance(&mut self, start: usize, instruction: &Instruction, operand: Operand<'s>, keeps: &[Name]) {
+        let end = self.stack.len();
         if let [only] = self.stack[start..] {
             self.stack.truncate(start);
             return self.execute(instruction, operand, self.through_views, only);

@@ -1,12 +1,11 @@
-//! Many compiled patterns, indexed by the operator at their root.
+//! Many compiled patterns, found together.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::compile::{Compiler, Instruction, Name, OpTest, Test};
+use crate::compile::{Compiler, Instruction, Name, Test};
+use crate::index::{Bank, Root};
 use crate::library::is_private;
 use crate::machine::Machine;
-use crate::subject::{NO_ROW, Summary};
 use crate::{Operand, Pattern, PatternError, Subject};
 
 /// How the arguments of a call are read.
@@ -39,29 +38,12 @@ impl<'a> Match<'a> {
     }
 }
 
-/// A pattern, or one of its outermost alternatives.
-struct Root {
-    pattern: usize,
-    instruction: Instruction,
-}
-
-/// A root to try at a node, unless the node's summary lacks one of `needs`.
-#[derive(Clone, Copy)]
-struct Candidate {
-    root: usize,
-    needs: [u64; 2],
-}
-
 /// Patterns compiled to be found in one pass.
 pub struct Matcher {
     operands: Operands,
-    roots: Vec<Root>,
+    banks: Vec<Bank>,
     /// The names of each pattern by number; none for those that are not shown.
     names: Vec<Vec<Option<Arc<str>>>>,
-    /// For each row of the operator table, its list in `candidates`. Past the end it is list 0.
-    lists: Vec<u16>,
-    /// List 0 has the roots for any operator, and list 1 those for an operator without a row.
-    candidates: Vec<Vec<Candidate>>,
 }
 
 impl Matcher {
@@ -70,9 +52,7 @@ impl Matcher {
         patterns: impl IntoIterator<Item = Pattern>,
         operands: Operands,
     ) -> Result<Matcher, PatternError> {
-        let candidates = vec![Vec::new(); 2];
-        let mut matcher =
-            Matcher { operands, roots: Vec::new(), names: Vec::new(), lists: Vec::new(), candidates };
+        let mut matcher = Matcher { operands, banks: Vec::new(), names: Vec::new() };
         for (index, pattern) in patterns.into_iter().enumerate() {
             pattern.check_size()?;
             let mut compiler = Compiler::default();
@@ -87,30 +67,35 @@ impl Matcher {
     /// Every pattern at every node where it matches, sorted by node and then by pattern. Where a pattern matches
     /// in several ways, the captures are those of the first: earlier alternatives, and operands as written.
     pub fn find<'a>(&'a self, subject: &'a Subject) -> Vec<Match<'a>> {
-        let (mut machine, mut matches) = (Machine::new(subject, self.operands), Vec::<Match>::new());
-        for (node, summary) in subject.summaries.iter().enumerate() {
-            for candidate in self.candidates_for(summary) {
-                let Root { pattern, instruction } = &self.roots[candidate.root];
-                if matches.last().is_none_or(|last| (last.node, last.pattern) != (node, *pattern))
-                    && let Some(captures) = machine.run(instruction, node)
-                {
-                    matches.push(Match { pattern: *pattern, node, captures: self.shown(*pattern, captures) });
-                }
-            }
+        let (mut machine, mut matches) = (None, Vec::<Match>::new());
+        for bank in &self.banks {
+            bank.for_each_candidate(
+                subject,
+                self.operands,
+                |node, &Root { pattern, ref instruction, .. }| {
+                    let machine = machine.get_or_insert_with(|| Machine::new(subject, self.operands));
+                    if matches.last().is_none_or(|last| (last.node, last.pattern) != (node, pattern))
+                        && let Some(captures) = machine.run(instruction, node)
+                    {
+                        matches.push(Match { pattern, node, captures: self.shown(pattern, captures) });
+                    }
+                },
+            );
+        }
+        if self.banks.len() > 1 {
+            matches.sort_by_key(|found| found.node);
+            matches.dedup_by_key(|found| (found.node, found.pattern));
         }
         matches
     }
 
     /// False only if nothing matches the graph at any of its points. It is much quicker than `find`.
     pub fn could_match(&self, subject: &Subject) -> bool {
-        subject.summaries.iter().any(|summary| self.candidates_for(summary).next().is_some())
-    }
-
-    #[inline]
-    fn candidates_for(&self, summary: &Summary) -> impl Iterator<Item = &Candidate> {
-        let present = summary.operands(self.operands == Operands::ThroughViews);
-        let fits = move |candidate: &&Candidate| candidate.needs.iter().all(|bits| bits & present != 0);
-        self.candidates[self.list_of(summary.row)].iter().filter(fits)
+        let mut has_candidate = false;
+        self.banks
+            .iter()
+            .for_each(|bank| bank.for_each_candidate(subject, self.operands, |_, _| has_candidate = true));
+        has_candidate
     }
 
     fn shown<'a>(
@@ -126,57 +111,13 @@ impl Matcher {
         shown
     }
 
-    #[inline]
-    fn list_of(&self, row: u16) -> usize {
-        self.lists.get(usize::from(row)).map_or(usize::from(row == NO_ROW), |&list| list.into())
-    }
-
     fn add(&mut self, pattern: usize, instruction: Instruction) {
         if let Test::Either(alternatives) = instruction.test {
             return alternatives.into_iter().for_each(|alternative| self.add(pattern, alternative));
         }
-        let candidate = Candidate { root: self.roots.len(), needs: needs(&instruction) };
-        match rows(&instruction) {
-            None => self.candidates.iter_mut().for_each(|list| list.push(candidate)),
-            Some(rows) => rows.into_iter().for_each(|row| self.own_list(row).push(candidate)),
+        match self.banks.last_mut() {
+            Some(bank) if !bank.is_full() => bank.add(pattern, instruction),
+            _ => self.banks.push_mut(Bank::default()).add(pattern, instruction),
         }
-        self.roots.push(Root { pattern, instruction });
-    }
-
-    fn own_list(&mut self, row: u16) -> &mut Vec<Candidate> {
-        if self.list_of(row) == 0 {
-            self.lists.resize(self.lists.len().max(usize::from(row) + 1), 0);
-            self.lists[usize::from(row)] = self.candidates.len() as u16;
-            self.candidates.push(self.candidates[0].clone());
-        }
-        let list = self.list_of(row);
-        &mut self.candidates[list]
-    }
-}
-
-/// The rows of the operators at which `instruction` can match; none if it could at any.
-fn rows(instruction: &Instruction) -> Option<BTreeSet<u16>> {
-    match &instruction.test {
-        Test::Any => None,
-        Test::Call(call) => match &call.ops {
-            OpTest::Any => None,
-            OpTest::Listed(rows, others) => {
-                Some(rows.iter().copied().chain(others.first().map(|_| NO_ROW)).collect())
-            }
-        },
-        Test::Either(all) => {
-            Some(all.iter().map(rows).collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
-        }
-        Test::Guarded(inner, ..) => rows(inner),
-        Test::Constant(_) | Test::List { .. } | Test::Each(_) => Some(BTreeSet::new()),
-    }
-}
-
-/// The first two needs of the call at the root. Every node meets a need with all bits set.
-fn needs(instruction: &Instruction) -> [u64; 2] {
-    match &instruction.test {
-        Test::Call(call) if let [first, rest @ ..] = &*call.needs => [*first, *rest.first().unwrap_or(first)],
-        Test::Guarded(inner, ..) => needs(inner),
-        _ => [u64::MAX; 2],
     }
 }

@@ -1,9 +1,10 @@
 //! Sets of operators, and the names that stand for them.
 
+use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
-use recanon_ir::Op;
-use rustc_hash::FxHashMap;
+use recanon_ir::{Op, OpClass};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::PatternError;
 
@@ -56,9 +57,31 @@ pub(crate) fn unknown(name: &str, extra: &[Op], others: &[&str]) -> PatternError
     PatternError::unknown("operator", name, spellings.chain(others.iter().copied()))
 }
 
-/// One of the upper 63 bits for each operator. Sets of these can tell that an operator is absent, not that it is there.
+/// The row of every operator that the table lacks.
+pub(crate) const NO_ROW: u16 = 0;
+
+/// A small number for each operator of the table, and for `getitem`.
+#[inline]
+pub(crate) fn row(op: &Op) -> u16 {
+    match op.table_row() {
+        Some(row) => u16::try_from(row + 2).unwrap_or(NO_ROW),
+        None => u16::from(op.class() == OpClass::GetItem),
+    }
+}
+
+/// For each row, one of the upper 63 bits. Overloads share theirs, since patterns seldom tell them apart.
+static BITS: LazyLock<Vec<u64>> = LazyLock::new(|| {
+    let mut bits = vec![2; Op::all_known().map(|op| usize::from(row(&op))).max().unwrap_or(1) + 1];
+    for op in Op::all_known().chain([Op::GET_ITEM]) {
+        bits[usize::from(row(&op))] = 2 << (FxBuildHasher.hash_one(op.short_name()) % 63);
+    }
+    bits
+});
+
+/// Sets of these can tell that an operator is absent, not that it is there.
+#[inline]
 pub(crate) fn bit(op: &Op) -> u64 {
-    op.table_row().map_or(2, |row| 2 << (row % 63))
+    BITS[usize::from(row(op))]
 }
 
 impl OpSet {

@@ -7,7 +7,8 @@ use recanon_ir::{Arg, DType, Passage, Value};
 use crate::library::is_private;
 use crate::op_set::OpSet;
 use crate::pattern::{Call, Kind};
-use crate::subject::{commutes, keyword};
+use crate::subject::keyword;
+use crate::summary::commutes;
 use crate::{Match, Operand, Operands, Order, Pattern, Subject};
 
 type Captures<'a> = BTreeMap<&'a str, Operand<'a>>;

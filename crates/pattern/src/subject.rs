@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use recanon_ir::{Annotation, Arg, DType, Graph, InputSpec, Inputs, Node, Passage, Scalar, Types, Value};
 
 use crate::op_set;
+use crate::summary::{self, Ancestry, Summary};
 
 /// What a part of a pattern is matched against, and what a name captures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,27 +39,6 @@ impl Operand<'_> {
     }
 }
 
-/// The row of every operator that the table lacks.
-pub(crate) const NO_ROW: u16 = u16::MAX;
-
-/// What the pass over a graph needs of a node, packed so that most nodes are never looked at themselves.
-#[derive(Clone, Copy)]
-pub(crate) struct Summary {
-    /// The [`op_set::bit`]s of the operators that give its arguments, and the lowest bit, so that it is never empty.
-    operands: u64,
-    /// The same, and those of what lies behind casts and views.
-    operands_through_views: u64,
-    pub(crate) row: u16,
-    passage: Option<Passage>,
-}
-
-impl Summary {
-    #[inline]
-    pub(crate) fn operands(&self, through_views: bool) -> u64 {
-        if through_views { self.operands_through_views } else { self.operands }
-    }
-}
-
 struct Point<'a> {
     inputs: &'a Inputs,
     constants: Vec<Option<Arg>>,
@@ -69,26 +49,19 @@ struct Point<'a> {
 pub struct Subject<'a> {
     graph: &'a Graph,
     pub(crate) summaries: Vec<Summary>,
+    /// The bits of all its operators.
+    pub(crate) bits: u64,
+    /// As operands are written, and through views. Each is made on first use.
+    ancestries: [OnceCell<Vec<Ancestry>>; 2],
     point: Option<Point<'a>>,
 }
 
 impl<'a> Subject<'a> {
     /// The graph alone: every parameter is a value, and dtypes are those of the annotations.
     pub fn new(graph: &'a Graph) -> Subject<'a> {
-        let mut summaries = Vec::with_capacity(graph.nodes().len());
-        // For each node, its own bit, and that with the bits of what it passes on.
-        let mut bits: Vec<(u64, u64)> = Vec::with_capacity(graph.nodes().len());
-        for node in graph.nodes() {
-            let bits_of = |arg: &Arg| if let Arg::Value(Value::Node(at)) = arg { bits[*at] } else { (0, 0) };
-            let (operands, operands_through_views) =
-                node.all_args().map(bits_of).fold((1, 1), |all, one| (all.0 | one.0, all.1 | one.1));
-            let row = node.op.table_row().and_then(|row| row.try_into().ok()).unwrap_or(NO_ROW);
-            let (own, passage) = (op_set::bit(&node.op), node.op.passage());
-            let behind = passage.and_then(|_| node.slot(0)).map_or(0, |base| bits_of(base).1);
-            bits.push((own, own | behind));
-            summaries.push(Summary { operands, operands_through_views, row, passage });
-        }
-        Subject { graph, summaries, point: None }
+        let summaries = graph.nodes().iter().map(Summary::of).collect();
+        let bits = graph.nodes().iter().fold(0, |bits, node| bits | op_set::bit(&node.op));
+        Subject { graph, summaries, bits, ancestries: Default::default(), point: None }
     }
 
     /// Moves to a point: the parameters that it gives numbers or lists are those constants, and dtypes are inferred.
@@ -129,16 +102,32 @@ impl<'a> Subject<'a> {
         &self.graph.nodes()[index]
     }
 
+    pub(crate) fn ancestries(&self, through_views: bool) -> &[Ancestry] {
+        self.ancestries[usize::from(through_views)]
+            .get_or_init(|| summary::ancestries(self.graph, through_views))
+    }
+
     #[inline]
     pub(crate) fn operand<'s>(&'s self, arg: &'s Arg) -> Operand<'s> {
-        match (arg, &self.point) {
-            (Arg::Value(Value::Param(index)), Some(point))
-                if let Some(Some(constant)) = point.constants.get(*index) =>
-            {
+        arg.as_value().map_or(Operand::Constant(arg), |value| self.resolved(value))
+    }
+
+    /// The argument in a slot of a node.
+    #[inline]
+    pub(crate) fn slot(&self, node: usize, slot: usize) -> Option<Operand<'_>> {
+        match self.summaries[node].value(slot) {
+            Some(value) => Some(self.resolved(value)),
+            None => self.node(node).slot(slot).map(|arg| self.operand(arg)),
+        }
+    }
+
+    #[inline]
+    fn resolved(&self, value: Value) -> Operand<'_> {
+        match (value, &self.point) {
+            (Value::Param(index), Some(point)) if let Some(Some(constant)) = point.constants.get(index) => {
                 Operand::Constant(constant)
             }
-            (Arg::Value(value), _) => Operand::Value(*value),
-            _ => Operand::Constant(arg),
+            _ => Operand::Value(value),
         }
     }
 
@@ -147,20 +136,11 @@ impl<'a> Subject<'a> {
     pub(crate) fn behind(&self, value: Value, reach: Passage) -> Option<Value> {
         let Value::Node(index) = value else { return None };
         self.summaries[index].passage.filter(|&passage| passage == Passage::Whole || passage == reach)?;
-        self.node(index).slot(0)?.as_value()
+        self.summaries[index].value(0).or_else(|| self.node(index).slot(0)?.as_value())
     }
 }
 
 /// The argument called `name`, however the call gives it.
 pub(crate) fn keyword<'a>(node: &'a Node, name: &str) -> Option<&'a Arg> {
     node.named_slot(name).or_else(|| node.kwargs.iter().find(|(own, _)| own == name).map(|(_, arg)| arg))
-}
-
-/// Whether the first two arguments of `node` can change places.
-pub(crate) fn commutes(node: &Node) -> bool {
-    // Whatever else such a call is given scales one operand, unless it is 1.
-    let is_one = |arg: &Arg| matches!(arg, Arg::Scalar(factor) if factor.as_f64() == 1.0);
-    node.op.is_commutative()
-        && ((node.args.len() == 2 && node.kwargs.is_empty())
-            || (2..).map_while(|slot| node.slot(slot)).all(is_one))
 }

@@ -77,10 +77,10 @@ fn pattern(rng: &mut Rng, ops: &[(&str, usize)], depth: u32) -> Pattern {
 }
 
 /// Gives the number of matches with several captures.
-fn agree(seed: u64, rounds: usize, ops: &[(&str, usize)], depth: u32) -> usize {
+fn agree(seed: u64, rounds: usize, patterns: usize, ops: &[(&str, usize)], depth: u32) -> usize {
     let mut rng = Rng::with_seed(seed);
     let mut round = |_| {
-        let patterns: Vec<Pattern> = (0..4).map(|_| pattern(&mut rng, ops, depth)).collect();
+        let patterns: Vec<Pattern> = (0..patterns).map(|_| pattern(&mut rng, ops, depth)).collect();
         let (graph, operands) =
             (graph(&mut rng, ops), [Operands::Exact, Operands::ThroughViews][rng.usize(..2)]);
         let (matcher, subject) = (Matcher::new(patterns.clone(), operands).unwrap(), Subject::new(&graph));
@@ -97,11 +97,16 @@ fn agree(seed: u64, rounds: usize, ops: &[(&str, usize)], depth: u32) -> usize {
 
 #[test]
 fn every_feature_agrees() {
-    assert!(agree(1, 4000, &OPS, 3) > 1000);
+    assert!(agree(1, 3000, 4, &OPS, 3) > 1000);
+}
+
+#[test]
+fn many_patterns_at_once_agree() {
+    assert!(agree(3, 30, 150, &OPS, 2) > 100);
 }
 
 /// Here tries run long, so the machine remembers calls.
 #[test]
 fn deep_commutative_patterns_agree() {
-    assert!(agree(2, 300, &[OPS[0], OPS[0], OPS[0], OPS[0], OPS[0], OPS[5]], 4) > 100);
+    assert!(agree(2, 300, 4, &[OPS[0], OPS[0], OPS[0], OPS[0], OPS[0], OPS[5]], 4) > 100);
 }
