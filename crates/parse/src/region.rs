@@ -24,12 +24,24 @@ pub struct Region {
 
 /// Reads the graph of a Python file and the inputs that the file declares.
 pub fn parse_region(bytes: &[u8]) -> Result<Region, ParseError> {
-    read(bytes, true)
+    read(bytes, Wanted::Inputs)
 }
 
 /// Reads only the graph, for files whose inputs are stored elsewhere.
 pub fn parse_graph(bytes: &[u8]) -> Result<Graph, ParseError> {
-    read(bytes, false).map(|region| region.graph)
+    read(bytes, Wanted::Graph).map(|region| region.graph)
+}
+
+/// As [`parse_graph`], but quicker: of the code that makes inputs, only brackets and strings are checked.
+pub(crate) fn skim_graph(bytes: &[u8]) -> Result<Graph, ParseError> {
+    read(bytes, Wanted::GraphAlone).map(|region| region.graph)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    Inputs,
+    Graph,
+    GraphAlone,
 }
 
 /// Reads a signature such as `(T([4, 8], f32, stride=(1, 4)), S([32]))`, in either form of `shapes.txt`.
@@ -47,11 +59,11 @@ fn check_size(bytes: usize) -> Result<(), ParseError> {
     Ok(())
 }
 
-fn read(bytes: &[u8], with_inputs: bool) -> Result<Region, ParseError> {
+fn read(bytes: &[u8], wanted: Wanted) -> Result<Region, ParseError> {
     check_size(bytes.len())?;
     let source = crate::decode::decode(bytes)?;
-    let slim = Slim::new(&source)?;
-    let mut region = read_slim(&slim, with_inputs)?;
+    let slim = if wanted == Wanted::GraphAlone { Slim::for_graph(&source) } else { Slim::new(&source) }?;
+    let mut region = read_slim(&slim, wanted == Wanted::Inputs)?;
     region.graph.imports = crate::imports::needed(&region.graph, &slim.imports);
     Ok(region)
 }

@@ -3,8 +3,8 @@ use rayon::prelude::*;
 use recanon_ir::Diagnostic;
 use recanon_ir::stage::{InputSource, Message, Program, Source};
 
-use crate::region::arity_message;
-use crate::{ParseError, parse_graph, parse_region, parse_signature};
+use crate::region::{arity_message, skim_graph};
+use crate::{ParseError, parse_region, parse_signature};
 
 /// Files taken from the channel at a time.
 const BATCH: usize = 256;
@@ -23,7 +23,7 @@ pub fn parse_source(source: Source) -> (Option<Program>, Vec<Diagnostic>) {
             (region.graph, region.inputs)
         })
     } else {
-        parse_graph(&source.bytes).map(|graph| (graph, Default::default()))
+        skim_graph(&source.bytes).map(|graph| (graph, Default::default()))
     };
     let (graph, declared) = match parsed {
         Ok(parsed) => parsed,

@@ -33,13 +33,25 @@ pub(crate) struct Slim<'a> {
 /// The statement whose indented block the scanner is inside.
 #[derive(Clone, Copy, PartialEq)]
 enum Block {
-    Forward { indent: usize },
-    Main,
+    Forward {
+        indent: usize,
+    },
+    /// Its text is cut.
+    Unread,
     Other,
 }
 
 impl<'a> Slim<'a> {
     pub(crate) fn new(source: &'a str) -> Result<Slim<'a>, ParseError> {
+        Slim::scan(source, false)
+    }
+
+    /// Also cuts the code that loads a pattern's inputs, which is a third of the tokens of a stored one.
+    pub(crate) fn for_graph(source: &'a str) -> Result<Slim<'a>, ParseError> {
+        Slim::scan(source, true)
+    }
+
+    fn scan(source: &'a str, graph_only: bool) -> Result<Slim<'a>, ParseError> {
         let text = String::with_capacity(source.len());
         let mut slim = Slim {
             source,
@@ -67,8 +79,10 @@ impl<'a> Slim<'a> {
             block = match block {
                 _ if line.starts_with("def forward") => Block::Forward { indent },
                 Block::Forward { indent: outer } if indent > outer => block,
-                Block::Main if indent > 0 => block,
-                _ if indent == 0 && is_main_guard(line) => Block::Main,
+                Block::Unread if indent > 0 => block,
+                _ if indent == 0 && (is_main_guard(line) || (graph_only && is_for_inputs(line))) => {
+                    Block::Unread
+                }
                 _ => Block::Other,
             };
             let unread = ["import ", "from ", "\"\"\""].iter().any(|start| line.starts_with(start));
@@ -202,7 +216,7 @@ impl<'a> Slim<'a> {
             ));
         }
         let end = bytes.len().min(at + 1);
-        if block == Block::Main || (unread && !compound) {
+        if block == Block::Unread || (unread && !compound) {
             self.text.truncate(before.0);
             self.masks.truncate(before.1);
             self.cuts.truncate(before.2);
@@ -232,6 +246,12 @@ fn is_prose(word: &str, rest: &str) -> bool {
     next.is_some_and(|next| {
         !next.is_empty() && KEYWORDS.split(' ').all(|keyword| keyword != word && keyword != next)
     })
+}
+
+fn is_for_inputs(line: &str) -> bool {
+    ["def make_inputs(", "def _default_make_inputs(", "sys.path.insert("]
+        .iter()
+        .any(|start| line.starts_with(start))
 }
 
 fn is_main_guard(line: &str) -> bool {

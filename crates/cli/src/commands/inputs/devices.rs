@@ -21,7 +21,7 @@ pub(super) struct Devices {
     #[arg(long, value_name = "N", value_delimiter = ',')]
     gpus: Vec<u32>,
     /// The most memory to take on each device, such as 8GiB [default: 90% of what is free]
-    #[arg(long, value_name = "SIZE", value_parser = size)]
+    #[arg(long, value_name = "SIZE", value_parser = crate::flags::size)]
     memory: Option<u64>,
 }
 
@@ -119,20 +119,6 @@ fn share_out(sizes: &[u64], budgets: &[u64]) -> Vec<Vec<usize>> {
     }
     shares.iter_mut().for_each(|share| share.sort_unstable());
     shares
-}
-
-fn size(text: &str) -> Result<u64, &'static str> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let unit = unit.to_ascii_lowercase();
-    let (prefix, base) = match unit.strip_suffix("ib") {
-        Some(prefix) => (prefix, 1024_f64),
-        None => (unit.strip_suffix('b').unwrap_or(&unit), 1000.0),
-    };
-    let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == prefix);
-    match (number.trim().parse::<f64>(), power) {
-        (Ok(number), Some(power)) if number > 0.0 => Ok((number * base.powi(power as i32)).round() as u64),
-        _ => Err("expected a size, such as 8GiB or 500MB"),
-    }
 }
 
 #[cfg(test)]
