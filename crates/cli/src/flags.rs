@@ -1,6 +1,6 @@
 //! Flags that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use recanon_scan::Bindings;
 
@@ -9,6 +9,22 @@ pub(crate) struct Corpus {
     /// The corpus
     #[arg(long = "corpus", value_name = "DIR", default_value = "repros")]
     pub(crate) path: PathBuf,
+}
+
+impl Corpus {
+    /// Refuses an output that would replace one of the corpus's own files.
+    pub(crate) fn protect_from(&self, out: &Path) -> anyhow::Result<()> {
+        let (Ok(root), Ok(file)) = (self.path.canonicalize(), out.canonicalize()) else { return Ok(()) };
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let is_own = recanon_ir::folder::is_generated(&name)
+            || ["manifest.json", "repro_harness.py"].contains(&&*name);
+        anyhow::ensure!(
+            !(is_own && file.starts_with(root)),
+            "{}: this file is part of the corpus",
+            out.display()
+        );
+        Ok(())
+    }
 }
 
 #[derive(clap::Args)]
@@ -32,7 +48,7 @@ fn binding(text: &str) -> Result<(String, i64), &'static str> {
 
 #[derive(clap::Args)]
 pub(crate) struct Models {
-    /// Only the models whose name, or a part of it between slashes, fits; may be repeated
+    /// Only the models whose name, or a part of it between slashes, fits in any case; may be repeated
     #[arg(long = "model", value_name = "GLOB", value_parser = glob::Pattern::new)]
     globs: Vec<glob::Pattern>,
 }
@@ -52,7 +68,8 @@ impl Models {
     }
 
     pub(crate) fn includes(&self, model: &str) -> bool {
-        let fits = |name| self.globs.iter().any(|glob| glob.matches(name));
+        let any_case = glob::MatchOptions { case_sensitive: false, ..glob::MatchOptions::new() };
+        let fits = |name| self.globs.iter().any(|glob| glob.matches_with(name, any_case));
         self.is_all() || fits(model) || model.split('/').any(fits)
     }
 }

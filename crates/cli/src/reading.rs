@@ -4,8 +4,9 @@ use std::env;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
-use recanon_corpus::{Cache, Choice, Corpus};
+use recanon_corpus::{Cache, Choice, Corpus, CorpusError};
 use recanon_emit::Lock;
+use recanon_scan::ScanError;
 
 use crate::{Status, flags, pipeline, ui};
 
@@ -18,7 +19,16 @@ pub(crate) fn corpus(root: &Path, bind: &flags::Bind) -> anyhow::Result<(Kept, S
     let corpus = match cache() {
         Some(cache) => Corpus::read_cached(root, &bind.bindings(), &cache),
         None => Corpus::read(root, &bind.bindings()),
-    }?;
+    };
+    let corpus = corpus.map_err(|error| match error {
+        CorpusError::Scan(ScanError::NoCorpus(_)) => {
+            anyhow::anyhow!(
+                "{}: not a corpus; `recanon canonicalize` builds one from captures",
+                root.display()
+            )
+        }
+        other => other.into(),
+    })?;
     let status = ui::diagnostics(&corpus.diagnostics);
     Ok((Kept::new(corpus), status))
 }

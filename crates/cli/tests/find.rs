@@ -42,9 +42,11 @@ fn constants_and_filters_choose_among_points() {
     for (arguments, expected) in [
         ("sum(pow)", json!(["hf/large", "hf/small"])),
         ("sum(pow) --exact", json!([])),
+        ("sum(_,-1)", json!(["hf/large", "hf/small"])),
+        ("sum(_,dim=-2)", json!([])),
         ("pow(_,3)", json!(["hf/large"])),
         ("pow:f32", json!(["hf/small"])),
-        ("sum --model sm*", json!(["hf/small"])),
+        ("sum --model SM*", json!(["hf/small"])),
         ("sum --dtype bf16,f16", json!(["hf/large"])),
         ("sum --min-bytes 1kB", json!(["hf/large"])),
         ("sum --max-bytes 288", json!(["hf/small"])),
@@ -57,9 +59,26 @@ fn constants_and_filters_choose_among_points() {
 }
 
 #[test]
+fn an_operator_that_inductor_decomposes_points_to_its_named_query() {
+    assert!(corpus().run("find rms_norm", 0).stderr.contains("`rmsnorm`"));
+}
+
+#[test]
+fn no_command_writes_over_what_it_reads() {
+    let scratch = corpus();
+    let (before, folder) = (scratch.tree("repros"), scratch.list("repros/canonical").remove(0));
+    scratch.write("sweep.json", "{}");
+    scratch.run("top --emit-set repros/manifest.json", 2);
+    scratch.run("top --by bytes --timings sweep.json --emit-set ./sweep.json", 2);
+    scratch.run(&format!("export aaaa -o repros/canonical/{folder}/repro.py"), 2);
+    scratch.run(&format!("shrink aaaa -o repros/canonical/{folder}/repro.py -- false {{}}"), 2);
+    assert_eq!((scratch.tree("repros"), scratch.read("sweep.json")), (before, "{}".into()));
+}
+
+#[test]
 fn users_add_named_queries_and_see_their_mistakes() {
     let scratch = corpus();
-    scratch.write("repros/queries.txt", "# A sum of squares\nenergy = sum(square($x))\n");
+    scratch.write("repros/queries.txt", "# A sum of squares\nenergy = sum(squared($x))\n");
     scratch.write("more.txt", "either = energy | pow(_, 3)");
     assert!(scratch.run("find --list", 0).stdout.contains("A sum of squares"));
     assert_eq!(models(&scratch, "energy"), json!(["hf/small"]));

@@ -89,13 +89,16 @@ impl<'a> Subject<'a> {
 
     /// The dtype of `value`, if it is known to be a tensor.
     pub fn dtype(&self, value: Value) -> Option<DType> {
-        let annotation = match value {
-            Value::Param(index) => &self.graph.params().get(index)?.annotation,
-            Value::Node(index) => &self.graph.nodes().get(index)?.annotation,
-        };
         let inferred = self.types().and_then(|types| types.of(value).as_tensor());
-        let annotated = || annotation.as_ref().map(Annotation::text)?.split_once('[').map(|(name, _)| name);
+        let annotated = || self.annotation(value)?.text().split_once('[').map(|(name, _)| name);
         inferred.map(|tensor| tensor.dtype()).or_else(|| DType::from_name(annotated()?))
+    }
+
+    pub(crate) fn annotation(&self, value: Value) -> Option<&'a Annotation> {
+        match value {
+            Value::Param(index) => self.graph.params().get(index)?.annotation.as_ref(),
+            Value::Node(index) => self.graph.nodes().get(index)?.annotation.as_ref(),
+        }
     }
 
     pub(crate) fn node(&self, index: usize) -> &'a Node {

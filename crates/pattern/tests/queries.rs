@@ -31,6 +31,9 @@ fn each_form_finds_what_the_manual_says() {
         ("{mul.Tensor, sum}", "b c", "b c"),
         ("sum(_, [0, 1], False)", "b", "b"),
         ("sum(_, [0])", "", ""),
+        ("sum(_, dim=[-1, 0])", "b", "b"),
+        ("sum(_, -1)", "", ""),
+        ("cat(_, [1])", "g", "g"),
         ("sum(_, [0, ...], dtype=f64)", "b", "b"),
         ("sum(_, keepdim=True)", "", ""),
         ("sum(_:bf16)", "", "b"),
@@ -109,7 +112,7 @@ fn a_mistake_is_pointed_at() {
 #[test]
 fn random_text_is_read_or_refused_with_a_place_in_it() {
     let pieces: Vec<_> =
-        "add exp cat gelu square _ $x $y ( ( ) ) [ ] { } , | @ : * ! ~ = if and > ... -> 1e- -2 f32 ' é #"
+        "add exp cat gelu squared _ $x $y ( ( ) ) [ ] { } , | @ : * ! ~ = if and > ... -> 1e- -2 f32 ' é #"
             .split(' ')
             .collect();
     let (mut rng, mut accepted) = (fastrand::Rng::with_seed(5), 0);

@@ -111,6 +111,11 @@ fn pattern(change: &PatternChange) -> Vec<String> {
         Some(operators) => lines.extend(surplus("    ", "operators", operators)),
         None => {}
     }
+    if let Some((old, new)) = change.sides.old.as_ref().zip(change.sides.new.as_ref())
+        && old.outputs != new.outputs
+    {
+        lines.push(format!("    outputs: {} -> {}", old.outputs, new.outputs));
+    }
     if change.change == Change::Changed {
         lines.extend(change.points.iter().flat_map(point));
     }

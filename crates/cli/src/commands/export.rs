@@ -52,7 +52,9 @@ pub(super) struct Point {
 }
 
 impl Subject {
-    pub(super) fn read(&self) -> Result<(Point, Status)> {
+    /// The point, which is to be written to `out`.
+    pub(super) fn read(&self, out: Option<&Path>) -> Result<(Point, Status)> {
+        out.into_iter().try_for_each(|out| self.corpus.protect_from(out))?;
         ensure!(
             !self.compile || self.device.as_deref() != Some("meta"),
             "--compile compares values, and meta tensors have none"
@@ -70,7 +72,7 @@ impl Subject {
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
-    let (point, status) = args.subject.read()?;
+    let (point, status) = args.subject.read(args.out.as_deref())?;
     let source = recanon_emit::export(&point.graph, &point.inputs, &point.options);
     if let Some(out) = &args.out {
         write(out, &source)?;

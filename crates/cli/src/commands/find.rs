@@ -66,15 +66,15 @@ struct Place<'a> {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let mut library = queries::library(&args.corpus.path, &args.queries)?;
-    let Some(query) = &args.query else {
+    let Some(text_of_query) = &args.query else {
         return list(&library.queries(), args.json);
     };
     // The corpus may have custom operators that the query names. Without one, a bad query is still the news.
     let read = reading::corpus(&args.corpus.path, &args.bind);
     let patterns = read.iter().flat_map(|(corpus, _)| &corpus.patterns);
-    let query = queries::parse(&library, query).or_else(|_| {
+    let query = queries::parse(&library, text_of_query).or_else(|_| {
         patterns.flat_map(|pattern| pattern.graph.nodes()).for_each(|node| library.add_operator(&node.op));
-        queries::parse(&library, query)
+        queries::parse(&library, text_of_query)
     })?;
     let (corpus, status) = read?;
     args.filter.models.warn_if_none_in(&corpus);
@@ -82,6 +82,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let matcher = Matcher::new([query], if args.exact { Operands::Exact } else { Operands::ThroughViews })?;
     let found: Vec<Found> =
         corpus.patterns.par_iter().filter_map(|pattern| search(pattern, &matcher, &args.filter)).collect();
+    if found.is_empty() {
+        queries::point_to_named(&library, text_of_query);
+    }
     if args.json { ui::print_json(&found) } else { ui::print(text(&found, corpus.patterns.len())) }?;
     Ok(status)
 }

@@ -70,7 +70,7 @@ impl fmt::Display for Size {
 
 pub(crate) fn run(args: Args) -> Result<Status> {
     let mut runner = Runner::new(&args.command, args.timeout)?;
-    let (mut point, mut status) = args.subject.read()?;
+    let (mut point, mut status) = args.subject.read(Some(&args.out))?;
     let text = args.text.as_deref();
 
     let source = recanon_emit::export(&point.graph, &point.inputs, &point.options);
@@ -88,6 +88,13 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     export::write(&args.out, &source)?;
     let before = Size::of(&point.graph, &point.inputs);
     ui::note(format_args!("{before}: the command {failure}"));
+    if text.is_none() && ["ModuleNotFoundError", ": not found"].iter().any(|sign| first.tail().contains(sign))
+    {
+        ui::warning(format_args!(
+            "the command seems to lack something, and may fail on any file:{}",
+            first.tail()
+        ));
+    }
 
     point.options.title = format!("Shrunk by recanon from {}@{}.", point.pattern, point.id);
     let mut after = before;

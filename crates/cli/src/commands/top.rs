@@ -59,6 +59,17 @@ fn share(text: &str) -> Result<f64, &'static str> {
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
+    if let Some(out) = &args.emit_set {
+        args.corpus.protect_from(out)?;
+        let is_out = |timings: &Path| {
+            timings.canonicalize().is_ok_and(|it| out.canonicalize().is_ok_and(|out| out == it))
+        };
+        anyhow::ensure!(
+            !args.timings.as_deref().is_some_and(is_out),
+            "{}: the set would replace the timings",
+            out.display()
+        );
+    }
     let (corpus, mut status) = reading::corpus(&args.corpus.path, &args.bind)?;
     let timings = match &args.timings {
         Some(path) => timings(path, &corpus, &mut status)?,

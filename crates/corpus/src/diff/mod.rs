@@ -102,6 +102,8 @@ pub struct PatternState {
     pub dirs: Vec<String>,
     /// What identifies it.
     pub structure_hash: String,
+    /// How many values it returns.
+    pub outputs: usize,
     /// The sums over its points.
     #[serde(flatten)]
     pub totals: Totals,
@@ -174,6 +176,7 @@ fn pattern_change(programs: Both<Option<&Program>>) -> Option<PatternChange> {
     let state = |program: &Program| PatternState {
         dirs: program.dirs.iter().map(|dir| dir.to_string()).collect(),
         structure_hash: program.structure_hash.clone(),
+        outputs: program.outputs,
         totals: Totals::of(&program.calls),
     };
     (paired.is_some() || !points.is_empty()).then(|| PatternChange {

@@ -20,6 +20,7 @@ pub(super) struct Program<'a> {
     pub(super) dirs: Vec<&'a str>,
     /// Of the live nodes.
     pub(super) operators: Vec<&'a str>,
+    pub(super) outputs: usize,
     pub(super) calls: Vec<Call<'a>>,
 }
 
@@ -87,6 +88,7 @@ impl<'a> Program<'a> {
             structure_hash: pattern.structure_hash()?,
             dirs: vec![&pattern.name],
             operators,
+            outputs: pattern.graph.outputs().len(),
             calls,
         })
     }

@@ -45,7 +45,10 @@ impl Parser<'_> {
             self.separated(")", |parser| parser.argument(&mut call))?;
             call.exact_arity = self.accept("!");
         }
-        Ok(Pattern::of(Kind::Call(call)))
+        if self.is_replacement {
+            return Ok(Pattern::of(Kind::Call(call)));
+        }
+        Ok(super::dimensions::pattern_of(call, || self.fresh_scope()))
     }
 
     fn ops(&mut self) -> Result<Vec<Op>> {

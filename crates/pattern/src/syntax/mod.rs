@@ -1,6 +1,7 @@
 //! The text syntax of queries, rules and files of named queries.
 
 mod calls;
+mod dimensions;
 mod guards;
 mod lexer;
 mod parser;
@@ -29,6 +30,7 @@ pub(crate) fn rule(text: &str, library: &Library) -> Result<Rule, SyntaxError> {
     let pattern = parser.query()?;
     parser.expect("->")?;
     let start = parser.span().start;
+    parser.is_replacement = true;
     Rule::from_template(pattern, parser.whole()?).map_err(|error| SyntaxError::new(start..text.len(), error))
 }
 

@@ -24,6 +24,8 @@ pub(super) struct Parser<'a> {
     tokens: Vec<(Token<'a>, Range<usize>)>,
     pub(super) definitions: &'a [Definition],
     pub(super) operators: &'a [Op],
+    /// Whether the text says what to build, not what to find.
+    pub(super) is_replacement: bool,
     budget: &'a Budget,
     /// What makes the names here differ from those of every other use of a named query.
     scope: String,
@@ -40,7 +42,15 @@ impl<'a> Parser<'a> {
         let mut tokens = lexer::tokens(text, range)?;
         tokens.reverse();
         let Library { definitions, operators } = library;
-        Ok(Parser { tokens, definitions, operators, budget, scope: String::new(), arguments: Vec::new() })
+        Ok(Parser {
+            tokens,
+            definitions,
+            operators,
+            is_replacement: false,
+            budget,
+            scope: String::new(),
+            arguments: Vec::new(),
+        })
     }
 
     pub(super) fn peek(&self) -> Token<'a> {
@@ -235,8 +245,13 @@ impl<'a> Parser<'a> {
             let (name, count) = (&definition.name, definition.parameters.len());
             return Err(SyntaxError::new(span, format!("`{name}` takes {count} argument(s)")));
         }
-        let scope = format!("{PRIVATE_MARK}{}", self.budget.terms.replace(self.budget.terms.get() + 1));
+        let scope = self.fresh_scope();
         self.expand(index, arguments, scope).map_err(|error| SyntaxError::new(span, error.message))
+    }
+
+    /// A suffix that no other name has, and that hides a capture.
+    pub(super) fn fresh_scope(&self) -> String {
+        format!("{PRIVATE_MARK}{}", self.budget.terms.replace(self.budget.terms.get() + 1))
     }
 
     fn expand(&self, index: usize, arguments: Vec<Pattern>, scope: String) -> Result {

@@ -24,6 +24,20 @@ pub(super) fn parse(library: &Library, query: &str) -> Result<Pattern> {
     library.parse(query).map_err(|error| located(Path::new("query"), query, error))
 }
 
+/// Inductor decomposes `layer_norm` and the like, so the operator finds nothing where the named query would.
+pub(super) fn point_to_named(library: &Library, query: &str) {
+    let operator = query.split('(').next().unwrap_or_default().trim();
+    let letters = operator.replace('_', "");
+    let is_meant = |name: &&str| *name != query.trim() && letters.ends_with(&name.replace('_', ""));
+    if let Some(name) =
+        library.queries().into_iter().map(|(name, _)| name).filter(is_meant).max_by_key(|name| name.len())
+    {
+        ui::note(format_args!(
+            "note: `{operator}` here is one operator; the named query `{name}` also finds it decomposed"
+        ));
+    }
+}
+
 fn read(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
