@@ -50,7 +50,10 @@ impl Engine {
     /// # Errors
     /// [`Error::NoGpu`] without a CUDA 12 driver and a GPU of compute capability 7.5 or more.
     pub fn cuda(ordinal: u32) -> Result<Engine, Error> {
-        let pool = DevicePool::open(ordinal)?;
+        Engine::on_gpu(DevicePool::open(ordinal)?)
+    }
+
+    pub(crate) fn on_gpu(pool: DevicePool) -> Result<Engine, Error> {
         let budget = leave_headroom(pool.free_bytes()?);
         Ok(Engine {
             pool: Box::new(pool),

@@ -11,6 +11,7 @@ use crate::{Error, layout};
 
 pub(crate) fn write_safetensors(
     inputs: &Inputs,
+    name: impl Fn(usize) -> String,
     read: impl Fn(usize) -> Result<Vec<u8>, Error>,
     mut out: impl Write,
 ) -> Result<(), Error> {
@@ -26,7 +27,7 @@ pub(crate) fn write_safetensors(
         shape.extend((tensor.dtype() == DType::C128).then_some(2));
         let start = end;
         end += layout::logical_bytes(tensor) as usize;
-        entries.push((format!("arg{position}"), TensorInfo { dtype, shape, data_offsets: (start, end) }));
+        entries.push((name(position), TensorInfo { dtype, shape, data_offsets: (start, end) }));
     }
     let metadata = Metadata::new(None, entries).map_err(io::Error::other)?;
     let mut header = serde_json::to_vec(&metadata).map_err(io::Error::other)?;

@@ -1,4 +1,4 @@
-//! Generates the input tensors of a point, in GPU memory or on the CPU.
+//! Generates the input tensors of a point, in GPU memory or on the CPU, and runs and times PTX on them ([`Gpu`]).
 //!
 //! A value depends only on the seed, the argument's position and the element's position. Both devices give
 //! the same integers, and floats that differ by at most 0.001 deviations before they are rounded to their type.
@@ -48,8 +48,11 @@ mod pool;
 mod real;
 mod schedule;
 mod tensors;
+mod timing;
 
+pub use cuda::{Gpu, Kernel, KernelCall, Parameter};
 pub use engine::{Engine, Summary};
 pub use error::Error;
 pub use pointer::{DevicePointer, ElementType};
 pub use tensors::Tensors;
+pub use timing::{L2, Timing};

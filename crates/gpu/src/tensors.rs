@@ -1,5 +1,6 @@
 use std::fmt;
 use std::io::Write;
+use std::ops::Range;
 
 use recanon_ir::{InputSpec, TensorSpec};
 
@@ -93,7 +94,47 @@ impl<'a> Tensors<'a> {
     /// # Errors
     /// As [`Tensors::read`], or if `out` fails.
     pub fn write_safetensors(&self, out: impl Write) -> Result<(), Error> {
-        export::write_safetensors(self.plan.inputs, |position| self.read(position), out)
+        self.write_named_safetensors(|position| format!("arg{position}"), out)
+    }
+
+    /// As [`Tensors::write_safetensors`], with the name that `name` gives each position.
+    ///
+    /// # Errors
+    /// As [`Tensors::read`], or if `out` fails.
+    pub fn write_named_safetensors(
+        &self,
+        name: impl Fn(usize) -> String,
+        out: impl Write,
+    ) -> Result<(), Error> {
+        export::write_safetensors(self.plan.inputs, name, |position| self.read(position), out)
+    }
+
+    /// The device addresses from a tensor's first element to its last.
+    pub(crate) fn device_extent(&self, position: usize) -> Result<Range<u64>, Error> {
+        let (start, extent) = (self.address(position)?, layout::extent(self.spec(position)?));
+        if self.pool.is_gpu() { Ok(start..start + (extent.end - extent.start)) } else { Err(Error::NotOnGpu) }
+    }
+
+    /// The tensor's extent as it would be with the values of `source`, a view of `storage` of the same type.
+    pub(crate) fn extent_with(
+        &self,
+        position: usize,
+        source: &TensorSpec,
+        storage: &[u8],
+    ) -> Result<Vec<u8>, Error> {
+        let (tensor, from) = (self.spec(position)?, layout::extent(source));
+        let fits = source.shape() == tensor.shape() && source.dtype().size() == tensor.dtype().size();
+        let stored = storage.get(from.start as usize..from.end as usize).filter(|_| fits);
+        let stored = stored.ok_or(Error::DataLength(position))?;
+        let mut logical = host_memory::zeroed(layout::logical_bytes(source))?;
+        layout::gather(source, stored, &mut logical);
+        if tensor.is_contiguous() {
+            return Ok(logical);
+        }
+        let (start, extent) = (self.storage_start(position), layout::extent(tensor));
+        let mut bytes = self.pool.read(start + extent.start..start + extent.end)?;
+        layout::scatter(tensor, &logical, &mut bytes);
+        Ok(bytes)
     }
 
     fn spec(&self, position: usize) -> Result<&TensorSpec, Error> {

@@ -3,9 +3,13 @@
 
 #[cfg(feature = "load-driver")]
 mod driver;
+mod gpu;
+mod kernel;
 mod launch;
+mod timer;
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use cust::context::{Context, CurrentContext};
 use cust::device::{Device, DeviceAttribute};
@@ -15,11 +19,15 @@ use cust::module::Module;
 use cust::stream::{Stream, StreamFlags};
 use cust::{CudaApiVersion, CudaFlags};
 
+pub use self::gpu::Gpu;
+pub use self::kernel::{Kernel, KernelCall, Parameter};
 use self::launch::{Launch, MAX_JOBS, PTX, THREADS};
 use crate::pool::{Job, Pool};
-use crate::{Error, host_memory};
+use crate::{Error, cpu, host_memory};
 
 const STREAMS: usize = 4;
+/// So little is drawn on the host and copied in less time than the driver takes to compile our kernels.
+const SMALL_FILL_BYTES: u64 = 32 << 20;
 const OLDEST_DRIVER: i32 = 12;
 const OLDEST_GPU: (i32, i32) = (7, 5);
 
@@ -27,29 +35,38 @@ pub(crate) struct DevicePool {
     name: String,
     memory: DeviceBuffer<u8>,
     streams: Vec<Stream>,
-    module: Module,
+    module: OnceLock<Module>,
+    /// Whether small fills are made on the host, so that a short run never loads the kernels.
+    spares_module: bool,
     /// Last, so that it is dropped after everything that lives in it.
     context: Context,
 }
 
 impl DevicePool {
     pub fn open(ordinal: u32) -> Result<DevicePool, Error> {
-        let device = find_device(ordinal)?;
-        let context = Context::new(device).doing("create a context")?;
-        let streams = (0..STREAMS).map(|_| Stream::new(StreamFlags::DEFAULT, None));
-        let pool = DevicePool {
-            name: device.name().doing("name the GPU")?,
-            memory: allocate(0)?,
-            streams: streams.collect::<CudaResult<_>>().doing("create a stream")?,
-            module: Module::from_ptx(PTX, &[]).doing("load the kernels")?,
-            context,
-        };
+        let mut pool = DevicePool::open_for_little(ordinal)?;
+        pool.spares_module = false;
         // The driver defers part of the loading to the first launch. A job of no chunks gets that over with.
         for lane in 0..STREAMS {
             pool.launch(lane, Launch::idle(), 1)?;
             pool.wait(lane)?;
         }
         Ok(pool)
+    }
+
+    /// A pool that starts sooner, and is slower at small fills.
+    pub fn open_for_little(ordinal: u32) -> Result<DevicePool, Error> {
+        let device = find_device(ordinal)?;
+        let context = Context::new(device).doing("create a context")?;
+        let streams = (0..STREAMS).map(|_| Stream::new(StreamFlags::DEFAULT, None));
+        Ok(DevicePool {
+            name: device.name().doing("name the GPU")?,
+            memory: allocate(0)?,
+            streams: streams.collect::<CudaResult<_>>().doing("create a stream")?,
+            module: OnceLock::new(),
+            spares_module: true,
+            context,
+        })
     }
 
     pub fn free_bytes(&self) -> Result<u64, Error> {
@@ -63,7 +80,14 @@ impl DevicePool {
     }
 
     fn launch(&self, lane: usize, launch: Launch, tiles: u32) -> Result<(), Error> {
-        let kernel = self.module.get_function("fill").doing("find the kernel")?;
+        let module = match self.module.get() {
+            Some(module) => module,
+            None => {
+                let loaded = Module::from_ptx(PTX, &[]).doing("load the kernels")?;
+                self.module.get_or_init(|| loaded)
+            }
+        };
+        let kernel = module.get_function("fill").doing("find the kernel")?;
         let stream = &self.streams[lane];
         // SAFETY: the kernel takes one `Launch` and writes only the chunks of its jobs. `start` checks that
         // those lie in `memory`, which is freed only after waiting for every stream.
@@ -101,6 +125,14 @@ impl Pool for DevicePool {
     fn start(&mut self, lane: usize, jobs: &[Job], seed: u64) -> Result<(), Error> {
         assert!(jobs.iter().all(|job| job.end() <= self.memory.len() as u64), "a job lies outside the pool");
         self.enter()?;
+        if self.spares_module && jobs.iter().map(|job| job.end() - job.start).sum::<u64>() <= SMALL_FILL_BYTES
+        {
+            return jobs.iter().try_for_each(|job| {
+                let mut bytes: Vec<u8> = host_memory::zeroed(job.end() - job.start)?;
+                cpu::fill_chunks(job.fill, seed, bytes.as_chunks_mut().0);
+                self.write(lane, job.start, bytes)
+            });
+        }
         jobs.chunks(MAX_JOBS).try_for_each(|jobs| {
             let (launch, tiles) = Launch::new(self.address(), jobs, seed);
             self.launch(lane, launch, tiles)
@@ -178,5 +210,14 @@ impl<T> Doing<T> for CudaResult<T> {
     fn doing(self, action: &'static str) -> Result<T, Error> {
         // cust's `Display` asks the driver for the text, and fails if the driver does.
         self.map_err(|error| Error::Cuda { action, cause: format!("{error:?}") })
+    }
+}
+
+impl Doing<()> for cust::sys::CUresult {
+    fn doing(self, action: &'static str) -> Result<(), Error> {
+        match self {
+            Self::CUDA_SUCCESS => Ok(()),
+            failure => Err(Error::Cuda { action, cause: format!("{failure:?}") }),
+        }
     }
 }

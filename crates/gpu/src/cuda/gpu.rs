@@ -1,0 +1,158 @@
+//! A GPU to run other people's kernels on.
+
+use std::fmt;
+
+use cust::context::{Context, CurrentContext};
+use cust::device::DeviceAttribute;
+use cust::stream::{Stream, StreamFlags};
+use cust::sys;
+use recanon_ir::TensorSpec;
+
+use super::timer::Timer;
+use super::{DevicePool, Doing, Kernel, KernelCall, find_device};
+use crate::{Engine, Error, L2, Tensors, Timing};
+
+/// Loads PTX, launches it on generated tensors, and times it.
+///
+/// After a kernel faults, the whole process can use no GPU again, and one that hangs cannot be stopped. Run
+/// kernels that you do not trust in a child process.
+pub struct Gpu {
+    ordinal: u32,
+    name: String,
+    capability: (u32, u32),
+    peak_bandwidth: f64,
+    timer: Timer,
+    stream: Stream,
+    /// Last, so that it is dropped after everything that lives in it.
+    context: Context,
+}
+
+impl Gpu {
+    /// Opens the primary context of the GPU with this ordinal.
+    ///
+    /// # Errors
+    /// As [`Engine::cuda`].
+    pub fn open(ordinal: u32) -> Result<Gpu, Error> {
+        use DeviceAttribute::*;
+        let device = find_device(ordinal)?;
+        let context = Context::new(device).doing("create a context")?;
+        let attribute = |name| device.get_attribute(name).doing("describe the GPU").map(i32::unsigned_abs);
+        let bytes_per_transfer = f64::from(attribute(GlobalMemoryBusWidth)?) / 8.0;
+        Ok(Gpu {
+            ordinal,
+            name: device.name().doing("name the GPU")?,
+            capability: (attribute(ComputeCapabilityMajor)?, attribute(ComputeCapabilityMinor)?),
+            // The clock is in kilohertz, and there are two transfers in each cycle.
+            peak_bandwidth: 2e3 * f64::from(attribute(MemoryClockRate)?) * bytes_per_transfer,
+            timer: Timer::new(attribute(L2CacheSize)? as usize),
+            stream: Stream::new(StreamFlags::DEFAULT, None).doing("create a stream")?,
+            context,
+        })
+    }
+
+    /// The product name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The compute capability, such as `(9, 0)`.
+    pub fn capability(&self) -> (u32, u32) {
+        self.capability
+    }
+
+    /// The bytes a second that the memory's clock and bus allow.
+    pub fn peak_bandwidth(&self) -> f64 {
+        self.peak_bandwidth
+    }
+
+    /// An engine on this GPU. It draws small points on the host, so that a short run starts sooner.
+    ///
+    /// # Errors
+    /// As [`Engine::cuda`].
+    pub fn engine(&self) -> Result<Engine, Error> {
+        Engine::on_gpu(DevicePool::open_for_little(self.ordinal)?)
+    }
+
+    /// Compiles `ptx` and finds the entry `name`, which is to get `shared_bytes` of dynamic shared memory.
+    ///
+    /// # Errors
+    /// If the driver refuses the text, or the GPU has less shared memory.
+    pub fn load(&self, ptx: &str, name: &str, shared_bytes: u32) -> Result<Kernel, Error> {
+        self.enter()?;
+        Kernel::load(self.context.clone(), ptx, name, shared_bytes)
+    }
+
+    /// Gives a tensor the values of `source`, a view of `storage` with the same shape and element size.
+    ///
+    /// # Errors
+    /// If the two do not fit, or `tensors` are not on a GPU.
+    pub fn write(
+        &self,
+        tensors: &Tensors,
+        position: usize,
+        source: &TensorSpec,
+        storage: &[u8],
+    ) -> Result<(), Error> {
+        let target = tensors.device_extent(position)?;
+        if target.is_empty() {
+            return Ok(());
+        }
+        let bytes = tensors.extent_with(position, source, storage)?;
+        self.enter()?;
+        // SAFETY: the bytes are as many as the tensor's extent has, and live until the wait below.
+        unsafe {
+            sys::cuMemcpyHtoDAsync_v2(
+                target.start,
+                bytes.as_ptr().cast(),
+                bytes.len(),
+                self.stream.as_inner(),
+            )
+        }
+        .doing("copy to the GPU")?;
+        self.stream.synchronize().doing("copy to the GPU")
+    }
+
+    /// Makes the calls in order, and waits for them.
+    ///
+    /// # Errors
+    /// If a launch is refused or a kernel faults.
+    pub fn run(&self, calls: &[KernelCall]) -> Result<(), Error> {
+        self.enter()?;
+        calls.iter().try_for_each(|call| call.start(&self.stream))?;
+        self.stream.synchronize().doing("run the kernel")
+    }
+
+    /// Times the calls together, between CUDA events, after a warm-up and until the median is settled.
+    /// Before each run, and at the end, the tensors at `restored` get back the values that they have now.
+    ///
+    /// # Errors
+    /// As [`Gpu::run`], or if there is no memory for the copies.
+    pub fn time(
+        &mut self,
+        calls: &[KernelCall],
+        tensors: &Tensors,
+        restored: &[usize],
+        l2: L2,
+    ) -> Result<Timing, Error> {
+        self.enter()?;
+        let extents = restored.iter().map(|&position| tensors.device_extent(position));
+        self.timer.time(&self.stream, calls, &extents.collect::<Result<Vec<_>, _>>()?, l2)
+    }
+
+    fn enter(&self) -> Result<(), Error> {
+        CurrentContext::set_current(&self.context).doing("select the GPU")
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        // For the fields' own drops.
+        let _ = self.enter();
+    }
+}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Gpu").field(&self.name).finish()
+    }
+}
