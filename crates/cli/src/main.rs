@@ -54,6 +54,9 @@ enum Command {
     Export(commands::export::Args),
     /// Find the smallest export of a point on which a command still fails
     Shrink(commands::shrink::Args),
+    /// Parse, inspect, reproduce and replay the Triton traces that tritonparse records
+    #[command(subcommand)]
+    Trace(commands::trace::Command),
     /// Print the completion script for a shell
     Completions(commands::completions::Args),
 }
@@ -80,6 +83,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Command::Diff(args) => commands::diff::run(args),
         Command::Export(args) => commands::export::run(args),
         Command::Shrink(args) => commands::shrink::run(args),
+        Command::Trace(command) => commands::trace::run(command),
         Command::Completions(args) => commands::completions::run(args),
     }
 }

@@ -12,3 +12,4 @@ pub(crate) mod merge;
 pub(crate) mod show;
 pub(crate) mod shrink;
 pub(crate) mod top;
+pub(crate) mod trace;

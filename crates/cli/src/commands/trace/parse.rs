@@ -1,0 +1,8 @@
+use crate::Status;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {}
+
+pub(crate) fn run(_: Args) -> anyhow::Result<Status> {
+    anyhow::bail!("`trace parse` is not built yet")
+}

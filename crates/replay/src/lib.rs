@@ -1,0 +1,1 @@
+//! Launches and times the PTX that a Triton trace recorded.

@@ -1,0 +1,1 @@
+//! Writes a Python script that repeats one recorded Triton launch.
