@@ -1,6 +1,7 @@
 //! Flags that several commands share.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use recanon_scan::Bindings;
 
@@ -86,4 +87,9 @@ pub(crate) fn size(text: &str) -> Result<u64, &'static str> {
         (Ok(number), Some(power)) if number > 0.0 => Ok((number * base.powi(power as i32)).round() as u64),
         _ => Err("expected a size, such as 8GiB or 500MB"),
     }
+}
+
+pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    limit.filter(|limit| !limit.is_zero()).ok_or("expected a positive number of seconds")
 }

@@ -1,6 +1,7 @@
 //! The `recanon` command: flags, wiring of the stages, terminal output and exit status.
 
 mod commands;
+mod files;
 mod flags;
 mod pipeline;
 mod reading;

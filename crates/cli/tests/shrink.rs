@@ -29,7 +29,7 @@ fn corpus(script: &str) -> Scratch {
 #[track_caller]
 fn assert_only_erf_is_left(scratch: &Scratch, flags: &str) {
     let report =
-        scratch.run(&format!("shrink  {flags} --json -o small.py -- sh try.sh {{}}"), 0).json();
+        scratch.run(&format!("shrink abc123 {flags} --json -o small.py -- sh try.sh {{}}"), 0).json();
     assert_eq!((&report["before"]["nodes"], &report["after"]["nodes"]), (&40.into(), &1.into()));
     let small = recanon_parse::parse_region(scratch.read("small.py").as_bytes()).unwrap();
     assert_eq!(Vec::from_iter(small.graph.nodes().iter().map(|node| node.op.short_name())), ["erf"]);
@@ -77,7 +77,7 @@ fn a_hang_can_be_the_failure_and_its_processes_are_killed() {
 #[test]
 fn an_interrupt_kills_the_try_and_keeps_the_best_file() {
     let scratch = corpus("[ -e small.py ] || exit 1; sleep 600 & echo $! > new; mv new pids; wait");
-    let mut command = scratch.command("shrink  -o small.py -- sh try.sh {}");
+    let mut command = scratch.command("shrink abc123 -o small.py -- sh try.sh {}");
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     wait_until(|| scratch.path("pids").exists());
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();
@@ -96,7 +96,7 @@ fn there_must_be_a_failure_to_start_from() {
         ("-- ./missing {}", "could not run `./missing`"),
     ];
     for (arguments, message) in cases {
-        let stderr = scratch.run(&format!("shrink  -o small.py {arguments}"), 2).stderr;
+        let stderr = scratch.run(&format!("shrink abc123 -o small.py {arguments}"), 2).stderr;
         assert!(stderr.contains(message), "{stderr}");
     }
     assert!(!scratch.path("small.py").exists());

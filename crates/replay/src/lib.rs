@@ -1,1 +1,29 @@
-//! Launches and times the PTX that a Triton trace recorded.
+//! Launches and times the PTX that a Triton trace recorded, without Python, PyTorch or Triton.
+//!
+//! ```no_run
+//! use recanon_replay::{Options, Plan, Replayer, distinct};
+//!
+//! let recording = recanon_trace::Recording::read("trace.ndjson".as_ref())?;
+//! let mut replayer = Replayer::open(0)?;
+//! for (launch, count) in distinct(&recording.launches) {
+//!     let plan = Plan::new(recording.compilation_of(launch), launch)?;
+//!     let outcome = replayer.replay(&plan, &recording.files[launch.file], &Options::default(), None)?;
+//!     println!("{}: {count} x {} us", launch.name, outcome.timing.median_us);
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod blob;
+mod distinct;
+mod error;
+mod memory;
+mod parameters;
+mod plan;
+mod ptx;
+mod replayer;
+mod ttir;
+
+pub use distinct::distinct;
+pub use error::{ReplayError, Unreplayable};
+pub use plan::Plan;
+pub use replayer::{Options, Outcome, Replayer};

@@ -1,16 +1,13 @@
 //! `recanon export`: one point as a file that needs only PyTorch.
 
-use std::fs;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use recanon_emit::ExportOptions;
 use recanon_ir::{Device, Graph, Inputs};
 use serde_json::json;
 
-use crate::{Status, flags, reading, ui};
+use crate::{Status, files, flags, reading, ui};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -75,7 +72,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let (point, status) = args.subject.read(args.out.as_deref())?;
     let source = recanon_emit::export(&point.graph, &point.inputs, &point.options);
     if let Some(out) = &args.out {
-        write(out, &source)?;
+        files::write(out, &source)?;
     }
     if args.json {
         let file = args.out.as_deref().map(Path::to_string_lossy);
@@ -84,21 +81,4 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         ui::print(source.trim_end())?;
     }
     Ok(status)
-}
-
-/// Replaces a plain file in one step. Anything else, such as a link or a pipe, is written through.
-pub(super) fn write(path: &Path, source: &str) -> Result<()> {
-    let replace = || -> std::io::Result<()> {
-        if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
-            return fs::write(path, source);
-        }
-        let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        let mut file =
-            tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
-        file.write_all(source.as_bytes())?;
-        file.persist(path)?;
-        Ok(())
-    };
-    replace().with_context(|| format!("could not write {}", path.display()))
 }

@@ -12,8 +12,8 @@ use recanon_ir::{Graph, Inputs};
 use serde::Serialize;
 use serde_json::json;
 
-use super::export::{self, Subject};
-use crate::{Status, ui};
+use super::export::Subject;
+use crate::{Status, files, flags, ui};
 use failure::Failure;
 use runner::{Interrupted, Runner};
 
@@ -28,7 +28,7 @@ pub(crate) struct Args {
     #[arg(long, short, value_name = "FILE")]
     out: PathBuf,
     /// The time limit for each try
-    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = flags::seconds)]
     timeout: Duration,
     /// Print the result as JSON
     #[arg(long)]
@@ -36,11 +36,6 @@ pub(crate) struct Args {
     /// The command to try, in which {} stands for the exported file
     #[arg(last = true, required = true, value_name = "COMMAND")]
     command: Vec<String>,
-}
-
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    limit.filter(|limit| !limit.is_zero()).ok_or("expected a positive number of seconds")
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -85,7 +80,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
             first.tail()
         );
     };
-    export::write(&args.out, &source)?;
+    files::write(&args.out, &source)?;
     let before = Size::of(&point.graph, &point.inputs);
     ui::note(format_args!("{before}: the command {failure}"));
     if text.is_none() && ["ModuleNotFoundError", ": not found"].iter().any(|sign| first.tail().contains(sign))
@@ -102,7 +97,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         let source = recanon_emit::export(graph, inputs, &point.options);
         let fails = Failure::of(&runner.run(&source)?, text).as_ref() == Some(&failure);
         if fails {
-            export::write(&args.out, &source)?;
+            files::write(&args.out, &source)?;
             after = Size::of(graph, inputs);
             ui::note(format_args!("{after}: still fails (try {})", runner.tries()));
         }

@@ -1,11 +1,11 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use recanon_corpus::Corpus;
 use recanon_corpus::top::{self, Measure, Ranking, Row, Timings};
 
 use crate::ui::{self, count};
-use crate::{Status, flags, reading};
+use crate::{Status, files, flags, reading};
 
 const DEFAULT_ROWS: usize = 20;
 
@@ -101,7 +101,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         ranking.rows.truncate(limit);
     }
     if let Some(path) = &args.emit_set {
-        std::fs::write(path, ranking.benchmark_set()).with_context(|| path.display().to_string())?;
+        files::write(path, &ranking.benchmark_set())?;
     }
     if args.json { ui::print_json(&ranking) } else { ui::print(text(&ranking)) }?;
     Ok(status)

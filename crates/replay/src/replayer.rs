@@ -1,0 +1,98 @@
+//! Running plans on a GPU.
+
+use std::io::Write;
+use std::path::Path;
+
+use recanon_gpu::{Engine, Gpu, L2, Parameter, Timing};
+
+use crate::plan::Source;
+use crate::{Plan, ReplayError, Unreplayable, blob, ptx};
+
+/// How to replay.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// For the tensors that have no blob.
+    pub seed: u64,
+    /// What the cache holds when a timed run starts.
+    pub l2: L2,
+}
+
+/// A launch that ran.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// How long one run takes.
+    pub timing: Timing,
+    /// The arguments that got their saved values.
+    pub from_blobs: Vec<String>,
+    /// Those whose blobs were not found, and that were drawn instead.
+    pub missing_blobs: Vec<String>,
+}
+
+/// A GPU, and the memory that launches take turns in. See [`Gpu`] for what a faulty kernel does to the process.
+#[derive(Debug)]
+pub struct Replayer {
+    engine: Engine,
+    gpu: Gpu,
+}
+
+impl Replayer {
+    /// Opens the GPU with this ordinal.
+    pub fn open(ordinal: u32) -> Result<Replayer, ReplayError> {
+        let gpu = Gpu::open(ordinal)?;
+        Ok(Replayer { engine: gpu.engine()?, gpu })
+    }
+
+    /// The GPU.
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    /// Times the launch. Blobs are looked for beside the file `trace`. With `out`, every tensor as one run leaves it
+    /// is written there as safetensors, under its argument's name.
+    pub fn replay(
+        &mut self,
+        plan: &Plan,
+        trace: &Path,
+        options: &Options,
+        out: Option<&mut dyn Write>,
+    ) -> Result<Outcome, ReplayError> {
+        if !ptx::runs_on(&plan.target, self.gpu.capability()) {
+            return Err(Unreplayable::Architecture(plan.target.clone()).into());
+        }
+        let kernel = self.gpu.load(plan.ptx, plan.name, plan.shared_bytes)?;
+        let tensors = self.engine.generate(&plan.inputs, options.seed)?;
+        let (mut from_blobs, mut missing_blobs) = (Vec::new(), Vec::new());
+        for (position, (name, tensor)) in plan.tensors.iter().enumerate() {
+            let Some(recorded) = &tensor.blob else { continue };
+            let Some(path) = recorded.locate(trace) else {
+                missing_blobs.push(name.clone());
+                continue;
+            };
+            let saved = blob::read(&path, &recorded.hash, tensor)
+                .map_err(|cause| ReplayError::Blob { path, cause })?;
+            self.gpu.write(&tensors, position, &saved.view, &saved.storage)?;
+            from_blobs.push(name.clone());
+        }
+
+        let parameter = |source: &Source| match *source {
+            Source::Scalar(bits) => Ok(bits),
+            Source::Tensor(position) => tensors.address(position).map(Parameter::B64),
+        };
+        let parameters: Vec<_> = plan.sources.iter().map(parameter).collect::<Result<_, _>>()?;
+        let calls = [kernel.call(plan.grid, plan.block, &parameters)];
+        // What is saved must not depend on the reading of the TTIR.
+        let restored = if out.is_some() { (0..plan.inputs.specs().len()).collect() } else { plan.restored() };
+        let timing = self.gpu.time(&calls, &tensors, &restored, options.l2)?;
+        if let Some(out) = out {
+            self.gpu.run(&calls)?;
+            let name = |position: usize| match plan.tensors.get(position) {
+                Some((name, _)) => name.clone(),
+                None => format!("scratch.{}", position - plan.tensors.len()),
+            };
+            tensors.write_named_safetensors(name, out)?;
+        }
+        Ok(Outcome { timing, from_blobs, missing_blobs })
+    }
+}
