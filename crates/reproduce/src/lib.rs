@@ -1,1 +1,24 @@
-//! Writes a Python script that repeats one recorded Triton launch.
+//! Finds a recorded Triton launch, and writes a Python script that repeats it.
+//!
+//! Nothing that a trace holds is run here: Python source is only read.
+
+mod arguments;
+mod blob;
+mod call;
+mod error;
+mod files;
+mod filter;
+mod kernel;
+mod module;
+mod python;
+mod script;
+mod select;
+mod template;
+mod tensor;
+
+pub use error::ReproduceError;
+pub use files::{Options, Written, reproduce};
+pub use filter::Filter;
+pub use kernel::{KernelImport, KernelOrigin};
+pub use select::{Selection, launches_of};
+pub use template::Template;

@@ -101,12 +101,14 @@ pub struct Launch {
     /// Its place among that file's records, from 0: the peer's line.
     pub record: usize,
     arguments: Option<Box<str>>,
+    inductor_arguments: Option<Box<str>>,
 }
 
 impl Launch {
     /// The launch that `event` records, as the first of its name, file and record.
     pub fn from_event(event: &Value) -> Launch {
         let metadata = &event["compilation_metadata"];
+        let inductor = &event["extracted_inductor_args"];
         let arguments =
             event["extracted_args"].as_object().filter(|named| named.values().all(Value::is_object));
         Launch {
@@ -117,7 +119,21 @@ impl Launch {
             file: 0,
             record: 0,
             arguments: arguments.map(|_| event["extracted_args"].to_string().into()),
+            inductor_arguments: inductor
+                .as_object()
+                .filter(|named| !named.is_empty())
+                .map(|_| inductor.to_string().into()),
         }
+    }
+
+    /// Whether its arguments were recorded.
+    pub fn has_arguments(&self) -> bool {
+        self.arguments.is_some()
+    }
+
+    /// The `extracted_inductor_args`, if there are any.
+    pub fn inductor_descriptors(&self) -> Option<Map<String, Value>> {
+        serde_json::from_str(self.inductor_arguments.as_ref()?).ok()
     }
 
     /// The `extracted_args` as recorded, in the order of the signature; none if they were not.

@@ -24,6 +24,8 @@ pub struct Recording {
     by_hash: FxHashMap<String, usize>,
     /// None for a name that several compilations have.
     by_name: FxHashMap<String, Option<usize>>,
+    /// The `compilation_metadata` of the first launch of each hash.
+    launched_as: FxHashMap<String, Value>,
 }
 
 impl Recording {
@@ -46,6 +48,10 @@ impl Recording {
                         let count = counts.entry(launch.name.clone()).or_default();
                         (launch.id, launch.file, launch.record) = (*count, file, index);
                         *count += 1;
+                        if let Some(hash) = &launch.hash {
+                            let metadata = || event["compilation_metadata"].clone();
+                            recording.launched_as.entry(hash.clone()).or_insert_with(metadata);
+                        }
                         recording.launches.push(launch);
                     }
                     Ok(event) if event["event_type"] == "compilation" && event["is_fake"] != true => {
@@ -75,6 +81,12 @@ impl Recording {
             None => (*self.by_name.get(&launch.name)?)?,
         };
         self.compilations.get(index)
+    }
+
+    /// The options of a launch, which it may record even where its compilation is missing.
+    pub fn metadata_of(&self, launch: &Launch) -> Option<&Value> {
+        let own = launch.hash.as_ref().and_then(|hash| self.launched_as.get(hash));
+        own.or_else(|| Some(self.compilation_of(launch)?.metadata()))
     }
 
     /// The whole event of a launch, which is read again from its file.
