@@ -17,6 +17,8 @@ pub(crate) struct Arguments {
     pub imports: BTreeSet<String>,
     /// Triton functions that are passed as arguments.
     pub functions: BTreeSet<String>,
+    /// Whether such a function was left out, since the TTIR has it inlined.
+    pub only_fit_ttir: bool,
     /// From a path below the script's folder to the file to copy there.
     pub blobs: BTreeMap<PathBuf, PathBuf>,
     pub warnings: Vec<String>,
@@ -138,7 +140,10 @@ impl Builder<'_> {
             "tuple" | "list" => python::literal(repr),
             "Size" => Some(format!("torch.Size({})", python::literal(inside("torch.Size(", ")")?)?)),
             "constexpr" => Some(format!("tl.constexpr({})", python::literal(inside("constexpr[", "]")?)?)),
-            "JITFunction" if !self.has_source => Some("None".into()),
+            "JITFunction" if !self.has_source => {
+                self.built.only_fit_ttir = true;
+                Some("None".into())
+            }
             "JITFunction" => {
                 let name = inside("JITFunction(", ")")?
                     .rsplit([':', '.'])

@@ -57,13 +57,16 @@ pub(crate) fn recorded_path(compilation: &Compilation) -> Option<&str> {
 
 /// The recorded path, then its last parts below the trace's folder and the three above that.
 fn candidates(recorded: &Path, trace: &Path) -> Vec<PathBuf> {
-    let trace = std::path::absolute(trace).unwrap_or_default();
+    let folder = std::path::absolute(trace)
+        .ok()
+        .and_then(|trace| trace.parent()?.canonicalize().ok())
+        .unwrap_or_default();
     let parts: Vec<_> =
         recorded.iter().rev().take(4).take_while(|part| *part != ".." && *part != "/").collect();
     let below = |folder: &Path| -> Vec<PathBuf> {
         (1..=parts.len()).map(|count| folder.join(parts[..count].iter().rev().collect::<PathBuf>())).collect()
     };
-    std::iter::once(recorded.into()).chain(trace.ancestors().skip(1).take(4).flat_map(below)).collect()
+    std::iter::once(recorded.into()).chain(folder.ancestors().take(4).flat_map(below)).collect()
 }
 
 impl Source {
@@ -109,7 +112,7 @@ impl Source {
         let found =
             self.module.dependencies(uses.iter().chain(also).cloned().chain([package]).collect(), name);
         let mut missing = found.missing;
-        missing.extend(found.defined.iter().chain([name]).filter(|name| script::is_reserved(name)).cloned());
+        missing.extend(found.defined.iter().filter(|name| script::is_reserved(name)).cloned());
         if !missing.is_empty() {
             return Err(missing);
         }
@@ -122,9 +125,11 @@ impl Source {
         }
         let options = if options.is_empty() { String::new() } else { format!("({})", options.join(", ")) };
         let mut parts = found.definitions;
-        parts.push(format!("@{jit}{options}\n{text}"));
+        let free = script::free_name(name);
+        parts
+            .push(format!("@{jit}{options}\n{}", text.replacen(&format!(" {name}"), &format!(" {free}"), 1)));
         Ok(Kernel {
-            name: name.clone(),
+            name: free,
             text: parts.join("\n\n\n"),
             imports: found.imports,
             origin: KernelOrigin::Source,
@@ -182,10 +187,7 @@ pub(crate) fn signature_only(
         }
         parameters += &format!("    {name}{annotation},\n");
     }
-    let mut name = python::identifier(compilation.name());
-    if script::is_reserved(&name) {
-        name.push('_');
-    }
+    let name = script::free_name(&python::identifier(compilation.name()));
     let text = format!(
         "@triton.jit(do_not_specialize=[{}])\ndef {name}(\n{parameters}):\n    \
          pass  # The recorded TTIR takes the place of this body.",

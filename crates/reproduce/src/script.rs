@@ -24,7 +24,8 @@ const HELPERS: [(&str, &[&str]); 6] = [
 ];
 
 const GLOBALS: &str = "Any DEVICE Path TensorDescriptor gzip hashlib imported_kernel_function importlib io \
-    launch_kernel make_args math os sys tk tk_layout tl torch triton";
+    launch_kernel make_args math os sys tk tk_layout tl torch triton \
+    all dict float getattr int isinstance len list next print slice str sum tuple type zip";
 
 /// What tritonparse's templates call to get the arguments.
 const LOADERS: &str = "def create_args_from_json(_: Any) -> Any:\n    return make_args()\n\n\n\
@@ -37,6 +38,11 @@ const VERBOSE: &str = "if os.environ.get(\"TRITONPARSE_REPRODUCE_VERBOSE\") == \
 /// Whether the script needs this global name for itself.
 pub(crate) fn is_reserved(name: &str) -> bool {
     GLOBALS.split(' ').chain(HELPERS.map(|(helper, _)| helper)).any(|own| own == name)
+}
+
+/// `name`, changed if it is reserved.
+pub(crate) fn free_name(name: &str) -> String {
+    format!("{name}{}", if is_reserved(name) { "_" } else { "" })
 }
 
 fn helper(name: &str) -> &'static str {
@@ -58,7 +64,7 @@ pub(crate) struct Script<'a> {
     pub warnings: Vec<String>,
 }
 
-/// The folder for a compilation's stages, below the script's.
+/// The file for a compilation's stage, below the script's folder.
 pub(crate) fn stage_path(compilation: &Compilation, extension: &str) -> PathBuf {
     let hash: String = compilation.hash().chars().filter(char::is_ascii_alphanumeric).take(16).collect();
     format!("captured_irs/{}_{hash}.{extension}", python::identifier(compilation.name())).into()
@@ -131,7 +137,7 @@ impl<'a> Script<'a> {
 
         let file = kernel::recorded_path(compilation)
             .zip(source.as_ref())
-            .filter(|_| import == KernelImport::Default);
+            .filter(|_| import == KernelImport::Default && !arguments.only_fit_ttir);
         let function = file.map_or(kernel.name.clone(), |(path, source)| {
             let (path, name) = (python::string(path), python::string(source.name()));
             format!("import_kernel(\n    Path({path}), {name}, {}\n)", kernel.name)

@@ -124,9 +124,10 @@ fn statistics(descriptor: &Value) -> Option<Generator> {
 impl Blob {
     /// The file: under `saved_tensors` beside `trace` or in one of the two folders above, else where it was recorded.
     pub fn locate(&self, trace: &Path) -> Option<PathBuf> {
-        let trace = std::path::absolute(trace).ok()?;
+        let folder = std::path::absolute(trace).ok()?.parent()?.to_owned();
+        let folder = folder.canonicalize().unwrap_or(folder);
         let below = |folder: &Path| folder.join("saved_tensors").join(self.hash.get(..2).unwrap_or_default());
-        let folders = trace.ancestors().skip(1).take(3).map(below);
+        let folders = folder.ancestors().take(3).map(below);
         let beside = folders.flat_map(|folder| {
             ["bin", "bin.gz"].map(|ending| folder.join(format!("{}.{ending}", self.hash)))
         });

@@ -70,13 +70,13 @@ fn list_kernels(recording: &Recording, launches: &[&Launch], args: &Args) -> any
     }
     let rows = Vec::from_iter(kernels.iter().map(|(name, kernel)| {
         [
-            name.to_string(),
             kernel.launches.to_string(),
             kernel.with_arguments.to_string(),
             kernel.hashes.len().to_string(),
+            name.to_string(),
         ]
     }));
-    ui::print(ui::table(["kernel", ">launches", ">with arguments", ">variants"], &rows))?;
+    ui::print(ui::table([">launches", ">with arguments", ">variants", "kernel"], &rows))?;
     ui::print(format_args!("{}, {}", ui::count(rows.len(), "kernel"), counted(launches.len())))
 }
 

@@ -1,0 +1,168 @@
+//! `recanon trace reproduce`: what it writes and refuses. `tests/test_reproduce.py` runs the scripts.
+
+mod support;
+
+use serde_json::{Value, json};
+use support::Scratch;
+
+const KERNEL: &str = "@triton.autotune(configs=CONFIGS, key=[])\n@triton.jit\n\
+    def scale(x, BLOCK: tl.constexpr, n, *, bias=None):\n    tl.store(x, twice(n))\n";
+const HELPERS: &str =
+    "import triton\nTWO = tl.constexpr(2)\nUNUSED = 1\n\n@triton.jit\ndef twice(n):\n    return n * TWO\n\n";
+const TTIR: &str =
+    "module {\n  tt.func public @scale(%x: !tt.ptr<f32> {tt.divisibility = 16 : i32}, %n: i64) {\n";
+
+/// BLAKE2b-512 of `abc`, from RFC 7693.
+const ABC: &str = "ba80a53f981c4d0d6a2797b69f12f6e94c212f14685ac4b74b12bb6fdbffa2d1\
+    7d87c5392aab792dc252d5de4533cc9518d38aa8dbf1925ab92386edd4009923";
+
+/// A trace in `logs`, below the kernel's file. `edit` gets the compilation's payload and the launch.
+fn traced(edit: impl FnOnce(&mut Value, &mut Value)) -> Scratch {
+    let mut payload = json!({
+        "metadata": {
+            "name": "scale", "hash": "aa", "num_warps": 8, "num_stages": 2, "num_ctas": 1, "maxnreg": 64,
+            "enable_fp_fusion": true, "src_constants": {"(1,)": 16},
+        },
+        "file_content": {"scale.ttir": TTIR},
+        "python_source": {"file_path": "/no/such/folder/mine.py", "code": KERNEL},
+    });
+    let mut launch = json!({
+        "event_type": "launch", "name": "scale", "grid": [3], "compilation_metadata": {"hash": "aa"},
+        "extracted_args": {
+            "BLOCK": {"type": "int", "value": 16},
+            "n": {"type": "int", "value": 5},
+            "x": {"type": "tensor", "dtype": "torch.float32", "shape": [4]},
+        },
+    });
+    edit(&mut payload, &mut launch);
+    let scratch = Scratch::new();
+    scratch.write(
+        "logs/t.ndjson",
+        format!("{}\n{launch}\n", json!({"event_type": "compilation", "payload": payload})),
+    );
+    scratch.write("mine.py", format!("{HELPERS}{KERNEL}"));
+    scratch
+}
+
+/// The report and the script.
+#[track_caller]
+fn reproduce(scratch: &Scratch, flags: &str, status: i32) -> (Value, String) {
+    let report = scratch.run(&format!("trace reproduce logs/t.ndjson --json {flags}"), status).json();
+    let script = scratch.read(report["script"].as_str().unwrap());
+    (report, script)
+}
+
+#[track_caller]
+fn assert_holds(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no `{part}` in:\n{text}");
+    }
+}
+
+#[test]
+fn embeds_what_the_kernel_needs_and_no_more() {
+    let (_, script) = reproduce(&traced(|_, _| {}), "--kernel-import copy", 0);
+    assert_holds(
+        &script,
+        &["TWO = tl.constexpr(2)", "def twice(n)", "(**args_dict, num_warps=8, num_stages=2, maxnreg=64)"],
+    );
+    for absent in ["UNUSED", "autotune", "import_kernel", "fill_saved", "PLACEHOLDER"] {
+        assert!(!script.contains(absent), "{absent}");
+    }
+    assert!(script.find("\"x\":") < script.find("\"BLOCK\":"));
+}
+
+#[test]
+fn takes_helpers_from_a_whole_file_source() {
+    let scratch = traced(|payload, _| {
+        payload["python_source"] = json!({"code": format!("{HELPERS}{KERNEL}"), "function_start_line": 9});
+    });
+    assert_holds(&reproduce(&scratch, "", 0).1, &["def twice(n)", "imported_kernel_function = scale\n"]);
+}
+
+#[test]
+fn falls_back_on_ttir_where_the_file_has_changed() {
+    let scratch = traced(|_, _| {});
+    scratch.write("mine.py", format!("{HELPERS}{}", KERNEL.replace("(n)", "(n + 1)")));
+    let (report, script) = reproduce(&scratch, "", 1);
+    assert_holds(report["warnings"][0].as_str().unwrap(), &["`twice`", "TTIR"]);
+    assert_holds(&script, &["BLOCK: tl.constexpr,", "n: tl.int64,", "ir_override=recorded_ttir("]);
+    assert_eq!(scratch.read(report["needs"][0].as_str().unwrap()), TTIR);
+}
+
+#[test]
+fn keeps_every_script() {
+    let scratch = traced(|_, _| {});
+    for _ in 0..3 {
+        reproduce(&scratch, "--line 1", 0);
+    }
+    let (report, script) = reproduce(&scratch, "--kernel scale --embed-context", 0);
+    assert!(report["context"].is_null() && script.contains("CONTEXT_JSON = "));
+    let names = scratch.list("repro_output/scale");
+    assert_eq!(names.len(), 7, "{names:?}");
+    assert!(names.iter().all(|name| name.starts_with("repro_line1_")));
+}
+
+#[test]
+fn verifies_saved_tensors() {
+    let scratch = traced(|_, launch| launch["extracted_args"]["x"]["tensor_hash"] = ABC.into());
+    assert_holds(reproduce(&scratch, "", 1).0["warnings"][0].as_str().unwrap(), &["\"x\"", "saved_tensors"]);
+    let blob = format!("saved_tensors/ba/{ABC}.bin");
+    scratch.write(&format!("logs/{blob}"), "abd");
+    assert_holds(&scratch.run("trace reproduce logs", 2).stderr, &[&blob, "recorded hash"]);
+    scratch.write(&format!("logs/{blob}"), "abc");
+    reproduce(&scratch, "", 0);
+    assert_eq!(scratch.read(&format!("repro_output/scale/{blob}")), "abc");
+}
+
+#[test]
+fn names_an_argument_that_it_cannot_rebuild() {
+    let scratch =
+        traced(|_, launch| launch["extracted_args"]["bias"] = json!({"type": "tuple", "repr": "(f(),\n1)"}));
+    let (report, script) = reproduce(&scratch, "", 1);
+    assert_holds(report["warnings"][0].as_str().unwrap(), &["\"bias\"", "tuple"]);
+    assert_holds(&script, &["\"bias\": None,  # TODO: this was a tuple: (f(),\\n1)\n"]);
+}
+
+#[test]
+fn a_name_stays_below_the_output_folder() {
+    let (report, _) = reproduce(&traced(|_, launch| launch["name"] = "../up".into()), "", 0);
+    assert!(report["script"].as_str().unwrap().starts_with("repro_output/___up/"));
+}
+
+#[test]
+fn fills_a_template() {
+    let scratch = traced(|_, _| {});
+    scratch
+        .write("own.py", "# {{KERNEL_NAME_PLACEHOLDER}}\nif True:\n  # {{LAUNCH_KERNEL_BODY_PLACEHOLDER}}\n");
+    let (report, script) = reproduce(&scratch, "--template own.py", 0);
+    assert_holds(report["script"].as_str().unwrap(), &["repro_line1_own_"]);
+    assert_eq!(script, "# scale\nif True:\n  grid, args_dict = make_args()\n");
+    scratch.write("own.py", "# {{TYPO_PLACEHOLDER}}\n");
+    assert_holds(&scratch.run("trace reproduce logs --template own.py --out-dir new", 2).stderr, &["TYPO"]);
+    assert!(!scratch.path("new").exists());
+}
+
+#[test]
+fn refuses_with_the_reason() {
+    for (pointer, value, reason) in [
+        ("/extracted_args", json!({"_note": "graph capture"}), "TRITON_TRACE_LAUNCH=1"),
+        ("/extracted_args", json!({}), "`x` was not recorded"),
+        ("/extracted_args/x/dtype", json!("torch.a()"), "impossible"),
+        ("/extracted_args/x/shape", json!([u64::MAX, 9]), "impossible"),
+        ("/compilation_metadata/hash", json!("bb"), "compilation is not in the trace"),
+        ("/grid", json!([]), "no grid"),
+    ] {
+        let scratch = traced(|_, launch| *launch.pointer_mut(pointer).unwrap() = value);
+        assert_holds(&scratch.run("trace reproduce logs", 2).stderr, &[reason]);
+        assert!(!scratch.path("repro_output").exists());
+    }
+    let scratch = traced(|_, _| {});
+    for (flags, reason) in [
+        ("--line 0", "the nearest is line 1"),
+        ("--kernel scale --launch-id 1", "from 0 to 0"),
+        ("--kernel Scal", "did you mean `scale`?"),
+    ] {
+        assert_holds(&scratch.run(&format!("trace reproduce logs {flags}"), 2).stderr, &[reason]);
+    }
+}
