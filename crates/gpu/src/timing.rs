@@ -6,6 +6,8 @@ const LEAST_RUNS: usize = 32;
 const MOST_RUNS: usize = 2048;
 /// The standard error of the median, as a share of it, at which timing stops.
 const PRECISION: f64 = 0.003;
+/// Or in microseconds: events cannot tell much less apart.
+const RESOLUTION_US: f64 = 0.05;
 /// After this long, timing stops as soon as it has [`FEWEST_RUNS`].
 const PATIENCE: Duration = Duration::from_secs(1);
 const FEWEST_RUNS: usize = 3;
@@ -47,7 +49,8 @@ impl Timing {
 
     pub(crate) fn is_enough(&self, elapsed: Duration) -> bool {
         // For normal noise, the median's standard error is 0.93 interquartile ranges over the root of the count.
-        let is_precise = 0.93 * self.spread_us / (self.runs as f64).sqrt() <= PRECISION * self.median_us;
+        let is_precise = 0.93 * self.spread_us / (self.runs as f64).sqrt()
+            <= RESOLUTION_US.max(PRECISION * self.median_us);
         (self.runs >= LEAST_RUNS && is_precise)
             || self.runs >= MOST_RUNS
             || (self.runs >= FEWEST_RUNS && elapsed >= PATIENCE)
