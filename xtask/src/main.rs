@@ -32,7 +32,7 @@ enum Task {
     Lint,
     /// Fuzz one of the readers with libFuzzer
     Fuzz {
-        #[arg(value_parser = ["python", "shapes_txt", "expression"])]
+        #[arg(value_parser = ["python", "shapes_txt", "expression", "trace_log", "trace_locations"])]
         target: String,
         /// How long to run
         #[arg(long, default_value_t = 600)]

@@ -1,12 +1,20 @@
 //! Reads, joins and maps the Triton traces that tritonparse records.
 
+mod analysis;
 mod argument;
 mod error;
 mod event;
+mod json;
+mod locations;
 mod log;
+mod mapping;
+mod parse;
 mod recording;
+mod stage;
 
 pub use argument::{Argument, Blob, TensorArgument};
 pub use error::TraceError;
 pub use event::{Compilation, Launch};
+pub use mapping::source_mappings;
+pub use parse::{ParseOptions, ParseReport, ParsedFile, Ranks, parse};
 pub use recording::Recording;

@@ -1,0 +1,76 @@
+//! The output folder, which is built beside its place and then moved there.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use recanon_ir::Diagnostic;
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use tempfile::TempDir;
+
+use super::{FILE_LIST, sources};
+
+pub(super) struct Destination {
+    path: PathBuf,
+    replaces: bool,
+    /// Holds the new folder, and in the end the old one.
+    scratch: TempDir,
+}
+
+impl Destination {
+    pub(super) fn prepare(out: &Path, source: &Path, overwrite: bool) -> Result<Destination, Diagnostic> {
+        let prepared = || {
+            let replaces = out.symlink_metadata().is_ok();
+            let path = if replaces { out.canonicalize() } else { std::path::absolute(out) }?;
+            if replaces && let Some(reason) = refusal(&path, source, overwrite)? {
+                return Err(io::Error::other(reason));
+            }
+            let parent = path.parent().unwrap_or(&path);
+            fs::create_dir_all(parent)?;
+            let scratch = TempDir::with_prefix_in(".recanon-trace-", parent)?;
+            let destination = Destination { path, replaces, scratch };
+            fs::create_dir(destination.staged()).map(|()| destination)
+        };
+        prepared().map_err(|error| Diagnostic::error(out, error))
+    }
+
+    pub(super) fn staged(&self) -> PathBuf {
+        self.scratch.path().join("new")
+    }
+
+    pub(super) fn replaces(&self) -> bool {
+        self.replaces
+    }
+
+    pub(super) fn commit(self) -> io::Result<()> {
+        let new = self.staged();
+        if !self.replaces {
+            return fs::rename(new, &self.path);
+        }
+        if renameat_with(CWD, &new, CWD, &self.path, RenameFlags::EXCHANGE).is_ok() {
+            return Ok(());
+        }
+        // Some file systems cannot exchange.
+        let old = self.scratch.path().join("old");
+        fs::rename(&self.path, &old)?;
+        fs::rename(new, &self.path).inspect_err(|_| _ = fs::rename(&old, &self.path))
+    }
+}
+
+/// Why what is at `path` must stay.
+fn refusal(path: &Path, source: &Path, overwrite: bool) -> io::Result<Option<&'static str>> {
+    if !path.is_dir() {
+        return Ok(Some("this exists, and is not a folder"));
+    }
+    if !overwrite {
+        return Ok(Some("this folder exists; pass --overwrite to replace it"));
+    }
+    let entries = sources::entries(path)?;
+    let holds_source = source.canonicalize().is_ok_and(|source| source.starts_with(path));
+    Ok(if holds_source || entries.iter().any(|entry| sources::is_raw_log(entry)) {
+        Some("this folder holds the source or other raw logs, so it is not replaced")
+    } else if !entries.is_empty() && !path.join(FILE_LIST).is_file() {
+        Some("this folder has no log_file_list.json: it is not the output of a parse, so it is not replaced")
+    } else {
+        None
+    })
+}

@@ -1,0 +1,243 @@
+//! The first pass: which records belong to which kernel.
+
+use std::io;
+use std::path::Path;
+
+use indexmap::IndexMap;
+use jiter::JsonValue;
+use rayon::prelude::*;
+use recanon_ir::Diagnostic;
+use rustc_hash::FxHashSet;
+
+use super::frames::Frames;
+use super::spool::{Span, Spool};
+use super::{ParseOptions, ParseReport};
+use crate::json::Json;
+use crate::log::{Log, Record};
+
+const BATCH_BYTES: usize = 2 << 20;
+const BATCH_RECORDS: usize = 4096;
+/// A file of another kind would otherwise fill the terminal.
+const MAX_WARNINGS_PER_LOG: usize = 100;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Key {
+    Hash(String),
+    /// For launches that have no hash.
+    Name(String),
+}
+
+#[derive(Default)]
+pub(super) struct Kernel {
+    pub(super) hash: String,
+    pub(super) name: String,
+    pub(super) frame: Option<String>,
+    pub(super) compilation: Option<Compilation>,
+    pub(super) launches: Vec<Launch>,
+    /// Whether it stands in for launches that could not be joined by name.
+    pub(super) has_made_up_hash: bool,
+    /// The id of the first event that is made for it.
+    pub(super) occurrence: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Compilation {
+    pub(super) record: Span,
+    pub(super) occurrence: usize,
+    pub(super) has_ttir: bool,
+}
+
+pub(super) struct Launch {
+    pub(super) record: Span,
+    pub(super) occurrence: usize,
+    /// Its place among the launches of the rank.
+    pub(super) ordinal: usize,
+    pub(super) autotuning: Option<Autotuning>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Autotuning {
+    Benchmark,
+    Winner,
+    CachedWinner,
+}
+
+#[derive(Default)]
+pub(super) struct Index {
+    /// In order of first mention.
+    pub(super) kernels: IndexMap<Key, Kernel>,
+    pub(super) others: Vec<Span>,
+    pub(super) occurrences: usize,
+    launches: usize,
+    benchmarked_sites: FxHashSet<String>,
+}
+
+/// What the first pass needs of a record.
+enum Event {
+    Compilation {
+        hash: String,
+        name: String,
+        frame: Option<String>,
+        has_ttir: bool,
+    },
+    /// `autotuner` is the call site that ran it, and whether as a benchmark.
+    Launch {
+        key: Key,
+        name: String,
+        frame: Option<String>,
+        autotuner: Option<(String, bool)>,
+    },
+    Other,
+    /// Filtered out, or made by an earlier parse and about to be made again.
+    Unwanted,
+}
+
+impl Index {
+    /// Fails only if the spool does.
+    pub(super) fn read(
+        &mut self,
+        path: &Path,
+        spool: &Spool,
+        frames: &Frames,
+        options: &ParseOptions,
+        report: &mut ParseReport,
+    ) -> io::Result<()> {
+        let mut problems = 0;
+        let mut warn = |problem: Diagnostic| {
+            problems += 1;
+            if problems <= MAX_WARNINGS_PER_LOG {
+                report.diagnostics.push(Diagnostic::warning(problem.path, problem.message));
+            }
+        };
+        let examine = |record: Result<Record, Diagnostic>| {
+            let Record { line, bytes } = record?;
+            let skipped = |cause| Diagnostic::warning(path, format!("line {line} was skipped: {cause}"));
+            Ok((classify(&bytes, frames, options).map_err(skipped)?, bytes))
+        };
+        match Log::open(path) {
+            Ok(mut log) => {
+                let mut batch = next_batch(&mut log);
+                while !batch.is_empty() {
+                    let events: Vec<_>;
+                    (batch, events) =
+                        rayon::join(|| next_batch(&mut log), || batch.into_par_iter().map(examine).collect());
+                    for event in events {
+                        match event {
+                            Ok((event, bytes)) => self.add(event, || spool.put(&bytes))?,
+                            Err(problem) => warn(problem),
+                        }
+                    }
+                }
+            }
+            Err(problem) => warn(problem),
+        }
+        if let more @ 1.. = problems.saturating_sub(MAX_WARNINGS_PER_LOG) {
+            report.diagnostics.push(Diagnostic::warning(path, format!("{more} more lines are damaged")));
+        }
+        report.damaged += problems;
+        Ok(())
+    }
+
+    fn add(&mut self, event: Event, keep: impl FnOnce() -> io::Result<Span>) -> io::Result<()> {
+        let occurrence = self.occurrences;
+        match event {
+            Event::Compilation { hash, name, frame, has_ttir } => {
+                let kernel = self.kernels.entry(Key::Hash(hash)).or_default();
+                if kernel.compilation.is_none() {
+                    kernel.compilation = Some(Compilation { record: keep()?, occurrence, has_ttir });
+                    (kernel.name, kernel.frame) = (name, frame);
+                    self.occurrences += 1;
+                }
+            }
+            Event::Launch { key, name, frame, autotuner } => {
+                let autotuning = autotuner.map(|(site, is_benchmark)| {
+                    if is_benchmark {
+                        self.benchmarked_sites.insert(site);
+                        Autotuning::Benchmark
+                    } else if self.benchmarked_sites.contains(&site) {
+                        Autotuning::Winner
+                    } else {
+                        Autotuning::CachedWinner
+                    }
+                });
+                let kernel =
+                    self.kernels.entry(key).or_insert_with(|| Kernel { name, frame, ..Kernel::default() });
+                kernel.launches.push(Launch {
+                    record: keep()?,
+                    occurrence,
+                    ordinal: self.launches,
+                    autotuning,
+                });
+                self.launches += 1;
+                self.occurrences += 1;
+            }
+            Event::Other => self.others.push(keep()?),
+            Event::Unwanted => {}
+        }
+        Ok(())
+    }
+}
+
+fn next_batch(log: &mut Log) -> Vec<Result<Record, Diagnostic>> {
+    let (mut batch, mut bytes) = (Vec::new(), 0);
+    while bytes < BATCH_BYTES
+        && batch.len() < BATCH_RECORDS
+        && let Some(record) = log.next()
+    {
+        bytes += record.as_ref().map_or(0, |record| record.bytes.len());
+        batch.push(record);
+    }
+    batch
+}
+
+fn classify(bytes: &[u8], frames: &Frames, options: &ParseOptions) -> Result<Event, String> {
+    let event = JsonValue::parse(bytes, false).map_err(|error| error.to_string())?;
+    let word = |value: &JsonValue| value.text().filter(|text| !text.is_empty()).map(String::from);
+    let found = match event.get("event_type").text().ok_or("it has no event_type")? {
+        "compilation" if *event.get("is_fake") == JsonValue::Bool(true) => Event::Unwanted,
+        "ir_analysis" | "roofline" | "launch_diff" => Event::Unwanted,
+        "compilation" => {
+            let payload = event.get("payload");
+            Event::Compilation {
+                hash: word(payload.get("metadata").get("hash"))
+                    .ok_or("it is a compilation without a hash")?,
+                name: word(payload.get("metadata").get("name")).unwrap_or_default(),
+                frame: frames.of(&event),
+                has_ttir: payload
+                    .get("file_content")
+                    .members()
+                    .iter()
+                    .any(|(name, _)| name.ends_with(".ttir")),
+            }
+        }
+        "launch" => {
+            let metadata = event.get("compilation_metadata");
+            let name = word(metadata.get("name")).or_else(|| word(event.get("name"))).unwrap_or_default();
+            let key = word(metadata.get("hash")).map_or_else(|| Key::Name(name.clone()), Key::Hash);
+            Event::Launch {
+                key,
+                name,
+                frame: frames.of(&event),
+                autotuner: autotuner(event.get("stack").items()),
+            }
+        }
+        _ if event.get("kernel_name").text().is_some_and(|name| !options.allows(name)) => Event::Unwanted,
+        _ => Event::Other,
+    };
+    Ok(match &found {
+        Event::Compilation { name, .. } | Event::Launch { name, .. } if !options.allows(name) => {
+            Event::Unwanted
+        }
+        _ => found,
+    })
+}
+
+fn autotuner(stack: &[JsonValue]) -> Option<(String, bool)> {
+    let is = |frame: &JsonValue, function| {
+        frame.get("name").text() == Some(function)
+            && frame.get("filename").text().is_some_and(|path| path.contains("triton/runtime/autotuner.py"))
+    };
+    let outside = &stack[..stack.iter().position(|frame| is(frame, "run") || is(frame, "_bench"))?];
+    let spell = |frame: &JsonValue| format!("{:?}", ["filename", "line", "name"].map(|key| frame.get(key)));
+    Some((outside.iter().map(spell).collect(), stack.iter().any(|frame| is(frame, "_bench"))))
+}
