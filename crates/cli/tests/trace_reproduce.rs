@@ -91,6 +91,28 @@ fn falls_back_on_ttir_where_the_file_has_changed() {
 }
 
 #[test]
+fn does_not_guess_a_global_that_a_branch_may_change() {
+    let scratch = traced(|_, _| {});
+    scratch.write("mine.py", format!("{HELPERS}if is_hip():\n    TWO = tl.constexpr(3)\n\n{KERNEL}"));
+    assert_holds(reproduce(&scratch, "", 1).0["warnings"][0].as_str().unwrap(), &["`TWO`", "TTIR"]);
+}
+
+#[test]
+fn reads_a_launch_once_where_its_parsed_copy_and_a_backup_lie_beside_it() {
+    let scratch = traced(|_, _| {});
+    let log = scratch.read(&format!("logs/{}", scratch.list("logs")[0]));
+    for name in [
+        "dedicated_log_triton_trace_u_.ndjson",
+        "dedicated_log_triton_trace_u_.ndjson.bak",
+        "f0_fc0_a0_cai-.ndjson.gz",
+    ] {
+        scratch.write(&format!("both/{name}"), &log);
+    }
+    scratch.run("trace reproduce both --kernel scale --launch-id 0", 0);
+    scratch.run("trace reproduce both --kernel scale --launch-id 1", 2);
+}
+
+#[test]
 fn keeps_every_script() {
     let scratch = traced(|_, _| {});
     for _ in 0..3 {

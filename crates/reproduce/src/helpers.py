@@ -1,5 +1,6 @@
 """The functions that scripts draw on. A script gets those that it calls, without these imports."""
 
+import ast
 import gzip
 import hashlib
 import importlib.util
@@ -63,6 +64,10 @@ def import_kernel(path: Path, name: str, recorded: Any) -> Any:
     if not os.path.isfile(path):
         return recorded
     try:
+        for line in ast.parse(path.read_bytes()).body:
+            is_call = isinstance(line, ast.Expr) and isinstance(line.value, ast.Call)
+            if isinstance(line, ast.For | ast.While) or (is_call and "set_driver" not in ast.unparse(line)):
+                raise RuntimeError(f"it is a program, and line {line.lineno} would run")
         root = next(folder for folder in path.parents if not (folder / "__init__.py").is_file())
         sys.path.insert(0, str(root))
         dotted = ".".join(path.relative_to(root).with_suffix("").parts)

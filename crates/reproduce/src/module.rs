@@ -205,9 +205,27 @@ impl Module {
         (imports, statements)
     }
 
+    /// The globals that an `if`, a `try` or the like binds. Only running the file would tell their values.
+    fn bound_conditionally(&self) -> BTreeSet<&str> {
+        let is_compound = |node: &Node| {
+            ["if", "try", "with", "for", "while"].contains(&node.kind().trim_end_matches("_statement"))
+        };
+        let mut pending: Vec<Node> =
+            children(self.tree.root_node()).into_iter().filter(is_compound).collect();
+        let mut bound = Vec::new();
+        while let Some(node) = pending.pop() {
+            match node.kind() {
+                "function_definition" | "class_definition" => bound.extend(node.child_by_field_name("name")),
+                "assignment" | "augmented_assignment" => bound.extend(node.child_by_field_name("left")),
+                _ => pending.extend(children(node)),
+            }
+        }
+        bound.into_iter().flat_map(targets).map(|name| self.text(name)).collect()
+    }
+
     /// What a script needs to give `names` their meaning. `kernel` is defined there already.
     pub fn dependencies(&self, names: BTreeSet<String>, kernel: &str) -> Dependencies {
-        let (imports, statements) = self.bindings();
+        let ((imports, statements), uncertain) = (self.bindings(), self.bound_conditionally());
         let (mut found, mut taken) = (Dependencies::default(), BTreeMap::new());
         let (mut pending, mut seen) = (Vec::from_iter(names), BTreeSet::from([kernel.to_string()]));
         while let Some(name) = pending.pop() {
@@ -215,7 +233,9 @@ impl Module {
                 continue;
             }
             let customary = CUSTOMARY.iter().find(|(known, _)| *known == name).map(|(_, line)| *line);
-            if let Some(statements) = statements.get(name.as_str()) {
+            if uncertain.contains(name.as_str()) {
+                found.missing.insert(name);
+            } else if let Some(statements) = statements.get(name.as_str()) {
                 for &statement in statements {
                     taken.insert(statement.start_byte(), self.text(statement).replace("\r\n", "\n"));
                     pending.extend(self.globals_in(statement));

@@ -20,10 +20,10 @@ const HELPERS: [(&str, &[&str]); 6] = [
     ("fill_with", &[]),
     ("make_tensor", &[]),
     ("recorded_ttir", &["import os", "from pathlib import Path"]),
-    ("import_kernel", &["import importlib.util", "import os", "from pathlib import Path"]),
+    ("import_kernel", &["import ast", "import importlib.util", "import os", "from pathlib import Path"]),
 ];
 
-const GLOBALS: &str = "Any DEVICE Path TensorDescriptor gzip hashlib imported_kernel_function importlib io \
+const GLOBALS: &str = "Any DEVICE Path TensorDescriptor ast gzip hashlib imported_kernel_function importlib io \
     launch_kernel make_args math os sys tk tk_layout tl torch triton \
     all dict float getattr int isinstance len list next print slice str sum tuple type zip";
 

@@ -20,6 +20,7 @@ use rayon::prelude::*;
 use recanon_ir::Diagnostic;
 use serde_json::{Value, json};
 
+pub(crate) use self::sources::is_raw_log;
 use crate::TraceError;
 use destination::Destination;
 use frames::Frames;

@@ -108,6 +108,8 @@ impl Recording {
     }
 }
 
+const ENDINGS: [&str; 3] = [".ndjson", ".ndjson.gz", ".ndjson.zst"];
+
 fn files(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);
@@ -120,9 +122,14 @@ fn files(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
         let name = entry.file_name().unwrap_or_default().to_string_lossy();
         if name.starts_with("rank_") && entry.is_dir() && !entry.is_symlink() {
             found.extend(files(&entry)?);
-        } else if name.contains(".ndjson") && entry.is_file() {
+        } else if ENDINGS.iter().any(|ending| name.ends_with(ending)) && entry.is_file() {
             found.push(entry);
         }
+    }
+    // Parsed files beside their raw logs would count each launch twice.
+    let is_raw = |file: &PathBuf| crate::parse::is_raw_log(file);
+    if found.iter().any(is_raw) {
+        found.retain(is_raw);
     }
     Ok(found)
 }

@@ -70,7 +70,26 @@ fn refusal(path: &Path, source: &Path, overwrite: bool) -> io::Result<Option<&'s
         Some("this folder holds the source or other raw logs, so it is not replaced")
     } else if !entries.is_empty() && !path.join(FILE_LIST).is_file() {
         Some("this folder has no log_file_list.json: it is not the output of a parse, so it is not replaced")
+    } else if !is_only_output(&entries)? {
+        Some("this folder holds files that a parse did not write, so it is not replaced")
     } else {
         None
     })
+}
+
+fn is_only_output(entries: &[PathBuf]) -> io::Result<bool> {
+    let is_parsed =
+        |file: &PathBuf| sources::name(file).ends_with(".ndjson.gz") && !sources::is_raw_log(file);
+    for entry in entries {
+        let is_output = match sources::name(entry) {
+            name if name.starts_with("rank_") && entry.is_dir() => {
+                sources::entries(entry)?.iter().all(is_parsed)
+            }
+            name => name == FILE_LIST || name == ".DS_Store" || is_parsed(entry),
+        };
+        if !is_output {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

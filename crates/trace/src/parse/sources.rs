@@ -97,7 +97,7 @@ pub(super) fn name(path: &Path) -> Cow<'_, str> {
 }
 
 /// A dangling link counts, so that it is reported.
-pub(super) fn is_raw_log(path: &Path) -> bool {
+pub(crate) fn is_raw_log(path: &Path) -> bool {
     let name = name(path);
     name.starts_with(PREFIX) && !name.ends_with("_mapped.ndjson.gz") && (path.is_file() || !path.exists())
 }

@@ -6,11 +6,11 @@ mod worker;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use recanon_replay::Plan;
 use recanon_trace::{Launch, Recording};
 
-use crate::{Status, flags, ui};
+use crate::{Status, files, flags, ui};
 use protocol::{Reply, Request};
 use report::{Report, Row};
 use supervisor::Supervisor;
@@ -63,6 +63,15 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         launches.len()
     );
 
+    let is_out = |file: &PathBuf| {
+        args.out
+            .iter()
+            .any(|out| out.canonicalize().is_ok_and(|out| file.canonicalize().is_ok_and(|file| file == out)))
+    };
+    ensure!(!recording.files.iter().any(is_out), "--out would replace the trace");
+    // The worker may be killed at any moment, so it writes elsewhere.
+    let saved = args.out.as_ref().map(|_| tempfile::NamedTempFile::new()).transpose()?;
+
     let (mut supervisor, mut rows) = (Supervisor::new(args.gpu, args.timeout), Vec::new());
     let progress = ui::progress("launches", Some(launches.len() as u64));
     for (launch, count) in progress.wrap_iter(launches.into_iter()) {
@@ -75,6 +84,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
                 compilation,
                 launch,
                 &recording.files[launch.file],
+                saved.as_ref().map(|file| file.path()),
             ))?),
             _ => None,
         };
@@ -84,6 +94,11 @@ pub(crate) fn run(args: Args) -> Result<Status> {
 
     let report = Report::new(supervisor.device(), rows);
     report.warn();
+    if let Some((out, mut saved)) = args.out.as_ref().zip(saved).filter(|_| report.has_run()) {
+        files::replace(out, |file| {
+            std::io::copy(&mut saved, file).with_context(|| out.display().to_string())
+        })?;
+    }
     if args.json { ui::print_json(&report) } else { ui::print(report.text()) }?;
     Ok(if report.is_whole() && recording.diagnostics.is_empty() { Status::Clean } else { Status::Findings })
 }

@@ -23,12 +23,18 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub(super) fn new(args: &Args, compilation: &Compilation, launch: &Launch, trace: &Path) -> Request {
+    pub(super) fn new(
+        args: &Args,
+        compilation: &Compilation,
+        launch: &Launch,
+        trace: &Path,
+        out: Option<&Path>,
+    ) -> Request {
         Request {
             compilation: compilation.event().clone(),
             launch: json!({"grid": launch.grid, "extracted_args": launch.descriptors()}),
             trace: trace.into(),
-            out: args.out.clone().map(Into::into),
+            out: out.map(Into::into),
             seed: args.seed,
             warm_l2: args.warm_l2,
         }

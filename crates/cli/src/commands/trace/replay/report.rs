@@ -113,8 +113,13 @@ impl Report {
         Report { device, launches, total_us, total_bytes }
     }
 
+    pub(super) fn has_run(&self) -> bool {
+        self.launches.iter().any(|row| row.measured.is_some())
+    }
+
     pub(super) fn is_whole(&self) -> bool {
-        self.launches.iter().all(|row| row.reason.is_none())
+        let has_its_blobs = |row: &Row| row.measured.iter().all(|measured| measured.missing_blobs.is_empty());
+        self.launches.iter().all(|row| row.reason.is_none() && has_its_blobs(row))
     }
 
     pub(super) fn warn(&self) {

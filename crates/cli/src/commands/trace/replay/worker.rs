@@ -1,15 +1,16 @@
 //! The child process that runs kernels, so that one which faults or hangs takes only that process with it.
 
+use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use recanon_gpu::L2;
 use recanon_replay::{Options, Plan, ReplayError, Replayer};
 use recanon_trace::{Compilation, Launch};
 
 use super::protocol::{Device, Greeting, MARK, Measured, Reply, Request};
-use crate::{Status, files};
+use crate::Status;
 
 pub(super) fn serve(gpu: u32) -> Result<Status> {
     let (sender, requests) = crossbeam_channel::unbounded();
@@ -49,15 +50,8 @@ fn replay(replayer: &mut Replayer, request: Request) -> Result<Reply> {
     let mut options = Options::default();
     (options.seed, options.l2) = (request.seed, if request.warm_l2 { L2::Warm } else { L2::Cold });
     let trace = Path::new(&request.trace);
-    let outcome = match request.out.as_ref().map(Path::new) {
-        None => replayer.replay(&plan, trace, &options, None)?,
-        Some(out) => files::replace(out, |file| {
-            let mut file = BufWriter::new(file);
-            let outcome = replayer.replay(&plan, trace, &options, Some(&mut file))?;
-            file.flush().with_context(|| out.display().to_string())?;
-            Ok(outcome)
-        })?,
-    };
+    let mut out = request.out.map(File::create).transpose()?.map(BufWriter::new);
+    let outcome = replayer.replay(&plan, trace, &options, out.as_mut().map(|file| file as &mut dyn Write))?;
     Ok(Reply::Ran(Measured {
         time_us: outcome.timing.median_us,
         spread_us: outcome.timing.spread_us,
