@@ -33,6 +33,8 @@ const EXIT_STATUS: &str =
 
 #[derive(Subcommand)]
 enum Command {
+    /// Cut saved whole graphs into captures
+    Partition(commands::partition::Args),
     /// Build a corpus from captures
     Canonicalize(commands::canonicalize::Args),
     /// Add captures, or another corpus, to a corpus
@@ -73,6 +75,7 @@ enum Status {
 fn run(cli: Cli) -> anyhow::Result<Status> {
     rayon::ThreadPoolBuilder::new().num_threads(cli.jobs.map_or(0, NonZeroUsize::get)).build_global()?;
     match cli.command {
+        Command::Partition(args) => commands::partition::run(args),
         Command::Canonicalize(args) => commands::canonicalize::run(args),
         Command::Merge(args) => commands::merge::run(args),
         Command::Check(args) => commands::check::run(args),

@@ -34,14 +34,13 @@ mod points;
 mod published;
 mod sources;
 mod stage;
-mod value_names;
 
 use recanon_ir::{Graph, Inputs};
 
 pub use form::fingerprint::Fingerprint;
 pub use grouper::{Grouped, Grouper, Options};
 pub use member::settle_uncertain;
-pub use published::{pattern_hash, shape_hash};
+pub use published::{describe, pattern_hash, shape_hash};
 pub use stage::run;
 
 /// The `structure_hash` of `graph`: equal for graphs that are one program.

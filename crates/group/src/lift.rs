@@ -5,7 +5,7 @@ use recanon_ir::{Arg, Graph, InputSpec, Inputs, Node, Param, Value};
 
 use crate::form::pieces::{self, Hole, Openness, Piece, Place, Role};
 use crate::form::{Call, Form};
-use crate::value_names::ValueNames;
+use recanon_ir::ValueNames;
 
 /// Where each call holds the value of a parameter of the new graph.
 #[derive(Clone, Copy)]

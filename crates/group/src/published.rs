@@ -45,7 +45,7 @@ pub fn pattern_hash(graph: &Graph, inputs: &Inputs) -> Option<String> {
 }
 
 /// What a capture's index would say of `graph`.
-pub(crate) fn describe(graph: &Graph) -> Description {
+pub fn describe(graph: &Graph) -> Description {
     let ops = || graph.nodes().iter().map(|node| &node.op);
     let mut description = Description::default();
     description.reduction_types =

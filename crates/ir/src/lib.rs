@@ -33,6 +33,7 @@ mod python;
 mod scalar;
 mod spec;
 pub mod stage;
+mod value_names;
 
 pub use arithmetic::BinaryOp;
 pub use diagnostic::{Diagnostic, Excerpt, Severity};
@@ -44,3 +45,4 @@ pub use inputs::{InputSpec, Inputs};
 pub use op::{Op, OpClass, Passage, Slot};
 pub use scalar::Scalar;
 pub use spec::{Device, SpecError, TensorSpec};
+pub use value_names::ValueNames;

@@ -32,6 +32,18 @@ const PYTHON_FUNCTIONS: [&str; 12] = [
 /// Items in all the lists of one graph. Naming a list lets a short file describe a vast one.
 const MAX_LIST_ITEMS: usize = 1 << 24;
 
+/// What stands for a statement of a whole graph that is no plain call: `torch.cond`, say, or a user's Triton kernel.
+pub(crate) const OPAQUE: &str = "recanon.opaque.default";
+
+/// What kind of file is read.
+#[derive(Clone, Copy)]
+pub(crate) enum Kind<'a> {
+    /// With the positions of the inputs that were written as `torch.tensor(1)`.
+    Region(&'a [usize]),
+    /// Its module has no constructor, and it may hold any statement. This is its text.
+    Whole(&'a str),
+}
+
 pub(crate) struct Forward {
     pub(crate) graph: Graph,
     /// The module's own tensors that the graph reads. They are its last parameters.
@@ -40,17 +52,17 @@ pub(crate) struct Forward {
     pub(crate) overwritten: Vec<usize>,
 }
 
-/// `placeholders` are the positions of the inputs that were written as `torch.tensor(1)`.
 pub(crate) fn read<'a>(
     function: &'a Function<'a>,
     mut comments: &[(usize, &'a str)],
-    placeholders: &[usize],
+    kind: Kind,
     evaluator: &mut Evaluator<'a>,
 ) -> Result<Forward> {
     let mut builder = Builder {
         evaluator,
-        placeholders,
+        kind,
         scope: FxHashMap::default(),
+        scope_of_self: FxHashMap::default(),
         taken: RESERVED.into_iter().map(CompactString::from).collect(),
         params: Vec::new(),
         nodes: Vec::with_capacity(function.body.len()),
@@ -92,8 +104,10 @@ pub(crate) fn read<'a>(
 
 struct Builder<'a, 'b> {
     evaluator: &'b mut Evaluator<'a>,
-    placeholders: &'b [usize],
+    kind: Kind<'b>,
     scope: FxHashMap<&'a str, Arg>,
+    /// The attributes that a whole graph has read.
+    scope_of_self: FxHashMap<&'a str, Arg>,
     taken: FxHashSet<CompactString>,
     params: Vec<Param>,
     nodes: Vec<Node>,
@@ -136,16 +150,21 @@ impl<'a> Builder<'a, '_> {
                 let (name, first_new) = (targets.first().and_then(Expr::name), self.nodes.len());
                 let arg = match self.overwritten_param(name, value) {
                     Some(param) => param,
-                    None => self.arg(value, name)?,
+                    None => self.value(value, name)?,
                 };
                 if let Arg::Value(Value::Node(index)) = arg
                     && index >= first_new
                 {
                     self.nodes[index].annotation = annotation.as_deref().map(Annotation::new);
                 }
+                if let (Kind::Whole(_), Arg::Value(Value::Param(index))) = (self.kind, &arg) {
+                    self.params[*index]
+                        .annotation
+                        .get_or_insert_with(|| Annotation::new(annotation.as_deref().unwrap_or_default()));
+                }
                 targets.iter().try_for_each(|target| self.bind(target, arg.clone()))?;
             }
-            StmtKind::Expr(expr) => drop(self.arg(expr, None)?),
+            StmtKind::Expr(expr) => drop(self.value(expr, None)?),
             _ => {
                 return Err(Problem::new(
                     &statement.span,
@@ -156,13 +175,29 @@ impl<'a> Builder<'a, '_> {
         Ok(())
     }
 
+    /// The right side of a statement.
+    fn value(&mut self, expr: &'a Expr<'a>, name: Option<&str>) -> Result<Arg> {
+        match (self.arg(expr, name), self.kind) {
+            (Err(_), Kind::Whole(text)) => {
+                let words = text
+                    .get(expr.span.clone())
+                    .unwrap_or_default()
+                    .split(|c: char| !c.is_alphanumeric() && c != '_');
+                let operands = words
+                    .filter_map(|word| self.scope.get(word).filter(|arg| arg.as_value().is_some()).cloned());
+                Ok(self.node(name, Op::torch(OPAQUE), operands.collect(), Vec::new()))
+            }
+            (read, _) => read,
+        }
+    }
+
     /// Old captures can give a node the name of a parameter `x`. A line `x_1 = x` then means the parameter,
     /// and its input is written as a placeholder.
     fn overwritten_param(&mut self, target: Option<&str>, value: &Expr) -> Option<Arg> {
-        let name = value.name()?;
+        let (name, Kind::Region(placeholders)) = (value.name()?, self.kind) else { return None };
         target?.strip_prefix(name)?.strip_prefix('_')?.parse::<u32>().ok()?;
         let named = |index: &usize| self.params.get(*index).is_some_and(|param| param.name == name);
-        let index = self.placeholders.iter().copied().find(named)?;
+        let index = placeholders.iter().copied().find(named)?;
         self.overwritten.push(index);
         Some(Arg::Value(Value::Param(index)))
     }
@@ -263,10 +298,20 @@ impl<'a> Builder<'a, '_> {
 
     /// A tensor of the module becomes one more input.
     fn attribute(&mut self, expr: &Expr, name: &'a str) -> Result<Arg> {
+        if let Some(arg) = self.scope_of_self.get(name) {
+            return Ok(arg.clone());
+        }
         if let Some((_, arg, _)) = self.attributes.iter().find(|(known, ..)| *known == name) {
             return Ok(arg.clone());
         }
-        let object = self.evaluator.module_attribute(name, &expr.span)?;
+        let object = match self.kind {
+            Kind::Region(_) => self.evaluator.module_attribute(name, &expr.span)?,
+            Kind::Whole(_) => {
+                let arg = self.param(name, None);
+                self.scope_of_self.insert(name, arg.clone());
+                return Ok(arg);
+            }
+        };
         if let Some(constant) = object.to_arg() {
             return Ok(constant);
         }

@@ -27,5 +27,5 @@ mod stage;
 mod syntax;
 
 pub use error::ParseError;
-pub use region::{Region, parse_graph, parse_region, parse_signature};
+pub use region::{Region, parse_graph, parse_region, parse_signature, parse_whole_graph};
 pub use stage::{parse_source, run};

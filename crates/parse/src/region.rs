@@ -6,7 +6,7 @@ use recanon_ir::{DType, Generator, Graph, InputSpec, Inputs, Scalar, TensorSpec}
 use crate::ParseError;
 use crate::error::Problem;
 use crate::eval::{Declared, Evaluator};
-use crate::forward;
+use crate::forward::{self, Kind};
 use crate::syntax::ast::{self, Function, Stmt, StmtKind};
 use crate::syntax::{self, Slim};
 
@@ -44,6 +44,23 @@ enum Wanted {
     GraphAlone,
 }
 
+/// Reads a whole graph as FX prints it. What it reads from `self` becomes its last parameters, each named after its
+/// attribute. A statement that is no plain call becomes a call of an unknown operator with the values that it names.
+pub fn parse_whole_graph(bytes: &[u8]) -> Result<Graph, ParseError> {
+    check_size(bytes.len())?;
+    let source = crate::decode::decode(bytes)?.replace("class <lambda>(", "class _lambda_(");
+    let slim = Slim::new(&source)?;
+    let locate = |problem| slim.locate(problem);
+    let module = syntax::parse(&slim).map_err(locate)?;
+    let (class, function) = find_forward(&module)?;
+    let mut evaluator = Evaluator::new(&slim.text, &module, class).map_err(locate)?;
+    let mut graph = forward::read(function, &slim.comments, Kind::Whole(&slim.text), &mut evaluator)
+        .map_err(locate)?
+        .graph;
+    graph.imports = crate::imports::needed(&graph, &slim.imports);
+    Ok(graph)
+}
+
 /// Reads a signature such as `(T([4, 8], f32, stride=(1, 4)), S([32]))`, in either form of `shapes.txt`.
 pub fn parse_signature(text: &str) -> Result<Inputs, ParseError> {
     check_size(text.len())?;
@@ -77,7 +94,8 @@ fn read_slim(slim: &Slim, with_inputs: bool) -> Result<Region, ParseError> {
         return Err(locate(evaluator.cannot_read(decorator)));
     }
     if !with_inputs {
-        let forward = forward::read(function, &slim.comments, &[], &mut evaluator).map_err(locate)?;
+        let forward =
+            forward::read(function, &slim.comments, Kind::Region(&[]), &mut evaluator).map_err(locate)?;
         return Ok(Region { graph: forward.graph, inputs: Inputs::default(), warnings: Vec::new() });
     }
 
@@ -101,7 +119,8 @@ fn read_slim(slim: &Slim, with_inputs: bool) -> Result<Region, ParseError> {
     }
     let placeholders: Vec<usize> =
         declared.tensors().filter(|(_, tensor)| is_placeholder(tensor)).map(|(at, _)| at).collect();
-    let forward = forward::read(function, &slim.comments, &placeholders, &mut evaluator).map_err(locate)?;
+    let forward = forward::read(function, &slim.comments, Kind::Region(&placeholders), &mut evaluator)
+        .map_err(locate)?;
     if forward.attributes.is_empty() && forward.overwritten.is_empty() {
         return Ok(Region { graph: forward.graph, inputs: declared, warnings: Vec::new() });
     }

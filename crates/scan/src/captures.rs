@@ -14,14 +14,14 @@ use crate::{Bindings, Scan, ScanError, corpus, entry, files};
 const INDEX: &str = "index.json";
 
 /// Folders that tools fill with copies of the user's files.
-const TOOL_FOLDERS: [&str; 4] = [".git", ".ipynb_checkpoints", "__MACOSX", "__pycache__"];
+pub(crate) const TOOL_FOLDERS: [&str; 4] = [".git", ".ipynb_checkpoints", "__MACOSX", "__pycache__"];
 
 fn is_region(name: &str) -> bool {
     name.starts_with("region_") && name.ends_with(".py")
 }
 
 /// tlparse numbers these files and saves them as text.
-fn is_runnable(name: &str) -> bool {
+pub(crate) fn is_runnable(name: &str) -> bool {
     name.contains("fx_graph_runnable")
         && !name.starts_with('.')
         && (name.ends_with(".py") || name.ends_with(".txt"))

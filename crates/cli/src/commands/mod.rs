@@ -9,6 +9,7 @@ pub(crate) mod find;
 pub(crate) mod gc;
 pub(crate) mod inputs;
 pub(crate) mod merge;
+pub(crate) mod partition;
 pub(crate) mod show;
 pub(crate) mod shrink;
 pub(crate) mod top;

@@ -10,6 +10,7 @@ pub(crate) mod shapes_txt;
 pub use constants::with_constants;
 pub use export::{ExportOptions, export};
 pub use forward::forward_text;
+pub use repro::region_text;
 pub(crate) use repro::repro;
 
 pub(crate) const HARNESS: &str = include_str!("repro_harness.py");

@@ -21,6 +21,25 @@ if __name__ == "__main__":
 "#;
 
 pub(crate) fn repro(pattern: &Pattern, graph: &Graph, layout: Layout) -> String {
+    let docstring = format!(
+        "One pattern. Its points are in shapes.json, and the annotations describe the first.\n\
+         Pattern hash: {}\nStructure hash: {}",
+        pattern.pattern_hash.escape_default(),
+        pattern.structure_hash.escape_default()
+    );
+    file(&docstring, graph, layout)
+}
+
+/// A region file of a v3 capture. Its inputs belong in the `index.json` beside it.
+pub fn region_text(graph: &Graph, label: &str, pattern_hash: &str, shape_hash: &str) -> String {
+    let [label, pattern, shape] = [label, pattern_hash, shape_hash].map(str::escape_default);
+    let docstring = format!(
+        "One region of a compiled graph.\nLabel: {label}\nPattern hash: {pattern}\nShape hash: {shape}"
+    );
+    file(&docstring.replace("\\u{", "\\\\u{"), graph, Layout::Public)
+}
+
+fn file(docstring: &str, graph: &Graph, layout: Layout) -> String {
     let math = if graph.nodes().iter().any(|node| node.op.name().starts_with("math.")) {
         "import math\n"
     } else {
@@ -32,9 +51,7 @@ pub(crate) fn repro(pattern: &Pattern, graph: &Graph, layout: Layout) -> String 
     let harness_depth = if layout == Layout::Public { 3 } else { 2 };
     format!(
         r#""""
-One pattern. Its points are in shapes.json, and the annotations describe the first.
-Pattern hash: {pattern_hash}
-Structure hash: {structure_hash}
+{docstring}
 """
 {math}import sys
 from pathlib import Path
@@ -53,8 +70,6 @@ _repro_version = 3
 
 class Repro(torch.nn.Module):
 {forward}{FOOTER}"#,
-        pattern_hash = pattern.pattern_hash.escape_default(),
-        structure_hash = pattern.structure_hash.escape_default(),
         forward = method(graph, Frees::Written),
     )
 }

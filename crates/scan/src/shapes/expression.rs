@@ -29,7 +29,7 @@ const INFIX: [(&str, u8); 15] = [
 ];
 const PREFIX_PRECEDENCE: u8 = 6;
 
-pub(super) fn integer(text: &str, values: &Bindings) -> Result<i64, String> {
+pub(crate) fn integer(text: &str, values: &Bindings) -> Result<i64, String> {
     let mut parser = Parser { rest: text, values, depth: 0 };
     let value = parser.expression(0).and_then(|value| match parser.rest.trim() {
         "" if value.is_integer() => Ok(value.to_integer() as i64),

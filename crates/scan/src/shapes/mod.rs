@@ -1,6 +1,6 @@
 //! The points that a `shapes.json` or a `shapes.txt` lists.
 
-mod expression;
+pub(crate) mod expression;
 mod symbolic;
 mod text;
 mod verbose;

@@ -1,0 +1,64 @@
+use std::path::PathBuf;
+
+use recanon_partition::Report;
+
+use crate::Status;
+use crate::ui::{self, count};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Folders that hold model folders with full_graph_*.py files at any depth, or fx_graph_runnable.py files
+    #[arg(required = true)]
+    graphs: Vec<PathBuf>,
+    /// Where to write a capture folder for each model
+    #[arg(long, short, value_name = "DIR")]
+    out: PathBuf,
+    #[command(flatten)]
+    rule: RuleFlag,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(clap::Args)]
+pub(super) struct RuleFlag {
+    /// Which groups a node tries to join
+    #[arg(long, value_enum, default_value_t = Rule::Users)]
+    rule: Rule,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Rule {
+    /// Those of its users, as in the public corpus
+    Users,
+    /// All of them, as in PyTorch 2.11
+    Horizontal,
+}
+
+impl RuleFlag {
+    pub(super) fn get(&self) -> recanon_partition::Rule {
+        match self.rule {
+            Rule::Users => recanon_partition::Rule::Users,
+            Rule::Horizontal => recanon_partition::Rule::Horizontal,
+        }
+    }
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
+    let report = recanon_partition::partition(&args.graphs, &args.out, args.rule.get())?;
+    let status = ui::diagnostics(&report.diagnostics);
+    if args.json { ui::print_json(&report) } else { ui::print(summary(&report)) }?;
+    Ok(status)
+}
+
+pub(super) fn summary(report: &Report) -> String {
+    let total =
+        |of: fn(&recanon_partition::ModelReport) -> usize| report.models.iter().map(of).sum::<usize>();
+    format!(
+        "Cut {} of {} into {}, {} of them distinct",
+        count(total(|model| model.graphs), "graph"),
+        count(report.models.len(), "model"),
+        count(total(|model| model.occurrences as usize), "region"),
+        total(|model| model.regions)
+    )
+}

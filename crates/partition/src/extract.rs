@@ -1,0 +1,104 @@
+//! A group of nodes as a graph of its own, with its inputs.
+
+use recanon_ir::{Arg, Graph, InputSpec, Inputs, Node, Param, Scalar, TensorSpec, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::whole::Whole;
+
+pub(crate) struct Extracted {
+    pub(crate) graph: Graph,
+    pub(crate) inputs: Inputs,
+    /// For each input.
+    pub(crate) observed: Vec<Option<(i64, i64)>>,
+}
+
+/// `returned` holds the values that the whole graph returns.
+pub(crate) fn extract(
+    whole: &Whole,
+    users: &[Vec<usize>],
+    returned: &FxHashSet<Value>,
+    members: &[usize],
+) -> Result<Extracted, String> {
+    let (mut places, mut outside) = (FxHashMap::default(), Vec::new());
+    let (mut nodes, mut last_comment) = (Vec::with_capacity(members.len()), None);
+    for &member in members {
+        let mut local = |value| match value {
+            Value::Node(index) if let Ok(place) = members.binary_search(&index) => {
+                Arg::Value(Value::Node(place))
+            }
+            _ => Arg::Value(Value::Param(*places.entry(value).or_insert_with(|| {
+                outside.push(value);
+                outside.len() - 1
+            }))),
+        };
+        let mut node = whole.graph.nodes()[member].clone();
+        let args = node.args.iter_mut().chain(node.kwargs.iter_mut().map(|(_, arg)| arg));
+        args.for_each(|arg| *arg = arg.map_values(&mut local));
+        let comment =
+            whole.commented[member].and_then(|carrier| whole.graph.nodes()[carrier].source.as_ref());
+        node.source = comment.filter(|_| std::mem::replace(&mut last_comment, comment) != comment).cloned();
+        nodes.push(node);
+    }
+
+    let is_output = |(place, member): &(usize, &usize)| {
+        returned.contains(&Value::Node(**member))
+            || users[**member].iter().any(|user| members.binary_search(user).is_err())
+            || writes(&nodes[*place])
+    };
+    let mut outputs: Vec<usize> =
+        members.iter().enumerate().filter(is_output).map(|(place, _)| place).collect();
+    if outputs.is_empty() {
+        outputs.extend(0..members.len());
+    }
+    let output = match outputs[..] {
+        [only] => Arg::Value(Value::Node(only)),
+        _ => Arg::List(outputs.into_iter().map(|place| Arg::Value(Value::Node(place))).collect()),
+    };
+    let params = outside.iter().map(|&value| Param::new(whole.graph.name_of(value))).collect();
+    let mut graph = Graph::new(params, nodes, output).map_err(|error| error.to_string())?;
+    if graph.nodes().iter().any(|node| node.op.class() == recanon_ir::OpClass::Unknown) {
+        graph.imports.clone_from(&whole.graph.imports);
+    }
+    let observed = outside.iter().map(|&value| whole.values.get(value).observed).collect();
+    Ok(Extracted { graph, inputs: inputs(whole, &outside)?, observed })
+}
+
+fn writes(node: &Node) -> bool {
+    node.op.slots().is_some_and(|slots| slots.iter().any(|slot| slot.is_written()))
+}
+
+fn inputs(whole: &Whole, values: &[Value]) -> Result<Inputs, String> {
+    let mut sharers = FxHashMap::<usize, usize>::default();
+    values.iter().for_each(|&value| *sharers.entry(whole.values.get(value).storage).or_default() += 1);
+    let (mut specs, mut groups, mut group_bytes) = (Vec::new(), FxHashMap::default(), Vec::new());
+    for &value in values {
+        let facts = whole.values.get(value);
+        specs.push(match &facts.inferred {
+            Type::Tensor(tensor) => {
+                let mut tensor = plain(tensor);
+                if sharers[&facts.storage] > 1 {
+                    let group = *groups.entry(facts.storage).or_insert(group_bytes.len());
+                    group_bytes.resize(group_bytes.len().max(group + 1), 0);
+                    group_bytes[group] = group_bytes[group].max(tensor.storage_len() * tensor.dtype().size());
+                    tensor.alias_group = Some(group);
+                }
+                InputSpec::Tensor(tensor)
+            }
+            Type::Constant(Arg::Scalar(Scalar::Int(size))) => InputSpec::SymInt(*size),
+            Type::Constant(Arg::Scalar(number)) => InputSpec::Scalar(*number),
+            _ => return Err(format!("the type of its input `{}` is not known", whole.graph.name_of(value))),
+        });
+    }
+    Inputs::new(specs, group_bytes).map_err(|error| error.to_string())
+}
+
+/// In no alias group, and with default strides if those of a contiguous tensor differ only where they mean nothing.
+fn plain(tensor: &TensorSpec) -> TensorSpec {
+    let dense =
+        TensorSpec::contiguous(tensor.dtype(), tensor.shape().into()).ok().filter(|_| tensor.is_contiguous());
+    let strides = dense.as_ref().unwrap_or(tensor).strides().into();
+    let plain = TensorSpec::strided(tensor.dtype(), tensor.shape().into(), strides, tensor.offset());
+    let mut plain = plain.unwrap_or_else(|_| tensor.clone());
+    (plain.device, plain.generator) = (tensor.device.clone(), tensor.generator.clone());
+    plain
+}

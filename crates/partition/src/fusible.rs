@@ -1,0 +1,34 @@
+//! Which nodes may be part of a region.
+
+use std::sync::LazyLock;
+
+use recanon_ir::{Arg, Node, Op, OpClass};
+use rustc_hash::FxHashSet;
+
+use crate::sidecar::Sidecar;
+
+/// Always allowed in a region, but not worth one by themselves.
+#[rustfmt::skip]
+const TRANSPARENT: [&str; 13] = [
+    "getitem", "aten.as_strided.default", "aten.expand.default", "aten.permute.default", "aten.reshape.default",
+    "aten.select.int", "aten.slice.Tensor", "aten.squeeze.default", "aten.squeeze.dim", "aten.t.default",
+    "aten.transpose.int", "aten.unsqueeze.default", "aten.view.default",
+];
+
+const MOST_CAT_INPUTS: usize = 8;
+
+/// As PyTorch 2.11 has it; `generate_fusible.py` writes the file.
+static FUSIBLE: LazyLock<FxHashSet<&str>> = LazyLock::new(|| include_str!("fusible.txt").lines().collect());
+
+pub(crate) fn is_transparent(op: &Op) -> bool {
+    TRANSPARENT.contains(&op.name())
+}
+
+pub(crate) fn is_fusible(node: &Node, sidecar: &Sidecar) -> bool {
+    match (node.op.name(), node.slot(0)) {
+        _ if is_transparent(&node.op) => true,
+        _ if node.op.class() == OpClass::Python => false,
+        ("aten.cat.default", Some(Arg::List(parts))) => parts.len() <= MOST_CAT_INPUTS,
+        (name, _) => sidecar.fuses(name).unwrap_or_else(|| FUSIBLE.contains(name)),
+    }
+}

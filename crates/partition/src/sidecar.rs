@@ -1,0 +1,110 @@
+//! `full_graph_NNN.meta.json`: what the text of a whole graph does not say.
+
+use recanon_ir::{Arg, InputSpec, Scalar, Type};
+use recanon_scan::Bindings;
+use serde_json::{Value, json};
+
+const NEWEST_SCHEMA: u64 = 2;
+
+#[derive(Default)]
+pub(crate) struct Sidecar(Value);
+
+/// An input or a constant.
+pub(crate) struct Recorded {
+    pub(crate) inferred: Type,
+    /// The least and the greatest value that an integer tensor was seen to hold.
+    pub(crate) observed: Option<(i64, i64)>,
+}
+
+impl Sidecar {
+    pub(crate) fn new(value: Value) -> Result<Sidecar, String> {
+        match value["schema_version"].as_u64() {
+            Some(version) if version > NEWEST_SCHEMA => {
+                Err(format!("has schema version {version}, which needs a newer recanon"))
+            }
+            _ if value.is_null() || value["inputs"].is_array() => Ok(Sidecar(value)),
+            _ => Err("there is no `inputs` list".into()),
+        }
+    }
+
+    /// One for each parameter of `forward()`; none without a sidecar.
+    pub(crate) fn inputs(&self) -> Result<Vec<Recorded>, String> {
+        let entries = self.0["inputs"].as_array().into_iter().flatten().enumerate();
+        entries.map(|(at, entry)| recorded(entry).map_err(|cause| format!("input {at}: {cause}"))).collect()
+    }
+
+    pub(crate) fn attribute(&self, name: &str) -> Result<Option<Recorded>, String> {
+        let entry = self.0["tensor_attrs"].get(name);
+        entry.map(|entry| recorded(entry).map_err(|cause| format!("`{name}`: {cause}"))).transpose()
+    }
+
+    /// The sizes that the symbols had when the graph was compiled.
+    pub(crate) fn hints(&self) -> Bindings {
+        let symbols = self.0["symbols"].as_object().into_iter().flatten();
+        symbols.filter_map(|(name, symbol)| Some((name.clone(), symbol["hint"].as_i64()?))).collect()
+    }
+
+    /// The names of inputs that share a storage, for each that several do.
+    pub(crate) fn storage_groups(&self) -> impl Iterator<Item = Vec<&str>> {
+        self.0["storage_groups"].as_array().into_iter().flatten().map(strings)
+    }
+
+    /// The modules that define the graph's custom operators.
+    pub(crate) fn imports(&self) -> Vec<&str> {
+        strings(&self.0["imports"])
+    }
+
+    /// Whether the PyTorch that compiled the graph could fuse the operator, if that was recorded.
+    pub(crate) fn fuses(&self, op: &str) -> Option<bool> {
+        let buckets = self.0["node_accounting"]["ops"].as_object()?;
+        buckets
+            .iter()
+            .filter(|(_, ops)| ops.get(op).is_some())
+            .map(|(bucket, _)| bucket != "non_fusible")
+            .max()
+    }
+}
+
+fn strings(list: &Value) -> Vec<&str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str).collect()
+}
+
+fn recorded(entry: &Value) -> Result<Recorded, String> {
+    if entry.is_null() {
+        return Ok(Recorded { inferred: Type::Unknown, observed: None });
+    }
+    let mut entry = if entry.is_object() { compact(entry) } else { entry.clone() };
+    let (mut observed, mut is_guess) = (None, false);
+    if let Some(options) = entry.get_mut(2).and_then(Value::as_object_mut) {
+        let notes = options.shift_remove("x").unwrap_or_default();
+        observed = notes["observed"]["min"].as_i64().zip(notes["observed"]["max"].as_i64());
+        is_guess = notes["constraint_source"].as_str().is_some_and(|source| source.contains("default"));
+        options.shift_remove("n");
+    }
+    let inferred = match InputSpec::from_json(&entry).map_err(|error| error.to_string())? {
+        InputSpec::Tensor(mut tensor) => {
+            tensor.alias_group = None;
+            tensor
+                .generator
+                .take_if(|generator| is_guess && !matches!(generator, recanon_ir::Generator::Data(_)));
+            Type::Tensor(tensor)
+        }
+        InputSpec::SymInt(value) => Type::Constant(Arg::Scalar(Scalar::Int(value))),
+        InputSpec::Scalar(value) => Type::Constant(Arg::Scalar(value)),
+        _ => Type::Unknown,
+    };
+    Ok(Recorded { inferred, observed })
+}
+
+/// An entry of schema 1 as schema 2 has it. Its generator is left to the bounds that are inferred.
+fn compact(entry: &Value) -> Value {
+    match entry["kind"].as_str() {
+        Some("symint") => json!(["sym", entry["value"]]),
+        Some("scalar") => json!(["sc", entry["value"]]),
+        _ => {
+            let strides =
+                entry.get("stride").filter(|strides| strides.as_array().is_some_and(|all| !all.is_empty()));
+            json!([entry["shape"], entry["dtype"], {"st": strides, "dev": entry["device"], "off": entry["storage_offset"]}])
+        }
+    }
+}

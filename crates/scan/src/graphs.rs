@@ -1,0 +1,73 @@
+//! Saved whole graphs: `full_graph_NNN.py` with its sidecar, and `fx_graph_runnable` files.
+
+use std::path::{Path, PathBuf};
+
+use recanon_ir::Diagnostic;
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use crate::captures::{TOOL_FOLDERS, is_runnable};
+use crate::shapes::expression;
+use crate::{Bindings, files};
+
+/// One file that holds a whole graph.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SavedGraph {
+    /// Its folder's path below the one that was searched, or else that folder's name.
+    pub model: String,
+    /// The file.
+    pub path: PathBuf,
+}
+
+impl SavedGraph {
+    /// Whether it is a script that also declares its inputs.
+    pub fn is_runnable(&self) -> bool {
+        is_runnable(&files::name(&self.path))
+    }
+
+    /// Its text.
+    pub fn read(&self) -> Result<Vec<u8>, Diagnostic> {
+        files::bytes(&self.path)
+    }
+
+    /// Where its sidecar would be.
+    pub fn sidecar_path(&self) -> PathBuf {
+        self.path.with_extension("meta.json")
+    }
+
+    /// Its sidecar; null if there is none.
+    pub fn read_sidecar(&self) -> Result<Value, Diagnostic> {
+        let path = self.sidecar_path();
+        if path.exists() { files::json(&path) } else { Ok(Value::Null) }
+    }
+}
+
+/// The file `root`, or the whole graphs below the folder `root`, sorted, and what could not be searched.
+pub fn find_graphs(root: &Path) -> Vec<Result<SavedGraph, Diagnostic>> {
+    let own_name =
+        |folder: &Path| files::name(&Path::new(".").join(folder).canonicalize().unwrap_or_default());
+    let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    let walk = walk.filter_entry(|entry| {
+        entry.depth() == 0 || TOOL_FOLDERS.iter().all(|tool| entry.file_name() != *tool)
+    });
+    let graph = |entry: walkdir::DirEntry| {
+        let (name, folder) = (files::name(entry.path()), entry.path().parent()?);
+        let is_graph = is_runnable(&name) || (name.starts_with("full_graph_") && name.ends_with(".py"));
+        let model = if entry.depth() <= 1 { own_name(folder) } else { files::relative_name(folder, root) };
+        ((is_graph || entry.depth() == 0) && !entry.file_type().is_dir())
+            .then(|| SavedGraph { model, path: entry.into_path() })
+    };
+    let unreadable = |error: walkdir::Error| match error.io_error() {
+        Some(cause) => Diagnostic::error(error.path().unwrap_or(root), cause),
+        None => {
+            Diagnostic::warning(error.path().unwrap_or(root), "a link to a folder above it was not followed")
+        }
+    };
+    walk.filter_map(|entry| entry.map(graph).map_err(unreadable).transpose()).collect()
+}
+
+/// The value of a size as sympy prints it, such as `2*s0 + 1`, if it has one.
+pub fn evaluate_size(text: &str, symbols: &Bindings) -> Option<i64> {
+    text.parse().ok().or_else(|| expression::integer(text, symbols).ok())
+}
