@@ -2,7 +2,8 @@
 
     python benches/replay_vs_triton.py target/release/recanon TRACE.ndjson [--over 20]
 
-Triton compiles each kernel's recorded TTIR again and launches it on PyTorch's tensors. Needs a plain raw trace.
+Triton compiles each kernel's recorded TTIR again and launches it on PyTorch's tensors.
+Needs a plain raw trace.
 """
 
 import argparse

@@ -7,6 +7,7 @@ mod canonicalize;
 mod fuzz;
 mod ptx;
 mod python;
+mod sample;
 mod test;
 
 use std::ffi::OsString;
@@ -44,6 +45,8 @@ enum Task {
         #[arg(long, value_name = "FILE")]
         points: Option<PathBuf>,
     },
+    /// Capture the models of sample/models.py into sample/captures, on a GPU if there is one
+    Sample,
     /// Rebuild the PTX that ships inside the binary
     Ptx {
         /// Fail if the committed PTX is stale, and change nothing
@@ -62,6 +65,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Lint => test::lint(&sh)?,
         Task::Fuzz { target, seconds } => fuzz::run(&sh, &target, seconds)?,
         Task::Bench { points } => bench::run(&sh, points.as_deref())?,
+        Task::Sample => sample::run(&sh)?,
         Task::Ptx { check } => ptx::run(&sh, check)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -33,6 +33,8 @@ const EXIT_STATUS: &str =
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a Python program, and add what torch.compile compiles in it to a corpus
+    Capture(commands::capture::Args),
     /// Cut saved whole graphs into captures
     Partition(commands::partition::Args),
     /// Build a corpus from captures
@@ -70,11 +72,14 @@ enum Status {
     Clean,
     /// Something was skipped or found wrong.
     Findings,
+    /// The user's own program failed with this status.
+    OfProgram(u8),
 }
 
 fn run(cli: Cli) -> anyhow::Result<Status> {
     rayon::ThreadPoolBuilder::new().num_threads(cli.jobs.map_or(0, NonZeroUsize::get)).build_global()?;
     match cli.command {
+        Command::Capture(args) => commands::capture::run(args),
         Command::Partition(args) => commands::partition::run(args),
         Command::Canonicalize(args) => commands::canonicalize::run(args),
         Command::Merge(args) => commands::merge::run(args),
@@ -96,6 +101,7 @@ fn main() -> ExitCode {
     match run(Cli::parse()) {
         Ok(Status::Clean) => ExitCode::SUCCESS,
         Ok(Status::Findings) => ExitCode::from(1),
+        Ok(Status::OfProgram(status)) => ExitCode::from(status),
         Err(error) => {
             ui::error(format_args!("{error:#}"));
             ExitCode::from(2)

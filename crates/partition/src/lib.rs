@@ -105,9 +105,28 @@ pub fn partition(roots: &[PathBuf], out: &Path, rule: Rule) -> Result<Report, Pa
             known.extend(known.iter().all(|other| other.path != graph.path).then_some(graph));
         }
     }
+    write_models(models, |model| out.join(model), rule, report)
+}
+
+/// Cuts the graphs that lie directly in `folder`, and writes the capture of `model` beside them.
+pub fn partition_model(folder: &Path, model: &str, rule: Rule) -> Result<Report, PartitionError> {
+    let mut graphs: Vec<SavedGraph> = recanon_scan::find_graphs(folder).into_iter().flatten().collect();
+    graphs.retain(|graph| graph.path.parent() == Some(folder));
+    if graphs.is_empty() {
+        return Err(PartitionError::NoGraphs(folder.into()));
+    }
+    write_models([(model.into(), graphs)].into(), |_| folder.into(), rule, Report::default())
+}
+
+fn write_models(
+    models: BTreeMap<String, Vec<SavedGraph>>,
+    folder_of: impl Fn(&str) -> PathBuf + Sync,
+    rule: Rule,
+    mut report: Report,
+) -> Result<Report, PartitionError> {
     let write = |(model, graphs): (String, Vec<SavedGraph>)| {
         let capture = Capture::of(&graphs, rule);
-        capture.write(&model, &out.join(&model)).map(|written| (written, capture.diagnostics))
+        capture.write(&model, &folder_of(&model)).map(|written| (written, capture.diagnostics))
     };
     let written = Vec::from_iter(models).into_par_iter().with_max_len(1).map(write).collect::<Vec<_>>();
     for result in written {

@@ -49,11 +49,6 @@ impl Sidecar {
         self.0["storage_groups"].as_array().into_iter().flatten().map(strings)
     }
 
-    /// The modules that define the graph's custom operators.
-    pub(crate) fn imports(&self) -> Vec<&str> {
-        strings(&self.0["imports"])
-    }
-
     /// Whether the PyTorch that compiled the graph could fuse the operator, if that was recorded.
     pub(crate) fn fuses(&self, op: &str) -> Option<bool> {
         let buckets = self.0["node_accounting"]["ops"].as_object()?;

@@ -23,7 +23,7 @@ impl Whole {
         let unparsed = |error: ParseError| Diagnostic::error(&saved.path, error.message).at(error.excerpt);
         let unfit = |cause: String| Diagnostic::error(saved.sidecar_path(), cause);
         let (text, sidecar) = (saved.read()?, Sidecar::new(saved.read_sidecar()?).map_err(unfit)?);
-        let (mut graph, recorded, shared) = if saved.is_runnable() {
+        let (graph, recorded, shared) = if saved.is_runnable() {
             let region = recanon_parse::parse_region(&text).map_err(unparsed)?;
             let groups = region.inputs.specs().iter().map(|spec| spec.as_tensor()?.alias_group).collect();
             (region.graph, region.inputs.specs().iter().map(declared).collect(), groups)
@@ -33,7 +33,6 @@ impl Whole {
                 (from_sidecar(&graph, &sidecar).map_err(unfit)?, storage_groups(&graph, &sidecar));
             (graph, recorded, groups)
         };
-        graph.imports.extend(sidecar.imports().into_iter().map(String::from));
 
         let (mut symbols, mut guessed) = (sidecar.hints(), Vec::new());
         for (param, recorded) in graph.params().iter().zip(&recorded) {

@@ -1,6 +1,7 @@
 //! One module for each command: its flags, and a `run` that wires the libraries together.
 
 pub(crate) mod canonicalize;
+pub(crate) mod capture;
 pub(crate) mod check;
 pub(crate) mod completions;
 pub(crate) mod diff;

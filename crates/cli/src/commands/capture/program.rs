@@ -1,0 +1,49 @@
+//! Running the user's program as if recanon were not there.
+
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Signal, kill_process};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+/// The script's name, else the module's after `-m`, else the program's.
+pub(super) fn name(command: &[OsString]) -> String {
+    let script =
+        command.iter().map(Path::new).find(|word| word.extension().is_some_and(|ending| ending == "py"));
+    let module = || {
+        command
+            .iter()
+            .skip_while(|word| *word != "-m")
+            .nth(1)
+            .and_then(|module| Path::new(module).file_name())
+    };
+    let name =
+        script.and_then(Path::file_stem).or_else(module).or_else(|| Path::new(command.first()?).file_stem());
+    name.map_or("model".into(), |name| name.to_string_lossy().into())
+}
+
+/// Gives the exit status as a shell would. A signal ends the program, not recanon, which then keeps what was saved.
+pub(super) fn run(command: &[OsString], environment: [(&str, OsString); 2]) -> Result<u8> {
+    let (program, arguments) = command.split_first().context("there is no command to run")?;
+    let mut signals = Signals::new([SIGINT, SIGQUIT, SIGTERM, SIGHUP])?;
+    let child = Command::new(program).args(arguments).envs(environment).spawn();
+    let mut child = child.with_context(|| format!("could not run {}", program.display()))?;
+    let (pid, handle) = (Pid::from_child(&child), signals.handle());
+    // The terminal sends its two to the program as well.
+    let forwarding = std::thread::spawn(move || {
+        let ours = signals.forever().filter(|signal| ![SIGINT, SIGQUIT].contains(signal));
+        ours.filter_map(Signal::from_named_raw).for_each(|signal| _ = kill_process(pid, signal));
+    });
+    let status = child.wait()?;
+    handle.close();
+    _ = forwarding.join();
+    let always = std::sync::Arc::new(true.into());
+    for signal in [SIGINT, SIGQUIT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register_conditional_default(signal, std::sync::Arc::clone(&always))?;
+    }
+    Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+}
