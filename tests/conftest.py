@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
+RECANON = os.environ.setdefault("RECANON", str(ROOT / "target/release/recanon"))
 sys.dont_write_bytecode = True
 
 
 def recanon(*arguments, status=0):
-    binary = os.environ.get("RECANON", ROOT / "target/release/recanon")
-    run = subprocess.run([binary, *map(str, arguments)], capture_output=True, text=True)
+    run = subprocess.run([RECANON, *map(str, arguments)], capture_output=True, text=True)
     assert run.returncode == status, run.stderr
     return run.stdout
 

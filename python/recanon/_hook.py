@@ -32,18 +32,25 @@ def install() -> None:
     """Hooks this process. Graphs are saved for as long as the environment names a folder for them."""
     if _COMPILER in sys.modules:
         _patch(sys.modules[_COMPILER])
-    elif not any(type(finder).__name__ == _Finder.__name__ for finder in sys.meta_path):
+    elif not any(map(_is_ours, sys.meta_path)):
         sys.meta_path.insert(0, _Finder())
     _leave_mark("python")
+
+
+def _is_ours(finder: object) -> bool:
+    """The command's copy of this file and the package's may both be loaded."""
+    return hasattr(finder, "patches_for_recanon")
 
 
 class _Finder(importlib.abc.MetaPathFinder):
     """Patches the compiler as soon as it has been imported."""
 
+    patches_for_recanon = True
+
     def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
         if name != _COMPILER:
             return None
-        others = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not self)
+        others = (finder.find_spec(name, path, target) for finder in sys.meta_path if not _is_ours(finder))
         spec: Any = next(filter(None, others), None)
         if spec is not None:
             execute = spec.loader.exec_module

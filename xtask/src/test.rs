@@ -3,8 +3,13 @@ use xshell::{Shell, cmd};
 use crate::python;
 
 pub fn run(sh: &Shell) -> anyhow::Result<()> {
-    cmd!(sh, "cargo test --workspace").run()?;
-    let (recanon, python) = (crate::build_release(sh)?, python::interpreter(sh)?);
+    // Installing mostly waits for the network, so it goes on while cargo works.
+    let own_shell = sh.clone();
+    let installing = std::thread::spawn(move || python::interpreter(&own_shell));
+    let built =
+        cmd!(sh, "cargo test --workspace").run().map_err(Into::into).and_then(|()| crate::build_release(sh));
+    let python = installing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    let (recanon, python) = (built?, python?);
     Ok(cmd!(sh, "{python} -m pytest").env("RECANON", recanon).run()?)
 }
 
