@@ -12,9 +12,17 @@ fn regions() -> Vec<Vec<u8>> {
     let paths =
         walkdir::WalkDir::new(root).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
     paths
-        .filter(|path| path.extension().is_some_and(|extension| extension == "py"))
+        .filter(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("region_")))
         .map(|path| std::fs::read(path).unwrap())
         .collect()
+}
+
+fn parse(text: &[u8], with_inputs: bool) {
+    if with_inputs {
+        black_box(recanon_parse::parse_region(text).unwrap());
+    } else {
+        black_box(recanon_parse::parse_graph(text).unwrap());
+    }
 }
 
 fn main() {
@@ -30,10 +38,12 @@ fn main() {
     group.bench_function("bare tree-sitter", |bencher| {
         bencher.iter(|| regions.iter().for_each(|text| drop(black_box(parser.parse(text, None).unwrap()))));
     });
+    // The inputs of a v3 capture are in its index.
+    let has_inputs: Vec<bool> =
+        regions.iter().map(|text| recanon_parse::parse_region(text).is_ok()).collect();
     group.bench_function("graph and inputs", |bencher| {
-        bencher.iter(|| {
-            regions.iter().for_each(|text| drop(black_box(recanon_parse::parse_region(text).unwrap())))
-        });
+        bencher
+            .iter(|| regions.iter().zip(&has_inputs).for_each(|(text, &has_inputs)| parse(text, has_inputs)));
     });
     group.finish();
     criterion.final_summary();

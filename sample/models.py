@@ -57,7 +57,7 @@ def convnet() -> nn.Module:
 
 def main(name: str) -> None:
     torch.manual_seed(0)
-    torch.set_default_device("cuda" if torch.cuda.is_available() else "cpu")
+    device = "cuda" if torch.cuda.is_available() else "cpu"
     model, example = {
         "tiny_bert": (Transformer(64, 128, 1e-12, "none").bfloat16(), torch.randint(WORDS, (2, 64))),
         "tiny_gpt": (Transformer(128, 256, 1e-5, "tanh").bfloat16(), torch.randint(WORDS, (2, 128))),
@@ -65,7 +65,7 @@ def main(name: str) -> None:
         "tiny_convnet": (convnet(), torch.randn(4, 3, 64, 64)),
     }[name]
     with torch.no_grad():
-        torch.compile(model.eval())(example)
+        torch.compile(model.eval().to(device), fullgraph=True)(example.to(device))
 
 
 if __name__ == "__main__":

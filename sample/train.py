@@ -5,9 +5,9 @@ import torch.nn.functional as F
 from torch import nn
 
 torch.manual_seed(0)
-torch.set_default_device("cuda" if torch.cuda.is_available() else "cpu")
+device = "cuda" if torch.cuda.is_available() else "cpu"
 model = nn.Sequential(nn.Embedding(50, 16), nn.LayerNorm(16), nn.Linear(16, 32), nn.GELU(), nn.Linear(32, 5))
-optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+optimizer = torch.optim.SGD(model.to(device).parameters(), lr=0.1)
 
 
 @torch.compile
@@ -15,7 +15,7 @@ def loss_of(words: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
     return F.cross_entropy(model(words), labels)
 
 
-words, labels = torch.randint(50, (24,)), torch.randint(5, (24,))
+words, labels = torch.randint(50, (24,)).to(device), torch.randint(5, (24,)).to(device)
 for step in range(3):
     optimizer.zero_grad()
     loss = loss_of(words, labels)

@@ -30,12 +30,13 @@ def test_a_repro_runs_from_any_folder_and_its_factories_follow_the_device(tmp_pa
 def test_every_point_of_the_sample_runs(harness, sample):
     repros = {repro for _, _, repro, _ in placed(sample)}
     runs = [harness.benchmark_repro(r, load(r).Repro, args=["--device=cpu", "--all-shapes"]) for r in repros]
-    assert sum(map(len, runs)) == 15
+    assert sum(map(len, runs)) == 19
 
 
 def test_no_point_of_the_sample_gives_nan(harness, sample):
     for _, _, repro, point in placed(sample):
-        assert not load(repro).Repro()(*point_inputs(harness, repro, point)).isnan().any(), repro
+        outputs = torch.utils._pytree.tree_leaves(load(repro).Repro()(*point_inputs(harness, repro, point)))
+        assert not any(output.isnan().any() for output in outputs), repro
 
 
 def test_an_unknown_point_is_refused(harness, sample, capsys):
