@@ -12,7 +12,7 @@ WORDS = 500
 
 
 def attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-    scores = q @ k.transpose(-1, -2) / q.shape[-1] ** 0.5
+    scores: Tensor = q @ k.transpose(-1, -2) / q.shape[-1] ** 0.5
     return (scores.softmax(-1) @ v).transpose(1, 2).flatten(2)
 
 

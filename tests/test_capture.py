@@ -6,11 +6,10 @@ import subprocess
 import sys
 
 import pytest
+import recanon
 import torch
 from conftest import RECANON, ROOT
 from conftest import recanon as run_recanon
-
-import recanon
 
 PROGRAM = """
 import subprocess, sys, torch

@@ -21,6 +21,9 @@ def capture(
     That happens when the block ends, also by an exception. `model` is by default the script's name.
     """
     name = model or Path(sys.argv[0]).stem.lstrip("-") or "model"
+    # Each rank has a block of its own, and would replace what the others captured.
+    if (rank := os.environ.get("RANK", "0")) != "0":
+        name += f".rank{rank}"
     flags = [
         f"--corpus={Path(corpus).absolute()}",
         f"--out={Path(out).absolute()}",

@@ -83,10 +83,10 @@ def _harmless(what: str) -> Iterator[None]:
 
 
 def _patch(compiler: Any) -> None:
+    _leave_mark("inductor")
     if getattr(compiler, "_recanon_patched", False):
         return
     compiler._recanon_patched = True
-    _leave_mark("inductor")
     for name, around in [
         ("compile_fx", _compile),
         ("_compile_fx_inner", _compile_one),
@@ -251,7 +251,7 @@ def _symbols(values: list[Any]) -> dict[str, Any]:
     if not used:
         return {}
     shapes = nodes[0].shape_env
-    hints = getattr(shapes, "backed_var_to_val", None) or shapes.var_to_val
+    hints = shapes.backed_var_to_val if hasattr(shapes, "backed_var_to_val") else shapes.var_to_val
 
     def describe(symbol: Any) -> dict[str, Any]:
         span = shapes.var_to_range[symbol]

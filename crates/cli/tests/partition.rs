@@ -43,6 +43,45 @@ fn equal_regions_are_counted_and_those_with_another_constant_stay_apart() {
 }
 
 #[test]
+fn a_tensor_constant_tells_regions_apart() {
+    let scratch = Scratch::new();
+    for (number, value) in [1.0, 2.0, 1.0].into_iter().enumerate() {
+        let body = "c: \"f32[][]cuda:0\" = self.c0; y: M = aten.mul.Tensor(x, c); return y";
+        scratch.write(&format!("graphs/m/full_graph_{number}.py"), whole("x: M", body));
+        let sidecar =
+            json!({"inputs": [[[4, 4], "f32"]], "tensor_attrs": {"c0": [[], "f32", {"data": [value]}]}});
+        scratch.write(&format!("graphs/m/full_graph_{number}.meta.json"), sidecar.to_string());
+    }
+    assert_eq!(
+        Vec::from_iter(regions(&scratch, "", 0).iter().map(|region| region["occurrences"].clone())),
+        [2, 1]
+    );
+}
+
+#[test]
+fn what_depends_on_data_lies_between_regions_and_stays_in_its_range() {
+    let body = "y: \"f32[u0][1]cuda:0\" = aten.index.Tensor(x, [mask]); n: \"Sym(u0)\" = aten.sym_size.int(y, 0); \
+                ok = n <= 16; a = aten._assert_scalar.default(ok, 'no'); e: \"f32[u0][1]cuda:0\" = aten.exp.default(y); return e";
+    let scratch = with_graph(&whole("x: M, mask: \"b8[4, 4][4, 1]cuda:0\"", body));
+    let sidecar = json!({"inputs": [], "symbols": {"u0": {"hint": null, "range": [0, 16]}}});
+    scratch.write("graphs/m/full_graph_000.meta.json", sidecar.to_string());
+    assert_eq!(
+        Vec::from_iter(regions(&scratch, "", 0).iter().map(|region| region["inputs"].clone())),
+        [json!([[[16], "f32"]])]
+    );
+}
+
+#[test]
+fn capture_leaves_an_ignored_signal_ignored() {
+    let scratch = Scratch::new();
+    let script = "trap '' HUP; exec \"$0\" capture -- sh -c 'kill -HUP $$; exit 3'";
+    let mut shell = std::process::Command::new("sh");
+    let output =
+        shell.args(["-c", script, env!("CARGO_BIN_EXE_recanon")]).current_dir(scratch.path(".")).output();
+    assert_eq!(output.unwrap().status.code(), Some(3));
+}
+
+#[test]
 fn no_region_has_a_path_that_leaves_it_and_comes_back() {
     let body = "a: M = aten.exp.default(x); b: M = aten.neg.default(a); m: M = aten.mm.default(b, b); \
                 c: M = aten.add.Tensor(a, m); return (c,)";
@@ -92,6 +131,22 @@ fn a_reshape_that_no_view_can_do_becomes_a_copy() {
     assert_eq!(region["inputs"][1], json!(["S", [16]]));
     let text = scratch.read(&format!("out/m/{}", region["file"].as_str().unwrap()));
     assert!(text.contains("_unsafe_view.default(clone, _shape_param_0)"), "{text}");
+}
+
+/// The strides are those that PyTorch 2.11 gives on meta tensors.
+#[test]
+fn a_runnable_script_is_typed_by_inference_through_attention() {
+    let body = "a = aten._scaled_dot_product_efficient_attention.default(q, q, q, None, False); \
+                o = a[0]; e = aten.exp.default(o); return e";
+    let scratch = Scratch::new();
+    scratch.write(
+        "graphs/m/fx_graph_runnable.py",
+        support::region("q", body, "torch.randn(2, 3, 5, 8, device='cuda')"),
+    );
+    assert_eq!(
+        regions(&scratch, "", 0)[0]["inputs"],
+        json!([[[2, 3, 5, 8], "f32", {"st": [120, 8, 24, 1]}]])
+    );
 }
 
 #[test]

@@ -4,7 +4,7 @@ use recanon_ir::{Arg, DType, Device, Scalar, TensorSpec, Type};
 use recanon_scan::{Bindings, evaluate_size};
 
 /// The value of a symbol that nothing gives one.
-const UNKNOWN_SIZE: i64 = 32;
+pub(crate) const UNKNOWN_SIZE: i64 = 32;
 
 /// The comma-separated items of the brackets that `text` starts with, and what follows them.
 fn bracketed(text: &str) -> Option<(Vec<&str>, &str)> {

@@ -8,7 +8,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use recanon_ir::limits::FORMAT_VERSION;
 use recanon_ir::stage::Description;
-use recanon_ir::{Diagnostic, Graph, InputSpec, Inputs, Severity, json};
+use recanon_ir::{Diagnostic, Generator, Graph, InputSpec, Inputs, Severity, json};
 use recanon_scan::SavedGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
@@ -28,14 +28,17 @@ struct Region {
 }
 
 impl Region {
-    /// Equal for regions that compute the same on tensors of the same layouts.
+    /// Equal for regions that compute the same on tensors of the same layouts, and on the same constants.
     fn key(&self) -> String {
         let calls = self.graph.nodes().iter().map(|node| (&node.op, &node.args, &node.kwargs));
         let layout = |spec: &InputSpec| match spec {
-            InputSpec::Tensor(it) => format!(
-                "{:?}",
-                (it.dtype(), it.shape(), it.strides(), it.offset(), it.alias_group, &it.device)
-            ),
+            InputSpec::Tensor(it) => {
+                let constant = it.generator.as_ref().filter(|values| matches!(values, Generator::Data(_)));
+                format!(
+                    "{:?}",
+                    (it.dtype(), it.shape(), it.strides(), it.offset(), it.alias_group, &it.device, constant)
+                )
+            }
             other => format!("{other:?}"),
         };
         format!(
@@ -101,7 +104,12 @@ impl Capture {
     fn add(&mut self, region: Region) {
         let place = *self.places.entry(region.key()).or_insert(self.regions.len());
         match self.regions.get_mut(place) {
-            Some(first) => first.occurrences += region.occurrences,
+            Some(first) => {
+                first.occurrences += region.occurrences;
+                for (all, more) in first.observed.iter_mut().zip(region.observed) {
+                    *all = all.iter().copied().chain(more).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+                }
+            }
             None => self.regions.push(region),
         }
     }

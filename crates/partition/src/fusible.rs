@@ -2,10 +2,11 @@
 
 use std::sync::LazyLock;
 
-use recanon_ir::{Arg, Node, Op, OpClass};
+use recanon_ir::{Arg, DType, Node, Op, OpClass};
 use rustc_hash::FxHashSet;
 
 use crate::sidecar::Sidecar;
+use crate::values::Values;
 
 /// Always allowed in a region, but not worth one by themselves.
 #[rustfmt::skip]
@@ -24,10 +25,23 @@ pub(crate) fn is_transparent(op: &Op) -> bool {
     TRANSPARENT.contains(&op.name())
 }
 
-pub(crate) fn is_fusible(node: &Node, sidecar: &Sidecar) -> bool {
+pub(crate) fn is_fusible(node: &Node, sidecar: &Sidecar, values: &Values) -> bool {
+    let is_mask = |index: &Arg| {
+        let tensor = index.as_value().and_then(|value| values.get(value).inferred.as_tensor());
+        tensor.is_some_and(|tensor| tensor.dtype() == DType::Bool)
+    };
     match (node.op.name(), node.slot(0)) {
         _ if is_transparent(&node.op) => true,
-        _ if node.op.class() == OpClass::Python => false,
+        // Inductor lowers these too, but to no kernel.
+        _ if matches!(node.op.class(), OpClass::Python | OpClass::Effect)
+            || node.op.short_name().starts_with("sym_") =>
+        {
+            false
+        }
+        // The size of its result depends on the data.
+        ("aten.index.Tensor", _) if matches!(node.slot(1), Some(Arg::List(indices)) if indices.iter().any(is_mask)) => {
+            false
+        }
         ("aten.cat.default", Some(Arg::List(parts))) => parts.len() <= MOST_CAT_INPUTS,
         (name, _) => sidecar.fuses(name).unwrap_or_else(|| FUSIBLE.contains(name)),
     }

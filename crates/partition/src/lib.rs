@@ -23,6 +23,7 @@
 //! ```
 
 mod annotation;
+mod attention;
 mod bounds;
 mod canonical;
 mod capture;

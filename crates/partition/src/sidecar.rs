@@ -44,6 +44,12 @@ impl Sidecar {
         symbols.filter_map(|(name, symbol)| Some((name.clone(), symbol["hint"].as_i64()?))).collect()
     }
 
+    /// The value nearest to `size` that the symbol can have.
+    pub(crate) fn within_range(&self, symbol: &str, size: i64) -> i64 {
+        let range = &self.0["symbols"][symbol]["range"];
+        size.max(range[0].as_i64().unwrap_or(size)).min(range[1].as_i64().unwrap_or(i64::MAX))
+    }
+
     /// The names of inputs that share a storage, for each that several do.
     pub(crate) fn storage_groups(&self) -> impl Iterator<Item = Vec<&str>> {
         self.0["storage_groups"].as_array().into_iter().flatten().map(strings)

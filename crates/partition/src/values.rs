@@ -5,8 +5,8 @@
 use recanon_ir::{Arg, Graph, InputSpec, Inputs, Node, Op, OpClass, Scalar, TensorSpec, Type, Types, Value};
 use recanon_scan::Bindings;
 
-use crate::annotation;
 use crate::sidecar::Recorded;
+use crate::{annotation, attention};
 
 pub(crate) struct Facts {
     pub(crate) inferred: Type,
@@ -88,7 +88,8 @@ impl Values {
     }
 
     fn infer(&self, node: &Node) -> Option<Type> {
-        infer_call(node, |value| &self.get(value).inferred)
+        let tensor = |slot: &str| self.get(node.named_slot(slot)?.as_value()?).inferred.as_tensor();
+        attention::results(node, tensor).or_else(|| infer_call(node, |value| &self.get(value).inferred))
     }
 }
 

@@ -47,20 +47,31 @@ impl Whole {
             .map(|param| &param.annotation)
             .chain(graph.nodes().iter().map(|node| &node.annotation));
         texts.flatten().for_each(|text| annotation::guess(text.text(), &mut symbols, &mut guessed));
-        let warning = format!("no size is recorded for {}, so 32 was taken", guessed.join(", "));
+        let taken = guessed.iter().map(|name| {
+            let size = sidecar.within_range(name, annotation::UNKNOWN_SIZE);
+            symbols.insert(name.clone(), size);
+            format!("{name} = {size}")
+        });
+        let warning =
+            format!("no size is recorded for some symbols; taking {}", Vec::from_iter(taken).join(", "));
 
         let commented = graph.nodes().iter().enumerate().scan(None, |latest, (index, node)| {
             *latest = node.source.as_ref().map(|_| index).or(*latest);
             Some(*latest)
         });
+        let values = Values::of(&graph, recorded, &shared, &symbols);
         Ok(Whole {
-            values: Values::of(&graph, recorded, &shared, &symbols),
-            is_fusible: graph.nodes().iter().map(|node| fusible::is_fusible(node, &sidecar)).collect(),
+            is_fusible: graph
+                .nodes()
+                .iter()
+                .map(|node| fusible::is_fusible(node, &sidecar, &values))
+                .collect(),
             commented: commented.collect(),
             warnings: Vec::from_iter(
                 (!guessed.is_empty()).then(|| Diagnostic::warning(&saved.path, warning)),
             ),
             graph,
+            values,
         })
     }
 }

@@ -26,10 +26,19 @@ pub(super) fn name(command: &[OsString]) -> String {
     name.map_or("model".into(), |name| name.to_string_lossy().into())
 }
 
+/// A signal that `nohup` or a shell has set to be ignored must stay so for the program, and a handler would undo that.
+fn not_ignored(signals: [i32; 4]) -> Vec<i32> {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored =
+        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    signals.into_iter().filter(|signal| ignored.unwrap_or(0) >> (signal - 1) & 1 == 0).collect()
+}
+
 /// Gives the exit status as a shell would. A signal ends the program, not recanon, which then keeps what was saved.
 pub(super) fn run(command: &[OsString], environment: [(&str, OsString); 2]) -> Result<u8> {
     let (program, arguments) = command.split_first().context("there is no command to run")?;
-    let mut signals = Signals::new([SIGINT, SIGQUIT, SIGTERM, SIGHUP])?;
+    let watched = not_ignored([SIGINT, SIGQUIT, SIGTERM, SIGHUP]);
+    let mut signals = Signals::new(&watched)?;
     let child = Command::new(program).args(arguments).envs(environment).spawn();
     let mut child = child.with_context(|| format!("could not run {}", program.display()))?;
     let (pid, handle) = (Pid::from_child(&child), signals.handle());
@@ -42,7 +51,7 @@ pub(super) fn run(command: &[OsString], environment: [(&str, OsString); 2]) -> R
     handle.close();
     _ = forwarding.join();
     let always = std::sync::Arc::new(true.into());
-    for signal in [SIGINT, SIGQUIT, SIGTERM, SIGHUP] {
+    for signal in watched {
         signal_hook::flag::register_conditional_default(signal, std::sync::Arc::clone(&always))?;
     }
     Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)

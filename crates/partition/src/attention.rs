@@ -1,0 +1,37 @@
+//! What fused attention returns, for graphs without annotations. Only the results that a region can use are given.
+
+use recanon_ir::{Node, TensorSpec, Type};
+
+/// The output, or for a backward operator the gradients of query, key and value.
+pub(crate) fn results<'a>(node: &Node, tensor: impl Fn(&str) -> Option<&'a TensorSpec>) -> Option<Type> {
+    let kind = node.op.name().strip_prefix("aten._scaled_dot_product_")?.split('.').next()?;
+    let [query, key, value] = [tensor("query")?, tensor("key")?, tensor("value")?];
+    // Results lie in memory as their operands do, unless the kernel always puts the sequence before the heads.
+    let is_fixed = match kind.trim_end_matches("_backward") {
+        "flash_attention" | "cudnn_attention" => false,
+        "flash_attention_for_cpu" => kind.ends_with("_backward"),
+        "efficient_attention" => true,
+        _ => return None,
+    };
+    let result = |like: &TensorSpec, width: &TensorSpec| {
+        let (&[batch, heads, length, _], &[.., width]) = (like.shape(), width.shape()) else { return None };
+        let (shape, mut order) = ([batch, heads, length, width], [0, 2, 1, 3]);
+        if !is_fixed {
+            order = [0, 1, 2, 3];
+            order.sort_by_key(|&dim| std::cmp::Reverse(like.strides()[dim]));
+        }
+        let (mut strides, mut step) = (vec![0; 4], 1_u64);
+        for dim in order.into_iter().rev() {
+            (strides[dim], step) = (step, step.saturating_mul(shape[dim].max(1)));
+        }
+        let mut result = TensorSpec::strided(like.dtype(), shape.into(), strides, 0).ok()?;
+        result.device = like.device.clone();
+        Some(Type::Tensor(result))
+    };
+    let pairs = if kind.ends_with("_backward") {
+        &[(query, query), (key, key), (value, value)][..]
+    } else {
+        &[(query, value)]
+    };
+    pairs.iter().map(|(like, width)| result(like, width)).collect::<Option<_>>().map(Type::Tuple)
+}
