@@ -106,18 +106,19 @@ impl<'a> Plan<'a> {
             let unused =
                 self.unused.contains(name) && !public.as_ref().is_some_and(|manifests| manifests.lists(name));
             let replaced = options.mode == Mode::Replace;
-            let reason_to_stay = match () {
-                () if !(moved || unused || replaced) => continue,
-                () if replaced && folder.author == Author::Other => "recanon did not write it",
-                () if folder.is_personal() => "it holds your own work",
-                () if replaced && !moved && something_skipped => {
-                    "a skipped capture may need it; `gc` removes it"
-                }
-                () => {
-                    self.changes.removed.insert(name.clone());
-                    self.report.removed.extend((!moved).then(|| name.clone()));
-                    continue;
-                }
+            if !(moved || unused || replaced) {
+                continue;
+            }
+            let reason_to_stay = if replaced && folder.author == Author::Other {
+                "recanon did not write it"
+            } else if folder.is_personal() {
+                "it holds your own work"
+            } else if replaced && !moved && something_skipped {
+                "a skipped capture may need it; `gc` removes it"
+            } else {
+                self.changes.removed.insert(name.clone());
+                self.report.removed.extend((!moved).then(|| name.clone()));
+                continue;
             };
             self.changes.files.extend(folder::release(root, name));
             let warning = format!("no model uses this folder now, but it stays: {reason_to_stay}");

@@ -196,6 +196,11 @@ impl Node {
         self.args.iter().chain(self.kwargs.iter().map(|(_, arg)| arg))
     }
 
+    /// As [`Node::all_args`], to be changed.
+    pub fn all_args_mut(&mut self) -> impl Iterator<Item = &mut Arg> {
+        self.args.iter_mut().chain(self.kwargs.iter_mut().map(|(_, arg)| arg))
+    }
+
     /// The argument in slot `index` of the schema, whether given by position, by keyword or by default.
     pub fn slot(&self, index: usize) -> Option<&Arg> {
         self.args.get(index).or_else(|| {

@@ -38,8 +38,7 @@ pub(crate) fn canonical(graph: &Graph, inputs: &Inputs) -> Result<(Graph, Inputs
     for (index, node) in graph.nodes().iter().enumerate() {
         let (own, mut call) = (types.of(Value::Node(index)), node.clone());
         tracer.source = call.source.take().or(tracer.source.take());
-        let args = call.args.iter_mut().chain(call.kwargs.iter_mut().map(|(_, arg)| arg));
-        args.for_each(|arg| *arg = moved(arg, &placed));
+        call.all_args_mut().for_each(|arg| *arg = moved(arg, &placed));
         let value = match (&node.args[..], node.op.class()) {
             ([Arg::Value(Value::Node(base)), item], OpClass::GetItem)
                 if let Some(&result) = item.as_int().and_then(|item| placed[*base].1.get(item as usize)) =>

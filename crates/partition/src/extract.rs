@@ -32,8 +32,7 @@ pub(crate) fn extract(
             }))),
         };
         let mut node = whole.graph.nodes()[member].clone();
-        let args = node.args.iter_mut().chain(node.kwargs.iter_mut().map(|(_, arg)| arg));
-        args.for_each(|arg| *arg = arg.map_values(&mut local));
+        node.all_args_mut().for_each(|arg| *arg = arg.map_values(&mut local));
         let comment =
             whole.commented[member].and_then(|carrier| whole.graph.nodes()[carrier].source.as_ref());
         node.source = comment.filter(|_| std::mem::replace(&mut last_comment, comment) != comment).cloned();

@@ -117,8 +117,7 @@ impl Builder {
 
     fn copy(&mut self, node: &Node) -> Arg {
         let mut copy = node.clone();
-        let args = copy.args.iter_mut().chain(copy.kwargs.iter_mut().map(|(_, arg)| arg));
-        args.for_each(|arg| *arg = self.moved(arg));
+        copy.all_args_mut().for_each(|arg| *arg = self.moved(arg));
         self.push(copy)
     }
 

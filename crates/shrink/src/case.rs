@@ -82,8 +82,7 @@ impl Case {
             source = node.source.clone().or(source);
             if is_kept {
                 let mut node = node.clone();
-                let args = node.args.iter_mut().chain(node.kwargs.iter_mut().map(|(_, arg)| arg));
-                args.for_each(|arg| *arg = replaced(arg));
+                node.all_args_mut().for_each(|arg| *arg = replaced(arg));
                 node.source = source.take();
                 new_nodes.push(node);
             }

@@ -140,8 +140,7 @@ fn without_links(case: &Case, bypassed: &[usize], operand: usize) -> Option<Case
     let redirected =
         |targets: &[Value], arg: &Arg| arg.map_values(&mut |value| Arg::Value(target(targets, value)));
     for (index, node) in nodes.iter_mut().enumerate() {
-        let args = node.args.iter_mut().chain(node.kwargs.iter_mut().map(|(_, arg)| arg));
-        args.for_each(|arg| *arg = redirected(&targets, arg));
+        node.all_args_mut().for_each(|arg| *arg = redirected(&targets, arg));
         let is_bypassed = bypassed.contains(&index);
         targets.push(if is_bypassed {
             target(&targets, bypass(case, index, operand)?)

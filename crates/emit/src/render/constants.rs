@@ -20,8 +20,7 @@ pub fn with_constants(graph: &Graph, inputs: &Inputs) -> (Graph, Inputs) {
     };
     let mut nodes = graph.nodes().to_vec();
     for node in &mut nodes {
-        let args = node.args.iter_mut().chain(node.kwargs.iter_mut().map(|(_, arg)| arg));
-        args.for_each(|arg| *arg = arg.map_values(&mut replace));
+        node.all_args_mut().for_each(|arg| *arg = arg.map_values(&mut replace));
     }
     let mut filled = Graph::new(params, nodes, graph.output().map_values(&mut replace))
         .expect("every parameter is kept or replaced");

@@ -138,7 +138,7 @@ impl Placement {
     fn moved(&self, graph: &Graph) -> Graph {
         let mut nodes = graph.nodes().to_vec();
         for node in &mut nodes {
-            for arg in node.args.iter_mut().chain(node.kwargs.iter_mut().map(|(_, arg)| arg)) {
+            for arg in node.all_args_mut() {
                 if matches!(arg, Arg::Device(device) if !self.stays(device)) {
                     *arg = Arg::Device(self.target.clone());
                 }
