@@ -6,6 +6,7 @@ mod flags;
 mod pipeline;
 mod reading;
 mod summary;
+mod sweeps;
 mod ui;
 
 use std::num::NonZeroUsize;
@@ -59,6 +60,8 @@ enum Command {
     Export(commands::export::Args),
     /// Find the smallest export of a point on which a command still fails
     Shrink(commands::shrink::Args),
+    /// Say which points and models got faster or slower between two sweeps
+    Compare(commands::compare::Args),
     /// Parse, inspect, reproduce and replay the Triton traces that tritonparse records
     #[command(subcommand)]
     Trace(commands::trace::Command),
@@ -92,6 +95,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Command::Diff(args) => commands::diff::run(args),
         Command::Export(args) => commands::export::run(args),
         Command::Shrink(args) => commands::shrink::run(args),
+        Command::Compare(args) => commands::compare::run(args),
         Command::Trace(command) => commands::trace::run(command),
         Command::Completions(args) => commands::completions::run(args),
     }

@@ -91,6 +91,19 @@ pub(crate) fn bytes(number: u64) -> String {
     }
 }
 
+/// `12.5 us`, `1.25 ms`.
+pub(crate) fn time(microseconds: f64) -> String {
+    match microseconds {
+        ..1e3 => format!("{microseconds:.1} us"),
+        ..1e6 => format!("{:.2} ms", microseconds / 1e3),
+        _ => format!("{:.2} s", microseconds / 1e6),
+    }
+}
+
+pub(crate) fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
 /// Rows under a header, in columns. A heading that starts with `>` aligns its column to the right.
 pub(crate) fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String {
     let titles = header.map(|title| title.trim_start_matches('>').to_string());

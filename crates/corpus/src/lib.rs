@@ -19,6 +19,7 @@ pub mod diff;
 mod error;
 mod lookup;
 mod pattern;
+mod places;
 pub mod top;
 mod usage;
 
@@ -33,6 +34,7 @@ pub use cache::Cache;
 pub use error::CorpusError;
 pub use lookup::{Choice, choose, root_for};
 pub use pattern::{Pattern, Point};
+pub use places::Places;
 pub use usage::Usage;
 
 /// Every pattern of a corpus that could be read.

@@ -34,7 +34,7 @@ mod naming;
 mod shapes;
 mod sink;
 mod stage;
-mod timings;
+mod sweep;
 
 pub use corpus::{pattern_paths, read_points, root_of};
 pub use error::ScanError;
@@ -45,4 +45,4 @@ pub use manifest::Manifests;
 pub use naming::Naming;
 pub use shapes::{Bindings, ListedPoint};
 pub use stage::{Scan, run};
-pub use timings::{Timing, read_timings};
+pub use sweep::{Failure, Machine, Setup, Sweep, Timing, read_timings};

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use recanon_corpus::Corpus;
 use recanon_corpus::top::{self, Measure, Ranking, Row, Timings};
 
-use crate::ui::{self, count};
+use crate::ui::{self, count, percent, time};
 use crate::{Status, files, flags, reading};
 
 const DEFAULT_ROWS: usize = 20;
@@ -18,7 +18,7 @@ pub(crate) struct Args {
     /// What to rank by, times the occurrences [default: time with --timings, else bytes]
     #[arg(long, value_enum, value_name = "WHAT", requires_ifs = [("time", "timings"), ("gap", "timings")])]
     by: Option<By>,
-    /// Sweep results of the public benchmark runner
+    /// Sweep results of `recanon bench` or of the public benchmark runner
     #[arg(long, value_name = "FILE")]
     timings: Option<PathBuf>,
     /// List the fewest points that make up this much of the total, such as 90% or 0.9
@@ -119,18 +119,6 @@ fn timings(path: &Path, corpus: &Corpus, status: &mut Status) -> Result<Timings>
         ui::warning(format_args!("{path}: found no single point for {unplaced}"));
     }
     Ok(timings)
-}
-
-fn time(microseconds: f64) -> String {
-    match microseconds {
-        ..1e3 => format!("{microseconds:.1} us"),
-        ..1e6 => format!("{:.2} ms", microseconds / 1e3),
-        _ => format!("{:.2} s", microseconds / 1e6),
-    }
-}
-
-fn percent(share: f64) -> String {
-    format!("{:.1}%", 100.0 * share)
 }
 
 fn text(ranking: &Ranking) -> String {

@@ -1,0 +1,233 @@
+//! `recanon compare`, and the sweeps that it reads.
+
+mod support;
+
+use serde_json::{Value, json};
+use support::{Scratch, adding};
+
+const DIR: &str = "sum_0123456789ab";
+const REPRO: &str = "repros/canonical/sum_0123456789ab/repro.py";
+const HOSTILE: &str = "</script><b>|*x*\\";
+
+/// Four points of 800, 1,600, 2,400 and 3,200 bytes.
+fn with_corpus() -> Scratch {
+    let scratch = Scratch::new();
+    let runs = |count: u64| json!({"occurrences": count});
+    let users = [
+        json!({"bert": runs(10), "vit": runs(1)}),
+        json!({"bert": runs(1), "vit": runs(100), HOSTILE: runs(2)}),
+        json!({"bert": runs(5)}),
+        json!({"idle": runs(1)}),
+    ];
+    let points = users.iter().zip(1..).map(|(models, n)| {
+        json!({"shape_hash": format!("aaaa000{n}"), "models": models, "inputs": [[[100 * n], "f32"]]})
+    });
+    scratch.write(REPRO, adding("1", 1));
+    let shapes = json!({"points": points.collect::<Value>()});
+    scratch.write(&format!("repros/canonical/{DIR}/shapes.json"), shapes.to_string());
+    scratch
+}
+
+/// The time and noise of the points `aaaa0001` and on.
+fn sweep(times: &[(f64, f64)]) -> Value {
+    let results = times.iter().zip(1..).map(|((time, noise), n)| {
+        let id = format!("aaaa{n:04}");
+        (format!("bert_{id}"), json!({"compiled_us": time, "noise_us": noise, "point": id, "total_bytes": 8}))
+    });
+    let metadata = json!({
+        "schema_version": 1, "format_version": 1, "l2": "cold", "seed": 0, "complete": true,
+        "machines": [{"name": "H100", "driver": null}],
+    });
+    json!({"_metadata": metadata, REPRO: results.collect::<Value>()})
+}
+
+fn write(scratch: &Scratch, base: &Value, head: &Value) {
+    scratch.write("base.json", base.to_string());
+    scratch.write("head.json", head.to_string());
+}
+
+#[track_caller]
+fn compare(scratch: &Scratch, flags: &str, status: i32) -> support::Output {
+    scratch.run(&format!("compare base.json head.json {flags}"), status)
+}
+
+#[track_caller]
+fn verdicts(scratch: &Scratch) -> Value {
+    let points = compare(scratch, "--json", 0).json()["points"].take();
+    let verdict = |it: &Value| (it["point"].as_str().unwrap().to_string(), it["change"].clone());
+    points.as_array().unwrap().iter().map(verdict).collect()
+}
+
+#[test]
+fn a_point_moves_only_past_its_noise_and_both_floors() {
+    let cases = [
+        // Three combined standard errors are 3 * hypot(3, 4) = 15.
+        ((100.0, 3.0), (114.9, 4.0), "same"),
+        ((100.0, 3.0), (115.1, 4.0), "slower"),
+        ((115.1, 4.0), (100.0, 3.0), "faster"),
+        ((100.0, 0.0), (102.9, 0.0), "same"),
+        ((100.0, 0.0), (103.1, 0.0), "slower"),
+        ((2.0, 0.0), (2.29, 0.0), "same"),
+        ((2.0, 0.0), (2.31, 0.0), "slower"),
+        ((0.0, 0.0), (5.0, 0.0), "slower"),
+        ((0.0, 0.0), (0.0, 0.0), "same"),
+    ];
+    let scratch = Scratch::new();
+    write(&scratch, &sweep(&cases.map(|case| case.0)), &sweep(&cases.map(|case| case.1)));
+    let expected: Value = cases.iter().zip(1..).map(|(case, n)| (format!("aaaa{n:04}"), case.2)).collect();
+    assert_eq!(verdicts(&scratch), expected);
+    let output = compare(&scratch, "", 0);
+    assert!(output.stdout.starts_with("9 points: 4 slower, 1 faster, 4 same;"), "{}", output.stdout);
+    assert!(output.stdout.contains("No roll-up by model"));
+    assert_eq!(output.stderr, "");
+    assert!(compare(&scratch, "-n 1", 0).stdout.contains("and 3 more"));
+}
+
+#[test]
+fn a_slowdown_lands_on_the_models_that_run_it_often() {
+    let scratch = with_corpus();
+    write(&scratch, &sweep(&[(20.0, 0.1), (50.0, 0.1), (7.0, 0.1)]), &sweep(&[(22.0, 0.1), (50.0, 0.1)]));
+    let mut comparison = compare(&scratch, "--json", 0).json();
+    assert!((comparison["geomean_ratio"].as_f64().unwrap() - 1.1_f64.sqrt()).abs() < 1e-12);
+    let keys = ["model", "change", "base_us", "head_us", "slower", "measured_runs", "measured_bytes"];
+    let models = comparison["models"].take();
+    let rows: Value = models.as_array().unwrap().iter().map(|it| json!(keys.map(|key| &it[key]))).collect();
+    let expected = json!([
+        ["bert", "slower", 250.0, 270.0, 1, 11.0 / 16.0, 9600.0 / 21600.0],
+        ["vit", "same", 5020.0, 5022.0, 1, 1.0, 1.0],
+        [HOSTILE, "same", 100.0, 100.0, 0, 1.0, 1.0],
+        ["idle", "unmeasured", 0.0, 0.0, 0, 0.0, 0.0],
+    ]);
+    assert_eq!(rows, expected);
+
+    let regressions = |percent, status| {
+        compare(&scratch, &format!("--json --fail-on-regression {percent}"), status).json()["regressions"]
+            .take()
+    };
+    assert_eq!(regressions("7.9%", 1), json!([format!("{DIR}@aaaa0001"), "bert"]));
+    assert_eq!(regressions("9", 1), json!([format!("{DIR}@aaaa0001")]));
+    assert_eq!(regressions("10.1", 0), json!([]));
+}
+
+#[test]
+fn failures_and_one_sided_points_are_listed() {
+    let scratch = Scratch::new();
+    let (mut base, mut head) = (sweep(&[(9.0, 0.1); 4]), sweep(&[(9.0, 0.1)]));
+    let task = |n: u32| format!("{REPRO}::SHAPE::bert_aaaa000{n}");
+    let failed = json!({"status": "failed", "category": "timeout", "reason": "took\n60 s"});
+    base["__failures__"] = json!({task(5): failed, task(6): failed});
+    head["__failures__"] = json!({task(2): failed, task(3): {"status": "skipped"}, task(6): failed});
+    head[REPRO]["bert_aaaa0005"] = json!({"compiled_us": 1});
+    head[REPRO]["large"] = json!({"compiled_us": 1});
+    write(&scratch, &base, &head);
+    let expected = json!({
+        "aaaa0001": "same", "aaaa0002": "broken", "aaaa0003": "only_base", "aaaa0004": "only_base",
+        "aaaa0005": "fixed", "aaaa0006": "unmeasured", "large": "only_head",
+    });
+    assert_eq!(verdicts(&scratch), expected);
+    let output = compare(&scratch, "--fail-on-regression 50", 1);
+    assert!(output.stdout.contains("aaaa0002  9.0 us  failed (timeout: took 60 s)"), "{}", output.stdout);
+    assert_eq!(output.stderr, format!("error: 1 regression: {DIR}@aaaa0002\n"));
+
+    write(&scratch, &sweep(&[(9.0, 0.1); 2]), &json!({"__failures__": {REPRO: failed}}));
+    assert_eq!(compare(&scratch, "--json", 1).json()["counts"], json!({"broken": 2}));
+}
+
+#[test]
+fn the_public_runners_files_are_read() {
+    let scratch = with_corpus();
+    let base = sweep(&[(100.0, 0.0); 4]);
+    // With 1% of noise on one side the threshold is 3% of that side.
+    let results = json!({"default": {"compiled_us": 103.05}, "gpt_aaaa0002": {"compiled_us": 103.2}});
+    write(&scratch, &base, &json!({"/far/renamed_0123456789ab/repro.py": results}));
+    let expected =
+        json!({"aaaa0001": "same", "aaaa0002": "slower", "aaaa0003": "only_base", "aaaa0004": "only_base"});
+    assert_eq!(verdicts(&scratch), expected);
+    let said = compare(&scratch, "", 0).stderr;
+    assert!(said.contains("1% is assumed") && said.contains("head does not record its hardware"), "{said}");
+
+    let points = json!({
+        "m_aaaa0001": {"oracle_us": 50.0, "status": "GOOD"},
+        "m_aaaa0002": {"oracle_us": 1.0, "status": "UNVERIFIED_NUMERICS"},
+        "m_aaaa0003": {"oracle_us": null, "status": "NO_ORACLE_FOR_SHAPE"},
+    });
+    let raised = json!({"failed_shapes": ["m_aaaa0004"], "example_error": "boom"});
+    write(&scratch, &base, &json!({DIR: {"oracle_us": 50.0, "points": points, "shape_failures": raised}}));
+    let expected =
+        json!({"aaaa0001": "faster", "aaaa0002": "broken", "aaaa0003": "only_base", "aaaa0004": "broken"});
+    assert_eq!(verdicts(&scratch), expected);
+
+    let graph = |time: u32| json!({"__graph__": {}, "default": {"compiled_us": time}});
+    let graphs =
+        json!({"r/models/hf/a/full_graph_000.py": graph(1), "r/models/hf/a/full_graph_001.py": graph(2)});
+    write(&scratch, &graphs, &graphs);
+    assert_eq!(compare(&scratch, "--json", 0).json()["counts"], json!({"same": 2}));
+}
+
+#[test]
+fn an_id_counts_before_a_label() {
+    let scratch = with_corpus();
+    let result = |id: &str| json!({"compiled_us": 9, "point": id});
+    let named = json!({REPRO: {"default": result("aaaa0003"), "bert_aaaa0001": result("ffff0000")}});
+    write(&scratch, &named, &named);
+    assert_eq!(verdicts(&scratch), json!({"aaaa0003": "same", "ffff0000": "same"}));
+    assert!(compare(&scratch, "", 0).stderr.contains(&format!("in no model: {DIR}@ffff0000")));
+    assert_eq!(scratch.run("top --json --timings base.json", 0).json()["points"][0]["point"], "aaaa0003");
+}
+
+#[test]
+fn unlike_setups_are_warned_of() {
+    let scratch = Scratch::new();
+    let base = sweep(&[(9.0, 0.1)]);
+    let bytes = format!("/{}/bert_aaaa0001/total_bytes", REPRO.replace('/', "~1"));
+    let cases = [
+        (
+            "/_metadata/machines/0/name",
+            json!("B200"),
+            "different hardware: H100 in the base, B200 in the head",
+        ),
+        ("/_metadata/l2", json!("warm"), "different L2 settings: cold in the base, warm in the head"),
+        ("/_metadata/seed", json!(7), "different seeds: 0 in the base, 7 in the head"),
+        ("/_metadata/complete", json!(false), "the head is unfinished"),
+        (&bytes, json!(16.0), "the bytes differ, so the work may too: sum_0123456789ab@aaaa0001"),
+    ];
+    for (pointer, value, warning) in cases {
+        let mut head = base.clone();
+        *head.pointer_mut(pointer).unwrap() = value;
+        write(&scratch, &base, &head);
+        assert_eq!(compare(&scratch, "", 0).stderr, format!("warning: {warning}\n"));
+    }
+}
+
+#[test]
+fn names_stay_text_in_markdown() {
+    let scratch = with_corpus();
+    let mut head = sweep(&[(20.0, 0.1), (60.0, 0.1)]);
+    head["_metadata"]["machines"][0]["name"] = "a\n# [b](c)".into();
+    write(&scratch, &sweep(&[(20.0, 0.1), (50.0, 0.1)]), &head);
+    let text = compare(&scratch, "--markdown", 0).stdout;
+    let row =
+        r"| \</script\>\<b\>\|\*x\*\\ | 100.0 us | 120.0 us | +20.0% | slower | 1 slower | 100.0% | 100.0% |";
+    assert!(text.lines().any(|line| line == row), "{text}");
+    assert!(text.contains(r"- warning: different hardware: H100 in the base, a # \[b\](c) in"), "{text}");
+}
+
+#[test]
+fn bad_input_is_named() {
+    let scratch = Scratch::new();
+    write(&scratch, &sweep(&[(9.0, 0.1)]), &sweep(&[(9.0, 0.1), (-1.0, 0.1)]));
+    assert!(compare(&scratch, "", 1).stderr.contains("bert_aaaa0002: `compiled_us` is not a time"));
+    for flags in ["--corpus nowhere", "--fail-on-regression nan", "--json --markdown"] {
+        compare(&scratch, flags, 2);
+    }
+    let cases = [
+        ("{", "not valid JSON"),
+        ("[]", "not sweep results"),
+        (r#"{"_metadata": {"schema_version": 1}}"#, "this sweep has no results"),
+        (r#"{"_metadata": {"format_version": 2}}"#, "has format version 2, which needs a newer recanon"),
+    ];
+    for (text, cause) in cases {
+        scratch.write("head.json", text);
+        assert!(compare(&scratch, "", 2).stderr.starts_with(&format!("error: head.json: {cause}")), "{text}");
+    }
+}

@@ -1,0 +1,22 @@
+//! Compares sweeps and rolls them up by model. It measures nothing.
+//!
+//! ```
+//! use recanon_report::{Change, Comparison};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let sweep = |time: f64| {
+//!     let path = folder.path().join("sweep.json");
+//!     std::fs::write(&path, format!(r#"{{"sum_0123/repro.py": {{"default": {{"compiled_us": {time}}}}}}}"#))?;
+//!     Ok::<_, Box<dyn std::error::Error>>(recanon_scan::Sweep::read(&path)?)
+//! };
+//! let (base, head) = (sweep(20.0)?, sweep(25.0)?);
+//! let comparison = Comparison::of(&base, &head, None);
+//! assert_eq!((comparison.points[0].change, comparison.points[0].ratio), (Change::Slower, Some(1.25)));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod compare;
+mod outcomes;
+
+pub use compare::{Change, Comparison, ModelChange, PointChange};
+pub use outcomes::Outcome;

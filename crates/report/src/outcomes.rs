@@ -1,0 +1,135 @@
+//! Lining sweeps up, point by point.
+
+use std::collections::{BTreeMap, HashMap};
+
+use recanon_corpus::{Corpus, Places, Point};
+use recanon_scan::{Failure, Sweep, Timing};
+use serde::Serialize;
+
+const DEFAULT_LABEL: &str = "default";
+
+/// What one sweep says of one point.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(tag = "status", rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Outcome<'a> {
+    /// It was timed.
+    #[serde(serialize_with = "measurement")]
+    Measured(&'a Timing),
+    /// It was tried in vain.
+    Failed {
+        /// Why.
+        cause: &'a str,
+    },
+    /// It was left out on purpose.
+    Skipped {
+        /// Why.
+        cause: &'a str,
+    },
+    /// The sweep does not name it.
+    Missing,
+}
+
+fn measurement<S: serde::Serializer>(timing: &&Timing, serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Measurement {
+        time_us: f64,
+        noise_us: Option<f64>,
+        sol_us: Option<f64>,
+        bytes: Option<u64>,
+        kernels: Option<u64>,
+    }
+    let Timing { compiled_us: time_us, noise_us, sol_us, bytes, kernels, .. } = **timing;
+    Measurement { time_us, noise_us, sol_us, bytes, kernels }.serialize(serializer)
+}
+
+impl<'a> Outcome<'a> {
+    /// The measurement, if there is one.
+    pub fn timing(self) -> Option<&'a Timing> {
+        if let Outcome::Measured(timing) = self { Some(timing) } else { None }
+    }
+
+    fn of_failure(failure: &'a Failure) -> Outcome<'a> {
+        let cause = &failure.cause;
+        if failure.is_skipped { Outcome::Skipped { cause } } else { Outcome::Failed { cause } }
+    }
+
+    /// Of several for one point the lowest counts: a failure, which must not be hidden, then a result that names
+    /// the point, then the fastest.
+    fn rank(self) -> (u8, f64) {
+        match self {
+            Outcome::Failed { .. } => (0, 0.0),
+            Outcome::Measured(timing) => (1 + u8::from(timing.label == DEFAULT_LABEL), timing.compiled_us),
+            Outcome::Skipped { .. } => (3, 0.0),
+            Outcome::Missing => (4, 0.0),
+        }
+    }
+}
+
+/// A pattern's folder and a point's id.
+pub(crate) type Name<'a> = (&'a str, &'a str);
+
+pub(crate) struct Row<'a> {
+    /// None for a point that the corpus lacks.
+    pub(crate) point: Option<&'a Point>,
+    /// One for each sweep.
+    pub(crate) outcomes: Vec<Outcome<'a>>,
+}
+
+/// A row for each point that any of `sweeps` names.
+pub(crate) fn line_up<'a>(sweeps: &[&'a Sweep], corpus: Option<&'a Corpus>) -> BTreeMap<Name<'a>, Row<'a>> {
+    let names = Names::of(sweeps, corpus);
+    let mut rows = BTreeMap::new();
+    let empty = |point| Row { point, outcomes: vec![Outcome::Missing; sweeps.len()] };
+    for (side, sweep) in sweeps.iter().enumerate() {
+        let timings =
+            sweep.timings.iter().map(|it| (&it.folder, &it.label, &it.point, Outcome::Measured(it)));
+        let failures = (sweep.failures.iter())
+            .filter_map(|it| Some((&it.folder, it.label.as_ref()?, &it.point, Outcome::of_failure(it))));
+        for (folder, label, id, outcome) in timings.chain(failures) {
+            let (name, point) = names.find(folder, label, id.as_deref());
+            let kept = &mut rows.entry(name).or_insert_with(|| empty(point)).outcomes[side];
+            if outcome.rank() < kept.rank() {
+                *kept = outcome;
+            }
+        }
+    }
+    // The failure of a whole folder holds for those of its points that any sweep names, or else for its first.
+    for (side, sweep) in sweeps.iter().enumerate() {
+        for failure in sweep.failures.iter().filter(|failure| failure.label.is_none()) {
+            let (first @ (dir, _), point) = names.find(&failure.folder, DEFAULT_LABEL, None);
+            if rows.range((dir, "")..).next().is_none_or(|(name, _)| name.0 != dir) {
+                rows.insert(first, empty(point));
+            }
+            for (_, row) in rows.range_mut((dir, "")..).take_while(|(name, _)| name.0 == dir) {
+                if row.outcomes[side] == Outcome::Missing {
+                    row.outcomes[side] = Outcome::of_failure(failure);
+                }
+            }
+        }
+    }
+    rows
+}
+
+struct Names<'a> {
+    places: Option<Places<'a>>,
+    /// By folder and label, from the results that have both. They name the points of a sweep that has only labels.
+    ids: HashMap<(&'a str, &'a str), &'a str>,
+}
+
+impl<'a> Names<'a> {
+    fn of(sweeps: &[&'a Sweep], corpus: Option<&'a Corpus>) -> Names<'a> {
+        let timings = sweeps.iter().flat_map(|sweep| &sweep.timings);
+        let ids = timings.filter_map(|it| Some(((&*it.folder, &*it.label), it.point.as_deref()?)));
+        Names { places: corpus.map(Places::of), ids: ids.collect() }
+    }
+
+    fn find(&self, folder: &'a str, label: &'a str, id: Option<&'a str>) -> (Name<'a>, Option<&'a Point>) {
+        if let Some((pattern, point)) = self.places.as_ref().and_then(|it| it.find(folder, label, id)) {
+            return ((&pattern.name, &point.id), Some(point));
+        }
+        let is_shape_hash = |end: &&str| end.len() == 8 && end.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let id = id.or_else(|| self.ids.get(&(folder, label)).copied());
+        ((folder, id.or_else(|| label.rsplit('_').next().filter(is_shape_hash)).unwrap_or(label)), None)
+    }
+}
