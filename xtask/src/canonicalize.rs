@@ -1,8 +1,10 @@
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::{Command, ExitCode};
 
 use xshell::Shell;
+
+use crate::exit_code;
 
 /// Runs in the caller's folder, so that relative paths in `flags` mean what they say, and keeps the exit status.
 pub fn run(sh: &Shell, flags: &[OsString]) -> anyhow::Result<ExitCode> {
@@ -21,8 +23,4 @@ pub fn run(sh: &Shell, flags: &[OsString]) -> anyhow::Result<ExitCode> {
     }
     eprintln!("\nGenerating the inputs of every point:");
     Ok(exit_code(Command::new(&recanon).args(["inputs", "repros"]).status()?))
-}
-
-fn exit_code(status: ExitStatus) -> ExitCode {
-    status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(2).into()
 }

@@ -7,12 +7,13 @@ mod canonicalize;
 mod fuzz;
 mod ptx;
 mod python;
+mod run;
 mod sample;
 mod test;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{ExitCode, ExitStatus};
 
 use clap::Parser;
 use xshell::{Shell, cmd};
@@ -27,6 +28,8 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         flags: Vec<OsString>,
     },
+    /// Canonicalize, check, generate inputs, benchmark and report; with no flags, the bundled sample on the CPU
+    Run(run::Args),
     /// Run every test, installing what the Python ones need under target/
     Test,
     /// Run rustfmt, clippy, ruff and mypy
@@ -61,6 +64,7 @@ fn main() -> anyhow::Result<ExitCode> {
     sh.change_dir(workspace());
     match task {
         Task::Canonicalize { flags } => return canonicalize::run(&sh, &flags),
+        Task::Run(args) => return run::run(&sh, &args),
         Task::Test => test::run(&sh)?,
         Task::Lint => test::lint(&sh)?,
         Task::Fuzz { target, seconds } => fuzz::run(&sh, &target, seconds)?,
@@ -77,6 +81,10 @@ fn workspace() -> &'static Path {
 
 fn target_dir() -> PathBuf {
     workspace().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+fn exit_code(status: ExitStatus) -> ExitCode {
+    status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(2).into()
 }
 
 /// Builds `recanon` in release and gives its path.

@@ -13,13 +13,26 @@ pub(crate) fn replace<T>(path: &Path, write: impl FnOnce(&mut File) -> Result<T>
     if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
         return write(&mut File::create(path).with_context(failed)?);
     }
-    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    fs::create_dir_all(folder).with_context(failed)?;
-    let readable = fs::Permissions::from_mode(0o666);
-    let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(folder).with_context(failed)?;
+    let mut file = beside(path).with_context(failed)?;
     let written = write(file.as_file_mut())?;
     file.persist(path).with_context(failed)?;
     Ok(written)
+}
+
+fn beside(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
+    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)
+}
+
+/// Finds out before long work whether its result can be written.
+pub(crate) fn probe(path: &Path) -> Result<()> {
+    let failed = || format!("could not write {}", path.display());
+    match path.metadata() {
+        Ok(found) if found.is_dir() => Err(anyhow::anyhow!("it is a folder").context(failed())),
+        Ok(found) if !found.is_file() => Ok(()),
+        _ => beside(path).map(drop).with_context(failed),
+    }
 }
 
 /// As [`replace`], with a text.

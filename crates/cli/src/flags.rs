@@ -75,6 +75,28 @@ impl Models {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, serde::Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Device {
+    Cuda,
+    Cpu,
+}
+
+/// What `--device` and `--gpus` amount to: without either, the GPU if there is one.
+pub(crate) fn device(named: Option<Device>, gpus: &[u32]) -> anyhow::Result<Device> {
+    if let Some((_, gpu)) = gpus.iter().enumerate().find(|&(at, gpu)| gpus[..at].contains(gpu)) {
+        anyhow::bail!("--gpus names GPU {gpu} twice");
+    }
+    match (named, gpus) {
+        (Some(Device::Cpu), [_, ..]) => anyhow::bail!("--gpus cannot be used with --device cpu"),
+        (None, []) if let Err(error) = recanon_gpu::Gpu::find(0) => {
+            crate::ui::warning(format_args!("{error}; using the CPU"));
+            Ok(Device::Cpu)
+        }
+        _ => Ok(named.unwrap_or(Device::Cuda)),
+    }
+}
+
 pub(crate) fn size(text: &str) -> Result<u64, &'static str> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let unit = unit.to_ascii_lowercase();

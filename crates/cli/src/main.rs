@@ -62,6 +62,11 @@ enum Command {
     Shrink(commands::shrink::Args),
     /// Say which points and models got faster or slower between two sweeps
     Compare(commands::compare::Args),
+    /// Time points with torch.compile, eager PyTorch or their oracles
+    Bench(Box<commands::bench::Args>),
+    /// The part of `bench` that a Ray task runs
+    #[command(hide = true)]
+    BenchBatch,
     /// Parse, inspect, reproduce and replay the Triton traces that tritonparse records
     #[command(subcommand)]
     Trace(commands::trace::Command),
@@ -96,6 +101,8 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Command::Export(args) => commands::export::run(args),
         Command::Shrink(args) => commands::shrink::run(args),
         Command::Compare(args) => commands::compare::run(args),
+        Command::Bench(args) => commands::bench::run(*args),
+        Command::BenchBatch => commands::bench::run_batch(),
         Command::Trace(command) => commands::trace::run(command),
         Command::Completions(args) => commands::completions::run(args),
     }

@@ -64,7 +64,7 @@ fn rendered(diagnostic: &Diagnostic) -> String {
 /// A bar if `total` is known, else a count. It shows on a terminal only, and clears itself when dropped.
 pub(crate) fn progress(what: &'static str, total: Option<u64>) -> ProgressBar {
     let (bar, template) = match total {
-        Some(total) => (ProgressBar::new(total), "{wide_bar} {pos}/{len} {msg}"),
+        Some(total) => (ProgressBar::new(total), "{wide_bar} {pos}/{len} {msg}, {eta} left"),
         None => (ProgressBar::no_length(), "{spinner} {pos} {msg}"),
     };
     bar.with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()))

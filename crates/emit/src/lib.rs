@@ -40,6 +40,6 @@ mod writer;
 
 pub use error::EmitError;
 pub use lock::Lock;
-pub use render::{ExportOptions, export, forward_text, region_text, with_constants};
+pub use render::{ExportOptions, Runnable, export, forward_text, region_text, with_constants};
 pub use report::{PatternReport, Report};
 pub use writer::{Layout, Mode, Options, Writer};

@@ -39,8 +39,17 @@ pub struct Summary {
 impl Engine {
     /// An engine that fills host memory, with the threads of the rayon pool that it is called in.
     pub fn cpu() -> Engine {
+        Engine::on_host(HostPool::Private(Vec::new()))
+    }
+
+    /// As [`Engine::cpu`], in memory that another process can map: see [`Tensors::share`].
+    pub fn shared_cpu() -> Engine {
+        Engine::on_host(HostPool::Shared(None))
+    }
+
+    fn on_host(pool: HostPool) -> Engine {
         let budget = leave_headroom(host_memory::available());
-        Engine { pool: Box::new(HostPool::default()), budget, capacity: budget, host_budget: budget }
+        Engine { pool: Box::new(pool), budget, capacity: budget, host_budget: budget }
     }
 
     /// An engine on the GPU with this ordinal, in its primary context, which PyTorch and cudart use too.
@@ -73,6 +82,11 @@ impl Engine {
     /// The most memory that the engine takes for points, and so the size of the largest that it generates.
     pub fn memory_budget(&self) -> u64 {
         self.budget
+    }
+
+    /// Gives back the memory that earlier points were generated in.
+    pub fn release(&mut self) {
+        self.pool.release();
     }
 
     /// The GPU's product name, or `CPU`.

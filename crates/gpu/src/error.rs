@@ -66,6 +66,9 @@ pub enum Error {
     /// A device pointer was asked of tensors in host memory.
     #[error("the tensors are not on a GPU")]
     NotOnGpu,
+    /// Another process was to map the memory of an engine that was not made for that.
+    #[error("the tensors are in private memory")]
+    NotShared,
     /// Writing the tensors failed.
     #[error(transparent)]
     Write(#[from] std::io::Error),

@@ -47,6 +47,7 @@ mod pointer;
 mod pool;
 mod real;
 mod schedule;
+mod shared;
 mod tensors;
 mod timing;
 
@@ -54,5 +55,6 @@ pub use cuda::{Gpu, Kernel, KernelCall, Parameter};
 pub use engine::{Engine, Summary};
 pub use error::Error;
 pub use pointer::{DevicePointer, ElementType};
+pub use shared::SharedMemory;
 pub use tensors::Tensors;
 pub use timing::{L2, Timing};

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::Error;
 use crate::fill::{CHUNK_BYTES, Fill};
+use crate::{Error, SharedMemory};
 
 /// A fill and the place where it goes.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +32,12 @@ pub(crate) trait Pool: Send + Sync {
 
     /// Waits for all lanes, then makes the pool at least this large. Its contents may be lost.
     fn reserve(&mut self, bytes: u64) -> Result<(), Error>;
+
+    /// Gives the memory back. Every lane must be idle.
+    fn release(&mut self);
+
+    /// How another process can map the memory.
+    fn share(&self) -> Result<SharedMemory, Error>;
 
     /// Starts `jobs`, which are in order of place and do not overlap.
     fn start(&mut self, lane: usize, jobs: &[Job], seed: u64) -> Result<(), Error>;

@@ -6,7 +6,7 @@ use recanon_ir::{InputSpec, TensorSpec};
 
 use crate::plan::Plan;
 use crate::pool::Pool;
-use crate::{DevicePointer, ElementType, Error, export, host_memory, layout};
+use crate::{DevicePointer, ElementType, Error, SharedMemory, export, host_memory, layout};
 
 /// Below this size, asking the system how much memory is free would cost more than the copy.
 const SMALL_READ_BYTES: u64 = 16 << 20;
@@ -44,6 +44,15 @@ impl<'a> Tensors<'a> {
         } else {
             self.pool.address() + self.storage_start(position) + extent.start
         })
+    }
+
+    /// How another process can map these tensors, and for each parameter the byte there at which its storage starts.
+    /// That process may change them, but only while this one does not use `self`.
+    ///
+    /// # Errors
+    /// If the engine is [`Engine::cpu`](crate::Engine::cpu), or the driver refuses.
+    pub fn share(&self) -> Result<(SharedMemory, Vec<u64>), Error> {
+        Ok((self.pool.share()?, self.plan.starts.iter().map(|start| self.start + start).collect()))
     }
 
     /// As [`Tensors::address`], checked to be on a GPU and to point at elements of type `T`.

@@ -36,6 +36,16 @@ pub struct Timing {
 }
 
 impl Timing {
+    /// What these times, in microseconds, amount to, if there are any.
+    pub fn of_samples(times: &[f64]) -> Option<Timing> {
+        (!times.is_empty()).then(|| Timing::of(&mut times.to_vec()))
+    }
+
+    /// The standard error of the median. For normal noise it is 0.93 interquartile ranges over the root of the count.
+    pub fn standard_error_us(&self) -> f64 {
+        0.93 * self.spread_us / (self.runs as f64).sqrt()
+    }
+
     /// `times` must not be empty.
     pub(crate) fn of(times: &mut [f64]) -> Timing {
         times.sort_by(f64::total_cmp);
@@ -48,9 +58,7 @@ impl Timing {
     }
 
     pub(crate) fn is_enough(&self, elapsed: Duration) -> bool {
-        // For normal noise, the median's standard error is 0.93 interquartile ranges over the root of the count.
-        let is_precise = 0.93 * self.spread_us / (self.runs as f64).sqrt()
-            <= RESOLUTION_US.max(PRECISION * self.median_us);
+        let is_precise = self.standard_error_us() <= RESOLUTION_US.max(PRECISION * self.median_us);
         (self.runs >= LEAST_RUNS && is_precise)
             || self.runs >= MOST_RUNS
             || (self.runs >= FEWEST_RUNS && elapsed >= PATIENCE)

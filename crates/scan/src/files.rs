@@ -36,7 +36,8 @@ pub(crate) fn text_of<'a>(path: &Path, bytes: &'a [u8]) -> Result<Cow<'a, str>, 
     Ok(text)
 }
 
-pub(crate) fn json(path: &Path) -> Result<Value, Diagnostic> {
+/// The JSON in a file that a person may have saved, which may have a byte-order mark or a bare `NaN`.
+pub fn json(path: &Path) -> Result<Value, Diagnostic> {
     json_of(path, &bytes(path)?)
 }
 

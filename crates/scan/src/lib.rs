@@ -38,6 +38,7 @@ mod sweep;
 
 pub use corpus::{pattern_paths, read_points, root_of};
 pub use error::ScanError;
+pub use files::json as read_json;
 pub use folder::PatternFolder;
 pub use folder_files::FolderFiles;
 pub use graphs::{SavedGraph, evaluate_size, find_graphs};

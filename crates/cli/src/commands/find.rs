@@ -1,5 +1,5 @@
 mod filter;
-mod queries;
+pub(super) mod queries;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -71,11 +71,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     };
     // The corpus may have custom operators that the query names. Without one, a bad query is still the news.
     let read = reading::corpus(&args.corpus.path, &args.bind);
-    let patterns = read.iter().flat_map(|(corpus, _)| &corpus.patterns);
-    let query = queries::parse(&library, text_of_query).or_else(|_| {
-        patterns.flat_map(|pattern| pattern.graph.nodes()).for_each(|node| library.add_operator(&node.op));
-        queries::parse(&library, text_of_query)
-    })?;
+    let patterns = read.as_ref().map_or(&[][..], |(corpus, _)| &corpus.patterns);
+    let query = queries::parse(&mut library, text_of_query, patterns)?;
     let (corpus, status) = read?;
     args.filter.models.warn_if_none_in(&corpus);
 

@@ -14,9 +14,9 @@ use rayon::prelude::*;
 use recanon_gpu::{Engine, Tensors};
 use serde::Serialize;
 
-use self::devices::{Device, Devices};
+use self::devices::Devices;
 use self::points::Point;
-use crate::flags::Bind;
+use crate::flags::{Bind, Device};
 use crate::{Status, ui};
 
 #[derive(clap::Args)]

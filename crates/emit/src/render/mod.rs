@@ -8,7 +8,7 @@ pub(crate) mod shapes_json;
 pub(crate) mod shapes_txt;
 
 pub use constants::with_constants;
-pub use export::{ExportOptions, export};
+pub use export::{ExportOptions, Runnable, export};
 pub use forward::forward_text;
 pub use repro::region_text;
 pub(crate) use repro::repro;

@@ -51,6 +51,7 @@ forward! {
     fn cuFuncSetAttribute(function: CUfunction, attribute: CUfunction_attribute, value: c_int);
     fn cuGetErrorString(error: CUresult, text: *mut *const c_char);
     fn cuInit(flags: c_uint);
+    fn cuIpcGetMemHandle(handle: *mut sys::CUipcMemHandle, address: CUdeviceptr);
     fn cuLaunchKernel(
         function: CUfunction, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint, block_y: c_uint,
         block_z: c_uint, shared_bytes: c_uint, stream: CUstream, parameters: *mut *mut c_void,

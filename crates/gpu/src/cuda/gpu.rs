@@ -20,6 +20,7 @@ pub struct Gpu {
     ordinal: u32,
     name: String,
     capability: (u32, u32),
+    bus_id: String,
     peak_bandwidth: f64,
     timer: Timer,
     stream: Stream,
@@ -28,6 +29,14 @@ pub struct Gpu {
 }
 
 impl Gpu {
+    /// Whether there is a usable GPU with this ordinal, without the cost of opening it.
+    ///
+    /// # Errors
+    /// As [`Engine::cuda`].
+    pub fn find(ordinal: u32) -> Result<(), Error> {
+        find_device(ordinal).map(drop)
+    }
+
     /// Opens the primary context of the GPU with this ordinal.
     ///
     /// # Errors
@@ -42,6 +51,12 @@ impl Gpu {
             ordinal,
             name: device.name().doing("name the GPU")?,
             capability: (attribute(ComputeCapabilityMajor)?, attribute(ComputeCapabilityMinor)?),
+            bus_id: format!(
+                "{:08X}:{:02X}:{:02X}.0",
+                attribute(PciDomainId)?,
+                attribute(PciBusId)?,
+                attribute(PciDeviceId)?
+            ),
             // The clock is in kilohertz, and there are two transfers in each cycle.
             peak_bandwidth: 2e3 * f64::from(attribute(MemoryClockRate)?) * bytes_per_transfer,
             timer: Timer::new(attribute(L2CacheSize)? as usize),
@@ -58,6 +73,11 @@ impl Gpu {
     /// The compute capability, such as `(9, 0)`.
     pub fn capability(&self) -> (u32, u32) {
         self.capability
+    }
+
+    /// Its PCI address, by which `nvidia-smi` knows it.
+    pub fn bus_id(&self) -> &str {
+        &self.bus_id
     }
 
     /// The bytes a second that the memory's clock and bus allow.

@@ -1,4 +1,4 @@
-//! The GPU, through cust. All `unsafe` code of this crate is in this module.
+//! The GPU, through cust.
 #![allow(unsafe_code)]
 
 #[cfg(feature = "load-driver")]
@@ -23,7 +23,7 @@ pub use self::gpu::Gpu;
 pub use self::kernel::{Kernel, KernelCall, Parameter};
 use self::launch::{Launch, MAX_JOBS, PTX, THREADS};
 use crate::pool::{Job, Pool};
-use crate::{Error, cpu, host_memory};
+use crate::{Error, SharedMemory, cpu, host_memory};
 
 const STREAMS: usize = 4;
 /// So little is drawn on the host and copied in less time than the driver takes to compile our kernels.
@@ -120,6 +120,23 @@ impl Pool for DevicePool {
             self.memory = allocate(bytes as usize)?;
         }
         Ok(())
+    }
+
+    fn release(&mut self) {
+        if let (Ok(()), Ok(empty)) = (self.wait_for_all(), allocate(0)) {
+            self.memory = empty;
+        }
+    }
+
+    fn share(&self) -> Result<SharedMemory, Error> {
+        if self.memory.is_empty() {
+            return Ok(SharedMemory::Empty);
+        }
+        self.enter()?;
+        let mut handle = cust::sys::CUipcMemHandle { reserved: [0; 64] };
+        // SAFETY: the address is the start of an allocation.
+        unsafe { cust::sys::cuIpcGetMemHandle(&mut handle, self.address()) }.doing("share the inputs")?;
+        Ok(SharedMemory::Cuda(bytemuck::cast(handle.reserved)))
     }
 
     fn start(&mut self, lane: usize, jobs: &[Job], seed: u64) -> Result<(), Error> {

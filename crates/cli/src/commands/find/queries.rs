@@ -11,7 +11,7 @@ use crate::ui;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
-pub(super) fn library(corpus: &Path, files: &[PathBuf]) -> Result<Library> {
+pub(crate) fn library(corpus: &Path, files: &[PathBuf]) -> Result<Library> {
     let mut library = Library::builtin().clone();
     for path in Some(corpus.join("queries.txt")).filter(|own| own.exists()).iter().chain(files) {
         let text = read(path).with_context(|| path.display().to_string())?;
@@ -20,8 +20,20 @@ pub(super) fn library(corpus: &Path, files: &[PathBuf]) -> Result<Library> {
     Ok(library)
 }
 
-pub(super) fn parse(library: &Library, query: &str) -> Result<Pattern> {
-    library.parse(query).map_err(|error| located(Path::new("query"), query, error))
+/// The query may name custom operators that only `patterns` have.
+pub(crate) fn parse(
+    library: &mut Library,
+    query: &str,
+    patterns: &[recanon_corpus::Pattern],
+) -> Result<Pattern> {
+    let parsed = library.parse(query).or_else(|_| {
+        patterns
+            .iter()
+            .flat_map(|pattern| pattern.graph.nodes())
+            .for_each(|node| library.add_operator(&node.op));
+        library.parse(query)
+    });
+    parsed.map_err(|error| located(Path::new("query"), query, error))
 }
 
 /// Inductor decomposes `layer_norm` and the like, so the operator finds nothing where the named query would.

@@ -5,12 +5,11 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 use std::{panic, thread};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use recanon_gpu::{Engine, Error};
 use recanon_ir::Inputs;
-use serde::Serialize;
 
-use crate::ui;
+use crate::flags::{self, Device};
 
 #[derive(clap::Args)]
 pub(super) struct Devices {
@@ -23,13 +22,6 @@ pub(super) struct Devices {
     /// The most memory to take on each device, such as 8GiB [default: 90% of what is free]
     #[arg(long, value_name = "SIZE", value_parser = crate::flags::size)]
     memory: Option<u64>,
-}
-
-#[derive(Clone, Copy, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Device {
-    Cuda,
-    Cpu,
 }
 
 /// What all the devices did. They work at the same time, so each duration is the longest of theirs.
@@ -46,22 +38,11 @@ pub(super) struct Totals {
 impl Devices {
     /// At least one engine.
     pub(super) fn open(&self) -> Result<(Device, Vec<Engine>)> {
-        if let Some((_, gpu)) = self.gpus.iter().enumerate().find(|&(at, gpu)| self.gpus[..at].contains(gpu))
-        {
-            bail!("--gpus names GPU {gpu} twice");
-        }
-        let (device, engines) = match (self.device, self.gpus.as_slice()) {
-            (Some(Device::Cpu), []) => (Device::Cpu, vec![Engine::cpu()]),
-            (Some(Device::Cpu), _) => bail!("--gpus cannot be used with --device cpu"),
-            (Some(Device::Cuda), []) => (Device::Cuda, vec![Engine::cuda(0)?]),
-            (None, []) => match Engine::cuda(0) {
-                Ok(engine) => (Device::Cuda, vec![engine]),
-                Err(error) => {
-                    ui::warning(format!("{error}; using the CPU"));
-                    (Device::Cpu, vec![Engine::cpu()])
-                }
-            },
-            (_, gpus) => (Device::Cuda, gpus.iter().map(|&gpu| Engine::cuda(gpu)).collect::<Result<_, _>>()?),
+        let device = flags::device(self.device, &self.gpus)?;
+        let engines = match (device, self.gpus.as_slice()) {
+            (Device::Cpu, _) => vec![Engine::cpu()],
+            (Device::Cuda, []) => vec![Engine::cuda(0)?],
+            (Device::Cuda, gpus) => gpus.iter().map(|&gpu| Engine::cuda(gpu)).collect::<Result<_, _>>()?,
         };
         let budget = self.memory.unwrap_or(u64::MAX);
         Ok((device, engines.into_iter().map(|engine| engine.with_memory_budget(budget)).collect()))

@@ -12,11 +12,9 @@ const UNREPEATABLE: [&str; 17] = [
 ];
 
 pub(super) fn function(graph: &Graph, types: &Types) -> String {
-    let mutated: BTreeSet<Value> = graph.nodes().iter().flat_map(|node| written(graph, node)).collect();
-    let mutated = mutated.into_iter().filter_map(|value| match value {
-        Value::Param(index) => Some((format!(", inputs[{index}]"), Arg::Value(value))),
-        Value::Node(_) => None,
-    });
+    let mutated = mutated_params(graph);
+    let mutated =
+        mutated.iter().map(|&index| (format!(", inputs[{index}]"), Arg::Value(Value::Param(index))));
     let (more, mutated): (String, Vec<Arg>) = mutated.unzip();
     let compared = || graph.outputs().iter().chain(&mutated);
     let name = |arg: &Arg| format!("\"{}\"", arg.as_value().map_or("output", |value| graph.name_of(value)));
@@ -36,9 +34,7 @@ pub(super) fn function(graph: &Graph, types: &Types) -> String {
         ),
     };
 
-    let values = (0..graph.params().len()).map(Value::Param).chain((0..graph.nodes().len()).map(Value::Node));
-    let dtypes: BTreeSet<DType> =
-        values.filter_map(|value| Some(types.of(value).as_tensor()?.dtype())).collect();
+    let dtypes = dtypes(graph, types);
     let widen = match compared().any(|arg| types.tensor(arg).is_some_and(|tensor| is_float8(tensor.dtype())))
     {
         true => "            eager, compiled = eager.double(), compiled.double()\n",
@@ -62,12 +58,26 @@ pub(super) fn function(graph: &Graph, types: &Types) -> String {
         )
     print("torch.compile agrees with eager.")
 "#,
-        share = dtypes.iter().copied().map(tolerance).fold(tolerance(DType::F64), f64::max),
+        share = loosest_tolerance(&dtypes),
         inexact = match dtypes.contains(&DType::C64) || dtypes.contains(&DType::C128) {
             true => "(eager.is_floating_point() or eager.is_complex())",
             false => "eager.is_floating_point()",
         },
     )
+}
+
+pub(super) fn mutated_params(graph: &Graph) -> BTreeSet<usize> {
+    let written = graph.nodes().iter().flat_map(|node| written(graph, node));
+    written.filter_map(|value| if let Value::Param(index) = value { Some(index) } else { None }).collect()
+}
+
+pub(super) fn dtypes(graph: &Graph, types: &Types) -> BTreeSet<DType> {
+    let values = (0..graph.params().len()).map(Value::Param).chain((0..graph.nodes().len()).map(Value::Node));
+    values.filter_map(|value| Some(types.of(value).as_tensor()?.dtype())).collect()
+}
+
+pub(super) fn loosest_tolerance(dtypes: &BTreeSet<DType>) -> f64 {
+    dtypes.iter().copied().map(tolerance).fold(tolerance(DType::F64), f64::max)
 }
 
 fn is_float8(dtype: DType) -> bool {
@@ -104,7 +114,7 @@ fn written(graph: &Graph, node: &Node) -> Vec<Value> {
 }
 
 /// The values that random or uninitialised numbers reach.
-fn unrepeatable(graph: &Graph) -> HashSet<Value> {
+pub(super) fn unrepeatable(graph: &Graph) -> HashSet<Value> {
     let mut reached = HashSet::new();
     // A second pass finds the views that were taken before their base was written to.
     for (index, node) in graph.nodes().iter().enumerate().cycle().take(2 * graph.nodes().len()) {

@@ -2,10 +2,12 @@
 
 mod comparison;
 mod inputs;
+mod runnable;
 mod values;
 
 use recanon_ir::{Arg, Device, Graph, Inputs, Node, OpClass, Types, Value};
 
+pub use self::runnable::Runnable;
 use super::forward::{Frees, method};
 use super::with_constants;
 

@@ -1,0 +1,20 @@
+/// Why a sweep could not go on. What goes wrong with one point is a [`Failure`](crate::Failure).
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The device cannot be used.
+    #[error(transparent)]
+    Device(#[from] recanon_gpu::Error),
+    /// No worker could be started.
+    #[error("{0}")]
+    Worker(String),
+    /// Ray could not be started or reached.
+    #[error("{0}")]
+    Ray(String),
+    /// The JSON is not that of a sweep which can be added to.
+    #[error("{0}")]
+    Sweep(String),
+    /// A temporary file or a pipe failed.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}

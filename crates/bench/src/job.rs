@@ -1,0 +1,95 @@
+//! One point, in a form that can be sent to another machine.
+
+use std::path::PathBuf;
+
+use recanon_emit::Runnable;
+use recanon_ir::json::from_scalar;
+use recanon_ir::{Graph, InputSpec, Inputs, SpecError, TensorSpec, Types};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{Device, Settings};
+
+/// All that is needed to measure one point.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    /// What a worker is asked to compile.
+    pub(crate) program: Value,
+    pub(crate) bytes: Option<u64>,
+    inputs: Vec<Value>,
+    alias_group_bytes: Vec<u64>,
+}
+
+impl Job {
+    /// `graph` on `inputs`, whose shapes and lifted constants become constants of the program. Errors cite `name`.
+    pub fn new(name: &str, graph: &Graph, inputs: &Inputs, settings: &Settings) -> Job {
+        let device = match settings.device {
+            Device::Cuda => recanon_ir::Device::Cuda,
+            Device::Cpu => recanon_ir::Device::Cpu,
+        };
+        let runnable = Runnable::new(graph, inputs, &device);
+        let argument = |(position, spec): (usize, &InputSpec)| match spec {
+            InputSpec::Tensor(spec) => {
+                let device = if runnable.on_host.contains(&position) { "cpu" } else { device.name() };
+                tensor(position, spec, inputs, device)
+            }
+            InputSpec::Shape(sizes) => json!({"value": sizes}),
+            InputSpec::SymInt(value) => json!({"value": value}),
+            InputSpec::Scalar(value) => json!({"value": from_scalar(*value)}),
+            _ => json!({"value": null}),
+        };
+        let program = json!({
+            "name": name,
+            "arguments": inputs.specs().iter().enumerate().map(argument).collect::<Value>(),
+            "source": runnable.source,
+            "passed": runnable.passed,
+            "mutated": runnable.mutated,
+            "unrepeatable": runnable.unrepeatable,
+            "tolerance": runnable.tolerance,
+            "has_floats": runnable.has_floats,
+        });
+        Job {
+            program,
+            bytes: Types::infer(graph, inputs).bytes_moved(graph),
+            inputs: inputs.specs().iter().map(|spec| spec.without_notes().to_json()).collect(),
+            alias_group_bytes: inputs.alias_group_bytes().to_vec(),
+        }
+    }
+
+    /// For [`Backend::Oracle`](crate::Backend::Oracle): the file, and the id by which it knows the point.
+    #[must_use]
+    pub fn with_oracle(mut self, file: PathBuf, point: &str) -> Job {
+        self.program["oracle"] = file.to_string_lossy().into();
+        self.program["point"] = point.into();
+        self
+    }
+
+    /// Equal for jobs that run the same code on the same kind of inputs, so that one can stand for both.
+    pub fn identity(&self) -> String {
+        let passed = self.program["passed"].as_array().into_iter().flatten();
+        let inputs: Vec<_> =
+            passed.filter_map(|position| self.inputs.get(position.as_u64()? as usize)).collect();
+        let Job { program, alias_group_bytes, .. } = self;
+        json!([program["source"], inputs, alias_group_bytes, program["oracle"], program["point"]]).to_string()
+    }
+
+    pub(crate) fn inputs(&self) -> Result<Inputs, SpecError> {
+        Inputs::from_json(&self.inputs, self.alias_group_bytes.clone())
+    }
+}
+
+fn tensor(position: usize, spec: &TensorSpec, inputs: &Inputs, device: &str) -> Value {
+    let (storage, storage_bytes) = match spec.alias_group.filter(|_| spec.element_count() > 0) {
+        Some(group) => (inputs.specs().len() + group, inputs.alias_group_bytes()[group]),
+        None => (position, spec.storage_len() * spec.dtype().size()),
+    };
+    json!({
+        "dtype": spec.dtype().torch_name(),
+        "shape": spec.shape(),
+        "strides": spec.strides(),
+        "offset": spec.offset(),
+        "device": device,
+        "storage": storage,
+        "storage_bytes": storage_bytes,
+    })
+}

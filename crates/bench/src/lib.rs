@@ -1,0 +1,33 @@
+//! Measures points. Workers compile many at a time, and take turns on each device to run and time them.
+//!
+//! A [`Job`] holds all that one point needs. [`Local`] runs jobs on this machine and [`run_on_ray`] on a cluster; both
+//! give one [`Report`] for each, which a [`Sweep`] turns into the file that is saved.
+//!
+//! ```no_run
+//! use recanon_bench::{Backend, Device, Job, Local, Settings};
+//! # let (graph, inputs) = unimplemented!();
+//!
+//! let settings = Settings::new(Backend::Inductor, Device::Cuda);
+//! let jobs = [Job::new("add@0", &graph, &inputs, &settings)];
+//! Local::new("python3".into(), 8).run(&settings, &jobs, &false.into(), &mut |report| println!("{report:?}"))?;
+//! # Ok::<(), recanon_bench::Error>(())
+//! ```
+
+mod error;
+mod job;
+mod local;
+mod machine;
+mod outcome;
+mod process;
+mod ray;
+mod scripts;
+mod settings;
+mod sweep;
+
+pub use error::Error;
+pub use job::Job;
+pub use local::Local;
+pub use outcome::{Failure, Measurement, Outcome, Report};
+pub use ray::{run_on_ray, serve_batch};
+pub use settings::{Backend, Device, Settings};
+pub use sweep::{Place, Sweep};

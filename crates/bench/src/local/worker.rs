@@ -1,0 +1,193 @@
+//! The scheduler's side of one worker process: `python/recanon/_bench/worker.py` is the other.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use recanon_gpu::{Engine, SharedMemory};
+use rustix::process::{Pid, Signal};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use super::{Shared, Station};
+use crate::process::{Heard, Process, TICK};
+use crate::{Error, Failure, Job, Measurement};
+
+const START_TIMEOUT: Duration = Duration::from_secs(600);
+/// A worker that is killed while it starts is tried again.
+const STARTS: usize = 3;
+/// More memory than this is not kept for the next point.
+const KEPT_BYTES: u64 = 1 << 30;
+
+pub(super) struct Worker<'a> {
+    shared: &'a Shared<'a>,
+    station: &'a Station,
+    group: Pid,
+    process: Option<Process>,
+    versions: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Reply<T> {
+    Done { done: T },
+    Failed { failed: Failure, is_usable: bool },
+}
+
+/// The reply to `compile`, and to `run`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Prepared {
+    seconds: f64,
+    kernels: Option<u64>,
+    is_cached: bool,
+    cuda_graph: bool,
+}
+
+#[derive(Deserialize)]
+struct Timed {
+    rounds: Vec<Vec<f64>>,
+    copy_rounds: Vec<Vec<f64>>,
+}
+
+impl<'a> Worker<'a> {
+    pub(super) fn start(shared: &'a Shared<'a>, station: &'a Station) -> Result<Worker<'a>, Error> {
+        let python = &shared.local.python;
+        let refused = |cause: &dyn std::fmt::Display| {
+            Error::Worker(format!("could not start a worker with {}: {cause}", python.display()))
+        };
+        let mut command = shared.scripts.worker(python);
+        command.env("CUDA_VISIBLE_DEVICES", station.visible_devices());
+        let mut starts = 0;
+        loop {
+            let process = Process::spawn(&mut command).map_err(|error| refused(&error))?;
+            let group = process.group();
+            station.join(group);
+            let mut worker = Worker { shared, station, group, process: Some(process), versions: Map::new() };
+            starts += 1;
+            match worker.ask("start", shared.settings.conditions(), START_TIMEOUT) {
+                Ok(versions) => {
+                    worker.versions = versions;
+                    return Ok(worker);
+                }
+                Err(failure) if failure.category == "crash" && starts < STARTS => {}
+                Err(failure) => return Err(refused(&failure.reason)),
+            }
+        }
+    }
+
+    pub(super) fn is_alive(&self) -> bool {
+        self.process.is_some()
+    }
+
+    pub(super) fn machine(&self) -> Map<String, Value> {
+        self.station.machine().into_iter().chain(self.versions.clone()).collect()
+    }
+
+    pub(super) fn measure(&mut self, job: &Job) -> Result<Measurement, Failure> {
+        let compiled: Prepared = self.ask("compile", job.program.clone(), self.shared.settings.timeout)?;
+        let (first_run, timed) = self.take_turn(job, &mut self.station.turn())?;
+        let measurement = Measurement::of_rounds(&timed.rounds, &timed.copy_rounds);
+        Ok(Measurement {
+            total_bytes: job.bytes,
+            n_kernels: compiled.kernels.or(first_run.kernels),
+            compile_s: ((compiled.seconds + first_run.seconds) * 1e3).round() / 1e3,
+            compile_cached: compiled.is_cached,
+            cuda_graph: first_run.cuda_graph,
+            ..measurement.ok_or_else(|| Failure::new("error", "no run was timed"))?
+        })
+    }
+
+    fn take_turn(&mut self, job: &Job, engine: &mut Engine) -> Result<(Prepared, Timed), Failure> {
+        let timeout = self.shared.settings.timeout;
+        let inputs = job.inputs().map_err(|error| Failure::new("error", error))?;
+        let tensors = engine.generate(&inputs, self.shared.settings.seed).map_err(of_inputs)?;
+        let (memory, starts) = tensors.share().map_err(of_inputs)?;
+        let (handle, file) = match &memory {
+            SharedMemory::Cuda(handle) => (Some(&handle[..]), None),
+            SharedMemory::File(file) => (None, Some(file)),
+            _ => (None, None),
+        };
+        let first_run =
+            self.ask("run", json!({"cuda_handle": handle, "file": file, "starts": starts}), timeout);
+        let measured = first_run.and_then(|first_run| {
+            let _quiet = self.station.quiet_for(self.group);
+            Ok((first_run, self.ask("time", json!({"copy_bytes": job.bytes}), timeout)?))
+        });
+        if tensors.bytes() > KEPT_BYTES {
+            engine.release();
+        }
+        measured
+    }
+
+    /// After a failure that the process may not have survived, it is gone when this returns.
+    fn ask<T: DeserializeOwned>(
+        &mut self,
+        step: &str,
+        request: Value,
+        timeout: Duration,
+    ) -> Result<T, Failure> {
+        let process = self.process.as_mut().ok_or_else(|| Failure::new("crash", "the worker has gone"))?;
+        process.send(&json!({step: request}));
+        let mut waited = Duration::ZERO;
+        let failure = loop {
+            match process.listen() {
+                Heard::Line(line) => match serde_json::from_str(&line) {
+                    Ok(Reply::Done { done }) => return Ok(done),
+                    Ok(Reply::Failed { failed, is_usable: true }) => return Err(failed),
+                    Ok(Reply::Failed { failed, .. }) => break failed,
+                    // A start-up file of the interpreter has printed something.
+                    Err(_) => {}
+                },
+                Heard::End => break of_death(process.finish(Duration::from_secs(5)), process.log()),
+                Heard::Nothing if self.shared.is_over() => break Failure::new("error", "it was cancelled"),
+                Heard::Nothing if self.station.has_stopped(self.group) => {}
+                Heard::Nothing if waited < timeout => waited += TICK,
+                Heard::Nothing => {
+                    let reason = format!("the step `{step}` took more than {} s", timeout.as_secs_f64());
+                    break Failure { error: process.log(), ..Failure::new("timeout", reason) };
+                }
+            }
+        };
+        self.end();
+        Err(failure)
+    }
+
+    fn end(&mut self) {
+        if let Some(process) = self.process.take() {
+            self.station.leave(process.group());
+        }
+    }
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+fn of_inputs(error: recanon_gpu::Error) -> Failure {
+    use recanon_gpu::Error::{OutOfHostMemory, TooLarge};
+    let is_memory =
+        matches!(error, TooLarge { .. } | OutOfHostMemory(_)) || error.to_string().contains("OutOfMemory");
+    Failure::new(
+        if is_memory { "out_of_memory" } else { "error" },
+        format!("its inputs could not be made: {error}"),
+    )
+}
+
+fn of_death(status: Option<ExitStatus>, log: String) -> Failure {
+    let (category, hint) = match status.and_then(|status| Signal::from_named_raw(status.signal()?)) {
+        Some(Signal::SEGV | Signal::BUS) => ("illegal_address", ""),
+        Some(Signal::KILL) => ("crash", ", perhaps for lack of memory"),
+        _ => ("crash", ""),
+    };
+    let status = status.map_or("no status".into(), |status| status.to_string());
+    let last_words =
+        log.lines().next_back().map(|line| format!(": {:.200}", line.trim())).unwrap_or_default();
+    Failure {
+        error: log,
+        ..Failure::new(category, format!("the worker ended with {status}{hint}{last_words}"))
+    }
+}

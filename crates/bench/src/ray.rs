@@ -1,0 +1,101 @@
+//! Runs jobs on a Ray cluster. `python/recanon/_bench/cluster.py` cuts them into batches, and each task serves one
+//! with [`Local`].
+
+use std::io::{self, BufRead, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::process::{Heard, Process};
+use crate::scripts::Scripts;
+use crate::{Error, Job, Local, Report, Settings};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const SHUTDOWN: Duration = Duration::from_secs(20);
+
+#[derive(Deserialize)]
+struct Batch {
+    version: String,
+    settings: Settings,
+    jobs: Vec<Job>,
+    python: PathBuf,
+    cores: usize,
+    workers: Option<usize>,
+}
+
+/// As [`Local::run`], on the cluster at `RAY_ADDRESS`, or else on a private Ray on this machine. `local` gives the
+/// interpreter that has Ray, and the workers for each task. Nodes run `binary` if they have it, else their `recanon`.
+///
+/// # Errors
+/// If Ray is not installed, or the cluster cannot be reached or lacks the device.
+pub fn run_on_ray(
+    local: &Local,
+    binary: &Path,
+    settings: &Settings,
+    jobs: &[Job],
+    cancelled: &AtomicBool,
+    receive: &mut dyn FnMut(Report),
+) -> Result<(), Error> {
+    let scripts = Scripts::unpack()?;
+    let mut command = scripts.cluster(&local.python);
+    if std::env::var_os("RAY_ADDRESS").is_none_or(|address| address.is_empty()) {
+        // Despite its name, this keeps Ray on loopback on every system. It is read when Ray is imported.
+        command.env("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0");
+    }
+    let python = local.python.display();
+    let mut driver = Process::spawn(&mut command)
+        .map_err(|error| Error::Ray(format!("could not run {python}: {error}")))?;
+    let (binary, workers) = (binary.to_string_lossy(), local.workers);
+    driver.send(&json!({"version": VERSION, "settings": settings, "jobs": jobs, "binary": binary, "workers": workers}));
+    let mut left = jobs.len();
+    while left > 0 && !cancelled.load(SeqCst) {
+        match driver.listen() {
+            Heard::Line(line) => {
+                if let Some(report) =
+                    serde_json::from_str::<Report>(&line).ok().filter(|it| it.job < jobs.len())
+                {
+                    left -= 1;
+                    receive(report);
+                }
+            }
+            Heard::Nothing => {}
+            Heard::End => {
+                return Err(Error::Ray(match driver.log().lines().next_back().unwrap_or("it was killed") {
+                    cause if cause.contains("No module named 'ray'") => {
+                        format!("{python} has no Ray; install it with `pip install 'recanon[ray]'`")
+                    }
+                    cause => format!("Ray stopped: {cause}"),
+                }));
+            }
+        }
+    }
+    driver.finish(SHUTDOWN);
+    Ok(())
+}
+
+/// Reads a batch from the first line of `input`, and writes a line for each report. It stops when `input` ends.
+///
+/// # Errors
+/// As [`Local::run`], or if the batch comes from another version.
+pub fn serve_batch(mut input: impl BufRead + Send + 'static, mut output: impl Write) -> Result<(), Error> {
+    let mut line = String::new();
+    input.read_line(&mut line)?;
+    let batch: Batch = recanon_ir::json::from_str(&line).map_err(io::Error::other)?;
+    if batch.version != VERSION {
+        return Err(Error::Ray(format!("this node has recanon {VERSION}, not {}", batch.version)));
+    }
+    let cancelled = Arc::new(AtomicBool::new(false));
+    let orphaned = Arc::clone(&cancelled);
+    std::thread::spawn(move || {
+        _ = io::copy(&mut input, &mut io::sink());
+        orphaned.store(true, SeqCst);
+    });
+    let local = Local { workers: batch.workers, ..Local::new(batch.python, batch.cores) };
+    local.run(&batch.settings, &batch.jobs, &cancelled, &mut |report| {
+        _ = writeln!(output, "{}", json!(report)).and_then(|()| output.flush());
+    })
+}

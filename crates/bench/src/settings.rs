@@ -1,0 +1,71 @@
+//! What is the same for every point of a sweep.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// What runs a point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Backend {
+    /// The compiler of `torch.compile`.
+    Inductor,
+    /// PyTorch, one operator at a time.
+    Eager,
+    /// The folder's own `oracle.py`.
+    Oracle,
+}
+
+/// Where a point runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Device {
+    /// An NVIDIA GPU.
+    Cuda,
+    /// All of the host's cores.
+    Cpu,
+}
+
+/// How to measure.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Settings {
+    /// What runs the points.
+    pub backend: Backend,
+    /// Where they run.
+    pub device: Device,
+    /// Whether a GPU's L2 cache keeps what the run before left there. A CPU's caches always do.
+    pub warm_l2: bool,
+    /// Of the inputs.
+    pub seed: u64,
+    /// Whether results are compared with eager's.
+    pub verify: bool,
+    /// Inductor's options, each a Python literal or else a string.
+    pub inductor_config: BTreeMap<String, String>,
+    /// How long a point may take to compile, to run first, or to be timed. Waiting for others does not count.
+    pub timeout: Duration,
+}
+
+impl Settings {
+    /// With a cold L2, seed 0, no verification, and a timeout of five minutes.
+    pub fn new(backend: Backend, device: Device) -> Settings {
+        let (inductor_config, timeout) = (BTreeMap::new(), Duration::from_secs(300));
+        Settings { backend, device, warm_l2: false, seed: 0, verify: false, inductor_config, timeout }
+    }
+
+    /// What a result depends on, as workers get it and a sweep records it.
+    pub(crate) fn conditions(&self) -> Value {
+        json!({
+            "backend": self.backend,
+            "device": self.device,
+            "l2": if self.warm_l2 || self.device == Device::Cpu { "warm" } else { "cold" },
+            "seed": self.seed,
+            "verify": self.verify,
+            "inductor_config": self.inductor_config,
+        })
+    }
+}

@@ -1,0 +1,229 @@
+//! `recanon bench`: times points, and saves each result as it comes.
+
+mod selection;
+mod set;
+mod store;
+
+use std::collections::HashMap;
+use std::io::{BufReader, stdin, stdout};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+use recanon_bench::{Backend, Device, Failure, Job, Local, Outcome, Place, Report, Settings};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use self::selection::{Chosen, Selection};
+use self::store::Store;
+use crate::{Status, flags, ui};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// The file of results
+    #[arg(long, short, value_name = "FILE", default_value = "sweep.json")]
+    out: PathBuf,
+    /// What runs the points
+    #[arg(long, value_enum, default_value = "inductor")]
+    backend: BackendFlag,
+    /// Where they run [default: the GPU if there is one]
+    #[arg(long)]
+    device: Option<flags::Device>,
+    /// The GPUs to use, such as 0,1 [default: 0]
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    gpus: Vec<u32>,
+    /// Worker processes for each device [default: one for each core, as far as memory allows]
+    #[arg(long, value_name = "N")]
+    workers: Option<NonZeroUsize>,
+    /// The interpreter that has PyTorch [default: $RECANON_PYTHON, the one installed with recanon, or python3]
+    #[arg(long, value_name = "PATH")]
+    python: Option<PathBuf>,
+    /// Set torch._inductor.config.K to the Python literal or string V; may be repeated
+    #[arg(long, value_name = "K=V", value_parser = option)]
+    inductor_config: Vec<(String, String)>,
+    /// How long a point may take to compile, to run first, or to be timed
+    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = flags::seconds)]
+    timeout: Duration,
+    /// Compare each point's results with eager PyTorch's
+    #[arg(long)]
+    verify: bool,
+    /// Leave the L2 cache warm between timed runs
+    #[arg(long)]
+    warm_l2: bool,
+    /// The seed of the inputs
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Keep the times that the file has, and measure the other points
+    #[arg(long)]
+    resume: bool,
+    /// Where the workers run; ray uses the cluster at $RAY_ADDRESS, or starts one here
+    #[arg(long, default_value = "local", value_parser = ["local", "ray"])]
+    executor: String,
+    /// Measure one of N parts; number them from 0 or from 1
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    shard: Option<(usize, usize)>,
+    /// Measure nothing, and join these files of results into one
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["patterns", "resume", "shard"])]
+    merge: Vec<PathBuf>,
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum BackendFlag {
+    /// The compiler of torch.compile
+    Inductor,
+    /// PyTorch, one operator at a time
+    Eager,
+    /// Each folder's own oracle.py
+    Oracle,
+}
+
+fn option(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(name, _)| !name.trim().is_empty());
+    pair.map(|(name, value)| (name.trim().into(), value.trim().into()))
+        .ok_or("expected K=V, such as max_autotune=True")
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let pair = text.split_once('/').and_then(|(part, parts)| Some((part.parse().ok()?, parts.parse().ok()?)));
+    let pair = pair.filter(|&(part, parts): &(usize, usize)| parts > 0 && part <= parts);
+    pair.map(|(part, parts)| (part % parts, parts)).ok_or("expected I/N, with I at most N, such as 2/8")
+}
+
+impl Args {
+    fn settings(&self) -> Result<Settings> {
+        let backend = match self.backend {
+            BackendFlag::Inductor => Backend::Inductor,
+            BackendFlag::Eager => Backend::Eager,
+            BackendFlag::Oracle => Backend::Oracle,
+        };
+        ensure!(
+            self.inductor_config.is_empty() || backend == Backend::Inductor,
+            "--inductor-config needs --backend inductor"
+        );
+        let on_ray = self.executor == "ray";
+        ensure!(!on_ray || self.gpus.is_empty(), "--gpus cannot be used with Ray, which hands out the GPUs");
+        // The machine that drives a cluster need not have a GPU itself.
+        let is_remote = on_ray && std::env::var_os("RAY_ADDRESS").is_some_and(|address| !address.is_empty());
+        let device =
+            match flags::device(self.device.or(is_remote.then_some(flags::Device::Cuda)), &self.gpus)? {
+                flags::Device::Cuda => Device::Cuda,
+                flags::Device::Cpu => Device::Cpu,
+            };
+        let mut settings = Settings::new(backend, device);
+        settings.inductor_config = self.inductor_config.iter().cloned().collect();
+        (settings.timeout, settings.verify) = (self.timeout, self.verify);
+        (settings.warm_l2, settings.seed) = (self.warm_l2, self.seed);
+        Ok(settings)
+    }
+
+    fn local(&self) -> Local {
+        let named = || std::env::var_os("RECANON_PYTHON").filter(|it| !it.is_empty()).map(PathBuf::from);
+        let installed = || {
+            let folder = std::env::current_exe().ok()?.parent()?.to_path_buf();
+            let is_environment = ["../pyvenv.cfg", "../conda-meta"].iter().any(|it| folder.join(it).exists());
+            Some(folder.join("python")).filter(|python| is_environment && python.exists())
+        };
+        let python = self.python.clone().or_else(named).or_else(installed);
+        let mut local = Local::new(python.unwrap_or("python3".into()), rayon::current_num_threads());
+        local.workers = self.workers.map(NonZeroUsize::get);
+        if !self.gpus.is_empty() {
+            local.gpus.clone_from(&self.gpus);
+        }
+        local
+    }
+}
+
+pub(crate) fn run(args: Args) -> Result<Status> {
+    args.selection.corpus.protect_from(&args.out)?;
+    if !args.merge.is_empty() {
+        return Store::merged(&args.merge, &args.out)?.finish(args.json);
+    }
+    let (mut chosen, reading) = args.selection.choose()?;
+    if let Some((part, parts)) = args.shard {
+        chosen = chosen.into_iter().skip(part).step_by(parts).collect();
+    }
+    let settings = args.settings()?;
+    let mut store = Store::open(&args.out, &settings, args.resume)?;
+    chosen.retain(|point| !store.sweep.has_time(&point.place));
+    let (jobs, places) = distinct_jobs(&chosen, &settings, &mut store);
+
+    let cancelled = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&cancelled))?;
+    }
+    let (bar, mut left, mut saved) = (ui::progress("points", Some(jobs.len() as u64)), jobs.len(), Ok(()));
+    let mut receive = |report: Report| {
+        let places = &places[report.job];
+        if let Outcome::Failed(failure) = &report.outcome {
+            bar.suspend(|| places.iter().for_each(|place| tell(place, failure)));
+        }
+        store.sweep.add_machine(&report.machine);
+        for (position, place) in places.iter().enumerate() {
+            store.sweep.record(place, &report.outcome, (position > 0).then_some(places[0]));
+        }
+        left -= 1;
+        bar.inc(1);
+        saved = store.save();
+        cancelled.fetch_or(saved.is_err(), SeqCst);
+    };
+    if args.executor == "ray" && !jobs.is_empty() {
+        let binary = std::env::current_exe()?;
+        recanon_bench::run_on_ray(&args.local(), &binary, &settings, &jobs, &cancelled, &mut receive)?;
+    } else if !jobs.is_empty() {
+        args.local().run(&settings, &jobs, &cancelled, &mut receive)?;
+    }
+    bar.finish_and_clear();
+    saved?;
+    store.sweep.set_complete(left == 0);
+    let status = store.finish(args.json)?;
+    Ok(if status == Status::Clean { reading } else { status })
+}
+
+/// One job for all the points that are equal, and the places of those points.
+fn distinct_jobs<'a>(
+    chosen: &'a [Chosen],
+    settings: &Settings,
+    store: &mut Store,
+) -> (Vec<Job>, Vec<Vec<&'a Place>>) {
+    let (mut jobs, mut places, mut known) = (Vec::new(), Vec::<Vec<_>>::new(), HashMap::new());
+    let made: Vec<_> = chosen.par_iter().map(|point| point.job(settings)).collect();
+    for (job, Chosen { place, .. }) in made.into_iter().zip(chosen) {
+        match job {
+            Ok(job) => {
+                let position = *known.entry(job.identity()).or_insert_with(|| {
+                    jobs.push(job);
+                    places.push(Vec::new());
+                    jobs.len() - 1
+                });
+                places[position].push(place);
+            }
+            Err(failure) => {
+                tell(place, &failure);
+                store.sweep.record(place, &Outcome::Failed(failure), None);
+            }
+        }
+    }
+    (jobs, places)
+}
+
+fn tell(place: &Place, failure: &Failure) {
+    let (name, Failure { category, reason, .. }) = (place.name(), failure);
+    if failure.is_skip() {
+        ui::warning(format_args!("{name}: {reason}"));
+    } else {
+        ui::error(format_args!("{name}: {}: {reason}", category.replace('_', " ")));
+    }
+}
+
+pub(crate) fn run_batch() -> Result<Status> {
+    recanon_bench::serve_batch(BufReader::new(stdin()), stdout())?;
+    Ok(Status::Clean)
+}

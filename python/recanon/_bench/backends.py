@@ -1,0 +1,110 @@
+"""Each way to turn a job into a function of all its arguments."""
+
+from __future__ import annotations
+
+import ast
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from . import memory
+
+Function = Callable[[list[Any]], Any]
+
+
+class Unsupported(Exception):
+    category = "unsupported"
+
+
+def inductor_options(written: dict[str, str]) -> dict[str, Any]:
+    if not written:
+        return {}
+    import torch._inductor
+
+    if unknown := sorted(set(written) - set(torch._inductor.list_options())):
+        raise ValueError(f"Inductor has no option {', '.join(unknown)}")
+    return {name: _literal(text) for name, text in written.items()}
+
+
+def _literal(text: str) -> Any:
+    try:
+        return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+    except (ValueError, SyntaxError):
+        return text
+
+
+def eager(job: dict[str, Any], source: str | None = None) -> Function:
+    namespace: dict[str, Any] = {}
+    exec(compile(source or job["source"], job["name"], "exec"), namespace)
+    forward, passed = namespace["Repro"]().forward, job["passed"]
+    return lambda arguments: forward(*[arguments[position] for position in passed])
+
+
+def inductor(job: dict[str, Any], device: str, options: dict[str, Any]) -> tuple[Function, dict[str, Any]]:
+    import torch._inductor
+    from torch._dynamo.utils import counters
+    from torch._inductor import metrics
+    from torch._subclasses.fake_tensor import FakeTensorMode
+    from torch.fx.experimental.proxy_tensor import make_fx
+    from torch.fx.experimental.symbolic_shapes import ShapeEnv
+
+    forward = eager(job)
+    positions = [position for position, it in enumerate(job["arguments"]) if "storage" in it]
+    # Inductor's cache is used only with a shape environment.
+    with FakeTensorMode(shape_env=ShapeEnv(), static_shapes=True, allow_non_fake_inputs=True):
+        arguments = memory.views(job["arguments"], memory.placeholders(job["arguments"]))
+        fakes = [arguments[position] for position in positions]
+
+        def of_tensors(*tensors: torch.Tensor) -> Any:
+            given = dict(zip(positions, tensors, strict=True))
+            return forward([given.get(position, other) for position, other in enumerate(arguments)])
+
+        graph = make_fx(of_tensors)(*fakes)
+    metrics.reset()
+    hits = counters["inductor"]["fxgraph_cache_hit"]
+    compiled = torch._inductor.compile(graph, list(fakes), options)
+    facts = {
+        "kernels": metrics.generated_kernel_count,
+        "is_cached": counters["inductor"]["fxgraph_cache_hit"] > hits,
+    }
+    return (lambda arguments: compiled(*[arguments[position] for position in positions])), facts
+
+
+def oracle(job: dict[str, Any], device: str) -> Function:
+    """Of the functions registered for this point, one for this hardware; else one for any point."""
+    registered: list[tuple[str | None, str | None, Callable[..., Any], dict[str, Any]]] = []
+
+    def oracle_impl(
+        hardware: str | None = None,
+        shapes: Any = None,
+        point: str | None = None,
+        description: str | None = None,
+        **options: Any,
+    ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+        if shapes is not None:
+            raise Unsupported("oracle_impl(shapes=...) is not read; register it with point=...")
+
+        def register(function: Callable[..., Any]) -> Callable[..., Any]:
+            registered.append((point, hardware, function, options))
+            return function
+
+        return register
+
+    harness = sys.modules["oracle_harness"] = types.ModuleType("oracle_harness")
+    vars(harness)["oracle_impl"] = oracle_impl
+    module = sys.modules["oracle"] = types.ModuleType("oracle")
+    module.__file__ = job["oracle"]
+    with open(job["oracle"], "rb") as file:
+        exec(compile(file.read(), job["oracle"], "exec"), vars(module))
+    if not registered and hasattr(module, "oracle_forward"):
+        registered.append((None, None, module.oracle_forward, {}))
+
+    name = torch.cuda.get_device_name() if device == "cuda" else "CPU"
+    fitting = [entry for entry in registered if entry[0] in (None, job["point"])]
+    if not fitting:
+        raise Unsupported("oracle.py has no function for this point")
+    _, _, function, options = min(fitting, key=lambda entry: (entry[0] is None, (entry[1] or "?") not in name))
+    return lambda arguments: function(arguments, **options)

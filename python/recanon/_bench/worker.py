@@ -1,0 +1,117 @@
+"""Answers the scheduler's requests, one JSON line for each: start, then compile, run and time for every point."""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import json
+import os
+import platform
+import signal
+import sys
+import traceback
+from typing import Any
+
+PR_SET_PDEATHSIG = 1
+LONGEST_ERROR = 4000
+CAUSES = {
+    "out_of_memory": ["out of memory", "can't allocate memory", "bad_alloc", "memoryerror"],
+    "illegal_address": ["illegal memory access", "illegal address", "misaligned address", "device-side assert"],
+}
+
+
+class Worker:
+    def __init__(self, settings: dict[str, Any]) -> None:
+        import torch
+
+        from . import backends, point, timing
+
+        self.settings, self.on_gpu = settings, settings["device"] == "cuda"
+        if self.on_gpu and not torch.cuda.is_available():
+            raise RuntimeError(f"PyTorch {torch.__version__} cannot use the GPU")
+        torch.set_grad_enabled(False)
+        self.options = backends.inductor_options(settings["inductor_config"])
+        self.timer = timing.Timer(self.on_gpu, settings["l2"] == "cold")
+        self.point: point.Point | None = None
+
+    def versions(self) -> dict[str, Any]:
+        import torch
+
+        try:
+            import triton
+        except ImportError:
+            triton = None
+        return {
+            "python": platform.python_version(),
+            "torch": str(torch.__version__),
+            "pytorch_commit": torch.version.git_version,
+            "triton": triton and triton.__version__,
+            "cuda": torch.version.cuda if self.on_gpu else None,
+            "threads": None if self.on_gpu else torch.get_num_threads(),
+        }
+
+    def answer(self, step: str, request: dict[str, Any]) -> dict[str, Any]:
+        from .point import Point
+
+        if step == "compile":
+            self.point = Point(request, self.settings["backend"], self.timer)
+            return self.point.compile(self.options)
+        assert self.point is not None
+        if step == "run":
+            return self.point.run(request, self.settings["verify"])
+        measured = self.point.time()
+        self.release()
+        measured["copy_rounds"] = self.timer.copy_rounds(request["copy_bytes"])
+        self.timer.release()
+        return measured
+
+    def release(self) -> None:
+        point, self.point = self.point, None
+        if point is not None:
+            point.close()
+
+    def recover(self) -> bool:
+        """Whether this process can take another point."""
+        try:
+            self.release()
+            gc.collect()
+            self.timer.release()
+        except Exception:
+            return False
+        return True
+
+
+def failure(error: Exception) -> dict[str, Any]:
+    summary = f"{type(error).__name__}: {error}"
+    found = (name for name, signs in CAUSES.items() if any(sign in summary.lower() for sign in signs))
+    category = getattr(error, "category", None)
+    return {
+        "category": category or next(found, "error"),
+        "reason": (str(error) if category else summary).splitlines()[0][:300],
+        "error": traceback.format_exc()[-LONGEST_ERROR:],
+    }
+
+
+def main() -> None:
+    # A worker that hangs would otherwise outlive a scheduler that is killed.
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    # Whatever a compiler or a kernel prints or reads must stay out of the conversation.
+    requests, replies = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    worker = None
+    for line in requests:
+        ((step, request),) = json.loads(line).items()
+        reply: dict[str, Any]
+        try:
+            if worker is None:
+                worker = Worker(request)
+                reply = {"done": worker.versions()}
+            else:
+                reply = {"done": worker.answer(step, request)}
+        except Exception as error:
+            reply = {"failed": failure(error)}
+        if "failed" in reply:
+            reply["is_usable"] = worker is not None and worker.recover()
+        sys.stdout.flush()
+        print(json.dumps(reply), file=replies)
