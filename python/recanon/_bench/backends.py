@@ -106,5 +106,7 @@ def oracle(job: dict[str, Any], device: str) -> Function:
     fitting = [entry for entry in registered if entry[0] in (None, job["point"])]
     if not fitting:
         raise Unsupported("oracle.py has no function for this point")
-    _, _, function, options = min(fitting, key=lambda entry: (entry[0] is None, (entry[1] or "?") not in name))
+    _, _, function, options = min(
+        fitting, key=lambda entry: (entry[0] is None, (entry[1] or "?") not in name)
+    )
     return lambda arguments: function(arguments, **options)

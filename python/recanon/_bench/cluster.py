@@ -35,7 +35,9 @@ def measure(request: dict[str, Any], home: str | None) -> Iterator[dict[str, Any
     environment = {**os.environ, **({"HOME": home} if home else {})}
     pipe = subprocess.PIPE
     # The command ends when its standard input does, so it never outlives this process.
-    with subprocess.Popen([binary, "bench-batch"], stdin=pipe, stdout=pipe, stderr=pipe, env=environment) as batch:
+    with subprocess.Popen(
+        [binary, "bench-batch"], stdin=pipe, stdout=pipe, stderr=pipe, env=environment
+    ) as batch:
         assert batch.stdin and batch.stdout and batch.stderr
         batch.stdin.write(json.dumps(request).encode() + b"\n")
         batch.stdin.flush()

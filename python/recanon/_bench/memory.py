@@ -69,7 +69,8 @@ def placeholders(arguments: list[Argument]) -> Storages:
     """Storages with no values, for use under a fake mode."""
     tensors = (it for it in arguments if "storage" in it)
     return {
-        it["storage"]: torch.empty(it["storage_bytes"], dtype=torch.uint8, device=it["device"]) for it in tensors
+        it["storage"]: torch.empty(it["storage_bytes"], dtype=torch.uint8, device=it["device"])
+        for it in tensors
     }
 
 

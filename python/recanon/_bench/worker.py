@@ -1,4 +1,4 @@
-"""Answers the scheduler's requests, one JSON line for each: start, then compile, run and time for every point."""
+"""Answers the scheduler in lines of JSON: start, then compile, run and time for every point."""
 
 from __future__ import annotations
 
@@ -16,7 +16,12 @@ PR_SET_PDEATHSIG = 1
 LONGEST_ERROR = 4000
 CAUSES = {
     "out_of_memory": ["out of memory", "can't allocate memory", "bad_alloc", "memoryerror"],
-    "illegal_address": ["illegal memory access", "illegal address", "misaligned address", "device-side assert"],
+    "illegal_address": [
+        "illegal memory access",
+        "illegal address",
+        "misaligned address",
+        "device-side assert",
+    ],
 }
 
 

@@ -218,6 +218,8 @@ fn tell(place: &Place, failure: &Failure) {
     let (name, Failure { category, reason, .. }) = (place.name(), failure);
     if failure.is_skip() {
         ui::warning(format_args!("{name}: {reason}"));
+    } else if category == "error" {
+        ui::error(format_args!("{name}: {reason}"));
     } else {
         ui::error(format_args!("{name}: {}: {reason}", category.replace('_', " ")));
     }

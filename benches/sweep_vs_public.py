@@ -1,0 +1,95 @@
+"""Sweeps a sample of the public corpus with `recanon bench` and with the public runner, then tests `compare`.
+
+python benches/sweep_vs_public.py RECANON CHECKOUT OUT [--every 27]
+
+CHECKOUT is a clone of eellison/better-benchmark. Needs a GPU. Each sweep gets empty compiler caches.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+# Makes the points in $SLOWED spin for so many more cycles after their kernels.
+SLOWING = """
+import json, os, sys, torch._inductor
+def compile(*arguments, real=torch._inductor.compile):
+    cycles = json.loads(os.environ["SLOWED"]).get(sys._getframe(1).f_locals["job"]["name"])
+    compiled = real(*arguments)
+    return (lambda *inputs: (compiled(*inputs), torch.cuda._sleep(cycles))[0]) if cycles else compiled
+torch._inductor.compile = compile
+"""
+# What one more node of a CUDA graph costs by itself.
+NODE_US = 1.5
+
+
+def seconds_of(command: list[Any], cache: Path, **environment: str) -> float:
+    caches = {"TORCHINDUCTOR_CACHE_DIR": str(cache), "TRITON_CACHE_DIR": str(cache / "triton")}
+    started = time.perf_counter()
+    subprocess.run(
+        command, env={**os.environ, **caches, **environment}, stdout=subprocess.DEVNULL, check=False
+    )
+    return time.perf_counter() - started
+
+
+def results(path: Path) -> dict[str, dict[str, Any]]:
+    sweep = json.loads(path.read_text())
+    return {
+        Path(key).parent.name: next(iter(sweep[key].values())) for key in sweep if key.endswith("repro.py")
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ["recanon", "checkout", "out"]:
+        parser.add_argument(name, type=lambda text: Path(text).resolve())
+    parser.add_argument("--every", type=int, default=27)
+    args = parser.parse_args()
+    os.chdir(args.checkout)
+    folders = sorted(Path("repros/canonical").iterdir())[args.every - 1 :: args.every]
+    first, second, slowed, public = (
+        args.out / f"{name}.json" for name in ["first", "second", "slowed", "public"]
+    )
+    bench = [args.recanon, "bench", *folders, "--python", sys.executable, "-o"]
+
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        ours = seconds_of([*bench, first], scratch / first.stem)
+        base = results(first)
+        print(f"recanon: {len(base)} of {len(folders)} points in {ours:.1f} s", flush=True)
+        if not base:
+            sys.exit(1)
+        verifying = seconds_of([*bench, second, "--verify"], scratch / second.stem)
+        print(f"again, with --verify: {len(results(second))} points in {verifying:.1f} s", flush=True)
+
+        runner = [sys.executable, "scripts/bench_parallel.py", *folders, "--no-lock-clocks", "--no-cd"]
+        runner += ["--workers-per-gpu", "8", "--output", public]
+        theirs = seconds_of(runner, scratch / "public", PYTHONPATH=str(args.checkout), TMPDIR=name)
+        peer = results(public)
+        print(f"public runner: {len(peer)} points in {theirs:.1f} s, {theirs / ours:.2f} times as long")
+        for key in ["compiled_us", "min_us"]:
+            apart = [abs(base[it][key] / peer[it]["compiled_us"] - 1) for it in base if it in peer]
+            print(f"our {key} differs from its time by {statistics.median(apart):.1%} (median)", flush=True)
+
+        megahertz = json.loads(first.read_text())["_metadata"]["machines"][0]["sm_clock_mhz"]
+        chosen = [(folder, it) for folder, it in base.items() if it["compiled_us"] > 20][::3]
+        cycles = {
+            f"{at}@{it['point']}": int((it["compiled_us"] / 10 - NODE_US) * megahertz) for at, it in chosen
+        }
+        (scratch / "sitecustomize.py").write_text(SLOWING)
+        seconds_of([*bench, slowed], scratch / first.stem, PYTHONPATH=name, SLOWED=json.dumps(cycles))
+    print("slowed by 10%:", *cycles, flush=True)
+    for head in (second, slowed):
+        subprocess.run([args.recanon, "compare", first, head], check=False)
+
+
+if __name__ == "__main__":
+    main()
