@@ -67,6 +67,8 @@ enum Command {
     /// The part of `bench` that a Ray task runs
     #[command(hide = true)]
     BenchBatch,
+    /// Write one offline page about a corpus, its sweeps and a trace
+    Report(commands::report::Args),
     /// Parse, inspect, reproduce and replay the Triton traces that tritonparse records
     #[command(subcommand)]
     Trace(commands::trace::Command),
@@ -103,6 +105,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Command::Compare(args) => commands::compare::run(args),
         Command::Bench(args) => commands::bench::run(*args),
         Command::BenchBatch => commands::bench::run_batch(),
+        Command::Report(args) => commands::report::run(args),
         Command::Trace(command) => commands::trace::run(command),
         Command::Completions(args) => commands::completions::run(args),
     }

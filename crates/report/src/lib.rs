@@ -1,4 +1,4 @@
-//! Compares sweeps and rolls them up by model. It measures nothing.
+//! Compares sweeps ([`Comparison`]), rolls them up by model, and shows them on one [`Page`]. It measures nothing.
 //!
 //! ```
 //! use recanon_report::{Change, Comparison};
@@ -17,6 +17,8 @@
 
 mod compare;
 mod outcomes;
+mod page;
 
 pub use compare::{Change, Comparison, ModelChange, PointChange};
 pub use outcomes::Outcome;
+pub use page::{Page, PageError};

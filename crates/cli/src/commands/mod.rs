@@ -13,6 +13,7 @@ pub(crate) mod gc;
 pub(crate) mod inputs;
 pub(crate) mod merge;
 pub(crate) mod partition;
+pub(crate) mod report;
 pub(crate) mod show;
 pub(crate) mod shrink;
 pub(crate) mod top;

@@ -1,0 +1,79 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use recanon_report::Page;
+use recanon_trace::Recording;
+
+use crate::{Status, files, flags, sweeps, ui};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A sweep to show, or a base and a head to compare
+    #[arg(value_name = "SWEEP")]
+    sweeps: Vec<PathBuf>,
+    #[command(flatten)]
+    corpus: sweeps::OptionalCorpus,
+    /// A parsed or raw Triton trace, whose kernels are shown beside their IR
+    #[arg(long, value_name = "DIR")]
+    trace: Option<PathBuf>,
+    /// The page to write
+    #[arg(long, short, value_name = "FILE", default_value = "report.html")]
+    out: PathBuf,
+}
+
+pub(crate) fn run(args: Args) -> Result<Status> {
+    ensure!(args.sweeps.len() <= 2, "a report shows at most two sweeps");
+    ensure!(
+        args.corpus.path().is_some() || !args.sweeps.is_empty() || args.trace.is_some(),
+        "nothing to show: there is no `repros` here; give --corpus, a sweep or --trace"
+    );
+    let mut status = Status::Clean;
+    let mut named = Vec::new();
+    for path in &args.sweeps {
+        named
+            .push((path.file_name().unwrap_or_default().to_string_lossy(), sweeps::read(path, &mut status)?));
+    }
+    let trace = args.trace.as_deref().map(|path| trace(path, &mut status)).transpose()?;
+    protect(args.sweeps.iter().chain(trace.iter().flat_map(|trace| &trace.files)), &args.out)?;
+    if let Some(path) = args.corpus.path() {
+        flags::Corpus { path: path.into() }.protect_from(&args.out)?;
+    }
+    let corpus = args.corpus.read(&mut status)?;
+
+    let mut latest_first = named.iter().rev().map(|(name, sweep)| (&**name, sweep));
+    let mut page = Page::default();
+    (page.sweep, page.base) = (latest_first.next(), latest_first.next());
+    (page.corpus, page.trace) = (corpus.as_deref(), trace.as_ref());
+    let (html, warnings) = page.render()?;
+    warnings.iter().for_each(ui::warning);
+    files::write(&args.out, &html)?;
+    ui::print(format_args!("Wrote {} ({})", args.out.display(), ui::bytes(html.len() as u64)))?;
+    Ok(status)
+}
+
+fn trace(path: &Path, status: &mut Status) -> Result<Recording> {
+    let recording = Recording::read(path)?;
+    ui::diagnostics(&recording.diagnostics);
+    ensure!(!recording.compilations().is_empty(), "{}: this trace holds no compilation", path.display());
+    if !recording.diagnostics.is_empty() {
+        *status = Status::Findings;
+    }
+    let orphans = recording.launches.iter().filter(|it| recording.compilation_of(it).is_none()).count();
+    if orphans > 0 {
+        ui::warning(format_args!(
+            "{}: left out {orphans} of its launches, which fit no single compilation",
+            path.display()
+        ));
+    }
+    Ok(recording)
+}
+
+fn protect<'a>(mut inputs: impl Iterator<Item = &'a PathBuf>, out: &Path) -> Result<()> {
+    let Ok(existing) = out.canonicalize() else { return Ok(()) };
+    ensure!(
+        !inputs.any(|input| input.canonicalize().is_ok_and(|input| input == existing)),
+        "{}: the page would replace one of its inputs",
+        out.display()
+    );
+    Ok(())
+}

@@ -1,0 +1,73 @@
+//! The kernels of a trace, with the source line that each line of IR comes from.
+
+use std::collections::{BTreeMap, HashMap};
+
+use rayon::prelude::*;
+use recanon_trace::{Compilation, Recording};
+use serde::{Deserialize, Serialize};
+
+use super::packed;
+
+/// The stages that are text, in the compiler's order.
+const STAGES: [&str; 8] = ["ttir", "ttgir", "ttadapter", "llir", "ptx", "amdgcn", "bcmlir", "sass"];
+
+#[derive(Serialize)]
+pub(super) struct Kernel<'a> {
+    name: &'a str,
+    hash: &'a str,
+    launches: usize,
+    warps: Option<u64>,
+    pipeline_stages: Option<u64>,
+    shared_bytes: Option<u64>,
+    code: String,
+}
+
+#[derive(Serialize)]
+struct Code<'a> {
+    file: Option<&'a str>,
+    first_line: u64,
+    source: Option<&'a str>,
+    stages: Vec<(&'a str, &'a str)>,
+    #[serde(flatten)]
+    mappings: Mappings,
+}
+
+/// The part of `source_mappings` that leads from a source line, through `<stage>_lines`, to lines of IR.
+#[derive(Serialize, Deserialize)]
+struct Mappings {
+    python: BTreeMap<String, BTreeMap<String, Vec<String>>>,
+}
+
+pub(super) fn of(recording: &Recording) -> serde_json::Result<Vec<Kernel<'_>>> {
+    let mut launches = HashMap::<&str, usize>::new();
+    for compilation in recording.launches.iter().filter_map(|launch| recording.compilation_of(launch)) {
+        *launches.entry(compilation.hash()).or_default() += 1;
+    }
+    let kernels = recording.compilations().par_iter().map(|compilation| {
+        let option = |name: &str| compilation.metadata()[name].as_u64();
+        Ok(Kernel {
+            name: compilation.name(),
+            hash: compilation.hash(),
+            launches: launches.get(compilation.hash()).copied().unwrap_or(0),
+            warps: option("num_warps"),
+            pipeline_stages: option("num_stages"),
+            shared_bytes: option("shared"),
+            code: packed::pack(&code(compilation)?)?,
+        })
+    });
+    kernels.collect()
+}
+
+fn code(compilation: &Compilation) -> serde_json::Result<Code<'_>> {
+    let source = &compilation.event()["payload"]["python_source"];
+    let file = source["file_path"].as_str();
+    let stages = Vec::from_iter(STAGES.iter().filter_map(|&name| Some((name, compilation.stage(name)?))));
+    let mappings = recanon_trace::source_mappings(&stages, Some(file.unwrap_or_default()));
+    Ok(Code {
+        file,
+        first_line: source["start_line"].as_u64().unwrap_or(1),
+        source: source["code"].as_str(),
+        stages,
+        mappings: serde_json::from_slice(&mappings)?,
+    })
+}

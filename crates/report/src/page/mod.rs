@@ -1,0 +1,113 @@
+//! One HTML file that holds its styles, scripts and data. Input reaches it only as JSON, which the scripts in
+//! `page/` turn into text nodes.
+
+mod graph;
+mod kernels;
+mod packed;
+mod patterns;
+
+use recanon_corpus::Corpus;
+use recanon_scan::{Setup, Sweep};
+use recanon_trace::Recording;
+use serde::Serialize;
+
+use crate::Comparison;
+
+macro_rules! joined {
+    ($($file:literal),*) => { concat!($(include_str!(concat!("../../page/", $file))),*) };
+}
+
+const HEAD: &str = joined!("head.html");
+const STYLES: &str = joined!("page.css", "table.css", "chart.css", "graph.css", "code.css");
+/// They share one scope, and each uses only those before it.
+const SCRIPTS: &str = joined!(
+    "dom.js",
+    "format.js",
+    "data.js",
+    "table.js",
+    "chart.js",
+    "points.js",
+    "layout.js",
+    "graph.js",
+    "pattern.js",
+    "patterns.js",
+    "movers.js",
+    "models.js",
+    "kernels.js",
+    "overview.js",
+    "main.js"
+);
+
+/// Why a page could not be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum PageError {
+    /// Its data could not be encoded.
+    #[error("could not encode the page's data: {0}")]
+    Encoding(#[from] serde_json::Error),
+}
+
+/// What a page shows. Each part may be left out.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Page<'a> {
+    /// The patterns, their graphs and their models.
+    pub corpus: Option<&'a Corpus>,
+    /// The times, with a name for the reader.
+    pub sweep: Option<(&'a str, &'a Sweep)>,
+    /// An earlier sweep to compare them with.
+    pub base: Option<(&'a str, &'a Sweep)>,
+    /// Kernels to show beside their IR.
+    pub trace: Option<&'a Recording>,
+}
+
+#[derive(Serialize)]
+struct Data<'a> {
+    /// The base first.
+    sweeps: Vec<(&'a str, &'a Setup)>,
+    warnings: Vec<String>,
+    #[serde(flatten)]
+    listing: patterns::Listing<'a>,
+    /// Without its points, whose verdicts the listing has.
+    comparison: Option<Comparison<'a>>,
+    kernels: Vec<kernels::Kernel<'a>>,
+}
+
+impl Page<'_> {
+    /// The text of the file, and the warnings that it shows. It is made on the current rayon pool.
+    pub fn render(&self) -> Result<(String, Vec<String>), PageError> {
+        let named = Vec::from_iter(self.base.into_iter().chain(self.sweep));
+        let sweeps = Vec::from_iter(named.iter().map(|(_, sweep)| *sweep));
+        let mut comparison = match sweeps[..] {
+            [base, head] => Some(Comparison::of(base, head, self.corpus)),
+            _ => None,
+        };
+        let changes = comparison.as_mut().map(|it| std::mem::take(&mut it.points)).unwrap_or_default();
+        let listing = patterns::Listing::of(self.corpus, &sweeps, &changes)?;
+        let warnings = match &comparison {
+            Some(comparison) => comparison.warnings.clone(),
+            None => self.warnings(&sweeps, listing.unplaced),
+        };
+        let data = Data {
+            sweeps: named.iter().map(|(name, sweep)| (*name, &sweep.setup)).collect(),
+            warnings,
+            listing,
+            comparison,
+            kernels: self.trace.map(kernels::of).transpose()?.unwrap_or_default(),
+        };
+        // Only a `<` could end the element early, and in JSON it can stand only inside a string.
+        let json = serde_json::to_string(&data)?.replace('<', r"\u003c");
+        let html = format!(
+            "{HEAD}<style>\n{STYLES}</style>\n<script id=\"data\" type=\"application/json\">{json}</script>\n\
+             <script type=\"module\">\n{SCRIPTS}</script>\n"
+        );
+        Ok((html, data.warnings))
+    }
+
+    fn warnings(&self, sweeps: &[&Sweep], unplaced: usize) -> Vec<String> {
+        let is_unfinished = sweeps.iter().any(|sweep| sweep.setup.complete == Some(false));
+        let unplaced = (self.corpus.is_some() && unplaced > 0)
+            .then(|| format!("the corpus lacks {unplaced} of the sweep's points, so they are in no model"));
+        is_unfinished.then(|| "the sweep is unfinished".into()).into_iter().chain(unplaced).collect()
+    }
+}

@@ -1,0 +1,14 @@
+//! The bulky parts of a page, which the browser unpacks only when they are opened.
+
+use base64::Engine;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use serde::Serialize;
+
+/// The base64 of the gzip of the JSON of `value`.
+pub(super) fn pack(value: &impl Serialize) -> serde_json::Result<String> {
+    let json = serde_json::to_vec(value)?;
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    let gzip = std::io::Write::write_all(&mut encoder, &json).and_then(|()| encoder.finish());
+    Ok(base64::engine::general_purpose::STANDARD.encode(gzip.map_err(serde_json::Error::io)?))
+}
