@@ -11,8 +11,12 @@ import torch
 HANG_SECONDS = 60
 
 
-@torch.library.custom_op("planted::fault", mutates_args=())
-def fault(x: torch.Tensor, kind: str) -> torch.Tensor:
+# Unlike `custom_op`, this does not import Dynamo, which takes seconds.
+torch.library.define("planted::fault", "(Tensor x, str kind) -> Tensor")
+library = torch.library.Library("planted", "IMPL")
+
+
+def fault(x, kind):
     if kind == "illegal_address" and x.is_cuda:
         beyond = {"shape": (1 << 40,), "typestr": "<f4", "data": (x.data_ptr(), False), "version": 2}
         wild = torch.as_tensor(SimpleNamespace(__cuda_array_interface__=beyond), device="cuda")
@@ -37,6 +41,5 @@ def fault(x: torch.Tensor, kind: str) -> torch.Tensor:
     return x + 1
 
 
-@fault.register_fake
-def _(x, kind):
-    return torch.empty_like(x)
+library.impl("fault", fault, "CompositeExplicitAutograd")
+library.impl("fault", lambda x, kind: torch.empty_like(x), "Meta")
