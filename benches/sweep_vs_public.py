@@ -67,8 +67,8 @@ def main() -> None:
         print(f"recanon: {len(base)} of {len(folders)} points in {ours:.1f} s", flush=True)
         if not base:
             sys.exit(1)
-        verifying = seconds_of([*bench, second, "--verify"], scratch / second.stem)
-        print(f"again, with --verify: {len(results(second))} points in {verifying:.1f} s", flush=True)
+        again = seconds_of([*bench, second], scratch / second.stem)
+        print(f"again: {len(results(second))} points in {again:.1f} s", flush=True)
 
         runner = [sys.executable, "scripts/bench_parallel.py", *folders, "--no-lock-clocks", "--no-cd"]
         runner += ["--workers-per-gpu", "8", "--output", public]

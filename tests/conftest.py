@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
-RECANON = os.environ.setdefault("RECANON", str(ROOT / "target/release/recanon"))
+RECANON = os.environ.setdefault("RECANON", str(ROOT / "target/debug/recanon"))
 sys.dont_write_bytecode = True
 
 

@@ -128,13 +128,13 @@ def test_each_fault_costs_one_point(tmp_path, device):
         "sin": None,
         **{it: it for it in kinds},
     }
-    assert errors.count("error: ") == len(kinds)
+    assert len(errors.splitlines()) == len(kinds)
 
 
 def test_an_interrupted_sweep_resumes(tmp_path):
-    # Points are taken in the order of their folders' names, which start with their reductions.
-    largest = region(["x"], ["y = aten.amax.default(x, [0])", "return (y,)"], [X])
-    corpus, out = corpus_of(tmp_path, first=largest, second=faulty("once")), tmp_path / "sweep.json"
+    # The longest program is taken first.
+    longest = region(["x"], ["y = aten.exp.default(x)", "z = aten.sin.default(y)", "return (z,)"], [X])
+    corpus, out = corpus_of(tmp_path, first=longest, second=faulty("once")), tmp_path / "sweep.json"
     planted = {"PLANTED_MARKER": str(tmp_path / "marker"), "PLANTED_SIGNAL": "SIGINT"}
     assert "--resume" in bench(corpus, out, "--backend", "eager", "--workers", 1, status=1, **planted)
     before = by_model(corpus, out)

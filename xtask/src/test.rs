@@ -6,10 +6,11 @@ pub fn run(sh: &Shell) -> anyhow::Result<()> {
     // Installing mostly waits for the network, so it goes on while cargo works.
     let own_shell = sh.clone();
     let installing = std::thread::spawn(move || python::interpreter(&own_shell));
-    let built =
-        cmd!(sh, "cargo test --workspace").run().map_err(Into::into).and_then(|()| crate::build_release(sh));
+    let tested = cmd!(sh, "cargo test --workspace").run();
     let python = installing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-    let (recanon, python) = (built?, python?);
+    let ((), python) = (tested?, python?);
+    // The tests of the command have built it.
+    let recanon = crate::target_dir().join("debug/recanon");
     Ok(cmd!(sh, "{python} -m pytest").env("RECANON", recanon).run()?)
 }
 

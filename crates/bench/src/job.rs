@@ -73,6 +73,10 @@ impl Job {
         json!([program["source"], inputs, alias_group_bytes, program["oracle"], program["point"]]).to_string()
     }
 
+    pub(crate) fn length(&self) -> usize {
+        self.program["source"].as_str().map_or(0, str::len)
+    }
+
     pub(crate) fn inputs(&self) -> Result<Inputs, SpecError> {
         Inputs::from_json(&self.inputs, self.alias_group_bytes.clone())
     }

@@ -37,6 +37,7 @@ class Point:
         storages = self.mapping.storages(self.job["arguments"])
         arguments = memory.views(self.job["arguments"], storages)
         pristine = memory.copies(storages) if is_verified else {}
+        self.timer.wake()
         started = time.perf_counter()
         outputs = function(arguments)
         self.timer.wait()

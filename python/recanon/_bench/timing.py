@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ctypes
+import statistics
 import time
 from collections.abc import Callable
+from typing import Any
 
 import torch
 
@@ -16,6 +18,11 @@ ROUNDS = 5
 GPU_ROUND_US, CPU_ROUND_US = 6_000, 20_000
 FEWEST_IN_ROUND, MOST_IN_ROUND = 3, 40
 FLUSH_BYTES = 256 << 20
+TRIAL_RUNS = 15
+# About 0.15 ms, in which the host can queue one run.
+LEAD_CYCLES = 300_000
+# About 20 ms, in which a GPU that was idle raises its clocks.
+WAKE_CYCLES = 40_000_000
 KERNEL_NODE = 0
 
 
@@ -28,7 +35,26 @@ class Timer:
             # Loads these kernels now, while no other worker has to wait for it.
             self.stream = torch.cuda.Stream()
             torch.zeros(1024, dtype=torch.int32, device="cuda").float().add(1)
+            torch.cuda._sleep(1)
             self.wait()
+
+    def wake(self) -> None:
+        if self.on_gpu:
+            torch.cuda._sleep(WAKE_CYCLES)
+            self.wait()
+
+    def time_inductors_trials(self) -> None:
+        """Inductor's own timer can pick a launch shape that is 50% slower, and another in the next sweep."""
+        from torch._inductor.runtime.benchmarking import benchmarker
+
+        theirs = benchmarker.benchmark_gpu
+
+        def milliseconds(run: Run, **options: Any) -> Any:
+            if "return_mode" in options or "quantiles" in options:
+                return theirs(run, **options)
+            return statistics.fmean(sorted(self._on_gpu(run, TRIAL_RUNS))[: TRIAL_RUNS // 2]) / 1e3
+
+        vars(benchmarker)["benchmark_gpu"] = milliseconds
 
     def wait(self) -> None:
         if self.on_gpu:
@@ -92,10 +118,9 @@ class Timer:
 
     def _on_gpu(self, run: Run, runs: int) -> list[float]:
         events = [[torch.cuda.Event(enable_timing=True) for _ in "se"] for _ in range(runs)]
-        # A head start, so that no time between two events is spent waiting for the host.
-        for _ in range(2 if self.is_cold else runs):
-            self._empty_the_cache()
         run()
+        # A head start, so that no time between two events is spent waiting for the host.
+        torch.cuda._sleep(LEAD_CYCLES * min(runs, TRIAL_RUNS))
         for start, end in events:
             if self.is_cold:
                 self._empty_the_cache()

@@ -37,6 +37,8 @@ class Worker:
         torch.set_grad_enabled(False)
         self.options = backends.inductor_options(settings["inductor_config"])
         self.timer = timing.Timer(self.on_gpu, settings["l2"] == "cold")
+        if self.on_gpu and settings["backend"] == "inductor":
+            self.timer.time_inductors_trials()
         self.point: point.Point | None = None
 
     def versions(self) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 mod station;
 mod worker;
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
@@ -38,6 +39,8 @@ pub struct Local {
 struct Shared<'a> {
     settings: &'a Settings,
     jobs: &'a [Job],
+    /// Positions among the jobs, in the order in which they are taken.
+    order: Vec<usize>,
     next_job: AtomicUsize,
     local: &'a Local,
     scripts: Scripts,
@@ -72,8 +75,11 @@ impl Local {
             Device::Cpu => vec![Station::of_cpu()],
             Device::Cuda => self.gpus.iter().map(|&gpu| Station::of_gpu(gpu)).collect::<Result<_, _>>()?,
         };
+        // A long compile that started last would end last by far.
+        let mut order = Vec::from_iter(0..jobs.len());
+        order.sort_by_key(|&position| Reverse(jobs[position].length()));
         let (scripts, next_job, aborted) = (Scripts::unpack()?, 0.into(), false.into());
-        let shared = &Shared { settings, jobs, next_job, local: self, scripts, cancelled, aborted };
+        let shared = &Shared { settings, jobs, order, next_job, local: self, scripts, cancelled, aborted };
         let each = self.workers.unwrap_or_else(|| self.default_workers(&stations)).max(1);
         std::thread::scope(|scope| {
             let (sender, reports) = crossbeam_channel::unbounded();
@@ -109,9 +115,8 @@ fn work(shared: &Shared, station: &Station, reports: &Sender<Result<Report, Erro
             Err(error) => return drop(reports.send(Err(error))),
         };
         for _ in 0..JOBS_PER_WORKER {
-            let position = shared.next_job.fetch_add(1, SeqCst);
-            let Some(job) = shared.jobs.get(position) else { return };
-            let (outcome, machine) = match worker.measure(job) {
+            let Some(&position) = shared.order.get(shared.next_job.fetch_add(1, SeqCst)) else { return };
+            let (outcome, machine) = match worker.measure(&shared.jobs[position]) {
                 Ok(measurement) => (Outcome::Measured(measurement), worker.machine()),
                 Err(_) if shared.is_over() => return,
                 Err(failure) => (Outcome::Failed(failure), Default::default()),

@@ -109,12 +109,14 @@ impl<'a> Worker<'a> {
             SharedMemory::File(file) => (None, Some(file)),
             _ => (None, None),
         };
-        let first_run =
-            self.ask("run", json!({"cuda_handle": handle, "file": file, "starts": starts}), timeout);
-        let measured = first_run.and_then(|first_run| {
-            let _quiet = self.station.quiet_for(self.group);
+        // On a GPU the first run tunes kernels, which needs quiet as much as the timed runs do.
+        let mut quiet = self.station.gpu_bytes().map(|_| self.station.quiet_for(self.group));
+        let shared = json!({"cuda_handle": handle, "file": file, "starts": starts});
+        let measured = self.ask("run", shared, timeout).and_then(|first_run| {
+            quiet.get_or_insert_with(|| self.station.quiet_for(self.group));
             Ok((first_run, self.ask("time", json!({"copy_bytes": job.bytes}), timeout)?))
         });
+        drop(quiet);
         if tensors.bytes() > KEPT_BYTES {
             engine.release();
         }

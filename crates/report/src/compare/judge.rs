@@ -8,8 +8,8 @@ use super::Change;
 const STANDARD_ERRORS: f64 = 3.0;
 /// by more than this share of the shorter one,
 const FLOOR_SHARE: f64 = 0.03;
-/// and by more than this many microseconds.
-const FLOOR_US: f64 = 0.3;
+/// and by more than this many microseconds, by which a GPU's median shifts from one process to the next.
+const FLOOR_US: f64 = 0.75;
 
 /// The standard error of a time that records none, as a share of it.
 pub(super) const DEFAULT_NOISE_SHARE: f64 = 0.01;
