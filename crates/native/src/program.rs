@@ -1,0 +1,76 @@
+//! What compiling gives: sources, and how to launch them.
+
+use recanon_ir::{Arg, TensorSpec};
+
+/// All that is needed to run a graph on one point.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Program {
+    /// The memory that the launches use. Each must start at a multiple of 16 bytes.
+    pub buffers: Vec<Buffer>,
+    /// To be run in order.
+    pub launches: Vec<Launch>,
+    /// One for each of the graph's outputs.
+    pub outputs: Vec<Output>,
+    /// The positions of the inputs that a run changes.
+    pub mutated: Vec<usize>,
+}
+
+/// A piece of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Buffer {
+    /// The storage of the input at this position: its first element, less its offset.
+    Input(usize),
+    /// So many bytes, which need no initial value.
+    Fresh(u64),
+    /// Four bytes of zero, which a kernel sets if an index is out of range. On a GPU the address may be null, and
+    /// such a kernel then traps.
+    Fault,
+}
+
+/// One run of one kernel.
+///
+/// CUDA source defines `extern "C" __global__ void kernel(...)`, with a parameter for each argument. C source defines
+/// `void kernel(const uint64_t *arguments)`, and spreads its work over the cores itself, with OpenMP.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Launch {
+    /// A whole translation unit. It holds everything that shaped the code, so it is the kernel's signature.
+    pub source: String,
+    /// The size of a CUDA grid.
+    pub blocks: u32,
+    /// The size of a CUDA block.
+    pub threads: u32,
+    /// Addresses, sizes and constants.
+    pub arguments: Vec<Argument>,
+}
+
+/// What a kernel is passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Argument {
+    /// The address of one of [`Program::buffers`].
+    Buffer(usize),
+    /// The 64 bits from which this run's `inductor_seeds` are drawn.
+    Seed,
+    /// A size or a constant of four bytes.
+    Bits32(u32),
+    /// A size or a constant of eight bytes.
+    Bits64(u64),
+}
+
+/// Something that the graph returns.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Output {
+    /// A view of one of [`Program::buffers`], laid out as in eager PyTorch.
+    Tensor {
+        /// Its place among the buffers.
+        buffer: usize,
+        /// The dtype, shape, strides and offset.
+        layout: TensorSpec,
+    },
+    /// A number, a list of numbers, or `None`.
+    Constant(Arg),
+}
