@@ -40,6 +40,8 @@ pub use diagnostic::{Diagnostic, Excerpt, Severity};
 pub use dtype::{DType, DTypeKind};
 pub use generator::Generator;
 pub use graph::{Annotation, Arg, Graph, MemoryFormat, Node, Param, UndefinedValue, Value};
+#[doc(hidden)]
+pub use infer::Call;
 pub use infer::{InferError, Type, Types};
 pub use inputs::{InputSpec, Inputs};
 pub use op::{Op, OpClass, Passage, Slot};

@@ -1,8 +1,14 @@
+use super::promotion::result_type;
 use super::{InferError, Result, Types, layout, misfit};
 use crate::{Arg, DType, MemoryFormat, Node, Scalar, Slot, TensorSpec};
 
-/// The arguments of one call, by slot name, as a shape rule wants them.
-pub(crate) struct Call<'a> {
+/// The slots whose types decide the result's. Others, such as `alpha`, only scale it.
+const OPERANDS: [&str; 12] =
+    ["self", "other", "exponent", "min", "max", "tensor1", "tensor2", "end", "a", "b", "c", "weight"];
+
+/// The arguments of one call, by slot name, as a shape rule or a lowering wants them. It is not public API.
+#[doc(hidden)]
+pub struct Call<'a> {
     node: &'a Node,
     types: &'a Types,
 }
@@ -12,12 +18,12 @@ fn wrong<T>(slot: &str, expected: &str) -> Result<T> {
 }
 
 impl<'a> Call<'a> {
-    pub(super) fn new(node: &'a Node, types: &'a Types) -> Call<'a> {
+    pub fn new(node: &'a Node, types: &'a Types) -> Call<'a> {
         Call { node, types }
     }
 
     /// `None` also for a slot that the schema does not have, so that overloads can share a rule.
-    pub(super) fn arg(&self, slot: &str) -> &'a Arg {
+    pub fn arg(&self, slot: &str) -> &'a Arg {
         self.node.named_slot(slot).map_or(&Arg::None, |arg| self.types.constant(arg))
     }
 
@@ -25,7 +31,7 @@ impl<'a> Call<'a> {
         self.node.op.slots().unwrap_or_default()
     }
 
-    pub(super) fn has(&self, slot: &str) -> bool {
+    pub fn has(&self, slot: &str) -> bool {
         *self.arg(slot) != Arg::None
     }
 
@@ -42,7 +48,7 @@ impl<'a> Call<'a> {
         self.types.tensor(self.arg(slot))
     }
 
-    pub(super) fn tensor(&self, slot: &str) -> Result<&'a TensorSpec> {
+    pub fn tensor(&self, slot: &str) -> Result<&'a TensorSpec> {
         self.try_tensor(slot).map_or_else(|| wrong(slot, "a tensor"), Ok)
     }
 
@@ -56,7 +62,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    pub(super) fn number(&self, slot: &str) -> Result<Scalar> {
+    pub fn number(&self, slot: &str) -> Result<Scalar> {
         match self.arg(slot) {
             Arg::Scalar(value) => Ok(*value),
             // PyTorch reads the value out of a tensor that is passed for a number.
@@ -67,15 +73,15 @@ impl<'a> Call<'a> {
         }
     }
 
-    pub(super) fn flag(&self, slot: &str) -> bool {
+    pub fn flag(&self, slot: &str) -> bool {
         matches!(self.arg(slot), Arg::Scalar(value) if value.as_f64() != 0.0)
     }
 
-    pub(super) fn int(&self, slot: &str) -> Result<i64> {
+    pub fn int(&self, slot: &str) -> Result<i64> {
         self.number(slot)?.as_i64().map_or_else(|| wrong(slot, "an integer"), Ok)
     }
 
-    pub(super) fn int_or(&self, slot: &str, default: i64) -> Result<i64> {
+    pub fn int_or(&self, slot: &str, default: i64) -> Result<i64> {
         if self.has(slot) { self.int(slot) } else { Ok(default) }
     }
 
@@ -84,7 +90,7 @@ impl<'a> Call<'a> {
     }
 
     /// A list of integers; one integer counts as a list of one.
-    pub(super) fn ints(&self, slot: &str) -> Result<Vec<i64>> {
+    pub fn ints(&self, slot: &str) -> Result<Vec<i64>> {
         match self.arg(slot) {
             Arg::List(items) if items.iter().any(|item| self.types.tensor(item).is_some()) => {
                 Err(InferError::NoRule)
@@ -104,12 +110,12 @@ impl<'a> Call<'a> {
     }
 
     /// A dimension of a tensor of `rank` dimensions, counted from the front.
-    pub(super) fn dim(&self, slot: &str, rank: usize) -> Result<usize> {
+    pub fn dim(&self, slot: &str, rank: usize) -> Result<usize> {
         wrap_dim(self.int(slot)?, rank)
     }
 
     /// Distinct dimensions. As in PyTorch, a tensor of rank 0 has a dimension 0 for this purpose.
-    pub(super) fn dims(&self, slot: &str, rank: usize) -> Result<Vec<usize>> {
+    pub fn dims(&self, slot: &str, rank: usize) -> Result<Vec<usize>> {
         let mut dims = Vec::new();
         for dim in self.ints(slot)? {
             let dim = wrap_dim(dim, rank.max(1))?;
@@ -119,6 +125,29 @@ impl<'a> Call<'a> {
             dims.push(dim);
         }
         Ok(dims)
+    }
+
+    /// A list with one entry for each of `count` dimensions, given as one number or as all of them.
+    pub fn per_dimension(&self, slot: &str, count: usize, default: &[u64]) -> Result<Vec<u64>> {
+        let given = if self.has(slot) { self.sizes(slot)? } else { Vec::new() };
+        match if given.is_empty() { default } else { &given } {
+            &[one] => Ok(vec![one; count]),
+            all if all.len() == count => Ok(all.to_vec()),
+            _ => misfit(format!("`{slot}` must have 1 or {count} entries")),
+        }
+    }
+
+    /// The tensors among the operands of a pointwise operator, and the type that all operands promote to.
+    pub fn operands(&self) -> Result<(Vec<&'a TensorSpec>, DType)> {
+        let (mut tensors, mut numbers) = (Vec::new(), Vec::new());
+        for slot in self.slots().iter().map(Slot::name).filter(|it| OPERANDS.contains(it) && self.has(it)) {
+            match self.try_tensor(slot) {
+                Some(tensor) => tensors.push(tensor),
+                None => numbers.push(self.number(slot)?),
+            }
+        }
+        let Some(promoted) = result_type(&tensors, &numbers) else { return misfit("it has no operand") };
+        Ok((tensors, promoted))
     }
 
     pub(super) fn dtype_or(&self, default: DType) -> DType {

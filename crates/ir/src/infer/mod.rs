@@ -7,7 +7,7 @@ mod promotion;
 pub(crate) mod rules;
 
 use crate::{Arg, BinaryOp, Graph, InputSpec, Inputs, Node, OpClass, Scalar, SpecError, TensorSpec, Value};
-pub(crate) use call::Call;
+pub use call::Call;
 
 /// What a value is, for one set of inputs.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,22 +1,9 @@
-use crate::infer::promotion::{category, real, result_type};
+use crate::infer::promotion::{category, real};
 use crate::infer::{Call, Result, Type, layout, misfit};
 use crate::{Arg, DType, MemoryFormat, TensorSpec};
 
-/// The slots whose types decide the result's. Others, such as `alpha`, only scale it.
-const OPERANDS: [&str; 12] =
-    ["self", "other", "exponent", "min", "max", "tensor1", "tensor2", "end", "a", "b", "c", "weight"];
-
 fn with_dtype(call: &Call, result: impl Fn(DType) -> Result<DType>) -> Result {
-    let (mut tensors, mut numbers) = (Vec::new(), Vec::new());
-    for slot in
-        call.slots().iter().map(|slot| slot.name()).filter(|slot| OPERANDS.contains(slot) && call.has(slot))
-    {
-        match call.try_tensor(slot) {
-            Some(tensor) => tensors.push(tensor),
-            None => numbers.push(call.number(slot)?),
-        }
-    }
-    let Some(promoted) = result_type(&tensors, &numbers) else { return misfit("it has no operand") };
+    let (tensors, promoted) = call.operands()?;
     // An operand of another type is cast first, and that copy has no zero strides.
     let cast = |tensor: &TensorSpec| layout::like(tensor, promoted, MemoryFormat::Preserve);
     let casts: Vec<_> = tensors

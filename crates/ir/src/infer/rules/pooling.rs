@@ -1,16 +1,6 @@
 use crate::infer::{Call, Result, Type, layout, misfit};
 use crate::{DType, TensorSpec};
 
-/// A list with one entry for each of `count` dimensions, given as one number or as all of them.
-pub(super) fn per_dimension(call: &Call, slot: &str, count: usize, default: &[u64]) -> Result<Vec<u64>> {
-    let given = if call.has(slot) { call.sizes(slot)? } else { Vec::new() };
-    match if given.is_empty() { default } else { &given } {
-        &[one] => Ok(vec![one; count]),
-        all if all.len() == count => Ok(all.to_vec()),
-        _ => misfit(format!("`{slot}` must have 1 or {count} entries")),
-    }
-}
-
 /// How many windows fit along one dimension. A last window that `ceil` adds must start inside the input.
 pub(super) fn windows(size: u64, [kernel, stride, padding, dilation]: [u64; 4], ceil: bool) -> Result<u64> {
     let [size, kernel, stride, padding, dilation] = [size, kernel, stride, padding, dilation].map(i128::from);
@@ -31,10 +21,10 @@ fn spatial(input: &TensorSpec, count: usize) -> Result<usize> {
 
 fn pooled_shape(call: &Call, input: &TensorSpec) -> Result<Vec<u64>> {
     let count = call.ints("kernel_size")?.len().max(2);
-    let kernel = per_dimension(call, "kernel_size", count, &[])?;
+    let kernel = call.per_dimension("kernel_size", count, &[])?;
     let (stride, padding) =
-        (per_dimension(call, "stride", count, &kernel)?, per_dimension(call, "padding", count, &[0])?);
-    let dilation = per_dimension(call, "dilation", count, &[1])?;
+        (call.per_dimension("stride", count, &kernel)?, call.per_dimension("padding", count, &[0])?);
+    let dilation = call.per_dimension("dilation", count, &[1])?;
     let mut shape = input.shape().to_vec();
     for (dim, size) in shape[spatial(input, count)?..].iter_mut().enumerate() {
         *size =
@@ -68,7 +58,7 @@ pub(crate) fn offsets_to_indices(call: &Call) -> Result {
 
 pub(crate) fn adaptive(call: &Call) -> Result {
     let input = call.input()?;
-    let shape = [&input.shape()[..spatial(input, 2)?], &per_dimension(call, "output_size", 2, &[])?].concat();
+    let shape = [&input.shape()[..spatial(input, 2)?], &call.per_dimension("output_size", 2, &[])?].concat();
     layout::in_format(input.dtype(), shape, layout::suggested_format(input))
 }
 

@@ -1,6 +1,6 @@
 //! Matrix products and convolutions, which whole graphs have.
 
-use super::pooling::{per_dimension, windows};
+use super::pooling::windows;
 use crate::infer::{Call, InferError, Result, Type, layout, misfit};
 use crate::{MemoryFormat, TensorSpec};
 
@@ -51,7 +51,7 @@ pub(crate) fn convolution(call: &Call) -> Result {
             input.shape()
         ));
     }
-    let list = |slot| per_dimension(call, slot, sizes.len(), &[]);
+    let list = |slot| call.per_dimension(slot, sizes.len(), &[]);
     let (stride, padding, dilation) = (list("stride")?, list("padding")?, list("dilation")?);
     let sizes = (0..sizes.len())
         .map(|dim| windows(sizes[dim], [kernel[dim], stride[dim], padding[dim], dilation[dim]], false));

@@ -1,0 +1,236 @@
+//! What each pointwise operator computes. The values are its arguments in the schema's order, promoted.
+
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
+
+use recanon_ir::{Op, Scalar};
+
+use crate::scalar::{Id, Scalars, Ty};
+
+#[derive(Clone, Copy)]
+pub(super) enum Formula {
+    Infix(&'static str),
+    Math(&'static str),
+    /// Does nothing to integers.
+    Rounding(&'static str),
+    Helper(&'static str),
+    Code(fn(&mut Scalars, &[Id]) -> Id),
+}
+
+use Formula::*;
+
+#[rustfmt::skip]
+static SAME_NAME_IN_C: &[&str] = &[
+    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "copysign", "cos", "cosh", "erf", "erfc", "exp", "exp2",
+    "expm1", "lgamma", "log", "log10", "log1p", "log2", "rsqrt", "sin", "sinh", "sqrt", "tan", "tanh",
+];
+
+pub(super) fn find(op: &Op) -> Option<Formula> {
+    Some(match op.name().split('.').nth(1)? {
+        "abs" => {
+            Code(|s, x| if s.ty(x[0]).is_float() { s.math("fabs", x) } else { s.helper("magnitude", x) })
+        }
+        "add" => Code(|s, x| scaled(s, "+", x[0], x[1], x[2])),
+        "addcdiv" => Code(|s, x| added(s, "/", x)),
+        "addcmul" => Code(|s, x| added(s, "*", x)),
+        "bitwise_and" => Infix("&"),
+        "bitwise_left_shift" | "__lshift__" => Helper("shift_left"),
+        "bitwise_not" => Code(|s, x| s.with_number("^", x[0], -1.0)),
+        "bitwise_or" => Infix("|"),
+        "bitwise_right_shift" | "__rshift__" => Helper("shift_right"),
+        "bitwise_xor" => Infix("^"),
+        "ceil" => Rounding("ceil"),
+        "clamp" | "hardtanh" => Code(|s, x| {
+            let raised = s.helper("maximum", &x[..2]);
+            s.helper("minimum", &[raised, x[2]])
+        }),
+        "clamp_max" | "minimum" => Helper("minimum"),
+        "clamp_min" | "maximum" => Helper("maximum"),
+        "div" => Infix("/"),
+        "elu" => Code(elu),
+        "eq" => Infix("=="),
+        "floor" => Rounding("floor"),
+        "fma" => {
+            Code(
+                |s, x| {
+                    if s.ty(x[0]).is_float() { s.math("fma", x) } else { scaled(s, "+", x[2], x[0], x[1]) }
+                },
+            )
+        }
+        "fmod" => Code(fmod),
+        "ge" => Infix(">="),
+        "gelu" => Code(|s, x| {
+            let scaled = s.with_number("*", x[0], FRAC_1_SQRT_2);
+            gate(s, x[0], "erf", scaled)
+        }),
+        "gt" => Infix(">"),
+        "isinf" => Code(|s, x| {
+            let real = s.cast(x[0], if s.ty(x[0]) == Ty::F64 { Ty::F64 } else { Ty::F32 });
+            let size = s.math("fabs", &[real]);
+            s.with_number("==", size, f64::INFINITY)
+        }),
+        "isnan" => Code(|s, x| s.infix("!=", x[0], x[0])),
+        "le" => Infix("<="),
+        "leaky_relu" => Code(|s, x| {
+            let (is_positive, leaked) = (s.with_number(">", x[0], 0.0), s.infix("*", x[0], x[1]));
+            s.select(is_positive, x[0], leaked)
+        }),
+        "lerp" => Code(lerp),
+        "logical_and" => Code(|s, x| logical(s, "&", x)),
+        "logical_not" => Code(|s, x| s.not(x[0])),
+        "logical_or" => Code(|s, x| logical(s, "|", x)),
+        "logical_xor" => Code(|s, x| logical(s, "^", x)),
+        "lt" => Infix("<"),
+        "masked_fill" => Code(|s, x| s.select(x[1], x[2], x[0])),
+        "mul" => Infix("*"),
+        "ne" => Infix("!="),
+        "neg" => Helper("negative"),
+        "pow" => Code(power),
+        "reciprocal" => Code(|s, x| reciprocal(s, x[0])),
+        "relu" => Code(|s, x| {
+            let zero = s.number(x[0], 0.0);
+            s.helper("maximum", &[x[0], zero])
+        }),
+        "remainder" => Code(remainder),
+        "round" if op.name().ends_with("default") => Rounding("rint"),
+        "rsub" => Code(|s, x| scaled(s, "-", x[1], x[0], x[2])),
+        "sgn" | "sign" => Code(|s, x| {
+            let sides = [">", "<"].map(|operator| s.with_number(operator, x[0], 0.0));
+            let [above, below] = sides.map(|side| s.cast(side, Ty::I32));
+            s.infix("-", above, below)
+        }),
+        "sigmoid" => Code(|s, x| sigmoid(s, x[0])),
+        "signbit" => Code(|s, x| {
+            let one = s.number(x[0], 1.0);
+            let signed = if s.ty(x[0]).is_float() { s.math("copysign", &[one, x[0]]) } else { x[0] };
+            s.with_number("<", signed, 0.0)
+        }),
+        "silu" => Code(|s, x| {
+            let denominator = logistic_denominator(s, x[0]);
+            s.infix("/", x[0], denominator)
+        }),
+        "sub" => Code(|s, x| scaled(s, "-", x[0], x[1], x[2])),
+        "trunc" => Rounding("trunc"),
+        "where" => Code(|s, x| s.select(x[0], x[1], x[2])),
+        name => Math(SAME_NAME_IN_C.iter().find(|known| **known == name)?),
+    })
+}
+
+/// The formula that a string among the arguments asks for.
+pub(super) fn variant(mode: &str) -> Option<Formula> {
+    Some(Code(match mode {
+        "tanh" => |s, x| {
+            let square = s.infix("*", x[0], x[0]);
+            let (cube, weight) = (s.infix("*", square, x[0]), s.number(x[0], 0.044715));
+            let sum = scaled(s, "+", x[0], cube, weight);
+            let inner = s.with_number("*", sum, FRAC_2_SQRT_PI * FRAC_1_SQRT_2);
+            gate(s, x[0], "tanh", inner)
+        },
+        "trunc" => |s, x| {
+            let quotient =
+                if s.ty(x[0]).is_float() { s.infix("/", x[0], x[1]) } else { s.helper("quotient", x) };
+            Rounding("trunc").apply(s, &[quotient])
+        },
+        "floor" => |s, x| s.helper("floored_quotient", x),
+        _ => return None,
+    }))
+}
+
+impl Formula {
+    pub(super) fn apply(self, s: &mut Scalars, x: &[Id]) -> Id {
+        match self {
+            Infix(operator) => s.infix(operator, x[0], x[1]),
+            Rounding(_) if !s.ty(x[0]).is_float() => x[0],
+            Math(name) | Rounding(name) => s.math(name, x),
+            Helper(name) => s.helper(name, x),
+            Code(code) => code(s, x),
+        }
+    }
+}
+
+/// `a + b * scale`, or with a minus.
+fn scaled(s: &mut Scalars, operator: &'static str, a: Id, b: Id, scale: Id) -> Id {
+    let b =
+        if s.as_constant(scale).is_some_and(|it| it.as_f64() == 1.0) { b } else { s.infix("*", b, scale) };
+    s.infix(operator, a, b)
+}
+
+fn added(s: &mut Scalars, operator: &'static str, x: &[Id]) -> Id {
+    let term = s.infix(operator, x[1], x[2]);
+    scaled(s, "+", x[0], term, x[3])
+}
+
+fn logical(s: &mut Scalars, operator: &'static str, x: &[Id]) -> Id {
+    let [a, b] = [x[0], x[1]].map(|value| s.cast(value, Ty::Bool));
+    s.infix(operator, a, b)
+}
+
+fn reciprocal(s: &mut Scalars, x: Id) -> Id {
+    let one = s.number(x, 1.0);
+    s.infix("/", one, x)
+}
+
+fn logistic_denominator(s: &mut Scalars, x: Id) -> Id {
+    let negative = s.helper("negative", &[x]);
+    let power = s.math("exp", &[negative]);
+    s.with_number("+", power, 1.0)
+}
+
+pub(super) fn sigmoid(s: &mut Scalars, x: Id) -> Id {
+    let denominator = logistic_denominator(s, x);
+    reciprocal(s, denominator)
+}
+
+/// `x / 2 * (1 + curve(inner))`.
+fn gate(s: &mut Scalars, x: Id, curve: &'static str, inner: Id) -> Id {
+    let (half, curved) = (s.with_number("*", x, 0.5), s.math(curve, &[inner]));
+    let raised = s.with_number("+", curved, 1.0);
+    s.infix("*", half, raised)
+}
+
+fn elu(s: &mut Scalars, x: &[Id]) -> Id {
+    let (inner, depth) = (s.infix("*", x[0], x[3]), s.infix("*", x[1], x[2]));
+    let curved = s.math("expm1", &[inner]);
+    let (is_positive, above, below) =
+        (s.with_number(">", x[0], 0.0), s.infix("*", x[0], x[2]), s.infix("*", curved, depth));
+    s.select(is_positive, above, below)
+}
+
+/// From the nearer end, so that both ends are exact.
+fn lerp(s: &mut Scalars, x: &[Id]) -> Id {
+    let (span, size, left) =
+        (s.infix("-", x[1], x[0]), s.math("fabs", &x[2..3]), s.with_number("-", x[2], 1.0));
+    let (is_near, from_start, from_end) =
+        (s.with_number("<", size, 0.5), scaled(s, "+", x[0], span, x[2]), scaled(s, "+", x[1], span, left));
+    s.select(is_near, from_start, from_end)
+}
+
+fn fmod(s: &mut Scalars, x: &[Id]) -> Id {
+    if s.ty(x[0]).is_float() { s.math("fmod", x) } else { s.helper("remainder", x) }
+}
+
+/// With the sign of the divisor.
+fn remainder(s: &mut Scalars, x: &[Id]) -> Id {
+    let rest = fmod(s, x);
+    let [own, theirs] = [rest, x[1]].map(|value| s.with_number("<", value, 0.0));
+    let (differs, is_inexact) = (s.infix("!=", own, theirs), s.with_number("!=", rest, 0.0));
+    let (is_moved, moved) = (s.and(differs, is_inexact), s.infix("+", rest, x[1]));
+    s.select(is_moved, moved, rest)
+}
+
+/// PyTorch has these special cases too.
+fn power(s: &mut Scalars, x: &[Id]) -> Id {
+    let (base, is_float) = (x[0], s.ty(x[0]).is_float());
+    match s.as_constant(x[1]).map(Scalar::as_f64) {
+        Some(1.0) => base,
+        Some(exponent @ (2.0 | 3.0)) => (1..exponent as i32).fold(base, |power, _| s.infix("*", power, base)),
+        _ if !is_float => s.helper("power", x),
+        Some(0.5) => s.math("sqrt", &[base]),
+        Some(-0.5) => s.math("rsqrt", &[base]),
+        Some(-1.0) => reciprocal(s, base),
+        Some(-2.0) => {
+            let square = s.infix("*", base, base);
+            reciprocal(s, square)
+        }
+        _ => s.math("pow", x),
+    }
+}

@@ -1,0 +1,269 @@
+//! Pooling. Small windows are unrolled.
+
+use recanon_ir::Scalar;
+
+use super::folding::Extent;
+use super::site::{Made, Site};
+use super::{Result, unsupported};
+use crate::builder::Builder;
+use crate::index::{Index, flatten, unflatten};
+use crate::layout::{Layout, signed};
+use crate::scalar::{Id, Ty};
+use crate::tensor::{Fold, View};
+
+const MOST_UNROLLED_SUM: i64 = 25;
+const LARGEST_MAX_WINDOW: i64 = 256;
+const LARGEST_STEP: u64 = 1 << 30;
+
+/// How windows lie along the last dimensions of an image.
+#[derive(Clone)]
+struct Windows {
+    image: Vec<i64>,
+    kernel: Vec<i64>,
+    stride: Vec<i64>,
+    padding: Vec<i64>,
+    dilation: Vec<i64>,
+}
+
+impl Windows {
+    fn new(site: &Site, image: &[i64]) -> Result<Windows> {
+        let count = site.ints("kernel_size")?.len().max(2);
+        let kernel = site.per_dimension("kernel_size", count, &[])?;
+        let (stride, padding) =
+            (site.per_dimension("stride", count, &kernel)?, site.per_dimension("padding", count, &[0])?);
+        let all = [kernel, stride, padding, site.per_dimension("dilation", count, &[1])?];
+        if image.len() < count || all[0].contains(&0) || all.iter().flatten().any(|&it| it > LARGEST_STEP) {
+            return unsupported("this window");
+        }
+        let [kernel, stride, padding, dilation] = all.map(|sizes| signed(&sizes));
+        Ok(Windows { image: image[image.len() - count..].to_vec(), kernel, stride, padding, dilation })
+    }
+
+    fn spatial<'a>(&self, at: &'a [Index]) -> &'a [Index] {
+        &at[at.len() - self.image.len()..]
+    }
+
+    /// The place in the image of the element `within` the window at `at`.
+    fn place(&self, at: &[Index], within: &[Index]) -> Vec<Index> {
+        let place = |(dim, at): (usize, &Index)| {
+            at.times(self.stride[dim]).plus(&within[dim], self.dilation[dim]).offset(-self.padding[dim])
+        };
+        self.spatial(at).iter().enumerate().map(place).collect()
+    }
+
+    /// What the sum of the window at `at` is divided by.
+    fn divisor(&self, b: &mut Builder, at: &[Index], rule: Divisor) -> Id {
+        let counts_padding = match rule {
+            Divisor::Given(divisor) => return b.integer(divisor),
+            Divisor::Counted { with_padding } => with_padding,
+        };
+        let (mut known, mut product) = (1_i64, None);
+        for (dim, start) in self.place(at, &vec![Index::default(); self.image.len()]).into_iter().enumerate()
+        {
+            let margin = if counts_padding { self.padding[dim] } else { 0 };
+            let (start, size) = (start.offset(margin), self.image[dim] + 2 * margin);
+            if start.is_within(size - self.kernel[dim] + 1) {
+                known = known.saturating_mul(self.kernel[dim]);
+                continue;
+            }
+            let (end, start) = (b.position(start.clone().offset(self.kernel[dim])), b.position(start));
+            let (zero, size) = (b.integer(0), b.integer(size));
+            let (start, end) = (b.helper("maximum", &[start, zero]), b.helper("minimum", &[end, size]));
+            let length = b.infix("-", end, start);
+            product = Some(product.map_or(length, |product| b.infix("*", product, length)));
+        }
+        let known = b.integer(known);
+        product.map_or(known, |product| b.infix("*", product, known))
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Divisor {
+    Given(i64),
+    Counted { with_padding: bool },
+}
+
+impl Divisor {
+    fn new(site: &Site) -> Result<Divisor> {
+        Ok(match site.has("divisor_override") {
+            true => Divisor::Given(site.int("divisor_override")?),
+            false => Divisor::Counted { with_padding: site.flag("count_include_pad") },
+        })
+    }
+}
+
+fn divide(b: &mut Builder, value: Id, divisor: Id) -> Id {
+    let ty = b.ty(value);
+    let divisor = b.cast(divisor, ty);
+    if ty.is_float() { b.infix("/", value, divisor) } else { b.helper("quotient", &[value, divisor]) }
+}
+
+/// `image` at `place` in the last dimensions and `at` in the others, or `otherwise` outside it.
+fn sample(b: &mut Builder, image: &View, at: &[Index], place: &[Index], otherwise: Scalar) -> (Id, Id) {
+    let leading = at.len() - place.len();
+    let is_inside = b.all_within(place.iter().zip(image.shape()[leading..].iter().copied()));
+    let otherwise = b.constant(Ty::of(image.dtype), otherwise);
+    (b.when(is_inside, |b| image.read(b, &[&at[..leading], place].concat()), otherwise), is_inside)
+}
+
+fn each_within(window: &[i64]) -> impl Iterator<Item = Vec<Index>> {
+    let order = Vec::from_iter(0..window.len());
+    (0..window.iter().product()).map(move |place: i64| unflatten(&place.into(), window, &order))
+}
+
+/// For each element of the result, the sum over a window of `term(at, within)`.
+fn window_sum(
+    site: &mut Site,
+    window: Vec<i64>,
+    term: impl Fn(&mut Builder, &[Index], &[Index]) -> Id + 'static,
+) -> Result<View> {
+    let (ty, layout) = (Ty::of(site.dtype()), site.result(0));
+    let (rank, count) =
+        (layout.shape.len(), window.iter().fold(1_i64, |count, &size| count.saturating_mul(size)));
+    if count.saturating_mul(layout.count()) >= 1 << 48 {
+        return unsupported("so large a window");
+    }
+    if count <= MOST_UNROLLED_SUM {
+        return Ok(site.lowering.map(ty.dtype(), layout, move |b, at| {
+            let terms: Vec<Id> = each_within(&window).map(|within| term(b, at, &within)).collect();
+            terms
+                .into_iter()
+                .reduce(|sum, term| b.combine(Fold::Sum, sum, term))
+                .unwrap_or_else(|| b.integer(0))
+        }));
+    }
+    // The window lies in memory where the last dimension does.
+    let strides = layout
+        .strides
+        .iter()
+        .map(|stride| 2 * stride)
+        .chain(window.iter().map(|_| 2 * layout.strides[rank - 1] - 1));
+    let both = Layout { shape: [&layout.shape[..], &window].concat(), strides: strides.collect(), offset: 0 };
+    let extent = Extent { folded: (0..both.shape.len()).map(|dim| dim >= rank).collect(), layout: both };
+    let sums = site.lowering.fold(&extent, Fold::Sum, ty, move |b, at| term(b, &at[..rank], &at[rank..]));
+    Ok(View { layout, ..sums })
+}
+
+pub(super) fn average(site: &mut Site) -> Made {
+    let (input, rule) = (site.input()?, Divisor::new(site)?);
+    let windows = Windows::new(site, input.shape())?;
+    let of_sum = windows.clone();
+    let sums = window_sum(site, windows.kernel.clone(), move |b, at, within| {
+        sample(b, &input, at, &of_sum.place(at, within), Scalar::Int(0)).0
+    })?;
+    site.define(move |b, at| {
+        let (sum, divisor) = (sums.read(b, at), windows.divisor(b, at, rule));
+        divide(b, sum, divisor)
+    })
+}
+
+pub(super) fn average_backward(site: &mut Site) -> Made {
+    let (gradient, rule) = (site.view("grad_output")?, Divisor::new(site)?);
+    let windows = Windows::new(site, &site.result(0).shape)?;
+    let of_share = windows.clone();
+    let shares = site.lowering.map(Ty::of(gradient.dtype).dtype(), gradient.layout.dense(), move |b, at| {
+        let (value, divisor) = (gradient.read(b, at), of_share.divisor(b, at, rule));
+        match b.as_constant(divisor).filter(|_| b.ty(value).is_float()) {
+            Some(divisor) => b.with_number("*", value, divisor.as_f64().recip()),
+            None => divide(b, value, divisor),
+        }
+    });
+    let overlaps =
+        windows.kernel.iter().zip(&windows.stride).map(|(kernel, stride)| (kernel + stride - 1) / stride);
+    let sums = window_sum(site, overlaps.collect(), move |b, at, back| {
+        let (mut covering, mut covers) = (Vec::new(), b.truth(true));
+        for (dim, index) in windows.spatial(at).iter().enumerate() {
+            let (padded, stride) = (index.clone().offset(windows.padding[dim]), windows.stride[dim]);
+            covering.push(padded.divided(stride).plus(&back[dim], -1));
+            let reaches = b.within(&padded.modulo(stride).plus(&back[dim], stride), windows.kernel[dim]);
+            covers = b.and(covers, reaches);
+        }
+        let zero = b.constant(Ty::of(shares.dtype), Scalar::Int(0));
+        b.when(covers, |b| sample(b, &shares, at, &covering, Scalar::Int(0)).0, zero)
+    })?;
+    site.define(move |b, at| sums.read(b, at))
+}
+
+pub(super) fn adaptive_average(site: &mut Site) -> Made {
+    let (input, shape) = (site.input()?, site.result(0).shape);
+    let sizes = [2, 1].map(|back| (input.shape()[shape.len() - back], shape[shape.len() - back].max(1)));
+    // The start and the length of a window along each dimension.
+    let spans = move |at: &[Index]| {
+        [0, 1].map(|dim| {
+            let (index, (from, to)) = (&at[at.len() - 2 + dim], sizes[dim]);
+            let start = index.times(from).divided(to);
+            (index.times(from).offset(from + to - 1).divided(to).plus(&start, -1), start)
+        })
+    };
+    let longest = sizes.map(|(from, to)| (from + 2 * to - 1 - crate::index::gcd(from, to)) / to);
+    let sums = window_sum(site, longest.into(), move |b, at, within| {
+        let spans = spans(at);
+        let [rows, columns] =
+            [0, 1].map(|dim| b.not_negative(spans[dim].0.clone().plus(&within[dim], -1).offset(-1)));
+        let place = [0, 1].map(|dim| spans[dim].1.clone().plus(&within[dim], 1));
+        let (is_inside, zero) = (b.and(rows, columns), b.constant(Ty::of(input.dtype), Scalar::Int(0)));
+        b.when(is_inside, |b| sample(b, &input, at, &place, Scalar::Int(0)).0, zero)
+    })?;
+    site.define(move |b, at| {
+        let [height, width] = spans(at).map(|(length, _)| b.position(length));
+        let (sum, area) = (sums.read(b, at), b.infix("*", height, width));
+        divide(b, sum, area)
+    })
+}
+
+pub(super) fn maximum(site: &mut Site) -> Made {
+    let input = site.input()?;
+    let (windows, gives_offsets) = (Windows::new(site, input.shape())?, site.name().ends_with("offsets"));
+    if windows.kernel.iter().fold(1_i64, |count, &size| count.saturating_mul(size)) > LARGEST_MAX_WINDOW {
+        return unsupported(&format!("a window of more than {LARGEST_MAX_WINDOW} elements"));
+    }
+    // The first of the greatest, or the last NaN.
+    let search = move |b: &mut Builder, at: &[Index]| {
+        let lowest = Fold::Maximum.identity(Ty::of(input.dtype));
+        let (mut best, mut found, mut is_first) =
+            (b.constant(Ty::of(input.dtype), lowest), b.integer(0), b.truth(true));
+        for within in each_within(&windows.kernel) {
+            let place = windows.place(at, &within);
+            let (value, is_inside) = sample(b, &input, at, &place, lowest);
+            let (is_greater, is_nan, starts) =
+                (b.infix(">", value, best), b.infix("!=", value, value), b.and(is_first, is_inside));
+            let wins = b.infix("|", is_greater, is_nan);
+            let (wins, is_outside) = (b.infix("|", wins, starts), b.not(is_inside));
+            let own = b.position(if gives_offsets {
+                flatten(&within, &windows.kernel)
+            } else {
+                flatten(&place, &windows.image)
+            });
+            (best, found, is_first) = (
+                b.helper("maximum", &[best, value]),
+                b.select(wins, own, found),
+                b.and(is_first, is_outside),
+            );
+        }
+        [best, found]
+    };
+    Ok([(0, search.clone()), (1, search)]
+        .map(|(which, search)| site.define_result(which, move |b, at| search(b, at)[which]))
+        .into())
+}
+
+pub(super) fn offsets_to_indices(site: &mut Site) -> Made {
+    let (offsets, windows) = (site.input()?, Windows::new(site, &site.ints("input_size")?)?);
+    site.define(move |b, at| {
+        let offset = offsets.read(b, at);
+        let corner =
+            flatten(&windows.place(at, &vec![Index::default(); windows.image.len()]), &windows.image);
+        let (mut rest, mut index, mut step) = (b.cast(offset, Ty::I32), b.position(corner), 1_i64);
+        for dim in (0..windows.image.len()).rev() {
+            let (size, before) = (b.number(rest, windows.kernel[dim] as f64), rest);
+            rest = b.helper("floored_quotient", &[rest, size]);
+            let whole = b.infix("*", rest, size);
+            let within = if dim == 0 { before } else { b.infix("-", before, whole) };
+            let (within, distance) =
+                (b.cast(within, Ty::I64), b.integer(step.wrapping_mul(windows.dilation[dim])));
+            let moved = b.infix("*", within, distance);
+            (index, step) = (b.infix("+", index, moved), step.wrapping_mul(windows.image[dim]));
+        }
+        index
+    })
+}

@@ -1,0 +1,236 @@
+//! Puts the tensors that have to be computed into as few loop nests as it can.
+
+mod cuts;
+mod nest;
+mod task;
+
+use std::collections::BTreeSet;
+
+use self::cuts::Cuts;
+pub(crate) use self::cuts::Role;
+pub(crate) use self::nest::Nest;
+pub(crate) use self::task::{Store, Task};
+use crate::builder::Builder;
+use crate::index::{Atom, Index};
+use crate::layout::Layout;
+use crate::lower::{Lowered, Returned, WriteBack};
+use crate::scalar::Expression;
+use crate::tensor::{Recipe, Tensor, TensorId};
+
+/// In instructions for each element.
+const MOST_IN_NEST: i64 = 700;
+const MOST_REDUCTIONS_IN_NEST: usize = 8;
+/// How many of the latest nests a task tries to join.
+const LOOKBACK: usize = 64;
+
+pub(crate) struct Schedule {
+    pub(crate) roles: Vec<Role>,
+    /// Whether something reads the tensor's buffer.
+    pub(crate) is_needed: Vec<bool>,
+    /// The nests of a level depend only on earlier levels.
+    pub(crate) levels: Vec<Vec<Nest>>,
+}
+
+struct Scheduler<'a> {
+    tensors: &'a [Tensor],
+    cuts: Cuts,
+    nests: Vec<Nest>,
+    /// The nests that write each tensor.
+    writers: Vec<Vec<usize>>,
+}
+
+pub(crate) fn schedule(lowered: &Lowered) -> Schedule {
+    let Lowered { tensors, outputs, write_backs } = lowered;
+    let returned = |output: &Returned| if let Returned::Tensor(id, _) = output { Some(*id) } else { None };
+    let outputs: BTreeSet<TensorId> = outputs.iter().filter_map(returned).collect();
+    let cuts = Cuts::new(tensors, &outputs, &Vec::from_iter(write_backs.iter().map(|it| it.values)));
+    let mut scheduler =
+        Scheduler { tensors, cuts, nests: Vec::new(), writers: vec![Vec::new(); tensors.len()] };
+    for id in 0..tensors.len() {
+        if scheduler.cuts.is_live[id] && (scheduler.cuts.roles[id] != Role::Inlined || outputs.contains(&id))
+        {
+            scheduler.add_tensor(id);
+        }
+    }
+    scheduler.add_write_backs(write_backs);
+
+    let mut is_needed: Vec<bool> = (0..tensors.len()).map(|id| outputs.contains(&id)).collect();
+    for nest in &scheduler.nests {
+        nest.reads.iter().filter(|&&id| nest.member(id).is_none()).for_each(|&id| is_needed[id] = true);
+    }
+    write_backs.iter().for_each(|write_back| is_needed[write_back.input] = true);
+    Schedule { levels: levels(scheduler.nests), roles: scheduler.cuts.roles, is_needed }
+}
+
+fn levels(nests: Vec<Nest>) -> Vec<Vec<Nest>> {
+    let (mut left, mut levels): (Vec<_>, _) = (nests.into_iter().enumerate().collect(), Vec::new());
+    let mut done = BTreeSet::new();
+    while !left.is_empty() {
+        let (numbers, level): (Vec<_>, Vec<_>) =
+            left.extract_if(.., |(_, nest)| nest.after.is_subset(&done)).unzip();
+        assert!(!level.is_empty(), "no task joins a nest that it waits for");
+        done.extend(numbers);
+        levels.push(level);
+    }
+    levels
+}
+
+impl Scheduler<'_> {
+    fn add_tensor(&mut self, id: TensorId) {
+        let (tensors, Tensor { layout, recipe, .. }) = (self.tensors, &self.tensors[id]);
+        match recipe {
+            Recipe::Input(_) => {}
+            Recipe::Joined(_, pieces) if self.cuts.is_pieced(tensors, id) => {
+                pieces
+                    .iter()
+                    .for_each(|(piece, layout)| self.add(Task::new(tensors, *piece, id, layout), &[]));
+            }
+            Recipe::Scatter(scatter) => {
+                self.add(Task::new(tensors, scatter.initial, id, layout), &[]);
+                self.add(Task::new(tensors, id, id, layout), &self.writers[id].clone());
+            }
+            _ => self.add(Task::new(tensors, id, id, layout), &[]),
+        }
+    }
+
+    /// An input is overwritten after everything that reads it. That may include the task itself, element by element.
+    fn add_write_backs(&mut self, write_backs: &[WriteBack]) {
+        let tensors = self.tensors;
+        let task = |it: &WriteBack| Task::new(tensors, it.values, it.input, &it.layout);
+        for write_back in
+            write_backs.iter().filter(|it| self.cuts.roles[it.values] == Role::Inlined).collect::<Vec<_>>()
+        {
+            let own = write_back.layout.address(&Index::variables(&write_back.layout.shape));
+            let is_safe = self.loads(&task(write_back)).iter().all(|(tensor, address)| {
+                let mut writers = write_backs.iter().filter(|it| it.input == *tensor);
+                writers.all(|it| it.position == write_back.position && *address == own)
+            });
+            if !is_safe {
+                self.cuts.roles[write_back.values] = Role::Stored;
+                self.add_tensor(write_back.values);
+            }
+        }
+        for write_back in write_backs {
+            let readers =
+                (0..self.nests.len()).filter(|&it| self.nests[it].reads.contains(&write_back.input));
+            self.add(task(write_back), &readers.collect::<Vec<_>>());
+        }
+    }
+
+    /// What `task` would load in a nest of its own, with one variable for each of its dimensions.
+    fn loads(&self, task: &Task) -> Vec<(TensorId, Index)> {
+        let is_loaded = |id| self.cuts.roles[id] != Role::Inlined && (id, id) != (task.source, task.home);
+        let mut b = Builder::new(self.tensors, &is_loaded);
+        task.element(&mut b, &Index::variables(&task.shape(self.tensors)));
+        b.loads().map(|(tensor, address)| (tensor, address.clone())).collect()
+    }
+
+    fn add(&mut self, mut task: Task, barriers: &[usize]) {
+        let count: i64 = task.shape(self.tensors).iter().product();
+        if count == 0 {
+            return;
+        }
+        let loads = self.loads(&task);
+        let reads: BTreeSet<TensorId> = loads.iter().map(|(tensor, _)| *tensor).collect();
+        let (roles, writers) = (&self.cuts.roles, &self.writers);
+        let writers_of = |role| {
+            let read = reads.iter().filter(move |&&id| roles[id] == role);
+            read.flat_map(|&id| writers[id].iter().copied())
+        };
+        let barriers: BTreeSet<usize> = writers_of(Role::Stored).chain(barriers.iter().copied()).collect();
+        let mut after: BTreeSet<usize> = writers_of(Role::Kept).chain(barriers.iter().copied()).collect();
+        let closed = &self.ancestors(&after) | &barriers;
+
+        let open = (0..self.nests.len()).rev().take(LOOKBACK).filter(|number| !closed.contains(number));
+        let (producers, others): (Vec<usize>, Vec<usize>) = open.partition(|number| after.contains(number));
+        let domain = task.reduction(self.tensors).map(|reduction| reduction.domain.clone());
+        let siblings = others.into_iter().filter(|&number| {
+            let nest = &self.nests[number];
+            let mut shared = nest.reads.intersection(&reads);
+            (domain.is_some() && nest.domain == domain)
+                || shared.any(|&id| 2 * self.tensors[id].layout.count() >= count)
+        });
+        let joined = producers
+            .into_iter()
+            .chain(siblings)
+            .find_map(|number| Some((number, self.fitted(&task, &loads, &self.nests[number])?)));
+        let number = match joined {
+            Some((number, fitted)) => {
+                task = fitted;
+                number
+            }
+            None => {
+                self.nests.push(Nest { count, ..Nest::default() });
+                self.nests.len() - 1
+            }
+        };
+        after.remove(&number);
+        // An input is read as it was at the start.
+        if !matches!(self.tensors[task.home].recipe, Recipe::Input(_)) {
+            self.writers[task.home].push(number);
+        }
+        let nest = &mut self.nests[number];
+        nest.domain = nest.domain.take().or(domain);
+        nest.after.extend(after);
+        nest.reads.extend(reads);
+        nest.inlined.extend(self.cuts.inlined(task.source));
+        nest.tasks.push(task);
+    }
+
+    /// The nests that any of `nests` waits for, however indirectly.
+    fn ancestors(&self, nests: &BTreeSet<usize>) -> BTreeSet<usize> {
+        let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(nests.iter().copied()));
+        while let Some(number) = pending.pop() {
+            pending.extend(self.nests[number].after.iter().filter(|&&earlier| found.insert(earlier)));
+        }
+        found
+    }
+
+    /// `task` as it would be in `nest`, if each reduction there that it reads is then of its own row.
+    fn fitted(&self, task: &Task, loads: &[(TensorId, Index)], nest: &Nest) -> Option<Task> {
+        let (tensors, shape) = (self.tensors, task.shape(self.tensors));
+        let count: i64 = shape.iter().product();
+        let reductions = nest.tasks.iter().filter(|it| it.reduction(tensors).is_some()).count();
+        let is_per_row = count != nest.count;
+        let has_room = match (task.reduction(tensors), &nest.domain) {
+            (Some(own), Some(domain)) => own.domain == *domain && reductions < MOST_REDUCTIONS_IN_NEST,
+            (None, Some(domain)) if is_per_row => count == domain.rows && domain.splits == 1,
+            _ => !is_per_row,
+        };
+        let cost = self.cuts.cost(nest.inlined.union(self.cuts.inlined(task.source)));
+        if !has_room || cost > MOST_IN_NEST || task.is_scatter(tensors) || nest.tasks[0].is_scatter(tensors) {
+            return None;
+        }
+        let members = loads
+            .iter()
+            .filter_map(|(id, _)| nest.member(*id).filter(|_| self.cuts.roles[*id] != Role::Inlined));
+        let phase =
+            members.map(|it| it.phase + usize::from(it.reduction(tensors).is_some())).max().unwrap_or(0);
+        let mut orders = vec![task.order.clone()];
+        if task.reduction(tensors).is_none() {
+            let theirs = loads.iter().filter_map(|(_, address)| order_of(address, &shape));
+            orders.extend(theirs.filter(|order| is_per_row || order.last() == task.order.last()).take(3));
+        }
+        orders.into_iter().map(|order| Task { order, is_per_row, phase, ..task.clone() }).find(|task| {
+            let is_loaded = |id| nest.loads(&self.cuts.roles, id) && (id, id) != (task.source, task.home);
+            let (mut b, [row, column]) = (Builder::new(tensors, &is_loaded), nest.variables());
+            if phase > 0 {
+                nest.element(&mut b, task, &row, &column);
+            }
+            b.cost() <= 2 * MOST_IN_NEST
+                && b.expressions()
+                    .all(|it| !matches!(it, Expression::Reduced { row: other, .. } if *other != row))
+        })
+    }
+}
+
+/// The order of the dimensions in which `address` rises, if it has a plain stride for each.
+fn order_of(address: &Index, shape: &[i64]) -> Option<Vec<usize>> {
+    let mut strides = vec![0; shape.len()];
+    for (atom, factor) in &address.terms {
+        let Atom::Variable { number, .. } = atom else { return None };
+        strides[*number] = factor.abs();
+    }
+    let layout = Layout { shape: shape.to_vec(), strides, offset: 0 };
+    Some(layout.order()).filter(|order| order.iter().all(|&dim| layout.strides[dim] > 0))
+}
