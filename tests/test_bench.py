@@ -157,6 +157,30 @@ def test_ray_retries_a_task_that_is_killed(tmp_path):
     recanon("report", "--corpus", corpus, out, "-o", tmp_path / "report.html")
 
 
+# Stands in for `recanon bench-batch`. It dies after one report, and its retry has another order.
+UNSTEADY_BATCH = """#!/bin/sh
+cd "$(dirname "$0")" && read -r batch
+if [ -e seen ]; then printf '{"job": %s}\\n' 0 1 2; exit; fi
+echo '{"job": 1}'
+for _ in $(seq 300); do [ -e seen ] || sleep 0.1; done
+"""
+
+
+def test_ray_holds_back_no_report_and_loses_none_in_a_retry(tmp_path):
+    binary = tmp_path / "recanon"
+    binary.write_text(UNSTEADY_BATCH)
+    binary.chmod(0o755)
+    request = {"binary": str(binary), "settings": {"device": "cpu"}, "jobs": [{}] * 3}
+    # As recanon starts it, on loopback.
+    environment = {**os.environ, "RAY_ADDRESS": "", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    command, pipe = [sys.executable, ROOT / "python/recanon/_bench/cluster.py"], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment) as driver:
+        print(json.dumps(request), file=driver.stdin, flush=True)
+        assert json.loads(driver.stdout.readline()) == {"job": 1}
+        (tmp_path / "seen").touch()
+        assert sorted(driver.stdout) == ['{"job": 0}\n', '{"job": 2}\n']
+
+
 ORACLES = {
     "right": """
 from oracle_harness import oracle_impl
@@ -218,4 +242,11 @@ def test_oracles_get_our_inputs_and_are_verified(tmp_path):
 def test_a_worker_that_cannot_start_ends_the_sweep(tmp_path):
     corpus, out = corpus_of(tmp_path, exp=unary("exp")), tmp_path / "sweep.json"
     assert "no option nonsense" in bench(corpus, out, "--inductor-config", "nonsense=1", status=2)
+    assert not out.exists()
+
+
+def test_a_worker_that_cannot_start_ends_a_sweep_on_ray(tmp_path):
+    corpus, out = corpus_of(tmp_path, exp=unary("exp")), tmp_path / "sweep.json"
+    (tmp_path / "torch.py").write_text("raise ImportError('a broken PyTorch')")
+    assert "a broken PyTorch" in bench(corpus, out, "--executor", "ray", status=2, PYTHONPATH=str(tmp_path))
     assert not out.exists()

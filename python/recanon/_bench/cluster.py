@@ -23,14 +23,19 @@ import ray
 RETRIES = 3
 # Each batch starts its workers anew, and a retry repeats all of it.
 LARGEST_BATCH = 256
+# recanon's exit status if it cannot work at all.
+REFUSED = 2
 
 
-def measure(request: dict[str, Any], home: str | None) -> Iterator[dict[str, Any]]:
-    """Yields in the order of the jobs, since a retry must give the same sequence."""
+def measure(request: dict[str, Any], home: str | None) -> Iterator[list[dict[str, Any]]]:
+    """Yields each report as it comes, and then all of them.
+
+    Of a retry, Ray drops as many items as were yielded before, and they may be those of other jobs.
+    """
     beside_python = os.path.join(os.path.dirname(sys.executable), "recanon")
     binary = next(filter(None, map(shutil.which, [request["binary"], beside_python, "recanon"])), None)
     if binary is None:
-        raise RuntimeError("recanon is not installed on this node")
+        raise ChildProcessError("recanon is not installed on this node")
     request = {**request, "python": sys.executable}
     environment = {**os.environ, **({"HOME": home} if home else {})}
     pipe = subprocess.PIPE
@@ -41,14 +46,15 @@ def measure(request: dict[str, Any], home: str | None) -> Iterator[dict[str, Any
         assert batch.stdin and batch.stdout and batch.stderr
         batch.stdin.write(json.dumps(request).encode() + b"\n")
         batch.stdin.flush()
-        reports: dict[int, dict[str, Any]] = {}
-        for position in range(len(request["jobs"])):
-            while position not in reports:
-                if not (line := batch.stdout.readline()):
-                    raise RuntimeError(batch.stderr.read().decode().strip() or "recanon was killed")
-                report = json.loads(line)
-                reports[report["job"]] = report
-            yield reports.pop(position)
+        reports = []
+        for _ in request["jobs"]:
+            if not (line := batch.stdout.readline()).endswith(b"\n"):
+                said = batch.stderr.read().decode(errors="replace").strip().removeprefix("error: ")
+                kind = ChildProcessError if batch.wait() == REFUSED else RuntimeError
+                raise kind(said or "recanon was killed")
+            reports.append(json.loads(line))
+            yield reports[-1:]
+    yield reports
 
 
 def start_here(folder: str) -> None:
@@ -72,22 +78,28 @@ def drive(request: dict[str, Any], home: str | None) -> Iterator[dict[str, Any]]
 
     jobs = request["jobs"]
     count = min(len(jobs), max(sum(places), math.ceil(len(jobs) / LARGEST_BATCH)))
-    waiting: dict[Any, list[int]] = {}
+    # For each task, the jobs without a report: their positions in its batch, and among all.
+    waiting: dict[Any, dict[int, int]] = {}
     for first in range(count):
         batch = {**request, "jobs": jobs[first::count], "cores": cores}
-        waiting[task.remote(batch, home)] = list(range(first, len(jobs), count))
+        waiting[task.remote(batch, home)] = dict(enumerate(range(first, len(jobs), count)))
+    has_begun = False
     while waiting:
         (stream,), _ = ray.wait(list(waiting))
         positions = waiting[stream]
         try:
-            report = ray.get(next(stream))
+            reports, has_begun = ray.get(next(stream)), True
         except ray.exceptions.RayError as error:
-            reason = str(getattr(error, "cause", error)).strip().splitlines()[0]
+            cause = getattr(error, "cause", error)
+            reason = str(cause).strip().partition("\n")[0]
+            # Until some node has worked, the fault is likelier in the flags than in this node.
+            if isinstance(cause, ChildProcessError) and not has_begun:
+                sys.exit(reason)
             failure = {"category": "crash", "reason": f"its Ray task failed: {reason}", "error": str(error)}
-            while positions:
-                yield {"job": positions.pop(0), "outcome": {"failed": failure}}
-        else:
-            yield {**report, "job": positions.pop(0)}
+            reports = [{"job": job, "outcome": {"failed": failure}} for job in positions]
+        for report in reports:
+            if report["job"] in positions:
+                yield {**report, "job": positions.pop(report["job"])}
         if not positions:
             del waiting[stream]
 
