@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -250,3 +251,40 @@ def test_a_worker_that_cannot_start_ends_a_sweep_on_ray(tmp_path):
     (tmp_path / "torch.py").write_text("raise ImportError('a broken PyTorch')")
     assert "a broken PyTorch" in bench(corpus, out, "--executor", "ray", status=2, PYTHONPATH=str(tmp_path))
     assert not out.exists()
+
+
+def test_inductors_autotuner_is_timed_by_us_and_restores_nothing_from_the_host(monkeypatch):
+    from recanon._bench.timing import Timer
+    from torch._inductor.runtime.benchmarking import benchmarker
+    from torch._inductor.runtime.triton_heuristics import CachingAutotuner
+
+    # Both are put back after the test.
+    monkeypatch.setitem(vars(benchmarker), "benchmark_gpu", benchmarker.benchmark_gpu)
+    monkeypatch.setattr(
+        CachingAutotuner, "copy_args_to_cpu_if_needed", CachingAutotuner.copy_args_to_cpu_if_needed
+    )
+    monkeypatch.setattr(torch.cuda, "max_memory_allocated", lambda: pytest.fail("the peak was consulted"))
+    timer = Timer(on_gpu=False, is_cold=False)
+
+    def on_gpu(run, runs):
+        run()
+        return [900.0] + [4.0] * (runs - 1)
+
+    timer._on_gpu = on_gpu
+    timer.time_inductors_trials()
+
+    def launcher(x, stream):
+        x.add_(1)
+
+    launcher.n_spills, tuner, x = 0, object.__new__(CachingAutotuner), torch.zeros(1)
+    vars(tuner).update(
+        custom_kernel=False,
+        inductor_meta={},
+        optimize_mem=True,
+        fn=SimpleNamespace(arg_names=["x"]),
+        mutated_arg_names=["x"],
+        reset_to_zero_arg_names=[],
+        device_props=SimpleNamespace(type="cuda"),
+        get_device_interface=lambda: SimpleNamespace(get_raw_stream=int, current_device=int),
+    )
+    assert (tuner.bench(launcher, x), x.item()) == (0.004, 0)

@@ -46,6 +46,7 @@ class Timer:
     def time_inductors_trials(self) -> None:
         """Inductor's own timer can pick a launch shape that is 50% slower, and another in the next sweep."""
         from torch._inductor.runtime.benchmarking import benchmarker
+        from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 
         theirs = benchmarker.benchmark_gpu
 
@@ -55,6 +56,9 @@ class Timer:
             return statistics.fmean(sorted(self._on_gpu(run, TRIAL_RUNS))[: TRIAL_RUNS // 2]) / 1e3
 
         vars(benchmarker)["benchmark_gpu"] = milliseconds
+        # A trial's time includes cloning what the kernel changes, or else uploading it from the host if a
+        # clone would raise the peak of memory. One kernel's trials could differ in that, so all clone.
+        setattr(CachingAutotuner, "copy_args_to_cpu_if_needed", lambda *_, **__: {})  # noqa: B010
 
     def wait(self) -> None:
         if self.on_gpu:
