@@ -88,9 +88,11 @@ impl Sweep {
         if metadata["tool"] != TOOL {
             return Err(Error::Sweep(format!("not written by `{TOOL}`")));
         }
-        if metadata["format_version"] != FORMAT_VERSION {
-            let version = &metadata["format_version"];
-            return Err(Error::Sweep(format!("has format version {version}, which needs a newer recanon")));
+        let version = &metadata["format_version"];
+        if !is_same(version, &FORMAT_VERSION.into()) {
+            let is_newer = version.as_f64().is_some_and(|it| it > FORMAT_VERSION as f64);
+            let cause = if is_newer { "needs a newer recanon" } else { "recanon never wrote" };
+            return Err(Error::Sweep(format!("has format version {version}, which {cause}")));
         }
         let machines = metadata["machines"].as_array().into_iter().flatten();
         let mut sweep = Sweep {
@@ -101,12 +103,15 @@ impl Sweep {
             earlier_seconds: file["__summary__"]["elapsed_s"].as_f64().unwrap_or(0.0),
         };
         for (key, value) in members(file).filter(|(key, _)| key != "_metadata" && key != "__summary__") {
-            if key == "__failures__" {
+            let holds_results = key == "__failures__" || key.ends_with(".py");
+            if holds_results && !value.is_object() {
+                return Err(Error::Sweep(format!("{key:.200}: not an object")));
+            } else if key == "__failures__" {
                 for (key, fields) in members(&value) {
                     let (file, label) = key.split_once(LABEL_MARK).unwrap_or((&key, ""));
                     sweep.restore(file, label, fields, true)?;
                 }
-            } else if key.ends_with(".py") && value.is_object() {
+            } else if holds_results {
                 members(&value).try_for_each(|(label, fields)| sweep.restore(&key, &label, fields, false))?;
             } else {
                 sweep.others.insert(key, value);
@@ -116,7 +121,8 @@ impl Sweep {
     }
 
     fn restore(&mut self, file: &str, label: &str, fields: Value, is_failure: bool) -> Result<(), Error> {
-        let point = fields["point"].as_str().filter(|_| is_failure || fields["compiled_us"].is_number());
+        let has_time = fields["compiled_us"].as_f64().is_some_and(|time| time >= 0.0);
+        let point = fields["point"].as_str().filter(|_| is_failure || has_time);
         let point =
             point.ok_or_else(|| Error::Sweep(format!("{file:.200}, {label:.80}: no point or no time")))?;
         let place = Place { file: file.into(), label: label.into(), point: point.into() };
@@ -174,12 +180,11 @@ impl Sweep {
 
     /// Notes a machine that has measured something.
     pub fn add_machine(&mut self, machine: &Map<String, Value>) {
-        let is_same = |known: &Map<String, Value>| {
-            machine
-                .iter()
-                .all(|(key, value)| machine::MOMENTARY.contains(&&**key) || known.get(key) == Some(value))
+        let is_known = |known: &Map<String, Value>| {
+            let mut lasting = machine.iter().filter(|(key, _)| !machine::MOMENTARY.contains(&&***key));
+            lasting.all(|(key, value)| known.get(key).is_some_and(|it| is_same(it, value)))
         };
-        if !machine.is_empty() && !self.machines.iter().any(is_same) {
+        if !machine.is_empty() && !self.machines.iter().any(is_known) {
             self.machines.push(machine.clone());
         }
     }
@@ -197,7 +202,7 @@ impl Sweep {
         for key in CONDITIONS {
             let [ours, theirs] =
                 [&*self, &other].map(|sweep| sweep.metadata.get(key).unwrap_or(&Value::Null));
-            if ours != theirs {
+            if !is_same(ours, theirs) {
                 return Err(Error::Sweep(format!("was measured with {key} {theirs}, not {ours}")));
             }
         }
@@ -268,6 +273,11 @@ fn tally(statuses: impl Iterator<Item = Status>) -> [usize; 3] {
     let mut counts = [0; 3];
     statuses.for_each(|status| counts[status as usize] += 1);
     counts
+}
+
+/// Tools that rewrite JSON turn `2` into `2.0`.
+fn is_same(a: &Value, b: &Value) -> bool {
+    a == b || (a.is_f64() != b.is_f64() && a.as_f64() == b.as_f64())
 }
 
 fn members(object: &Value) -> impl Iterator<Item = (String, Value)> {

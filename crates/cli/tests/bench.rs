@@ -131,3 +131,71 @@ fn shards_merge_into_the_whole() {
     scratch.edit_json("1.json", |sweep| sweep["_metadata"]["format_version"] = 2.into());
     assert!(scratch.run("bench --merge 1.json", 2).stderr.contains("newer recanon"));
 }
+
+#[test]
+fn a_set_names_each_entrys_points_in_one_way() {
+    let scratch = corpus();
+    let set = json!([{"name": "add_a", "shape_labels": ["default", "vit_a3"]}, {"name": "mul_b", "shape": "__default__"}]);
+    scratch.write("set.json", set.to_string());
+    bench(&scratch, "--set set.json", 0);
+    assert_eq!(points(&scratch.json("sweep.json")), "a1 a3 b1");
+    for (entry, cause) in [
+        (json!({"name": "add_a", "shape_hashes": []}), "one or more points in `shape_hashes`"),
+        (json!({"name": "add_a", "shape": ""}), "one or more points in `shape`"),
+        (json!({"name": "add_a", "shape": "a1", "shape_hashes": ["a2"]}), "both `shape` and `shape_hashes`"),
+    ] {
+        scratch.write("set.json", json!(["mul_b", entry]).to_string());
+        let said = bench(&scratch, "--set set.json", 2);
+        assert!(said.contains("set.json: entry 2: ") && said.contains(cause), "{said}");
+    }
+}
+
+#[test]
+fn a_rewritten_sweep_resumes_and_a_damaged_one_is_named() {
+    let scratch = corpus();
+    bench(&scratch, "mul_b", 0);
+    let written = scratch.read("sweep.json");
+    let (repro, time) = ("/repros~1canonical~1mul_b~1repro.py", "/bert_b1/compiled_us");
+    for (pointer, value, cause) in [
+        ("/_metadata/format_version", Value::Null, "which recanon never wrote"),
+        (repro, Value::Null, "mul_b/repro.py: not an object"),
+        (&format!("{repro}{time}"), json!(-1), "bert_b1: no point or no time"),
+    ] {
+        scratch.write("sweep.json", &written);
+        scratch.edit_json("sweep.json", |sweep| *sweep.pointer_mut(pointer).unwrap() = value);
+        assert!(bench(&scratch, "--resume", 2).contains(cause), "{cause}");
+    }
+
+    scratch.write("sweep.json", &written);
+    scratch.edit_json("sweep.json", |sweep| {
+        (sweep["_metadata"]["format_version"], sweep["_metadata"]["seed"]) = (json!(1.0), json!(0.0));
+        (sweep["note"], sweep["job"]) = (json!("nightly"), json!({"id": 7}));
+    });
+    bench(&scratch, "--resume", 0);
+    let sweep = scratch.json("sweep.json");
+    assert_eq!((points(&sweep).as_str(), &sweep["note"]), ("a1 c1 b1", &json!("nightly")));
+    assert_eq!(scratch.run("compare sweep.json sweep.json", 0).stderr, "");
+}
+
+#[test]
+fn an_unfinished_sweep_is_replaced_only_by_a_merge_that_holds_it() {
+    let scratch = corpus();
+    bench(&scratch, "add_a -o a.json", 0);
+    bench(&scratch, "mul_b", 0);
+    scratch.edit_json("sweep.json", |sweep| sweep["_metadata"]["complete"] = false.into());
+    assert!(bench(&scratch, "--merge a.json", 2).contains("sweep.json: holds an unfinished sweep"));
+    bench(&scratch, "--merge a.json ./sweep.json", 1);
+    assert_eq!(points(&scratch.json("sweep.json")), "a1 b1");
+    scratch.edit_json("sweep.json", |sweep| sweep["_metadata"]["format_version"] = 2.into());
+    assert!(bench(&scratch, "", 2).contains("unfinished"));
+}
+
+#[test]
+fn a_run_that_is_stopped_at_once_keeps_the_file() {
+    let scratch = corpus();
+    bench(&scratch, "", 0);
+    let before = scratch.read("sweep.json");
+    scratch.write("python", "#!/bin/sh\nkill -TERM $PPID\nexec sleep 20\n");
+    assert!(bench(&scratch, "--workers 1", 1).contains("left as it was"));
+    assert_eq!(scratch.read("sweep.json"), before);
+}

@@ -83,7 +83,7 @@ impl Sweep {
         for (repro, results) in members(&file) {
             if oracles::is_entry(results) {
                 oracles::add(&mut sweep, repro, results);
-            } else {
+            } else if !is_note(repro, results) {
                 sweep.add_results(path, repro, results);
             }
         }
@@ -133,6 +133,11 @@ impl Sweep {
             });
         }
     }
+}
+
+/// A member that someone added, which `bench --resume` and `--merge` keep.
+fn is_note(key: &str, value: &Value) -> bool {
+    !key.ends_with(".py") && members(value).all(|(_, result)| result.get("compiled_us").is_none())
 }
 
 fn failure(task: &str, entry: &Value) -> Failure {

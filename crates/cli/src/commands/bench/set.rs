@@ -2,10 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use crate::ui;
+
+const POINT_KEYS: [&str; 3] = ["shape", "shape_labels", "shape_hashes"];
+/// What the public runner calls the point of a pattern that lists none.
+const DEFAULT_LABELS: [&str; 2] = ["default", "__default__"];
 
 /// The `PATTERN` or `PATTERN@POINT` of everything in the set.
 pub(super) fn names(path: &Path) -> Result<Vec<String>> {
@@ -15,24 +19,28 @@ pub(super) fn names(path: &Path) -> Result<Vec<String>> {
         format!("{}: not a benchmark set: expected a list, or an object with `patterns`", path.display())
     })?;
     let of_entry = |(position, entry): (usize, &Value)| {
-        names_of(entry).with_context(|| {
-            format!(
-                "{}: entry {}: expected a pattern's name, and names for its points",
-                path.display(),
-                position + 1
-            )
-        })
+        names_of(entry).with_context(|| format!("{}: entry {}", path.display(), position + 1))
     };
     Ok(entries.iter().enumerate().map(of_entry).collect::<Result<Vec<_>>>()?.concat())
 }
 
-fn names_of(entry: &Value) -> Option<Vec<String>> {
-    let pattern = [entry, &entry["repro"], &entry["name"]].into_iter().find_map(Value::as_str)?;
-    let points =
-        ["shape", "shape_labels", "shape_hashes"].iter().map(|key| &entry[key]).find(|it| !it.is_null());
-    let Some(points) = points.filter(|points| **points != "default") else {
-        return Some(vec![pattern.into()]);
+fn names_of(entry: &Value) -> Result<Vec<String>> {
+    let pattern = [entry, &entry["repro"], &entry["name"]].into_iter().find_map(name);
+    let pattern = pattern.context("expected a pattern's name")?;
+    let mut keys = POINT_KEYS.into_iter().filter(|key| !entry[key].is_null());
+    let Some(key) = keys.next() else { return Ok(vec![pattern.into()]) };
+    if let Some(other) = keys.next() {
+        bail!("has both `{key}` and `{other}`; keep one");
+    }
+    let points = entry[key].as_array().map_or(std::slice::from_ref(&entry[key]), Vec::as_slice);
+    let of_point = |point| match name(point)? {
+        label if DEFAULT_LABELS.contains(&label) => Some(pattern.into()),
+        label => Some(format!("{pattern}@{label}")),
     };
-    let points = points.as_array().map_or(std::slice::from_ref(points), Vec::as_slice);
-    points.iter().map(|point| Some(format!("{pattern}@{}", point.as_str()?))).collect()
+    let names = points.iter().map(of_point).collect::<Option<Vec<_>>>().filter(|names| !names.is_empty());
+    names.with_context(|| format!("expected the names of one or more points in `{key}`"))
+}
+
+fn name(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
 }

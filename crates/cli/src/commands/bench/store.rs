@@ -22,11 +22,7 @@ impl<'a> Store<'a> {
         if resumes && path.exists() {
             sweep.merge(read(path)?).with_context(|| path.display().to_string())?;
         } else {
-            ensure!(
-                read(path).ok().is_none_or(|earlier| earlier.is_complete() || earlier.counts()[0] == 0),
-                "{}: holds an unfinished sweep; go on with --resume, or remove it",
-                path.display()
-            );
+            protect_unfinished(path)?;
         }
         files::probe(path)?;
         Ok(Store { sweep, path, started: Instant::now() })
@@ -34,6 +30,10 @@ impl<'a> Store<'a> {
 
     /// `parts` must not be empty.
     pub(super) fn merged(parts: &[PathBuf], path: &'a Path) -> Result<Store<'a>> {
+        let target = path.canonicalize().ok();
+        if !parts.iter().any(|part| part.canonicalize().ok() == target) {
+            protect_unfinished(path)?;
+        }
         let mut sweep = read(&parts[0])?;
         for part in &parts[1..] {
             sweep.merge(read(part)?).with_context(|| part.display().to_string())?;
@@ -43,24 +43,37 @@ impl<'a> Store<'a> {
 
     /// A pipe gets the sweep only once, at the end.
     pub(super) fn save(&self) -> Result<()> {
-        if self.path.metadata().is_ok_and(|found| !found.is_file()) { Ok(()) } else { self.write().map(drop) }
+        if self.path.metadata().is_ok_and(|found| !found.is_file()) {
+            Ok(())
+        } else {
+            self.write(&self.to_json())
+        }
     }
 
-    fn write(&self) -> Result<Value> {
-        let file = self.sweep.to_json(self.started.elapsed().as_secs_f64());
+    fn to_json(&self) -> Value {
+        self.sweep.to_json(self.started.elapsed().as_secs_f64())
+    }
+
+    fn write(&self, file: &Value) -> Result<()> {
         // Written through a link, a file would be empty for a moment after every point.
         let target = self.path.canonicalize().ok().filter(|target| target.is_file());
-        files::write(target.as_deref().unwrap_or(self.path), &recanon_ir::json::to_pretty(&file))?;
-        Ok(file)
+        files::write(target.as_deref().unwrap_or(self.path), &recanon_ir::json::to_pretty(file))
     }
 
     pub(super) fn finish(self, as_json: bool) -> Result<Status> {
-        let (file, path) = (self.write()?, self.path.display());
+        let (file, path) = (self.to_json(), self.path.display());
         let [measured, failed, skipped] = self.sweep.counts();
+        // Whoever stops a run at once may have noticed that it would replace the wrong file.
+        let keeps_file = !self.sweep.is_complete() && measured + failed + skipped == 0 && self.path.is_file();
+        if keeps_file {
+            ui::warning(format_args!("{path}: left as it was, since no point ended"));
+        } else {
+            self.write(&file)?;
+        }
         if self.sweep.kinds_of_machine() > 1 {
             ui::warning(format_args!("{path}: its times come from different hardware or versions"));
         }
-        if !self.sweep.is_complete() {
+        if !self.sweep.is_complete() && !keeps_file {
             ui::warning(format_args!("{path}: the sweep is unfinished; --resume goes on with it"));
         }
         let results = file.as_object().into_iter().flatten().filter_map(|(_, labels)| labels.as_object());
@@ -75,7 +88,7 @@ impl<'a> Store<'a> {
                 "file": self.path.to_string_lossy(), "measured": measured, "failed": failed, "skipped": skipped,
                 "complete": self.sweep.is_complete(), "seconds": seconds, "mean_gap": gap,
             }))?;
-        } else {
+        } else if !keeps_file {
             let on = metadata["machines"][0]["name"]
                 .as_str()
                 .map(|name| format!(" on {name}"))
@@ -93,6 +106,18 @@ impl<'a> Store<'a> {
         }
         Ok(if failed + skipped == 0 && self.sweep.is_complete() { Status::Clean } else { Status::Findings })
     }
+}
+
+/// Also one that is too damaged or too new to be resumed here.
+fn protect_unfinished(path: &Path) -> Result<()> {
+    let Ok(Value::Object(file)) = recanon_scan::read_json(path) else { return Ok(()) };
+    let is_unfinished = file.get("_metadata").is_some_and(|metadata| metadata["complete"] == false);
+    ensure!(
+        !(is_unfinished && file.keys().any(|key| key.ends_with(".py"))),
+        "{}: holds an unfinished sweep; go on with --resume, or remove it",
+        path.display()
+    );
+    Ok(())
 }
 
 fn read(path: &Path) -> Result<Sweep> {
