@@ -53,6 +53,7 @@ SOURCE = f"def kernel(x, y):  # {HOSTILE}<!--\n    v = tl.load(x)\n    tl.store(
 
 def write_sweep(path, side):
     sweep = {"_metadata": {"machines": [{"name": f"GPU {HOSTILE}", "peak_bandwidth": 5e10}]}}
+    sweep["_metadata"]["inductor_config"] = {"combo_kernels": "True"}
     for name, (_, points) in PATTERNS.items():
         for point, _, _, *times in points:
             repro = f"canonical/{name}/repro.py"
@@ -133,6 +134,7 @@ def test_the_overview_adds_up_and_names_stay_text(show):
     page.click("td a", HOSTILE)
     assert page.texts("h1") == [HOSTILE]
     assert page.texts("b") == ["base.json", "head.json"]
+    assert page.texts(".sweeps div")[1].endswith("combo_kernels=True")
 
 
 def test_patterns_sort_and_are_searched(show):

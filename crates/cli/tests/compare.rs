@@ -200,6 +200,14 @@ fn unlike_setups_are_warned_of() {
 }
 
 #[test]
+fn options_are_shown_as_they_were_given() {
+    let (scratch, mut head) = (Scratch::new(), sweep(&[(9.0, 0.1)]));
+    head["_metadata"]["inductor_config"] = json!({"combo_kernels": "True", "unroll": 4});
+    write(&scratch, &head, &head);
+    assert!(compare(&scratch, "", 0).stdout.contains("combo_kernels=True, unroll=4"));
+}
+
+#[test]
 fn names_stay_text_in_markdown() {
     let scratch = with_corpus();
     let mut head = sweep(&[(20.0, 0.1), (60.0, 0.1)]);

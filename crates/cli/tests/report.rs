@@ -54,3 +54,14 @@ fn bad_input_writes_no_page_and_replaces_no_input() {
     }
     assert_eq!(scratch.tree("."), before);
 }
+
+#[test]
+fn sweeps_of_one_name_are_told_apart_by_their_folders() {
+    let scratch = with_sweep();
+    for folder in ["main", "branch"] {
+        scratch.write(&format!("runs/{folder}/sweep.json"), scratch.read("sweep.json"));
+    }
+    scratch.run("report runs/main/sweep.json runs/branch/sweep.json", 0);
+    let page = scratch.read("report.html");
+    assert!(page.contains(r#"["main/sweep.json","#) && page.contains(r#"["branch/sweep.json","#));
+}

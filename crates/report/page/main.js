@@ -17,7 +17,9 @@ function describeSweep([name, setup], index) {
     machine?.torch && `torch ${machine.torch}`,
     machine?.triton && `triton ${machine.triton}`,
     setup.l2 && `L2 ${setup.l2}`,
-    ...Object.entries(setup.inductor_config).map(([name, value]) => `${name}=${JSON.stringify(value)}`),
+    ...Object.entries(setup.inductor_config).map(
+      ([name, value]) => `${name}=${typeof value === "string" ? value : JSON.stringify(value)}`,
+    ),
   ];
   const role = comparison && ["base ", "head "][index];
   return html(

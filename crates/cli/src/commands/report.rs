@@ -30,8 +30,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let mut status = Status::Clean;
     let mut named = Vec::new();
     for path in &args.sweeps {
-        named
-            .push((path.file_name().unwrap_or_default().to_string_lossy(), sweeps::read(path, &mut status)?));
+        named.push((shortest_name(path, &args.sweeps), sweeps::read(path, &mut status)?));
     }
     let trace = args.trace.as_deref().map(|path| trace(path, &mut status)).transpose()?;
     protect(args.sweeps.iter().chain(trace.iter().flat_map(|trace| &trace.files)), &args.out)?;
@@ -49,6 +48,14 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     files::write(&args.out, &html)?;
     ui::print(format_args!("Wrote {} ({})", args.out.display(), ui::bytes(html.len() as u64)))?;
     Ok(status)
+}
+
+/// The shortest end of `path` that tells it from the others. The rest would only show where it was kept.
+fn shortest_name(path: &Path, all: &[PathBuf]) -> String {
+    let parts = Vec::from_iter(path.components());
+    let mut ends = (0..parts.len()).rev().map(|start| PathBuf::from_iter(&parts[start..]));
+    let end = ends.find(|end| all.iter().all(|other| other == path || !other.ends_with(end)));
+    end.as_deref().unwrap_or(path).to_string_lossy().into()
 }
 
 fn trace(path: &Path, status: &mut Status) -> Result<Recording> {

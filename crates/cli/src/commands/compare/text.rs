@@ -83,7 +83,10 @@ fn setup(side: &str, setup: &Setup) -> String {
         setup.pytorch_commit.as_ref().map(|commit| format!("commit {commit:.10}")),
         setup.l2.as_ref().map(|l2| format!("L2 {l2}")),
     ];
-    let settings = setup.inductor_config.iter().map(|(name, value)| format!("{name}={value}"));
+    let settings = setup.inductor_config.iter().map(|(name, value)| match value.as_str() {
+        Some(written) => format!("{name}={written}"),
+        None => format!("{name}={value}"),
+    });
     let facts = Vec::from_iter(facts.into_iter().flatten().chain(settings));
     format!("{side}: {}", if facts.is_empty() { "no setup recorded".into() } else { facts.join(", ") })
 }
