@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -157,6 +158,30 @@ def test_ray_retries_a_task_that_is_killed(tmp_path):
     recanon("report", "--corpus", corpus, out, "-o", tmp_path / "report.html")
 
 
+# Stands in for `recanon bench-batch`. It dies after one report, and its retry has another order.
+UNSTEADY_BATCH = """#!/bin/sh
+cd "$(dirname "$0")" && read -r batch
+if [ -e seen ]; then printf '{"job": %s}\\n' 0 1 2; exit; fi
+echo '{"job": 1}'
+for _ in $(seq 300); do [ -e seen ] || sleep 0.1; done
+"""
+
+
+def test_ray_holds_back_no_report_and_loses_none_in_a_retry(tmp_path):
+    binary = tmp_path / "recanon"
+    binary.write_text(UNSTEADY_BATCH)
+    binary.chmod(0o755)
+    request = {"binary": str(binary), "settings": {"device": "cpu"}, "jobs": [{}] * 3}
+    # As recanon starts it, on loopback.
+    environment = {**os.environ, "RAY_ADDRESS": "", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    command, pipe = [sys.executable, ROOT / "python/recanon/_bench/cluster.py"], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment) as driver:
+        print(json.dumps(request), file=driver.stdin, flush=True)
+        assert json.loads(driver.stdout.readline()) == {"job": 1}
+        (tmp_path / "seen").touch()
+        assert sorted(driver.stdout) == ['{"job": 0}\n', '{"job": 2}\n']
+
+
 ORACLES = {
     "right": """
 from oracle_harness import oracle_impl
@@ -219,3 +244,47 @@ def test_a_worker_that_cannot_start_ends_the_sweep(tmp_path):
     corpus, out = corpus_of(tmp_path, exp=unary("exp")), tmp_path / "sweep.json"
     assert "no option nonsense" in bench(corpus, out, "--inductor-config", "nonsense=1", status=2)
     assert not out.exists()
+
+
+def test_a_worker_that_cannot_start_ends_a_sweep_on_ray(tmp_path):
+    corpus, out = corpus_of(tmp_path, exp=unary("exp")), tmp_path / "sweep.json"
+    (tmp_path / "torch.py").write_text("raise ImportError('a broken PyTorch')")
+    assert "a broken PyTorch" in bench(corpus, out, "--executor", "ray", status=2, PYTHONPATH=str(tmp_path))
+    assert not out.exists()
+
+
+def test_inductors_autotuner_is_timed_by_us_and_restores_nothing_from_the_host(monkeypatch):
+    from recanon._bench.timing import Timer
+    from torch._inductor.runtime.benchmarking import benchmarker
+    from torch._inductor.runtime.triton_heuristics import CachingAutotuner
+
+    # Both are put back after the test.
+    monkeypatch.setitem(vars(benchmarker), "benchmark_gpu", benchmarker.benchmark_gpu)
+    monkeypatch.setattr(
+        CachingAutotuner, "copy_args_to_cpu_if_needed", CachingAutotuner.copy_args_to_cpu_if_needed
+    )
+    monkeypatch.setattr(torch.cuda, "max_memory_allocated", lambda: pytest.fail("the peak was consulted"))
+    timer = Timer(on_gpu=False, is_cold=False)
+
+    def on_gpu(run, runs):
+        run()
+        return [900.0] + [4.0] * (runs - 1)
+
+    timer._on_gpu = on_gpu
+    timer.time_inductors_trials()
+
+    def launcher(x, stream):
+        x.add_(1)
+
+    launcher.n_spills, tuner, x = 0, object.__new__(CachingAutotuner), torch.zeros(1)
+    vars(tuner).update(
+        custom_kernel=False,
+        inductor_meta={},
+        optimize_mem=True,
+        fn=SimpleNamespace(arg_names=["x"]),
+        mutated_arg_names=["x"],
+        reset_to_zero_arg_names=[],
+        device_props=SimpleNamespace(type="cuda"),
+        get_device_interface=lambda: SimpleNamespace(get_raw_stream=int, current_device=int),
+    )
+    assert (tuner.bench(launcher, x), x.item()) == (0.004, 0)

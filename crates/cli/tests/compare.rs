@@ -67,8 +67,8 @@ fn a_point_moves_only_past_its_noise_and_both_floors() {
         ((115.1, 4.0), (100.0, 3.0), "faster"),
         ((100.0, 0.0), (102.9, 0.0), "same"),
         ((100.0, 0.0), (103.1, 0.0), "slower"),
-        ((2.0, 0.0), (2.29, 0.0), "same"),
-        ((2.0, 0.0), (2.31, 0.0), "slower"),
+        ((2.0, 0.0), (2.74, 0.0), "same"),
+        ((2.0, 0.0), (2.76, 0.0), "slower"),
         ((0.0, 0.0), (5.0, 0.0), "slower"),
         ((0.0, 0.0), (0.0, 0.0), "same"),
     ];
@@ -197,6 +197,14 @@ fn unlike_setups_are_warned_of() {
         write(&scratch, &base, &head);
         assert_eq!(compare(&scratch, "", 0).stderr, format!("warning: {warning}\n"));
     }
+}
+
+#[test]
+fn options_are_shown_as_they_were_given() {
+    let (scratch, mut head) = (Scratch::new(), sweep(&[(9.0, 0.1)]));
+    head["_metadata"]["inductor_config"] = json!({"combo_kernels": "True", "unroll": 4});
+    write(&scratch, &head, &head);
+    assert!(compare(&scratch, "", 0).stdout.contains("combo_kernels=True, unroll=4"));
 }
 
 #[test]
