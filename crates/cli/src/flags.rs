@@ -75,11 +75,20 @@ impl Models {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, serde::Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Device {
     Cuda,
     Cpu,
+}
+
+impl From<Device> for recanon_native::Target {
+    fn from(device: Device) -> Self {
+        match device {
+            Device::Cuda => Self::Cuda,
+            Device::Cpu => Self::Cpu,
+        }
+    }
 }
 
 /// What `--device` and `--gpus` amount to: without either, the GPU if there is one.

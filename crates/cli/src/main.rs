@@ -1,6 +1,7 @@
 //! The `recanon` command: flags, wiring of the stages, terminal output and exit status.
 
 mod commands;
+mod compilers;
 mod files;
 mod flags;
 mod pipeline;
@@ -67,6 +68,9 @@ enum Command {
     /// The part of `bench` that a Ray task runs
     #[command(hide = true)]
     BenchBatch,
+    /// The compiler behind `@recanon.native`
+    #[command(hide = true)]
+    NativePlan,
     /// Write one offline page about a corpus, its sweeps and a trace
     Report(commands::report::Args),
     /// Parse, inspect, reproduce and replay the Triton traces that tritonparse records
@@ -105,6 +109,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Command::Compare(args) => commands::compare::run(args),
         Command::Bench(args) => commands::bench::run(*args),
         Command::BenchBatch => commands::bench::run_batch(),
+        Command::NativePlan => commands::native_plan::run(),
         Command::Report(args) => commands::report::run(args),
         Command::Trace(command) => commands::trace::run(command),
         Command::Completions(args) => commands::completions::run(args),

@@ -16,7 +16,7 @@ pub(crate) type Kept = ManuallyDrop<Corpus>;
 /// The whole corpus. What cannot be read is reported.
 pub(crate) fn corpus(root: &Path, bind: &flags::Bind) -> anyhow::Result<(Kept, Status)> {
     let _lock = lock(root)?;
-    let corpus = match cache() {
+    let corpus = match cache_root().map(Cache::at) {
         Some(cache) => Corpus::read_cached(root, &bind.bindings(), &cache),
         None => Corpus::read(root, &bind.bindings()),
     };
@@ -58,7 +58,8 @@ fn lock(path: &Path) -> anyhow::Result<Lock> {
     Ok(Lock::for_reading(root, || pipeline::waiting(root))?)
 }
 
-fn cache() -> Option<Cache> {
+/// The folder of the caches, unless they are turned off.
+pub(crate) fn cache_root() -> Option<PathBuf> {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     if variable("RECANON_NO_CACHE").is_some_and(|value| value != Path::new("0")) {
         return None;
@@ -67,5 +68,5 @@ fn cache() -> Option<Cache> {
         let xdg = variable("XDG_CACHE_HOME").filter(|path| path.is_absolute());
         xdg.or_else(|| Some(env::home_dir().filter(|path| path.is_absolute())?.join(".cache")))
     };
-    variable("RECANON_CACHE_DIR").or_else(|| Some(shared()?.join("recanon"))).map(Cache::at)
+    variable("RECANON_CACHE_DIR").or_else(|| Some(shared()?.join("recanon")))
 }

@@ -12,6 +12,7 @@ pub(crate) mod find;
 pub(crate) mod gc;
 pub(crate) mod inputs;
 pub(crate) mod merge;
+pub(crate) mod native_plan;
 pub(crate) mod partition;
 pub(crate) mod report;
 pub(crate) mod show;
