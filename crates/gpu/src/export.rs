@@ -1,22 +1,58 @@
-//! Writes safetensors as a stream. The library's own writers need all values at once, and infallibly.
+//! Tensors by logical value: in host memory, and as safetensors.
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
+use std::ops::Range;
 
-use recanon_ir::{DType, Inputs};
+use recanon_ir::{DType, TensorSpec};
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 
-use crate::{Error, layout};
+use crate::{Error, host_memory, layout};
 
-pub(crate) fn write_safetensors(
-    inputs: &Inputs,
+/// Below this size, asking the system how much memory is free would cost more than the copy.
+const SMALL_READ_BYTES: u64 = 16 << 20;
+
+/// The elements of `view` in row-major order, with no gaps. `read` gives a range of the bytes of its storage.
+///
+/// # Errors
+/// If the copy does not fit in host memory, or `read` fails.
+pub fn read_logical(
+    view: &TensorSpec,
+    read: impl FnOnce(Range<u64>) -> Result<Vec<u8>, Error>,
+) -> Result<Vec<u8>, Error> {
+    let extent = layout::extent(view);
+    let gathered_bytes = if view.is_contiguous() { 0 } else { layout::logical_bytes(view) };
+    let needed = extent.end - extent.start + gathered_bytes;
+    if needed > SMALL_READ_BYTES {
+        let available = host_memory::available();
+        if needed > available {
+            return Err(Error::TooLarge { needed, available });
+        }
+    }
+
+    let stored = read(extent)?;
+    if view.is_contiguous() {
+        return Ok(stored);
+    }
+    let mut logical = host_memory::zeroed(gathered_bytes)?;
+    layout::gather(view, &stored, &mut logical);
+    Ok(logical)
+}
+
+/// Writes numbered tensors, asking `read` for the logical value of one at a time. The library's own writers need all
+/// values at once, and infallibly.
+///
+/// # Errors
+/// If the format lacks a tensor's type, or `read` or `out` fails.
+pub fn write_safetensors<'a>(
+    tensors: impl Iterator<Item = (usize, &'a TensorSpec)>,
     name: impl Fn(usize) -> String,
     read: impl Fn(usize) -> Result<Vec<u8>, Error>,
     mut out: impl Write,
 ) -> Result<(), Error> {
     // The format allows no padding, so only this order leaves every tensor aligned.
-    let mut tensors: Vec<_> = inputs.tensors().collect();
+    let mut tensors: Vec<_> = tensors.collect();
     tensors.sort_by_key(|(_, tensor)| Reverse(tensor.dtype().size()));
 
     let mut entries = Vec::new();

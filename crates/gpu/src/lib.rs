@@ -1,4 +1,4 @@
-//! Generates the input tensors of a point, in GPU memory or on the CPU, and runs and times PTX on them ([`Gpu`]).
+//! Generates the input tensors of a point, in GPU memory or on the CPU, and runs and times kernels on them ([`Gpu`]).
 //!
 //! A value depends only on the seed, the argument's position and the element's position. Both devices give
 //! the same integers, and floats that differ by at most 0.001 deviations before they are rounded to their type.
@@ -51,9 +51,10 @@ mod shared;
 mod tensors;
 mod timing;
 
-pub use cuda::{Gpu, Kernel, KernelCall, Parameter};
+pub use cuda::{DeviceMemory, Gpu, Kernel, KernelCall, Launching, Parameter, Stopwatch};
 pub use engine::{Engine, Summary};
 pub use error::Error;
+pub use export::{read_logical, write_safetensors};
 pub use pointer::{DevicePointer, ElementType};
 pub use shared::SharedMemory;
 pub use tensors::Tensors;

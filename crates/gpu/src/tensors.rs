@@ -8,9 +8,6 @@ use crate::plan::Plan;
 use crate::pool::Pool;
 use crate::{DevicePointer, ElementType, Error, SharedMemory, export, host_memory, layout};
 
-/// Below this size, asking the system how much memory is free would cost more than the copy.
-const SMALL_READ_BYTES: u64 = 16 << 20;
-
 /// The generated tensors of one point, in the memory of the [`Engine`](crate::Engine) that made them.
 ///
 /// A tensor is named by its position among all the parameters, shapes and scalars included.
@@ -46,6 +43,16 @@ impl<'a> Tensors<'a> {
         })
     }
 
+    /// As [`Tensors::address`], less the tensor's offset: where its storage starts.
+    ///
+    /// Kernels may write there, unless the engine is [`Engine::cpu`](crate::Engine::cpu).
+    ///
+    /// # Errors
+    /// If there is no tensor at `position`.
+    pub fn storage_address(&self, position: usize) -> Result<u64, Error> {
+        Ok(self.address(position)? - layout::extent(self.spec(position)?).start)
+    }
+
     /// How another process can map these tensors, and for each parameter the byte there at which its storage starts.
     /// That process may change them, but only while this one does not use `self`.
     ///
@@ -75,25 +82,22 @@ impl<'a> Tensors<'a> {
     /// # Errors
     /// If there is no tensor at `position`, the copy does not fit in host memory, or the device fails.
     pub fn read(&self, position: usize) -> Result<Vec<u8>, Error> {
-        let tensor = self.spec(position)?;
-        let extent = layout::extent(tensor);
-        let gathered_bytes = if tensor.is_contiguous() { 0 } else { layout::logical_bytes(tensor) };
-        let needed = extent.end - extent.start + gathered_bytes;
-        if needed > SMALL_READ_BYTES {
-            let available = host_memory::available();
-            if needed > available {
-                return Err(Error::TooLarge { needed, available });
-            }
-        }
+        self.read_view(position, self.spec(position)?)
+    }
 
-        let storage = self.storage_start(position);
-        let stored = self.pool.read(storage + extent.start..storage + extent.end)?;
-        if tensor.is_contiguous() {
-            return Ok(stored);
+    /// As [`Tensors::read`], for any view of the storage of the tensor at `position`.
+    ///
+    /// # Errors
+    /// As [`Tensors::read`], or if the view reaches beyond that storage.
+    pub fn read_view(&self, position: usize, view: &TensorSpec) -> Result<Vec<u8>, Error> {
+        let own = self.spec(position)?;
+        let shared = own.alias_group.map(|group| self.plan.inputs.alias_group_bytes()[group]);
+        let bytes = shared.filter(|_| own.element_count() > 0).unwrap_or(layout::extent(own).end);
+        if layout::extent(view).end > bytes {
+            return Err(Error::DataLength(position));
         }
-        let mut logical = host_memory::zeroed(gathered_bytes)?;
-        layout::gather(tensor, &stored, &mut logical);
-        Ok(logical)
+        let storage = self.storage_start(position);
+        export::read_logical(view, |extent| self.pool.read(storage + extent.start..storage + extent.end))
     }
 
     /// Writes every tensor by logical value, named `arg<position>`, holding one at a time in host memory.
@@ -115,7 +119,7 @@ impl<'a> Tensors<'a> {
         name: impl Fn(usize) -> String,
         out: impl Write,
     ) -> Result<(), Error> {
-        export::write_safetensors(self.plan.inputs, name, |position| self.read(position), out)
+        export::write_safetensors(self.plan.inputs.tensors(), name, |position| self.read(position), out)
     }
 
     /// The device addresses from a tensor's first element to its last.

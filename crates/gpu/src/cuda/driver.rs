@@ -3,12 +3,12 @@
 //! Linking the driver would keep the program from starting without it. A function missing from this list
 //! shows as an undefined symbol at link time.
 
-use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::ffi::{c_char, c_int, c_uchar, c_uint, c_ulonglong, c_void};
 use std::sync::LazyLock;
 
 use cust::sys::{
     self, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction, CUfunction_attribute,
-    CUjit_option, CUmodule, CUresult, CUstream,
+    CUgraph, CUgraphExec, CUjit_option, CUmodule, CUresult, CUstream, CUstreamCaptureMode,
 };
 use libloading::Library;
 
@@ -50,6 +50,10 @@ forward! {
     fn cuEventRecord(event: CUevent, stream: CUstream);
     fn cuFuncSetAttribute(function: CUfunction, attribute: CUfunction_attribute, value: c_int);
     fn cuGetErrorString(error: CUresult, text: *mut *const c_char);
+    fn cuGraphDestroy(graph: CUgraph);
+    fn cuGraphExecDestroy(executable: CUgraphExec);
+    fn cuGraphInstantiateWithFlags(executable: *mut CUgraphExec, graph: CUgraph, flags: c_ulonglong);
+    fn cuGraphLaunch(executable: CUgraphExec, stream: CUstream);
     fn cuInit(flags: c_uint);
     fn cuIpcGetMemHandle(handle: *mut sys::CUipcMemHandle, address: CUdeviceptr);
     fn cuLaunchKernel(
@@ -64,13 +68,17 @@ forward! {
     fn cuMemcpyDtoH_v2(target: *mut c_void, source: CUdeviceptr, bytes: usize);
     fn cuMemcpyHtoDAsync_v2(target: CUdeviceptr, source: *const c_void, bytes: usize, stream: CUstream);
     fn cuMemsetD32Async(target: CUdeviceptr, value: c_uint, count: usize, stream: CUstream);
+    fn cuMemsetD8Async(target: CUdeviceptr, value: c_uchar, count: usize, stream: CUstream);
     fn cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
+    fn cuModuleLoadData(module: *mut CUmodule, image: *const c_void);
     fn cuModuleLoadDataEx(
         module: *mut CUmodule, image: *const c_void, count: c_uint, options: *mut CUjit_option,
         values: *mut *mut c_void
     );
     fn cuModuleUnload(module: CUmodule);
+    fn cuStreamBeginCapture_v2(stream: CUstream, mode: CUstreamCaptureMode);
     fn cuStreamCreateWithPriority(stream: *mut CUstream, flags: c_uint, priority: c_int);
     fn cuStreamDestroy_v2(stream: CUstream);
+    fn cuStreamEndCapture(stream: CUstream, graph: *mut CUgraph);
     fn cuStreamSynchronize(stream: CUstream);
 }

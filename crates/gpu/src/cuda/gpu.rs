@@ -1,5 +1,6 @@
 //! A GPU to run other people's kernels on.
 
+use std::ffi::CStr;
 use std::fmt;
 
 use cust::context::{Context, CurrentContext};
@@ -9,7 +10,7 @@ use cust::sys;
 use recanon_ir::TensorSpec;
 
 use super::timer::Timer;
-use super::{DevicePool, Doing, Kernel, KernelCall, find_device};
+use super::{DeviceMemory, DevicePool, Doing, Kernel, KernelCall, find_device};
 use crate::{Engine, Error, L2, Tensors, Timing};
 
 /// Loads PTX, launches it on generated tensors, and times it.
@@ -20,6 +21,7 @@ pub struct Gpu {
     ordinal: u32,
     name: String,
     capability: (u32, u32),
+    multiprocessors: u32,
     bus_id: String,
     peak_bandwidth: f64,
     timer: Timer,
@@ -51,6 +53,7 @@ impl Gpu {
             ordinal,
             name: device.name().doing("name the GPU")?,
             capability: (attribute(ComputeCapabilityMajor)?, attribute(ComputeCapabilityMinor)?),
+            multiprocessors: attribute(MultiprocessorCount)?,
             bus_id: format!(
                 "{:08X}:{:02X}:{:02X}.0",
                 attribute(PciDomainId)?,
@@ -73,6 +76,11 @@ impl Gpu {
     /// The compute capability, such as `(9, 0)`.
     pub fn capability(&self) -> (u32, u32) {
         self.capability
+    }
+
+    /// The number of its multiprocessors.
+    pub fn multiprocessors(&self) -> u32 {
+        self.multiprocessors
     }
 
     /// Its PCI address, by which `nvidia-smi` knows it.
@@ -100,6 +108,35 @@ impl Gpu {
     pub fn load(&self, ptx: &str, name: &str, shared_bytes: u32) -> Result<Kernel, Error> {
         self.enter()?;
         Kernel::load(self.context.clone(), ptx, name, shared_bytes)
+    }
+
+    /// Loads `cubin` and finds the entry `name`.
+    ///
+    /// # Safety
+    /// `cubin` must be a whole image as a compiler wrote it: the driver reads as far as its headers say.
+    ///
+    /// # Errors
+    /// If it is for another GPU or a newer driver, or has no such entry.
+    pub unsafe fn load_cubin(&self, cubin: &[u8], name: &CStr) -> Result<Kernel, Error> {
+        self.enter()?;
+        // SAFETY: the caller vouches for the image, and the context is current.
+        unsafe { Kernel::load_cubin(self.context.clone(), cubin, name) }
+    }
+
+    /// So many bytes of zero.
+    ///
+    /// # Errors
+    /// If the GPU does not have them free.
+    pub fn allocate(&self, bytes: u64) -> Result<DeviceMemory, Error> {
+        let stream = self.stream()?;
+        let memory = DeviceMemory::new(self.context.clone(), bytes)?;
+        if bytes > 0 {
+            // SAFETY: these are the bytes of the allocation.
+            unsafe { sys::cuMemsetD8Async(memory.address(), 0, bytes as usize, stream.as_inner()) }
+                .doing("clear memory")?;
+            stream.synchronize().doing("clear memory")?;
+        }
+        Ok(memory)
     }
 
     /// Gives a tensor the values of `source`, a view of `storage` with the same shape and element size.
@@ -157,6 +194,11 @@ impl Gpu {
         self.enter()?;
         let extents = restored.iter().map(|&position| tensors.device_extent(position));
         self.timer.time(&self.stream, calls, &extents.collect::<Result<Vec<_>, _>>()?, l2)
+    }
+
+    /// Also makes the context current.
+    pub(super) fn stream(&self) -> Result<&Stream, Error> {
+        self.enter().map(|()| &self.stream)
     }
 
     fn enter(&self) -> Result<(), Error> {

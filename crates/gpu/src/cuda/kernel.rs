@@ -1,4 +1,4 @@
-//! A kernel from PTX text, and one launch of it.
+//! A kernel from PTX text or a CUBIN, and one launch of it.
 
 use std::ffi::{CStr, CString, c_void};
 use std::ptr;
@@ -75,7 +75,26 @@ impl Kernel {
             let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
             log.lines().next().map_or(error, |line| refused(line.into()))
         })?;
+        Kernel::of_module(context, module, &name, shared_bytes)
+    }
 
+    /// # Safety
+    /// `cubin` must be a whole image, and `context` current.
+    pub(super) unsafe fn load_cubin(context: Context, cubin: &[u8], name: &CStr) -> Result<Kernel, Error> {
+        // The driver reads the headers in place, so they must be aligned.
+        let (image, mut module) = (bytemuck::pod_collect_to_vec::<u8, u128>(cubin), ptr::null_mut());
+        // SAFETY: the image is as long as its headers say, and the driver copies it.
+        unsafe { sys::cuModuleLoadData(&mut module, image.as_ptr().cast()) }.doing("load the CUBIN")?;
+        Kernel::of_module(context, module, name, 0)
+    }
+
+    /// Takes over `module`, which must be loaded.
+    fn of_module(
+        context: Context,
+        module: sys::CUmodule,
+        name: &CStr,
+        shared_bytes: u32,
+    ) -> Result<Kernel, Error> {
         let mut kernel = Kernel { module, function: ptr::null_mut(), shared_bytes, context };
         // SAFETY: the module is loaded, and the name ends in a zero.
         unsafe { sys::cuModuleGetFunction(&mut kernel.function, module, name.as_ptr()) }

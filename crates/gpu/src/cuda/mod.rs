@@ -4,8 +4,11 @@
 #[cfg(feature = "load-driver")]
 mod driver;
 mod gpu;
+mod graph;
 mod kernel;
 mod launch;
+mod memory;
+mod stopwatch;
 mod timer;
 
 use std::ops::Range;
@@ -22,6 +25,8 @@ use cust::{CudaApiVersion, CudaFlags};
 pub use self::gpu::Gpu;
 pub use self::kernel::{Kernel, KernelCall, Parameter};
 use self::launch::{Launch, MAX_JOBS, PTX, THREADS};
+pub use self::memory::DeviceMemory;
+pub use self::stopwatch::{Launching, Stopwatch};
 use crate::pool::{Job, Pool};
 use crate::{Error, SharedMemory, cpu, host_memory};
 
@@ -215,7 +220,7 @@ fn find_device(ordinal: u32) -> Result<Device, Error> {
 }
 
 fn allocate(bytes: usize) -> Result<DeviceBuffer<u8>, Error> {
-    // SAFETY: only the buffers of generated points are read, and those have been written in full.
+    // SAFETY: only generated points and cleared `DeviceMemory` are read, and those have been written in full.
     unsafe { DeviceBuffer::uninitialized(bytes) }.doing("allocate memory")
 }
 
