@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use recanon_emit::Runnable;
+use recanon_emit::{Runnable, forward_text};
 use recanon_ir::json::from_scalar;
 use recanon_ir::{Graph, InputSpec, Inputs, SpecError, TensorSpec, Types};
 use serde::{Deserialize, Serialize};
@@ -38,7 +38,7 @@ impl Job {
             InputSpec::Scalar(value) => json!({"value": from_scalar(*value)}),
             _ => json!({"value": null}),
         };
-        let program = json!({
+        let mut program = json!({
             "name": name,
             "arguments": inputs.specs().iter().enumerate().map(argument).collect::<Value>(),
             "source": runnable.source,
@@ -48,6 +48,11 @@ impl Job {
             "tolerance": runnable.tolerance,
             "has_floats": runnable.has_floats,
         });
+        if !settings.needs_python() {
+            // With its constants still open, a pattern has the kernels that `recanon compile` has cached.
+            let lines = String::from_iter(forward_text(graph).lines().map(|line| format!("    {line}\n")));
+            program["pattern"] = format!("class Repro:\n{lines}").into();
+        }
         Job {
             program,
             bytes: Types::infer(graph, inputs).bytes_moved(graph),
@@ -71,6 +76,11 @@ impl Job {
             passed.filter_map(|position| self.inputs.get(position.as_u64()? as usize)).collect();
         let Job { program, alias_group_bytes, .. } = self;
         json!([program["source"], inputs, alias_group_bytes, program["oracle"], program["point"]]).to_string()
+    }
+
+    /// The text of the graph that takes all of the inputs. Only a native worker's jobs have it.
+    pub(crate) fn pattern(&self) -> &str {
+        self.program["pattern"].as_str().unwrap_or_default()
     }
 
     pub(crate) fn length(&self) -> usize {

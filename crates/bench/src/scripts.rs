@@ -36,6 +36,11 @@ impl Scripts {
         Ok(Scripts(folder))
     }
 
+    /// It is removed with the scripts.
+    pub(crate) fn folder(&self) -> &Path {
+        self.0.path()
+    }
+
     pub(crate) fn worker(&self, python: &Path) -> Command {
         let mut command = Command::new(python);
         // The workers are the parallelism.

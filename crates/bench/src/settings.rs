@@ -17,6 +17,8 @@ pub enum Backend {
     Eager,
     /// The folder's own `oracle.py`.
     Oracle,
+    /// recanon's own compiler.
+    Native,
 }
 
 /// Where a point runs.
@@ -48,24 +50,45 @@ pub struct Settings {
     pub inductor_config: BTreeMap<String, String>,
     /// How long a point may take to compile, to run first, or to be timed. Waiting for others does not count.
     pub timeout: Duration,
+    /// For [`Backend::Native`]: whether sizes are written into the kernels.
+    #[serde(default)]
+    pub specialize: bool,
 }
 
 impl Settings {
     /// With a cold L2, seed 0, no verification, and a timeout of five minutes.
     pub fn new(backend: Backend, device: Device) -> Settings {
         let (inductor_config, timeout) = (BTreeMap::new(), Duration::from_secs(300));
-        Settings { backend, device, warm_l2: false, seed: 0, verify: false, inductor_config, timeout }
+        Settings {
+            backend,
+            device,
+            warm_l2: false,
+            seed: 0,
+            verify: false,
+            inductor_config,
+            timeout,
+            specialize: false,
+        }
+    }
+
+    /// Only comparing with eager takes a native sweep to PyTorch.
+    pub(crate) fn needs_python(&self) -> bool {
+        self.backend != Backend::Native || self.verify
     }
 
     /// What a result depends on, as workers get it and a sweep records it.
     pub(crate) fn conditions(&self) -> Value {
-        json!({
+        let mut conditions = json!({
             "backend": self.backend,
             "device": self.device,
             "l2": if self.warm_l2 || self.device == Device::Cpu { "warm" } else { "cold" },
             "seed": self.seed,
             "verify": self.verify,
             "inductor_config": self.inductor_config,
-        })
+        });
+        if self.backend == Backend::Native {
+            conditions["specialize"] = self.specialize.into();
+        }
+        conditions
     }
 }

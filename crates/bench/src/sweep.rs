@@ -10,7 +10,7 @@ use crate::{Backend, Error, Outcome, Settings, machine};
 const FORMAT_VERSION: u64 = 1;
 const TOOL: &str = "recanon bench";
 const LABEL_MARK: &str = "::SHAPE::";
-const CONDITIONS: [&str; 6] = ["backend", "device", "l2", "seed", "verify", "inductor_config"];
+const CONDITIONS: [&str; 7] = ["backend", "device", "l2", "seed", "verify", "inductor_config", "specialize"];
 
 /// Which point a result belongs to.
 #[derive(Clone, Debug)]

@@ -63,11 +63,18 @@ enum Command {
     Shrink(commands::shrink::Args),
     /// Say which points and models got faster or slower between two sweeps
     Compare(commands::compare::Args),
-    /// Time points with torch.compile, eager PyTorch or their oracles
+    /// Compile patterns to native kernels, without PyTorch or a GPU
+    Compile(commands::compile::Args),
+    /// Run one point with native kernels, without PyTorch
+    Run(commands::run::Args),
+    /// Time points with torch.compile, eager PyTorch, their oracles or native kernels
     Bench(Box<commands::bench::Args>),
     /// The part of `bench` that a Ray task runs
     #[command(hide = true)]
     BenchBatch,
+    /// A worker of `bench --backend native`
+    #[command(hide = true)]
+    BenchWorker,
     /// The compiler behind `@recanon.native`
     #[command(hide = true)]
     NativePlan,
@@ -107,8 +114,11 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Command::Export(args) => commands::export::run(args),
         Command::Shrink(args) => commands::shrink::run(args),
         Command::Compare(args) => commands::compare::run(args),
+        Command::Compile(args) => commands::compile::run(args),
+        Command::Run(args) => commands::run::run(args),
         Command::Bench(args) => commands::bench::run(*args),
         Command::BenchBatch => commands::bench::run_batch(),
+        Command::BenchWorker => commands::bench::run_worker(),
         Command::NativePlan => commands::native_plan::run(),
         Command::Report(args) => commands::report::run(args),
         Command::Trace(command) => commands::trace::run(command),

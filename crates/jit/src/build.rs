@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use recanon_ir::{Graph, Inputs};
 use recanon_native::{Launch, Options, Program, Target};
 
-use crate::{Binary, Compiler, Error};
+use crate::{Binary, Cache, Compiler, Error};
 
 /// One or more programs for the same graph and inputs, ready to be loaded.
 #[derive(Debug)]
@@ -16,6 +16,8 @@ pub struct Build {
     programs: Vec<Program>,
     /// By source.
     binaries: BTreeMap<String, Binary>,
+    /// Keeps their files, if it is temporary.
+    _cache: Cache,
 }
 
 impl Build {
@@ -53,7 +55,13 @@ impl Build {
         let compiled =
             sources.into_par_iter().with_max_len(1).map(|it| Ok((it.clone(), compiler.compile(it)?)));
         let binaries = compiled.collect::<Result<_, Error>>()?;
-        Ok(Build { target: compiler.target(), inputs: inputs.clone(), programs, binaries })
+        Ok(Build {
+            target: compiler.target(),
+            inputs: inputs.clone(),
+            programs,
+            binaries,
+            _cache: compiler.cache.clone(),
+        })
     }
 
     /// At least one. The first is the one to use without a search.

@@ -16,7 +16,7 @@ const ID_DIGITS: usize = 32;
 #[derive(Debug)]
 pub struct Compiler {
     tool: Tool,
-    cache: Cache,
+    pub(crate) cache: Cache,
 }
 
 #[derive(Debug)]

@@ -41,6 +41,15 @@ pub enum Error {
     /// A kernel met an index that is outside the tensor which it indexes.
     #[error("index out of range: an index tensor has a value outside the dimension that it indexes")]
     IndexOutOfRange,
+    /// The inputs and the buffers do not fit on the device together.
+    #[error("{needed} bytes of memory are needed, but only {available} may be used")]
+    #[non_exhaustive]
+    TooLarge {
+        /// The bytes that they take.
+        needed: u64,
+        /// The limit that they are over.
+        available: u64,
+    },
     /// The device failed, or is out of memory.
     #[error(transparent)]
     Device(#[from] recanon_gpu::Error),

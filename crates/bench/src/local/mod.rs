@@ -1,5 +1,6 @@
 //! Runs jobs on this machine, with a thread for each worker process.
 
+mod command;
 mod station;
 mod worker;
 
@@ -27,6 +28,8 @@ const JOBS_PER_WORKER: usize = 256;
 pub struct Local {
     /// An interpreter that has PyTorch.
     pub python: PathBuf,
+    /// The `recanon` command, for [`Backend::Native`](crate::Backend::Native). By default the running program.
+    pub binary: PathBuf,
     /// The cores for compiling.
     pub cores: usize,
     /// By ordinal. Unused on the CPU.
@@ -57,7 +60,8 @@ impl Shared<'_> {
 impl Local {
     /// On GPU 0, if the device is a GPU.
     pub fn new(python: PathBuf, cores: usize) -> Local {
-        Local { python, cores, gpus: vec![0], workers: None }
+        let binary = std::env::current_exe().unwrap_or_else(|_| "recanon".into());
+        Local { python, binary, cores, gpus: vec![0], workers: None }
     }
 
     /// Gives `receive` a report on each job as it ends. Once `cancelled` is set, jobs under way get none.

@@ -1,6 +1,7 @@
 //! One device, and the workers that take turns on it.
 
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 use recanon_gpu::{Engine, Gpu};
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -28,6 +29,9 @@ struct Crew {
     members: Vec<Pid>,
     /// While there is one, all other members are stopped.
     timing: Option<Pid>,
+    timing_since: Option<Instant>,
+    /// Of all the quiet spells that have ended.
+    quiet_time: Duration,
 }
 
 /// Lets the other workers go on when it is dropped.
@@ -89,9 +93,14 @@ impl Station {
     /// Stops the other workers. Even compiling launches small kernels, and takes the cores that launch ours.
     pub(super) fn quiet_for(&self, worker: Pid) -> Quiet<'_> {
         let mut crew = self.crew();
-        crew.timing = Some(worker);
+        (crew.timing, crew.timing_since) = (Some(worker), Some(Instant::now()));
         crew.signal_the_others(Signal::STOP);
         Quiet(self)
+    }
+
+    /// For how long workers have been stopped so far.
+    pub(super) fn quiet_time(&self) -> Duration {
+        self.crew().quiet_time()
     }
 
     pub(super) fn has_stopped(&self, worker: Pid) -> bool {
@@ -100,6 +109,10 @@ impl Station {
 }
 
 impl Crew {
+    fn quiet_time(&self) -> Duration {
+        self.quiet_time + self.timing_since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
     fn signal_the_others(&self, signal: Signal) {
         let others = self.members.iter().filter(|&&member| Some(member) != self.timing);
         others.for_each(|&member| _ = kill_process_group(member, signal));
@@ -110,6 +123,7 @@ impl Drop for Quiet<'_> {
     fn drop(&mut self) {
         let mut crew = self.0.crew();
         crew.signal_the_others(Signal::CONT);
-        crew.timing = None;
+        crew.quiet_time = crew.quiet_time();
+        (crew.timing, crew.timing_since) = (None, None);
     }
 }

@@ -1,8 +1,8 @@
-//! The scheduler's side of one worker process: `python/recanon/_bench/worker.py` is the other.
+//! The scheduler's side of one worker process: `python/recanon/_bench/worker.py` or `native` is the other.
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use recanon_gpu::{Engine, SharedMemory};
 use rustix::process::{Pid, Signal};
@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::{Shared, Station};
+use super::{Shared, Station, command};
 use crate::process::{Heard, Process, TICK};
 use crate::{Error, Failure, Job, Measurement};
 
@@ -53,12 +53,11 @@ struct Timed {
 
 impl<'a> Worker<'a> {
     pub(super) fn start(shared: &'a Shared<'a>, station: &'a Station) -> Result<Worker<'a>, Error> {
-        let python = &shared.local.python;
+        let mut command = command::of_worker(shared, station);
+        let program = command.get_program().display().to_string();
         let refused = |cause: &dyn std::fmt::Display| {
-            Error::Worker(format!("could not start a worker with {}: {cause}", python.display()))
+            Error::Worker(format!("could not start a worker with {program}: {cause}"))
         };
-        let mut command = shared.scripts.worker(python);
-        command.env("CUDA_VISIBLE_DEVICES", station.visible_devices());
         let mut starts = 0;
         loop {
             let process = Process::spawn(&mut command).map_err(|error| refused(&error))?;
@@ -86,7 +85,7 @@ impl<'a> Worker<'a> {
     }
 
     pub(super) fn measure(&mut self, job: &Job) -> Result<Measurement, Failure> {
-        let compiled: Prepared = self.ask("compile", job.program.clone(), self.shared.settings.timeout)?;
+        let compiled = self.compile(job)?;
         let (first_run, timed) = self.take_turn(job, &mut self.station.turn())?;
         let measurement = Measurement::of_rounds(&timed.rounds, &timed.copy_rounds);
         Ok(Measurement {
@@ -99,8 +98,25 @@ impl<'a> Worker<'a> {
         })
     }
 
+    /// The worker's clock goes on while it is stopped for another's turn, which is no part of compiling.
+    fn compile(&mut self, job: &Job) -> Result<Prepared, Failure> {
+        let settings = self.shared.settings;
+        let request = if settings.needs_python() { job.program.clone() } else { json!(job) };
+        let (started, quiet_before) = (Instant::now(), self.station.quiet_time());
+        let mut compiled: Prepared = self.ask("compile", request, settings.timeout)?;
+        let stopped = (self.station.quiet_time() - quiet_before).as_secs_f64();
+        let waited = started.elapsed().as_secs_f64();
+        if compiled.seconds <= waited {
+            compiled.seconds = compiled.seconds.min(waited - stopped).max(0.0);
+        }
+        Ok(compiled)
+    }
+
     fn take_turn(&mut self, job: &Job, engine: &mut Engine) -> Result<(Prepared, Timed), Failure> {
-        let timeout = self.shared.settings.timeout;
+        if !self.shared.settings.needs_python() {
+            // A native worker makes the inputs itself.
+            return self.run_and_time(job, json!({}));
+        }
         let inputs = job.inputs().map_err(|error| Failure::new("error", error))?;
         let tensors = engine.generate(&inputs, self.shared.settings.seed).map_err(of_inputs)?;
         let (memory, starts) = tensors.share().map_err(of_inputs)?;
@@ -109,18 +125,21 @@ impl<'a> Worker<'a> {
             SharedMemory::File(file) => (None, Some(file)),
             _ => (None, None),
         };
-        // On a GPU the first run tunes kernels, which needs quiet as much as the timed runs do.
-        let mut quiet = self.station.gpu_bytes().map(|_| self.station.quiet_for(self.group));
-        let shared = json!({"cuda_handle": handle, "file": file, "starts": starts});
-        let measured = self.ask("run", shared, timeout).and_then(|first_run| {
-            quiet.get_or_insert_with(|| self.station.quiet_for(self.group));
-            Ok((first_run, self.ask("time", json!({"copy_bytes": job.bytes}), timeout)?))
-        });
-        drop(quiet);
+        let measured = self.run_and_time(job, json!({"cuda_handle": handle, "file": file, "starts": starts}));
         if tensors.bytes() > KEPT_BYTES {
             engine.release();
         }
         measured
+    }
+
+    fn run_and_time(&mut self, job: &Job, inputs: Value) -> Result<(Prepared, Timed), Failure> {
+        let (station, group, settings) = (self.station, self.group, self.shared.settings);
+        // The first run may tune kernels, which needs quiet as much as the timed runs do.
+        let tunes = station.gpu_bytes().is_some() || !settings.needs_python();
+        let mut quiet = tunes.then(|| station.quiet_for(group));
+        let first_run = self.ask("run", inputs, settings.timeout)?;
+        quiet.get_or_insert_with(|| station.quiet_for(group));
+        Ok((first_run, self.ask("time", json!({"copy_bytes": job.bytes}), settings.timeout)?))
     }
 
     /// After a failure that the process may not have survived, it is gone when this returns.

@@ -1,6 +1,6 @@
 //! `recanon bench`: times points, and saves each result as it comes.
 
-mod selection;
+pub(super) mod selection;
 mod set;
 mod store;
 
@@ -19,7 +19,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::selection::{Chosen, Selection};
 use self::store::Store;
-use crate::{Status, flags, ui};
+use crate::{Status, compilers, flags, ui};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -46,6 +46,9 @@ pub(crate) struct Args {
     /// Set torch._inductor.config.K to the Python literal or string V; may be repeated
     #[arg(long, value_name = "K=V", value_parser = option)]
     inductor_config: Vec<(String, String)>,
+    /// Write sizes and constants into native kernels, instead of passing them
+    #[arg(long)]
+    specialize: bool,
     /// How long a point may take to compile, to run first, or to be timed
     #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = flags::seconds)]
     timeout: Duration,
@@ -83,6 +86,8 @@ enum BackendFlag {
     Eager,
     /// Each folder's own oracle.py
     Oracle,
+    /// recanon's own compiler, without Python
+    Native,
 }
 
 fn option(text: &str) -> Result<(String, String), &'static str> {
@@ -103,11 +108,13 @@ impl Args {
             BackendFlag::Inductor => Backend::Inductor,
             BackendFlag::Eager => Backend::Eager,
             BackendFlag::Oracle => Backend::Oracle,
+            BackendFlag::Native => Backend::Native,
         };
         ensure!(
             self.inductor_config.is_empty() || backend == Backend::Inductor,
             "--inductor-config needs --backend inductor"
         );
+        ensure!(!self.specialize || backend == Backend::Native, "--specialize needs --backend native");
         let on_ray = self.executor == "ray";
         ensure!(!on_ray || self.gpus.is_empty(), "--gpus cannot be used with Ray, which hands out the GPUs");
         // The machine that drives a cluster need not have a GPU itself.
@@ -121,6 +128,7 @@ impl Args {
         settings.inductor_config = self.inductor_config.iter().cloned().collect();
         (settings.timeout, settings.verify) = (self.timeout, self.verify);
         (settings.warm_l2, settings.seed) = (self.warm_l2, self.seed);
+        settings.specialize = self.specialize;
         Ok(settings)
     }
 
@@ -151,6 +159,13 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         chosen = chosen.into_iter().skip(part).step_by(parts).collect();
     }
     let settings = args.settings()?;
+    if settings.backend == Backend::Native && args.executor != "ray" {
+        // What a worker would warn of goes only to its log.
+        let cache = compilers::cache()?;
+        if settings.device == Device::Cpu {
+            compilers::open(flags::Device::Cpu, "", cache)?;
+        }
+    }
     let mut store = Store::open(&args.out, &settings, args.resume)?;
     chosen.retain(|point| !store.sweep.has_time(&point.place));
     let (jobs, places) = distinct_jobs(&chosen, &settings, &mut store);
@@ -223,6 +238,11 @@ fn tell(place: &Place, failure: &Failure) {
     } else {
         ui::error(format_args!("{name}: {}: {reason}", category.replace('_', " ")));
     }
+}
+
+pub(crate) fn run_worker() -> Result<Status> {
+    recanon_bench::serve_native(stdin().lock(), stdout(), compilers::cache()?);
+    Ok(Status::Clean)
 }
 
 pub(crate) fn run_batch() -> Result<Status> {

@@ -14,7 +14,7 @@ use crate::commands::find::queries;
 use crate::{Status, flags, reading, ui};
 
 #[derive(clap::Args)]
-pub(super) struct Selection {
+pub(crate) struct Selection {
     /// Folders or starts of hashes, each perhaps with @POINT [default: the whole corpus]
     #[arg(value_name = "PATTERN[@POINT]")]
     patterns: Vec<String>,
@@ -36,10 +36,10 @@ pub(super) struct Selection {
 }
 
 /// One point to measure.
-pub(super) struct Chosen {
+pub(crate) struct Chosen {
     pub(super) place: Place,
     folder: PathBuf,
-    pattern: Arc<Pattern>,
+    pub(crate) pattern: Arc<Pattern>,
     position: usize,
 }
 
@@ -62,7 +62,7 @@ impl Candidates {
 
 impl Selection {
     /// At least one point, in the order of their names.
-    pub(super) fn choose(&self) -> Result<(Vec<Chosen>, Status)> {
+    pub(crate) fn choose(&self) -> Result<(Vec<Chosen>, Status)> {
         let (Candidates { patterns, origins }, status) = self.candidates()?;
         let matcher = self.find.as_ref().map(|query| -> Result<Matcher> {
             let query = queries::parse(&mut queries::library(&self.corpus.path, &[])?, query, &patterns)?;
@@ -137,8 +137,12 @@ fn place(folder: &Path, pattern: &Pattern, point: &Point) -> Place {
 }
 
 impl Chosen {
+    pub(crate) fn point(&self) -> &Point {
+        &self.pattern.points[self.position]
+    }
+
     pub(super) fn job(&self, settings: &Settings) -> Result<Job, Failure> {
-        let (graph, mut inputs) = (&self.pattern.graph, self.pattern.points[self.position].inputs.clone());
+        let (graph, mut inputs) = (&self.pattern.graph, self.point().inputs.clone());
         recanon_analysis::mend_generators(graph, &mut inputs);
         let job = Job::new(&self.place.name(), graph, &inputs, settings);
         if settings.backend != Backend::Oracle {

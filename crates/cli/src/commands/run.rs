@@ -1,0 +1,84 @@
+//! `recanon run`: one point, with native kernels.
+
+use std::io::BufWriter;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use recanon_jit::{Build, Device, Loaded};
+use serde_json::{Value, json};
+
+use crate::{Status, compilers, files, flags, reading, ui};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A pattern's folder or the start of its hash; without @POINT, its first point
+    #[arg(value_name = "PATTERN[@POINT]")]
+    name: String,
+    #[command(flatten)]
+    corpus: flags::Corpus,
+    /// Where it runs [default: the GPU if there is one]
+    #[arg(long)]
+    device: Option<flags::Device>,
+    /// The seed of the inputs, as in `recanon inputs`, and of random operators
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Write sizes and constants into the kernels, instead of passing them
+    #[arg(long)]
+    specialize: bool,
+    /// Save the outputs by logical value, named out<i>, and the inputs that are changed, named arg<i>
+    #[arg(long, short, value_name = "FILE.safetensors")]
+    out: Option<PathBuf>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    bind: flags::Bind,
+}
+
+pub(crate) fn run(args: Args) -> Result<Status> {
+    let (choice, status) = reading::choice(&args.corpus.path, &args.name, &args.bind)?;
+    if let Some(out) = &args.out {
+        args.corpus.protect_from(out)?;
+        files::probe(out)?;
+    }
+    let target = flags::device(args.device, &[])?;
+    let mut device = if target == flags::Device::Cuda { Device::cuda(0)? } else { Device::cpu() };
+    let compiler = compilers::open(target, &device.architecture().unwrap_or_default(), compilers::cache()?)?;
+    let (mut options, device_name) = (device.options(), device.name().to_owned());
+    options.specialize = args.specialize;
+
+    let (pattern, point) = (&choice.pattern, choice.point());
+    let name = format!("{}@{}", pattern.name, point.id);
+    let build = compilers::contained(|| Ok(Build::plan(&compiler, &pattern.graph, &point.inputs, options)?));
+    let build = build.map_err(|error| anyhow!("{name}: {}", compilers::with_log(&error)))?;
+    let mut loaded = device.load(&build, args.seed).with_context(|| name.clone())?;
+    loaded.run().with_context(|| name.clone())?;
+    if let Some(out) = &args.out {
+        files::replace(out, |file| {
+            let written = loaded.write_safetensors(BufWriter::new(file));
+            written.with_context(|| format!("could not write {}", out.display()))
+        })?;
+    }
+
+    let kernels = loaded.program().launches.len();
+    if args.json {
+        let results = loaded.results().into_iter().map(
+            |it| json!({"name": it.name, "dtype": it.layout.dtype().torch_name(), "shape": it.layout.shape()}),
+        );
+        ui::print_json(&json!({
+            "dir": pattern.name, "point": point.id, "device": target, "device_name": device_name,
+            "kernels": kernels, "cached": build.is_cached(), "results": results.collect::<Value>(),
+        }))?;
+    } else {
+        ui::print(format_args!("Ran {name} on {device_name} with {}.", ui::count(kernels, "kernel")))?;
+        print_results(&loaded)?;
+        args.out.iter().try_for_each(|out| ui::print(format_args!("Wrote {}", out.display())))?;
+    }
+    Ok(status)
+}
+
+fn print_results(loaded: &Loaded) -> Result<()> {
+    loaded.results().iter().try_for_each(|result| {
+        ui::print(format_args!("{}: {}{:?}", result.name, result.layout.dtype(), result.layout.shape()))
+    })
+}

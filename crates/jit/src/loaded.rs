@@ -1,0 +1,163 @@
+//! A build on a device, with its inputs and buffers.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use recanon_gpu::{Gpu, Tensors};
+use recanon_ir::TensorSpec;
+use recanon_native::{Buffer, Output, Program};
+
+use crate::kernels::{Calls, Kernels};
+use crate::memory::Memory;
+use crate::{Build, Error};
+
+const FAULT_BYTES: u64 = 4;
+
+/// A [`Build`] that can be run, from [`Device::load`](crate::Device::load). Inputs that a run changes stay changed.
+#[derive(Debug)]
+pub struct Loaded<'a> {
+    pub(crate) build: &'a Build,
+    /// The position of the program that runs.
+    pub(crate) chosen: usize,
+    tensors: Tensors<'a>,
+    kernels: Kernels<'a>,
+    /// By position among a program's buffers, and large enough for any of the programs.
+    fresh: Vec<Memory>,
+    fault: Memory,
+    /// Of each program's buffers.
+    addresses: Vec<Vec<u64>>,
+    seed: u64,
+    loading: Duration,
+}
+
+/// A tensor that a run gives.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ResultTensor<'a> {
+    /// `out<i>` by position among the graph's outputs, or `arg<i>` for an input that is changed.
+    pub name: String,
+    /// Its dtype and shape, and where its elements lie.
+    pub layout: &'a TensorSpec,
+    storage: Storage,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Storage {
+    Input(usize),
+    Fresh(usize),
+}
+
+impl<'a> Loaded<'a> {
+    /// `budget` is for the inputs and the buffers together.
+    pub(crate) fn new(
+        gpu: Option<&'a Gpu>,
+        build: &'a Build,
+        tensors: Tensors<'a>,
+        budget: u64,
+        seed: u64,
+    ) -> Result<Loaded<'a>, Error> {
+        let sizes = fresh_sizes(build.programs());
+        let needed = sizes.iter().fold(tensors.bytes(), |sum, &bytes| sum.saturating_add(bytes));
+        if needed > budget {
+            return Err(Error::TooLarge { needed, available: budget });
+        }
+        let mut fresh =
+            sizes.into_iter().map(|bytes| Memory::new(gpu, bytes)).collect::<Result<Vec<_>, _>>()?;
+        let mut fault = Memory::new(gpu, FAULT_BYTES)?;
+        let mut address = |(index, buffer): (usize, &Buffer)| match *buffer {
+            Buffer::Input(position) => tensors.storage_address(position),
+            Buffer::Fresh(_) => Ok(fresh[index].address()),
+            Buffer::Fault => Ok(fault.address()),
+            other => unreachable!("{other:?} has no memory"),
+        };
+        let addresses =
+            build.programs().iter().map(|it| it.buffers.iter().enumerate().map(&mut address).collect());
+        let addresses = addresses.collect::<Result<_, _>>()?;
+
+        let started = Instant::now();
+        let kernels = Kernels::load(gpu, build)?;
+        let loading = started.elapsed();
+        Ok(Loaded { build, chosen: 0, tensors, kernels, fresh, fault, addresses, seed, loading })
+    }
+
+    /// The one that runs: the build's first, until [`Timer::search`](crate::Timer::search) finds a better.
+    pub fn program(&self) -> &'a Program {
+        &self.build.programs()[self.chosen]
+    }
+
+    /// How long loading the kernels took, without making the inputs.
+    pub fn loading_time(&self) -> Duration {
+        self.loading
+    }
+
+    /// Runs the program once, and waits for it.
+    ///
+    /// # Errors
+    /// If an index has been out of range, or the device fails.
+    pub fn run(&mut self) -> Result<(), Error> {
+        self.calls(self.chosen).run()?;
+        let has_faulted = self.fault.read(0..FAULT_BYTES)?.iter().any(|&byte| byte != 0);
+        if has_faulted { Err(Error::IndexOutOfRange) } else { Ok(()) }
+    }
+
+    /// The outputs that are tensors, then the inputs that a run changes.
+    pub fn results(&self) -> Vec<ResultTensor<'a>> {
+        let program = self.program();
+        let outputs = program.outputs.iter().enumerate().filter_map(|(position, output)| {
+            let Output::Tensor { buffer, layout } = output else { return None };
+            let storage = match program.buffers[*buffer] {
+                Buffer::Input(input) => Storage::Input(input),
+                _ => Storage::Fresh(*buffer),
+            };
+            Some(ResultTensor { name: format!("out{position}"), layout, storage })
+        });
+        let mutated = self.build.inputs.tensors().filter(|(position, _)| program.mutated.contains(position));
+        let mutated = mutated.map(|(position, layout)| ResultTensor {
+            name: format!("arg{position}"),
+            layout,
+            storage: Storage::Input(position),
+        });
+        outputs.chain(mutated).collect()
+    }
+
+    /// Copies one of [`Loaded::results`] to the host by logical value, as [`Tensors::read`] does.
+    ///
+    /// # Errors
+    /// If it does not fit in host memory, or the device fails.
+    pub fn read(&self, result: &ResultTensor) -> Result<Vec<u8>, Error> {
+        Ok(self.logical(result)?)
+    }
+
+    /// Writes all of [`Loaded::results`] by logical value.
+    ///
+    /// # Errors
+    /// As [`Loaded::read`], or if `out` fails.
+    pub fn write_safetensors(&self, out: impl Write) -> Result<(), Error> {
+        let results = self.results();
+        let (name, read) = (|at: usize| results[at].name.clone(), |at| self.logical(&results[at]));
+        Ok(recanon_gpu::write_safetensors(results.iter().map(|it| it.layout).enumerate(), name, read, out)?)
+    }
+
+    pub(crate) fn calls(&self, program: usize) -> Calls<'_> {
+        let launches = &self.build.programs()[program].launches;
+        self.kernels.calls(self.build, launches, &self.addresses[program], self.seed)
+    }
+
+    fn logical(&self, result: &ResultTensor) -> Result<Vec<u8>, recanon_gpu::Error> {
+        match result.storage {
+            Storage::Input(position) => self.tensors.read_view(position, result.layout),
+            Storage::Fresh(index) => {
+                recanon_gpu::read_logical(result.layout, |range| self.fresh[index].read(range))
+            }
+        }
+    }
+}
+
+fn fresh_sizes(programs: &[Program]) -> Vec<u64> {
+    let size = |index: usize, program: &Program| match program.buffers.get(index) {
+        Some(&Buffer::Fresh(bytes)) => bytes,
+        _ => 0,
+    };
+    let count = programs.iter().map(|program| program.buffers.len()).max().unwrap_or(0);
+    (0..count).map(|index| programs.iter().map(|program| size(index, program)).max().unwrap_or(0)).collect()
+}
