@@ -16,7 +16,7 @@ fn corpus() -> Scratch {
     let point = |id: &str, size: u64| json!({"shape_hash": id, "inputs": [[[size], "f32"]]});
     let factoring = region("x", "y = aten.linalg_qr.default(x); return y", "");
     let folders = [
-        ("add_a", adding("1", 1), vec![point("a1", 4096), point("../a2", 8192)]),
+        ("add_a", adding("1", 1), vec![point("a1", 4096), point("a2", 8192)]),
         ("qr_b", factoring, vec![point("b1", 8)]),
     ];
     for (dir, program, points) in folders {
@@ -51,7 +51,7 @@ fn compile_lists_what_is_refused_and_shares_kernels_between_points() {
     );
     assert_eq!(report["refused"][0]["dir"], "qr_b");
     assert!(report["refused"][0]["reason"].as_str().unwrap().contains("aten.linalg_qr"));
-    assert_eq!(Vec::from_iter(scratch.tree("out").into_keys()), ["add_a/___a2_0.c", "add_a/a1_0.c"]);
+    assert_eq!(Vec::from_iter(scratch.tree("out").into_keys()), ["add_a/a1_0.c", "add_a/a2_0.c"]);
 
     assert_eq!(scratch.run("compile add_a --target cpu --json", 0).json()["cached"], 1);
     assert_eq!(

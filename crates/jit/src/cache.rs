@@ -79,7 +79,8 @@ impl Cache {
             let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
             file.write_all(image)?;
             file.write_all(checksum(name, image).as_bytes())?;
-            Ok(drop(file.persist(self.path(name))?))
+            file.persist(self.path(name))?;
+            Ok(())
         };
         write().map_err(Error::at(self.path(name)))
     }

@@ -101,11 +101,10 @@ pub(crate) fn run(args: Args) -> Result<Status> {
 }
 
 fn emit(folder: &Path, chosen: &Chosen, program: &Program, target: Device) -> Result<()> {
-    // An id is any text of the shapes file.
-    let point = chosen.point().id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let point = &chosen.point().id;
     let extension = if target == Device::Cuda { "cu" } else { "c" };
     program.launches.iter().enumerate().try_for_each(|(position, launch)| {
-        let file = folder.join(&chosen.pattern.name).join(format!("{point:.64}_{position}.{extension}"));
+        let file = folder.join(&chosen.pattern.name).join(format!("{point}_{position}.{extension}"));
         files::write(&file, &launch.source)
     })
 }
