@@ -104,7 +104,16 @@ impl<'a> Builder<'a> {
             return otherwise;
         }
         let then = self.guarded(condition, build);
-        self.select(condition, then, otherwise)
+        let is_zero = self.as_constant(otherwise).is_some_and(|it| it.as_f64().to_bits() == 0);
+        match self.expression(then) {
+            Expression::Load { guard, .. } if is_zero && self.implies(*guard, condition) => then,
+            _ => self.select(condition, then, otherwise),
+        }
+    }
+
+    fn implies(&self, guard: Id, condition: Id) -> bool {
+        guard == condition
+            || matches!(self.expression(guard), Expression::Infix("&", both) if both[1] == condition || self.implies(both[0], condition))
     }
 
     /// One of two values, converted to `dtype`.

@@ -13,6 +13,8 @@ pub(crate) const MOST_SHARED_BYTES: i64 = 40 << 10;
 const MOST_UNROLLED: i64 = 2000;
 /// What a thread should be loading at once, in bytes, to keep memory busy.
 const IN_FLIGHT: f64 = 32.0;
+/// The instructions for each element from which a nest no longer waits for memory alone.
+const COSTLY: i64 = 36;
 /// The elements of a row that a thread keeps in registers.
 const MOST_HELD: i64 = 40;
 
@@ -57,10 +59,11 @@ pub(crate) struct Tile {
     pub(crate) abreast: i64,
 }
 
-/// For a nest with reductions. The lanes are neighbours in memory: columns, or rows if the domain is across.
+/// For a nest with reductions. A chunk is `row_lanes` neighbouring rows by `column_lanes` neighbouring columns.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FoldShape {
-    pub(crate) lanes: i64,
+    pub(crate) row_lanes: i64,
+    pub(crate) column_lanes: i64,
     pub(crate) chunks: i64,
     /// The threads of a block that have different rows, and those that share one.
     pub(crate) row_threads: i64,
@@ -132,7 +135,16 @@ impl Machine {
 
     /// How many elements a thread should take at once.
     fn elements(&self, survey: &Survey, count: i64, least: i64) -> i64 {
-        let wanted = power_above((IN_FLIGHT / survey.bytes(|it| it.is_load).max(2.0)) as i64).max(least);
+        // Where there is much to compute, other threads hide the wait.
+        let most = if survey.is_scatter {
+            4
+        } else if survey.cost >= COSTLY {
+            8
+        } else {
+            16
+        };
+        let wanted =
+            power_above((IN_FLIGHT / survey.bytes(|it| it.is_load).max(2.0)) as i64).min(most).max(least);
         // A small nest is over sooner with more threads.
         let spread = wanted.min(power_below(count / (self.processors() * 2 * BLOCK)));
         doubled(spread, self.tuning.elements).min(power_below(MOST_UNROLLED / survey.cost.max(1)))
@@ -150,7 +162,9 @@ impl Machine {
             let area = (4 * elements).min(32).min(power_below(MOST_UNROLLED / survey.cost.max(1)));
             let lanes = gcd(gcd(turn.inner_size, turn.step), doubled(natural, self.tuning.lanes).min(area));
             let chunks = gcd(turn.size, (area / lanes).min(16 / turn.element_size));
-            let abreast = (64 / (chunks * turn.element_size)).min(8).min(power_above(turn.size / chunks));
+            // A warp should touch whole sectors on both sides.
+            let run = if lanes > 2 { 64 } else { 32 };
+            let abreast = (run / (chunks * turn.element_size)).min(8).min(power_above(turn.size / chunks));
             return MapShape {
                 lanes,
                 chunks,
@@ -179,8 +193,10 @@ impl Machine {
         let mut shape = if self.is_cpu() {
             let lanes =
                 gcd(domain.fastest_size(), power_below(MOST_UNROLLED / 4 / survey.cost.max(1)).min(8));
+            let (row_lanes, column_lanes) = if domain.is_across() { (lanes, 1) } else { (1, lanes) };
             FoldShape {
-                lanes,
+                row_lanes,
+                column_lanes,
                 chunks: 1,
                 row_threads: 1,
                 column_threads: 1,
@@ -192,7 +208,7 @@ impl Machine {
         } else {
             self.along(survey, domain)
         };
-        let (lanes, stride) = if domain.is_across() { (shape.lanes, shape.row_threads) } else { (1, 1) };
+        let (lanes, stride) = (shape.row_lanes, if domain.is_across() { shape.row_threads } else { 1 });
         loop {
             let warps = if shape.column_threads > 1 { stride * shape.column_threads / WARP } else { 0 };
             shape.shared_bytes = if warps > 1 { warps * stride * lanes * survey.accumulators * 8 } else { 0 };
@@ -221,14 +237,18 @@ impl Machine {
             power_above((2.0 * IN_FLIGHT / survey.bytes(|it| it.is_load).max(2.0)) as i64),
             self.tuning.elements,
         );
-        let chunks = (elements.min(unrolled) / lanes).clamp(1, 8);
+        let chunks = (elements.min(unrolled) / lanes).clamp(1, 16);
         let column_threads =
             power_above(ceil_div(domain.columns, 4)).clamp(WARP / row_threads, block / row_threads);
         let needed = ceil_div(domain.columns, column_threads * domain.splits);
         let is_resident = domain.splits == 1 && needed <= chunks;
+        // Neighbouring columns need fewer checks, and are neighbours in a transposed input.
+        let column_lanes = gcd(domain.columns, power_below(chunks.min(needed)));
+        let chunks = ceil_div(chunks.min(needed), column_lanes);
         FoldShape {
-            lanes,
-            chunks: chunks.min(needed),
+            row_lanes: lanes,
+            column_lanes,
+            chunks,
             row_threads,
             column_threads,
             is_resident,
@@ -271,7 +291,8 @@ impl Machine {
         };
         let column_threads = resident.unwrap_or(looping.min(power_above(vectors / 4).max(WARP)));
         FoldShape {
-            lanes,
+            row_lanes: 1,
+            column_lanes: lanes,
             chunks: resident.map_or((elements.min(unrolled) / lanes).clamp(1, 8), chunks_for),
             row_threads: if column_threads <= WARP { BLOCK / 2 / column_threads } else { 1 },
             column_threads,

@@ -5,7 +5,7 @@ use recanon_ir::Scalar;
 use super::folding::Extent;
 use super::site::{Made, Site};
 use super::{Result, unsupported};
-use crate::builder::Builder;
+use crate::builder::{Bounds, Builder};
 use crate::index::{Index, flatten, unflatten};
 use crate::layout::{Layout, signed};
 use crate::scalar::{Id, Ty};
@@ -161,12 +161,15 @@ pub(super) fn average_backward(site: &mut Site) -> Made {
     let (gradient, rule) = (site.view("grad_output")?, Divisor::new(site)?);
     let windows = Windows::new(site, &site.result(0).shape)?;
     let of_share = windows.clone();
+    // If all windows have one divisor, their sum is divided once.
+    let common = {
+        let mut b = Builder::new(&[], &|_| true);
+        let divisor = windows.divisor(&mut b, &Index::variables(gradient.shape()), rule);
+        b.as_constant(divisor).filter(|_| gradient.dtype.is_float())
+    };
     let shares = site.lowering.map(Ty::of(gradient.dtype).dtype(), gradient.layout.dense(), move |b, at| {
         let (value, divisor) = (gradient.read(b, at), of_share.divisor(b, at, rule));
-        match b.as_constant(divisor).filter(|_| b.ty(value).is_float()) {
-            Some(divisor) => b.with_number("*", value, divisor.as_f64().recip()),
-            None => divide(b, value, divisor),
-        }
+        if common.is_some() { value } else { divide(b, value, divisor) }
     });
     let overlaps =
         windows.kernel.iter().zip(&windows.stride).map(|(kernel, stride)| (kernel + stride - 1) / stride);
@@ -181,7 +184,10 @@ pub(super) fn average_backward(site: &mut Site) -> Made {
         let zero = b.constant(Ty::of(shares.dtype), Scalar::Int(0));
         b.when(covers, |b| sample(b, &shares, at, &covering, Scalar::Int(0)).0, zero)
     })?;
-    site.define(move |b, at| sums.read(b, at))
+    site.define(move |b, at| {
+        let sum = sums.read(b, at);
+        common.map_or(sum, |divisor| b.with_number("*", sum, divisor.as_f64().recip()))
+    })
 }
 
 pub(super) fn adaptive_average(site: &mut Site) -> Made {
@@ -250,20 +256,16 @@ pub(super) fn maximum(site: &mut Site) -> Made {
 pub(super) fn offsets_to_indices(site: &mut Site) -> Made {
     let (offsets, windows) = (site.input()?, Windows::new(site, &site.ints("input_size")?)?);
     site.define(move |b, at| {
-        let offset = offsets.read(b, at);
-        let corner =
-            flatten(&windows.place(at, &vec![Index::default(); windows.image.len()]), &windows.image);
-        let (mut rest, mut index, mut step) = (b.cast(offset, Ty::I32), b.position(corner), 1_i64);
-        for dim in (0..windows.image.len()).rev() {
-            let (size, before) = (b.number(rest, windows.kernel[dim] as f64), rest);
-            rest = b.helper("floored_quotient", &[rest, size]);
-            let whole = b.infix("*", rest, size);
-            let within = if dim == 0 { before } else { b.infix("-", before, whole) };
-            let (within, distance) =
-                (b.cast(within, Ty::I64), b.integer(step.wrapping_mul(windows.dilation[dim])));
-            let moved = b.infix("*", within, distance);
-            (index, step) = (b.infix("+", index, moved), step.wrapping_mul(windows.image[dim]));
+        // As an index, it is divided by a multiplication.
+        let (offset, reach) = (offsets.read(b, at), 1 << (8 * offsets.dtype.size()).min(29));
+        let offset = b.cast(offset, Ty::I64);
+        let raised = b.with_number("+", offset, reach as f64);
+        let (mut rest, mut within) = (b.index(raised, 2 * reach, Bounds::Clamped).offset(-reach), Vec::new());
+        for &size in windows.kernel[1..].iter().rev() {
+            within.insert(0, rest.modulo(size));
+            rest = rest.divided(size);
         }
-        index
+        within.insert(0, rest);
+        b.position(flatten(&windows.place(at, &within), &windows.image))
     })
 }

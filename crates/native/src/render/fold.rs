@@ -24,12 +24,8 @@ struct Pass<'a> {
 /// Neighbouring columns, and whether they are the thread's own. If not, they are still safe to read.
 type Chunk = (Vec<Index>, Id);
 
-fn row_lanes(domain: &Domain, shape: &FoldShape) -> i64 {
-    if domain.is_across() { shape.lanes } else { 1 }
-}
-
 pub(super) fn blocks(domain: &Domain, shape: &FoldShape) -> i64 {
-    ceil_div(domain.rows / row_lanes(domain, shape), shape.row_threads) * domain.splits
+    ceil_div(domain.rows / shape.row_lanes, shape.row_threads) * domain.splits
 }
 
 /// `index` if it is below `size`, and whether it is.
@@ -45,7 +41,7 @@ fn clamped(w: &mut Writer, index: &Index, size: i64) -> (Index, Id) {
 /// For the block whose number is `item`.
 pub(super) fn write(w: &mut Writer, nest: &Nest, domain: &Domain, shape: &FoldShape, is_needed: &[bool]) {
     let FoldShape { row_threads, column_threads, .. } = *shape;
-    let (lanes, block) = (row_lanes(domain, shape), w.variable(blocks(domain, shape), "item"));
+    let (lanes, block) = (shape.row_lanes, w.variable(blocks(domain, shape), "item"));
     let row_blocks = blocks(domain, shape) / domain.splits;
     // Neighbours in memory go to neighbouring threads and blocks.
     let (row_thread, column_thread, row_block, split) = match domain.is_across() {
@@ -76,12 +72,8 @@ pub(super) fn write(w: &mut Writer, nest: &Nest, domain: &Domain, shape: &FoldSh
 }
 
 impl Pass<'_> {
-    fn column_lanes(&self) -> i64 {
-        self.shape.lanes / self.rows.len() as i64
-    }
-
     fn vectors(&self) -> i64 {
-        self.domain.columns / self.column_lanes()
+        self.domain.columns / self.shape.column_lanes
     }
 
     fn chunks(&self, w: &mut Writer, first: &Index, are_all_inside: bool) -> Vec<Chunk> {
@@ -92,7 +84,9 @@ impl Pass<'_> {
                 w.variable(if are_all_inside { self.vectors() } else { high.max(low) + 1 }, &text);
             let (vector, is_inside) = clamped(w, &unchecked, self.vectors());
             (
-                (0..self.column_lanes()).map(|lane| vector.times(self.column_lanes()).offset(lane)).collect(),
+                (0..self.shape.column_lanes)
+                    .map(|lane| vector.times(self.shape.column_lanes).offset(lane))
+                    .collect(),
                 is_inside,
             )
         };

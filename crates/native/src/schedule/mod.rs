@@ -4,6 +4,7 @@ mod cuts;
 mod nest;
 mod task;
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use self::cuts::Cuts;
@@ -141,26 +142,38 @@ impl Scheduler<'_> {
         let mut after: BTreeSet<usize> = writers_of(Role::Kept).chain(barriers.iter().copied()).collect();
         let closed = &self.ancestors(&after) | &barriers;
 
-        let open = (0..self.nests.len()).rev().take(LOOKBACK).filter(|number| !closed.contains(number));
-        let (producers, others): (Vec<usize>, Vec<usize>) = open.partition(|number| after.contains(number));
         let domain = task.reduction(self.tensors).map(|reduction| reduction.domain.clone());
-        let siblings = others.into_iter().filter(|&number| {
+        let is_large = |id: &TensorId| 2 * self.tensors[*id].layout.count() >= count;
+        let is_turned = domain.is_none()
+            && loads.iter().any(|(id, address)| is_large(id) && task.strides_through(address));
+        let depth = after.iter().map(|&number| self.nests[number].depth + 1).max().unwrap_or(0);
+        // The lower the better: a producer, then a nest that touches the same data, then one that runs anyway.
+        let rank = |number: usize| {
             let nest = &self.nests[number];
-            let mut shared = nest.reads.intersection(&reads);
-            (domain.is_some() && nest.domain == domain)
-                || shared.any(|&id| 2 * self.tensors[id].layout.count() >= count)
+            let inlined = nest.inlined.intersection(self.cuts.inlined(task.source));
+            let shares = nest.reads.intersection(&reads).chain(inlined).any(is_large);
+            let suits = domain.is_some() || nest.domain.is_some() || nest.is_turned == is_turned;
+            let kind = match () {
+                () if after.contains(&number) => 0,
+                () if domain.is_some() && nest.domain == domain && nest.depth <= depth => 1,
+                () if shares && suits => 2,
+                () if nest.depth == depth && nest.count == count && nest.is_turned == is_turned => 3,
+                () => return None,
+            };
+            Some((kind, nest.depth.abs_diff(depth), nest.domain.is_none(), Reverse(number)))
+        };
+        let open = (0..self.nests.len()).rev().take(LOOKBACK).filter(|number| !closed.contains(number));
+        let ranked: BTreeSet<_> = open.filter_map(rank).collect();
+        let joined = ranked.into_iter().find_map(|(.., Reverse(number))| {
+            Some((number, self.fitted(&task, &loads, &self.nests[number])?))
         });
-        let joined = producers
-            .into_iter()
-            .chain(siblings)
-            .find_map(|number| Some((number, self.fitted(&task, &loads, &self.nests[number])?)));
         let number = match joined {
             Some((number, fitted)) => {
                 task = fitted;
                 number
             }
             None => {
-                self.nests.push(Nest { count, ..Nest::default() });
+                self.nests.push(Nest { count, is_turned, ..Nest::default() });
                 self.nests.len() - 1
             }
         };
@@ -169,7 +182,9 @@ impl Scheduler<'_> {
         if !matches!(self.tensors[task.home].recipe, Recipe::Input(_)) {
             self.writers[task.home].push(number);
         }
+        let depth = after.iter().map(|&earlier| self.nests[earlier].depth + 1).max().unwrap_or(0);
         let nest = &mut self.nests[number];
+        nest.depth = nest.depth.max(depth);
         nest.domain = nest.domain.take().or(domain);
         nest.after.extend(after);
         nest.reads.extend(reads);

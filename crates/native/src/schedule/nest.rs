@@ -17,6 +17,10 @@ pub(crate) struct Nest {
     /// The tensors that are not inlined which its tasks read, its own included.
     pub(super) reads: BTreeSet<TensorId>,
     pub(super) inlined: BTreeSet<TensorId>,
+    /// Whether its first task transposes.
+    pub(super) is_turned: bool,
+    /// About how many launches come before it.
+    pub(super) depth: usize,
     /// The nests that must have ended before it starts.
     pub(super) after: BTreeSet<usize>,
 }

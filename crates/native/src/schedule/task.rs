@@ -1,7 +1,7 @@
 //! One tensor to compute, and where it goes.
 
 use crate::builder::Builder;
-use crate::index::{Index, unflatten};
+use crate::index::{Atom, Index, unflatten};
 use crate::layout::Layout;
 use crate::scalar::Id;
 use crate::tensor::{Recipe, Reduction, Tensor, TensorId};
@@ -51,6 +51,14 @@ impl Task {
             Recipe::Scatter(scatter) => scatter.updates.shape.clone(),
             _ => self.layout.shape.clone(),
         }
+    }
+
+    /// Whether `address`, in terms of a variable for each dimension, jumps from one element to the next.
+    pub(super) fn strides_through(&self, address: &Index) -> bool {
+        address.terms.iter().any(|(atom, factor)| {
+            matches!(atom, Atom::Variable { number, .. } if self.order.last() == Some(number))
+                && factor.abs() >= 8
+        })
     }
 
     /// The element at `at`. Of a reduction, only the value that is folded means anything.
