@@ -16,7 +16,7 @@ fn corpus() -> Scratch {
     let point = |id: &str, size: u64| json!({"shape_hash": id, "inputs": [[[size], "f32"]]});
     let factoring = region("x", "y = aten.linalg_qr.default(x); return y", "");
     let folders = [
-        ("add_a", adding("1", 1), vec![point("a1", 4096), point("a2", 8192)]),
+        ("add_a", adding("1", 1), vec![point("a1", 1 << 16), point("a2", 1 << 17)]),
         ("qr_b", factoring, vec![point("b1", 8)]),
     ];
     for (dir, program, points) in folders {
