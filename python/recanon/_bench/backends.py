@@ -73,6 +73,38 @@ def inductor(job: dict[str, Any], device: str, options: dict[str, Any]) -> tuple
     return (lambda arguments: compiled(*[arguments[position] for position in positions])), facts
 
 
+def native(job: dict[str, Any], device: str, specialize: bool) -> tuple[Function, dict[str, Any]]:
+    from .._native.layout import addresses_storage, describe
+    from .._native.planner import Refused
+    from .._native.program import compile_graph
+    from .._native.targets import target_for
+
+    target, passed = target_for(torch.device(device)), job["passed"]
+    described = [{**it, "device": "meta"} for it in job["arguments"]]
+    placeholders = memory.views(described, memory.placeholders(described))
+    try:
+        layouts = describe([placeholders[position] for position in passed], addresses_storage(job["source"]))
+        (program,) = compile_graph(job["source"], layouts, target, specialize=specialize)
+    except Refused as refusal:
+        raise Unsupported(str(refusal)) from refusal
+    on_host = [at for at in passed if job["arguments"][at].get("device", device) != device]
+    # Copied once, since a CUDA graph cannot hold a copy from the host.
+    copied: dict[int, torch.Tensor] = {}
+
+    def run(arguments: list[Any]) -> Any:
+        if not copied:
+            for at in on_host:
+                moved = [{**job["arguments"][at], "device": device}]
+                copied[at] = memory.views(moved, memory.placeholders(moved))[0].copy_(arguments[at])
+        outputs = program.run([copied.get(at, arguments[at]) for at in passed])
+        for at in {passed[position] for position in program.mutated} & copied.keys():
+            arguments[at].copy_(copied[at])
+        return outputs
+
+    is_cached = all(launch["cached"] for launch in program.launches)
+    return run, {"kernels": len(program.launches), "is_cached": is_cached}
+
+
 def oracle(job: dict[str, Any], device: str) -> Function:
     """Of the functions registered for this point, one for this hardware; else one for any point."""
     registered: list[tuple[str | None, str | None, Callable[..., Any], dict[str, Any]]] = []

@@ -17,12 +17,14 @@ class Point:
         self.mapping: memory.Mapping | None = None
         self.timed: Callable[[], object] | None = None
 
-    def compile(self, options: dict[str, Any]) -> dict[str, Any]:
+    def compile(self, options: dict[str, Any], specialize: bool) -> dict[str, Any]:
         """Needs no real tensor, so many workers can do it while another has the device."""
         started = time.perf_counter()
         facts: dict[str, Any] = {}
         if self.backend == "inductor":
             self.function, facts = backends.inductor(self.job, self.timer.device, options)
+        elif self.backend == "native":
+            self.function, facts = backends.native(self.job, self.timer.device, specialize)
         elif self.backend == "oracle":
             self.function = backends.oracle(self.job, self.timer.device)
         else:

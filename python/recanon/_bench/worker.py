@@ -62,7 +62,7 @@ class Worker:
 
         if step == "compile":
             self.point = Point(request, self.settings["backend"], self.timer)
-            return self.point.compile(self.options)
+            return self.point.compile(self.options, self.settings.get("specialize", False))
         assert self.point is not None
         if step == "run":
             return self.point.run(request, self.settings["verify"])

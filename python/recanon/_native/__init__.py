@@ -1,0 +1,1 @@
+"""Runs the kernels of the native compiler on PyTorch's tensors."""
