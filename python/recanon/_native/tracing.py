@@ -1,0 +1,82 @@
+"""Turns a call of a Python function into the source of a graph."""
+
+from __future__ import annotations
+
+import functools
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch._decomp import core_aten_decompositions, get_decompositions
+from torch.fx.experimental.proxy_tensor import make_fx
+
+aten = torch.ops.aten
+
+# Core operators that are made of simpler ones.
+_COMPOSITE: list[Any] = [
+    aten._native_batch_norm_legit_functional,
+    aten._native_batch_norm_legit_no_training,
+    aten._native_batch_norm_legit.no_stats,
+    aten.linalg_vector_norm,
+    aten.native_batch_norm,
+    aten.native_group_norm,
+    aten.native_layer_norm,
+]
+# The compiler has these, and is quicker or more exact with them than with their parts.
+_KEPT = [aten.all, aten.glu, aten.leaky_relu, aten.select_scatter, aten.silu, aten.tril, aten.triu]
+
+
+class Graph(NamedTuple):
+    source: str
+    # The tensors that the function found elsewhere than in its arguments. They follow those.
+    captured: list[torch.Tensor]
+
+
+@functools.cache
+def _decompositions() -> dict[Any, Any]:
+    table: dict[Any, Any] = {**core_aten_decompositions(), **get_decompositions(_COMPOSITE)}
+    table[aten.fill.Scalar] = lambda x, value: torch.full_like(x, value)
+    table[aten.fill.Tensor] = lambda x, value: aten.copy(x, value)
+    for arange in (aten.arange.default, aten.arange.start):
+        table[arange] = lambda *ends, **options: aten.arange.start_step(*(0, *ends)[-2:], 1, **options)
+    return {op: parts for op, parts in table.items() if op.overloadpacket not in _KEPT}
+
+
+def _graph_of(function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> torch.fx.GraphModule:
+    with torch.no_grad():
+        tracer = make_fx(function, _decompositions(), "fake", _allow_non_fake_inputs=True)
+        return tracer(*[tensor.detach() for tensor in tensors])
+
+
+def _with_tensors_as_inputs(module: torch.fx.GraphModule) -> tuple[torch.fx.GraphModule, list[torch.Tensor]]:
+    graph = torch.fx.Graph()
+    captured: list[torch.Tensor] = []
+    copies = {node: graph.placeholder(node.name) for node in module.graph.find_nodes(op="placeholder")}
+    attributes = [(node, getattr(module, node.target)) for node in module.graph.find_nodes(op="get_attr")]
+    numbers = []
+    placeholders: dict[int, torch.fx.Node] = {}
+    for node, tensor in attributes:
+        if tensor.dim() == 0 and all(user.target == aten.lift_fresh_copy.default for user in node.users):
+            # A Python number that PyTorch wrapped, and that need not be copied to a GPU.
+            numbers.append((node, tensor))
+        elif id(tensor) in placeholders:
+            copies[node] = placeholders[id(tensor)]
+        else:
+            copies[node] = placeholders[id(tensor)] = graph.placeholder(f"captured{len(captured)}")
+            captured.append(tensor)
+    for node, tensor in numbers:
+        options = {"dtype": tensor.dtype, "device": tensor.device}
+        copies[node] = graph.call_function(aten.full.default, ([], tensor.item()), options)
+    graph.output(graph.graph_copy(module.graph, copies))
+    return torch.fx.GraphModule({}, graph), captured
+
+
+def trace(function: Callable[..., list[torch.Tensor]], tensors: Sequence[torch.Tensor]) -> Graph:
+    """No value is read or changed. Updates in place become one `copy_` into each input, at the end."""
+    module, captured = _with_tensors_as_inputs(_graph_of(function, tensors))
+    # A second pass, since decompositions write in place too.
+    graph = _graph_of(torch.func.functionalize(module), [*tensors, *captured]).graph
+    graph.eliminate_dead_code()
+    forward = graph.python_code("self").src.strip()
+    return Graph(f"class Repro(torch.nn.Module):\n{textwrap.indent(forward, '    ')}\n", captured)
