@@ -78,3 +78,13 @@ def sample(tmp_path_factory):
     corpus = tmp_path_factory.mktemp("sample") / "repros"
     recanon("canonicalize", "--aten-dir", ROOT / "sample/captures", "--out-dir", corpus)
     return corpus
+
+
+@pytest.fixture(params=["cpu", "emulated", "cuda"])
+def device(request):
+    """Where native kernels run. `emulated` is their CUDA source, on the CPU."""
+    import torch
+
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+    return request.param

@@ -1,0 +1,219 @@
+"""`@recanon.native`."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import recanon
+import torch
+import torch.nn.functional as F
+from conftest import ROOT
+from recanon._native import planner, program
+from torch.testing import assert_close
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+def place(request):
+    torch.manual_seed(0)
+    with torch.device(request.param):
+        yield request.param
+
+
+@pytest.fixture
+def planned(monkeypatch):
+    """For each request to the compiler, the ids of its kernels."""
+    requests = []
+
+    def plan(request):
+        programs = planner.plan(request)
+        requests.append([launch["id"] for launch in programs[0]["launches"]])
+        return programs
+
+    monkeypatch.setattr(program, "plan", plan)
+    return requests
+
+
+def scaled_sum(x, y, scale=1.5):
+    return x * scale + y
+
+
+def test_importing_and_decorating_need_no_pytorch():
+    code = (
+        "import recanon, sys; recanon.native(abs); sys.exit('torch' in sys.modules or 'numpy' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-B", "-c", code], cwd=ROOT / "python").returncode == 0
+
+
+def test_common_functions_are_decomposed(place):
+    def block(x, weight):
+        images = x.view(2, 4, 3, 4)
+        return {
+            "norms": (F.layer_norm(x, [16], weight, weight), F.rms_norm(x, [16]), F.normalize(x)),
+            "images": (F.group_norm(images, 2), F.batch_norm(images, weight[:4], weight[4:8].abs())),
+            "softmax": [x.softmax(-1), x.log_softmax(1), x.logsumexp(1)],
+            "activations": [F.gelu(x), F.silu(x), F.softplus(x), F.hardswish(x), 1 - x.square()],
+            "statistics": [x.mean(), x.std(1), x.var(1), F.mse_loss(x, x * weight)],
+            "made": torch.stack([x, torch.ones_like(x)]) + torch.arange(16) + torch.zeros(16),
+            "picked": x[1:, ::2].T.contiguous().to(torch.float16),
+            "others": (None, 3, x.shape[0]),
+        }
+
+    x, weight = torch.randn(6, 16), torch.randn(16)
+    assert_close(recanon.native(block)(x, weight=weight), block(x, weight), check_stride=True)
+
+
+def test_updates_in_place_reach_the_arguments(place):
+    def step(weight, momentum, gradient):
+        momentum.mul_(0.9).add_(gradient)
+        weight -= 0.1 * momentum
+        weight[0] = 0
+        return weight
+
+    ours = [torch.randn(5, 8), torch.randn(5, 16)[:, 1::2], torch.randn(5, 8)]
+    theirs, compiled = [it.clone() for it in ours], recanon.native(step)
+    for _ in range(2):
+        version = ours[0]._version
+        assert_close(compiled(*ours), step(*theirs))
+        assert_close(ours, theirs)
+        assert ours[0]._version > version
+    with pytest.raises(recanon.RecanonError, match="overlaps"):
+        compiled(ours[0], ours[1], ours[0])
+
+
+def test_a_signature_is_compiled_once(place, planned):
+    compiled = recanon.native(scaled_sum)
+    for rows, scale in [(40, 1.5), (40, 1.5), (56, 1.5), (56, 0.3)]:
+        x, y = torch.randn(rows, 64), torch.randn(64)
+        assert_close(compiled(x, y, scale), scaled_sum(x, y, scale))
+    assert len(planned) == 3 and planned[0] == planned[1] == planned[2]
+
+
+def test_other_layouts_do_not_share_a_wrong_kernel(place):
+    compiled, y, long = recanon.native(scaled_sum), torch.randn(3, 4), torch.randn(40)
+    rows = [torch.randn(1, 4), torch.randn(3, 4), torch.randn(4, 3).T, torch.randn(4).expand(3, 4)]
+    for x in [*rows, long[1:13].view(3, 4), long[4:16].view(3, 4), y, y.double(), y[:, :1], y[:0, None]]:
+        assert_close(compiled(x, y), scaled_sum(x, y), check_stride=x.numel() > 0)
+
+
+def test_scalars_that_python_calls_equal_are_told_apart():
+    compiled, x = recanon.native(lambda x, scale: x * scale), torch.arange(1, 9)
+    assert [compiled(x, scale).dtype for scale in (1, 1.0)] == [torch.int64, torch.float32]
+    assert [compiled(x, scale).signbit().all() for scale in (0.0, -0.0)] == [False, True]
+
+
+def test_offsets_into_storage_are_those_of_the_call():
+    def window(x):
+        return x.as_strided([4], [3], 2) + x
+
+    compiled, whole = recanon.native(window), torch.randn(64)
+    for x in (whole[:4], whole[21:25]):
+        assert_close(compiled(x), window(x))
+
+
+def test_tensors_from_elsewhere_are_read_on_each_call(place):
+    inner = recanon.native(torch.nn.LayerNorm(8))
+    outer, x = recanon.native(lambda x: inner(x) * torch.tensor([2.0] * 8)), torch.randn(3, 8)
+    with torch.no_grad():
+        for _ in range(2):
+            inner.__wrapped__.bias += 1
+            assert_close(outer(x), inner.__wrapped__(x) * 2)
+
+
+def test_arrays_keep_the_rules_of_numpy():
+    def standardize(x, counts, scale):
+        centred = x - x.mean(axis=1, keepdims=True)
+        x[:, 0] += 1
+        return np.where(centred > 0, np.exp(-centred), 0) / x.std() * scale, counts / 2, np.sum(x), x.max(1)
+
+    ours = np.random.default_rng(0).normal(size=(5, 8)).astype(np.float32)
+    theirs, counts = ours.copy(), np.broadcast_to(np.arange(8), (5, 8))
+    results = recanon.native(standardize)(ours, counts, np.float32(3))
+    for result, expected in zip(results, standardize(theirs, counts, np.float32(3)), strict=True):
+        assert type(result) is type(expected)
+        np.testing.assert_allclose(result, expected, rtol=1e-5, strict=True)
+    np.testing.assert_array_equal(ours, theirs)
+
+
+def double(x):
+    x *= 2
+
+
+def test_an_array_that_must_be_copied_warns_once_and_is_written_back():
+    compiled, x = recanon.native(double), np.arange(8.0)
+    with pytest.warns(UserWarning, match="has to copy") as caught:
+        assert compiled(x[::-2]) is compiled(x[::-2]) is None
+    assert [it.filename for it in caught] == [__file__]
+    assert x.tolist() == [0, 4, 2, 12, 4, 20, 6, 28]
+    x.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        compiled(x[::2])
+
+
+def test_what_cannot_be_done_is_said():
+    x = torch.randn(4, 4)
+    with pytest.raises(recanon.RecanonError, match="aten.mm"):
+        recanon.native(lambda x: x @ x)(x)
+    with pytest.raises(recanon.RecanonError, match="numpy.polyval"):
+        recanon.native(lambda x: np.polyval(x, x))(x.numpy())
+    with pytest.raises(recanon.RecanonError, match="no gradients"):
+        recanon.native(scaled_sum)(x, x.clone().requires_grad_())
+    with pytest.raises(IndexError):
+        recanon.native(lambda x, index: x[index])(x, torch.tensor([4]))
+    with pytest.raises(ValueError, match="tpu"):
+        recanon.native(target="tpu")
+
+
+def test_threads_forks_and_a_dead_compiler():
+    compiled = recanon.native(target="cpu")(scaled_sum)
+
+    def is_right(rows):
+        x = torch.randn(rows, 8)
+        return torch.equal(compiled(x, x), scaled_sum(x, x))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(is_right, range(2, 10)))
+
+    def plan_in_the_child():
+        request = {"source": "class Repro:\n def forward(self, x):\n  return x", "inputs": [[[2], "f32"]]}
+        os._exit(len(planner.plan({**request, "target": "cpu"})) - 1)
+
+    child = multiprocessing.get_context("fork").Process(target=plan_in_the_child)
+    child.start()
+    assert is_right(10)
+    child.join()
+    assert child.exitcode == 0
+    planner._child.process.kill()
+    planner._child.process.wait()
+    assert is_right(11)
+
+
+@needs_gpu
+def test_a_call_follows_the_stream_into_a_cuda_graph():
+    compiled, x = recanon.native(lambda x: x.softmax(0)), torch.randn(3000, 40, device="cuda")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        assert ThreadPoolExecutor(1).submit(compiled, x).result().is_cuda
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = compiled(x)
+    x.normal_()
+    graph.replay()
+    assert_close(result, x.softmax(0))
+
+
+@needs_gpu
+@pytest.mark.parametrize("home, target", [("cpu", "cuda"), ("cuda", "cpu")])
+def test_tensors_are_copied_to_the_target_and_back_with_one_warning(home, target):
+    compiled = recanon.native(target=target)(lambda x: x.add_(1) * 2)
+    x = torch.zeros(4, 9, device=home)[:, 1::2]
+    with pytest.warns(UserWarning, match="has to copy") as caught:
+        results = compiled(x), compiled(x)
+    assert len(caught) == 1
+    assert_close((*results, x), tuple(torch.full_like(x, value) for value in (2, 4, 2)))

@@ -1,0 +1,49 @@
+"""Whole graphs, compiled natively, against eager PyTorch. `RECANON_SEEDS=100:600` picks other random ones."""
+
+import os
+
+import pytest
+from conftest import RECANON, ROOT, recanon
+from corpus_points import exported, graph_and_inputs
+from native_check import verdicts
+from random_graphs import random_graph
+from recanon._native.planner import Refused
+
+SEEDS = range(*map(int, os.environ.get("RECANON_SEEDS", "0:20").split(":")))
+CAPTURES = ROOT.parent / "shared/data/output"
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_random_graph_matches_eager(seed, device):
+    random_graph(seed).assert_matches_eager(device)
+
+
+def check_patterns(corpus, device, **options):
+    """The share that compiles and gives more than zeros and NaN."""
+    names = sorted(folder.name for folder in (corpus / "canonical").iterdir())
+    wrong, shown = [], 0
+    for name in names:
+        source, inputs = graph_and_inputs(
+            exported(RECANON, corpus, name, **options), "cuda" if device == "cuda" else "cpu"
+        )
+        try:
+            (verdict,) = verdicts(source, inputs, device)
+        except Refused:
+            continue
+        wrong += [f"{name}: {text}" for text in verdict.wrong + verdict.other_strides]
+        shown += verdict.has_evidence
+    assert not wrong, "\n".join(wrong)
+    return shown / len(names)
+
+
+def test_the_sample_matches_eager(sample, device):
+    assert check_patterns(sample, device) == 1
+
+
+@pytest.mark.skipif(not CAPTURES.exists(), reason="the captures are kept beside the checkout")
+def test_captured_models_match_eager_at_small_sizes(tmp_path):
+    corpus = tmp_path / "repros"
+    recanon(
+        "canonicalize", "--aten-dir", CAPTURES / "captures", "--out-dir", corpus, "--group-by", "structure"
+    )
+    assert check_patterns(corpus, "cpu", least_size=2) > 0.9
