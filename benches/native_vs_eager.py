@@ -1,0 +1,265 @@
+"""Checks the native compiler against eager PyTorch, on the first point of each pattern of a corpus.
+
+    python benches/native_vs_eager.py RECANON CORPUS --device cuda --out results.json
+
+Where the GPU's time is short, export and compile on any machine first, and name that folder as the corpus:
+
+    python benches/native_vs_eager.py RECANON CORPUS --prepare DIR
+    python benches/native_vs_eager.py RECANON DIR --seconds 60
+
+tests/eager_reference.py states the tolerance. The status is 1 if a result is wrong or a pattern fails.
+"""
+
+from __future__ import annotations
+
+import argparse
+import ast
+import collections
+import json
+import multiprocessing
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import Any, NamedTuple
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path[:0] = [str(ROOT / "python"), str(ROOT / "tests")]
+
+import philox  # noqa: E402
+import torch  # noqa: E402
+from corpus_points import exported, graph_and_inputs, largest_tensor  # noqa: E402
+from eager_reference import Verdict  # noqa: E402
+from native_check import target_called, verdicts  # noqa: E402
+from recanon._native.layout import addresses_storage, describe  # noqa: E402
+from recanon._native.planner import Refused, plan  # noqa: E402
+from recanon._native.program import compile_graph  # noqa: E402
+
+Result = dict[str, Any]
+FAILURES = ("mismatch", "other strides", "error", "crash", "out of memory")
+DRAWS = re.compile(r"inductor_(random|randint)\.default\((.*)\)")
+MOST_GPU_WORKERS = 10
+
+
+def draw_source(operator: str, *arguments: Any) -> str:
+    """A graph of one random operator, whose seed is the tensor among `arguments`."""
+    listed = ", ".join("seed" if isinstance(it, torch.Tensor) else repr(it) for it in arguments)
+    call = f"torch.ops.prims.inductor_{operator}.default({listed})"
+    return f"class Repro:\n    def forward(self, seed):\n        drawn = {call}\n        return (drawn,)\n"
+
+
+class NativeDraws:
+    """Random values for eager from the operator compiled alone, which tests check. NumPy is slow."""
+
+    def random(self, size: list[int], seed: torch.Tensor, mode: str) -> Any:
+        return self._run(draw_source("random", size, seed, mode), seed.clone())
+
+    def randint(self, low: int, high: int, size: list[int], seed: torch.Tensor) -> Any:
+        return self._run(draw_source("randint", low, high, size, seed), seed.clone())
+
+    def _run(self, source: str, seed: torch.Tensor) -> Any:
+        (program,) = compile_graph(source, describe([seed]), target_called(seed.device.type))
+        return program.run([seed])[0]
+
+
+def module_of(name: str, flags: argparse.Namespace) -> str:
+    if (flags.corpus / "exports").is_dir():
+        return str((flags.corpus / "exports" / f"{name}.py").read_text())
+    return exported(flags.recanon, flags.corpus, name, flags.least_size)
+
+
+def prepare(name: str, flags: argparse.Namespace) -> Result:
+    module = module_of(name, flags)
+    (flags.prepare / "exports" / f"{name}.py").write_text(module)
+    if flags.device == "emulated":
+        return {"status": "prepared"}
+    source, inputs = graph_and_inputs(module, flags.device, "meta")
+    target = {"target": "cpu"}
+    if flags.device == "cuda":
+        target = {"target": "cuda", "arch": flags.arch, "processors": flags.processors}
+    layouts = describe(inputs, addresses_storage(source))
+    plan({"source": source, **layouts.as_request(), **target, "candidates": flags.candidates})
+    seed = torch.empty((), dtype=torch.int64, device="meta")
+    for operator, listed in set(DRAWS.findall(source)):
+        parts = ast.parse(f"[{listed}]", mode="eval").body
+        assert isinstance(parts, ast.List)
+        arguments = [seed if isinstance(it, ast.Name) else ast.literal_eval(it) for it in parts.elts]
+        plan({"source": draw_source(operator, *arguments), **describe([seed]).as_request(), **target})
+    return {"status": "prepared"}
+
+
+def check(name: str, flags: argparse.Namespace) -> Result:
+    module = module_of(name, flags)
+    if flags.max_bytes and 4 * largest_tensor(module) > flags.max_bytes:
+        return {"status": "too large"}
+    source, inputs = graph_and_inputs(module, "cuda" if flags.device == "cuda" else "cpu")
+    draw = philox if flags.device == "emulated" else NativeDraws()
+    return summary(verdicts(source, inputs, flags.device, draw, candidates=flags.candidates))
+
+
+def summary(found: list[Verdict]) -> Result:
+    def listed(field: str) -> list[str]:
+        prefixes = [f"candidate {at}: " * (len(found) > 1) for at in range(len(found))]
+        return [
+            prefix + text for prefix, it in zip(prefixes, found, strict=True) for text in getattr(it, field)
+        ]
+
+    first, wrong, strides = found[0], listed("wrong"), listed("other_strides")
+    facts = {
+        "programs": len(found),
+        "edges": max(it.edges for it in found),
+        "needed_float64": any(it.needed_float64 for it in found),
+        "blank_results": first.blank,
+        "uninitialised_results": first.uninitialised,
+    }
+    if wrong or strides:
+        return {
+            "status": "mismatch" if wrong else "other strides",
+            "reason": "; ".join(wrong + strides),
+            **facts,
+        }
+    if not first.has_evidence:
+        return {"status": "uninitialised" if first.uninitialised else "only zeros and NaN", **facts}
+    return {"status": "match, but for rounding edges" if facts["edges"] else "match", **facts}
+
+
+def work(connection: Connection, flags: argparse.Namespace, peers: int) -> None:
+    on_gpu = flags.device == "cuda" and not flags.prepare
+    torch.set_num_threads(max(len(os.sched_getaffinity(0)) // peers, 1))
+    while name := connection.recv():
+        started = time.perf_counter()
+        try:
+            result = prepare(name, flags) if flags.prepare else check(name, flags)
+        except Refused as refusal:
+            result = {"status": "refused", "reason": str(refusal)}
+        except Exception as error:
+            reason = f"{type(error).__name__}: {error}"
+            is_memory = "out of memory" in reason.lower() or "can't allocate" in reason
+            result = {"status": "out of memory" if is_memory else "error", "reason": reason}
+        # After a fault, this process cannot use the GPU again.
+        is_usable = not on_gpu or share_the_gpu(peers, result["status"] == "out of memory")
+        connection.send(({**result, "seconds": round(time.perf_counter() - started, 3)}, is_usable))
+        if not is_usable:
+            return
+
+
+def share_the_gpu(peers: int, is_short: bool) -> bool:
+    try:
+        torch.cuda.current_stream().query()
+        fair_share = torch.cuda.get_device_properties().total_memory // (2 * peers)
+        if is_short or torch.cuda.memory_reserved() > fair_share:
+            torch.cuda.empty_cache()
+    except RuntimeError:
+        return False
+    return True
+
+
+class Busy(NamedTuple):
+    process: Any
+    name: str
+
+
+def results(names: list[str], flags: argparse.Namespace, workers: int, deadline: float) -> Iterator[Result]:
+    """As they come. Workers are forks of this process, which has imported PyTorch and not started CUDA."""
+    waiting, busy = collections.deque(names), dict[Connection, Busy]()
+
+    def assign(connection: Connection, process: Any) -> None:
+        busy[connection] = Busy(process, waiting.popleft())
+        connection.send(busy[connection].name)
+
+    def stop(process: Any) -> None:
+        process.kill()
+        process.join()
+
+    try:
+        while (waiting or busy) and time.monotonic() < deadline:
+            while waiting and len(busy) < workers:
+                ours, theirs = multiprocessing.Pipe()
+                process = multiprocessing.get_context("fork").Process(
+                    target=work, args=(theirs, flags, workers)
+                )
+                process.start()
+                theirs.close()
+                assign(ours, process)
+            ready = wait(busy, 0.2)
+            for connection in [it for it in busy if it in ready]:
+                process, name = busy.pop(connection)
+                try:
+                    result, is_usable = connection.recv()
+                except (EOFError, ConnectionError):
+                    process.join()
+                    result, is_usable = {"status": "crash", "reason": f"status {process.exitcode}"}, False
+                if is_usable and waiting:
+                    assign(connection, process)
+                else:
+                    stop(process)
+                yield {"dir": name, **result}
+    finally:
+        for process, _ in busy.values():
+            stop(process)
+
+
+def parse_flags() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    add = parser.add_argument
+    add("recanon")
+    add("corpus", type=Path, help="a corpus, or a folder from --prepare")
+    add("--device", choices=["cuda", "cpu", "emulated"], default="cuda")
+    add("--every", type=int, default=1, metavar="N", help="only every Nth pattern")
+    add("--only", metavar="NAMES", help="folders or parts of their names, with commas between")
+    add("--workers", type=int, metavar="N")
+    add(
+        "--max-bytes",
+        type=float,
+        metavar="N",
+        help="leave out points with a tensor above this, at 4 an element",
+    )
+    add("--least-size", type=int, metavar="N", help="lower the sizes towards this; 2 is much the quickest")
+    add("--seconds", type=float, default=float("inf"), metavar="LIMIT")
+    add("--candidates", action="store_true", help="check every launch shape of the search")
+    add("--out", type=Path, metavar="FILE", help="gets one JSON object a line, as results come")
+    add("--prepare", type=Path, metavar="DIR", help="only export and compile, into this folder")
+    add("--arch", default="sm_90", help="of the GPU to prepare for")
+    add("--processors", type=int, default=132, help="of the GPU to prepare for")
+    return parser.parse_args()
+
+
+def main() -> int:
+    flags = parse_flags()
+    started = time.monotonic()
+    os.environ["RECANON"] = flags.recanon
+    is_prepared = (flags.corpus / "exports").is_dir()
+    if flags.prepare:
+        (flags.prepare / "exports").mkdir(parents=True, exist_ok=True)
+    if flags.prepare or is_prepared:
+        os.environ["RECANON_CACHE_DIR"] = str((flags.prepare or flags.corpus).resolve() / "cache")
+    listed = (flags.corpus / ("exports" if is_prepared else "canonical")).iterdir()
+    names = sorted(path.name.removesuffix(".py") for path in listed)
+    names = [name for name in names if any(part in name for part in (flags.only or "").split(","))]
+    # By hash, so that a run that is cut short has seen every kind of pattern.
+    names = sorted(names[:: flags.every], key=lambda name: name.rsplit("_", 1)[-1])
+    cores = len(os.sched_getaffinity(0))
+    workers = flags.workers or (min(cores, MOST_GPU_WORKERS) if flags.device == "cuda" else cores)
+
+    statuses = dict.fromkeys(names, "not reached")
+    with open(flags.out or os.devnull, "w", buffering=1) as out:
+        for is_retry in (False, True):
+            todo = [name for name in names if not is_retry or statuses[name] == "out of memory"]
+            for result in results(todo, flags, 1 if is_retry else workers, started + flags.seconds):
+                statuses[result["dir"]] = status = result["status"]
+                print(json.dumps(result), file=out)
+                if "reason" in result and (is_retry or status != "out of memory"):
+                    print(
+                        f"{result['dir']}: {status}: {' '.join(result['reason'].split())[:300]}", flush=True
+                    )
+    counts = collections.Counter(statuses.values())
+    print(f"{len(names)} patterns in {time.monotonic() - started:.0f} s")
+    print("\n".join(f"{count:6} {status}" for status, count in counts.most_common()))
+    return int(any(counts[status] for status in FAILURES))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
