@@ -170,10 +170,6 @@ def results(names: list[str], flags: argparse.Namespace, workers: int, deadline:
         busy[connection] = Busy(process, waiting.popleft())
         connection.send(busy[connection].name)
 
-    def stop(process: Any) -> None:
-        process.kill()
-        process.join()
-
     try:
         while (waiting or busy) and time.monotonic() < deadline:
             while waiting and len(busy) < workers:
@@ -195,11 +191,14 @@ def results(names: list[str], flags: argparse.Namespace, workers: int, deadline:
                 if is_usable and waiting:
                     assign(connection, process)
                 else:
-                    stop(process)
+                    process.kill()
                 yield {"dir": name, **result}
     finally:
         for process, _ in busy.values():
-            stop(process)
+            process.kill()
+        # Only now, since a process takes long to give up a GPU.
+        for process in multiprocessing.active_children():
+            process.join()
 
 
 def parse_flags() -> argparse.Namespace:

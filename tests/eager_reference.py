@@ -292,13 +292,15 @@ class Reference:
                 if not misses.any():
                     return
         count = int(misses.sum())
-        if _is_marked(self.eager[number], "is_edgy") and count <= ours.numel() // ELEMENTS_PER_EDGE:
+        is_edgy = _is_marked(self.eager[number], "is_edgy")
+        if is_edgy and count <= ours.numel() // ELEMENTS_PER_EDGE:
             verdict.edges += count
             return
         first = int(misses.reshape(-1).to(torch.uint8).argmax())
         at = tuple(first // math.prod(ours.shape[dim + 1 :]) % size for dim, size in enumerate(ours.shape))
         if ours.is_floating_point():
             detail = f", float64 {self.wide[number][at].item()}"
+        detail += " (after a comparison that rounding can change)" * is_edgy
         verdict.wrong.append(
             f"{self._name(number)} {_kind(ours)} differs in {count}: "
             f"at {list(at)} ours {ours[at].item()}, eager {theirs[at].item()}{detail}"

@@ -59,6 +59,17 @@ def test_rounding_passes_and_errors_do_not():
     assert verdict_on(variance, lambda x: x.square().mean(1) - x.mean(1).square(), x + 1000).wrong
 
 
+def test_only_a_comparison_of_inexact_values_may_go_the_other_way():
+    def flipped(mask):
+        mask[0] = ~mask[0]
+        return mask
+
+    x = torch.randn(10_000)
+    inexact = verdict_on(["aten.gt.Scalar(aten.tanh.default(x)[...], 0)"], lambda x: flipped(x > 0), x)
+    assert (inexact.edges, inexact.wrong) == (1, [])
+    assert verdict_on(["aten.gt.Scalar(aten.neg.default(x), 0)"], lambda x: flipped(x < 0), x).wrong
+
+
 def test_results_that_show_nothing_are_told_apart():
     x = -torch.ones(4)
     blank = verdict_on(["aten.sqrt.default(x)"], torch.sqrt, x)
