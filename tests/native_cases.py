@@ -146,7 +146,8 @@ def functions(dtype):
         "aten.pow.Scalar(2.5, x)",
         "aten.pow.Scalar(10000, finite)",
     ]
-    return Graph(calls, dict(x=x, y=y, finite=x.nan_to_num(nan, 4, -4)))
+    # Eager's own kernels disagree on these functions at infinity and at -0.
+    return Graph(calls, dict(x=x, y=y, finite=x.nan_to_num(nan, 4, -4) + 0.0))
 
 
 @case(*INTEGERS)

@@ -35,7 +35,9 @@ def random(size: list[int], seed: torch.Tensor, mode: str) -> torch.Tensor:
         values = (np.stack(blocks(int(seed), 0, -(-count // 4)), 1).ravel()[:count] >> 8) * 2.0**-24
     else:
         radius, angle = (word >> 8 for word in blocks(int(seed), 0, count)[:2])
-        values = np.sqrt(-2 * np.log((radius + 1) * 2.0**-24)) * np.cos(2 * np.pi * angle * 2.0**-24)
+        # Kernels hold the angle as a float32, which moves the cosine by more than its own rounding.
+        angle = np.float32(2 * np.pi) * (angle * 2.0**-24).astype(np.float32)
+        values = np.sqrt(-2 * np.log((radius + 1) * 2.0**-24)) * np.cos(angle.astype(np.float64))
     return torch.from_numpy(values).float().view(size).to(seed.device)
 
 
