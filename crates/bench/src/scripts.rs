@@ -7,7 +7,7 @@ use std::{fs, io};
 use tempfile::TempDir;
 
 macro_rules! files {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../python/recanon/_bench/", $name)))),*] };
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../python/recanon/", $name)))),*] };
 }
 
 const PACKAGE: &str = "recanon_bench";
@@ -17,22 +17,33 @@ pub(crate) struct Scripts(TempDir);
 impl Scripts {
     pub(crate) fn unpack() -> io::Result<Scripts> {
         let folder = tempfile::Builder::new().prefix("recanon-").tempdir()?;
-        fs::create_dir(folder.path().join(PACKAGE))?;
         let package = files![
-            "__init__.py",
-            "backends.py",
-            "memory.py",
-            "point.py",
-            "timing.py",
-            "verify.py",
-            "worker.py"
+            "_binary.py",
+            "_bench/backends.py",
+            "_bench/memory.py",
+            "_bench/point.py",
+            "_bench/timing.py",
+            "_bench/verify.py",
+            "_bench/worker.py",
+            "_native/layout.py",
+            "_native/planner.py",
+            "_native/program.py",
+            "_native/targets.py"
         ];
+        for inside in ["", "_bench", "_native"].map(|name| folder.path().join(PACKAGE).join(name)) {
+            fs::create_dir(&inside)?;
+            fs::write(inside.join("__init__.py"), "")?;
+        }
         package
             .iter()
             .try_for_each(|(name, text)| fs::write(folder.path().join(PACKAGE).join(name), text))?;
         // Scripts, unlike `-c` and `-m`, do not import from the working directory, which may be PyTorch's source.
-        fs::write(folder.path().join("work.py"), format!("from {PACKAGE}.worker import main\n\nmain()\n"))?;
-        files!["cluster.py"].iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
+        fs::write(
+            folder.path().join("work.py"),
+            format!("from {PACKAGE}._bench.worker import main\n\nmain()\n"),
+        )?;
+        let [(_, cluster)] = files!["_bench/cluster.py"];
+        fs::write(folder.path().join("cluster.py"), cluster)?;
         Ok(Scripts(folder))
     }
 

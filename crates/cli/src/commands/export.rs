@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use recanon_emit::ExportOptions;
 use recanon_ir::{Device, Graph, Inputs};
 use serde_json::json;
@@ -16,6 +16,9 @@ pub(crate) struct Args {
     /// The file to write [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Other sizes for the symbols of the point's shape family, in the order of `recanon show`
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    sizes: Vec<u64>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -69,7 +72,19 @@ impl Subject {
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
-    let (point, status) = args.subject.read(args.out.as_deref())?;
+    let (mut point, status) = args.subject.read(args.out.as_deref())?;
+    if !args.sizes.is_empty() {
+        let family = recanon_analysis::shape_family(&point.graph, &point.inputs);
+        let resized = family.resize(&point.graph, &point.inputs, &args.sizes);
+        (point.graph, point.inputs) = resized.with_context(|| {
+            format!(
+                "{}: the sizes {:?} do not suit it; its own are {:?}",
+                point.pattern,
+                args.sizes,
+                family.sizes()
+            )
+        })?;
+    }
     let source = recanon_emit::export(&point.graph, &point.inputs, &point.options);
     if let Some(out) = &args.out {
         files::write(out, &source)?;

@@ -107,7 +107,7 @@ impl<'a, 'k> Writer<'a, 'k> {
     /// A variable in `0..size` that the caller declares, and its name.
     pub(super) fn undeclared(&mut self, size: i64) -> (Index, String) {
         self.kernel.needs_width |= size > i32::MAX.into();
-        let name = self.fresh("i");
+        let name = self.fresh("k");
         (Index::variable(self.names, size), name)
     }
 
@@ -145,7 +145,7 @@ impl<'a, 'k> Writer<'a, 'k> {
 
     fn atom(&mut self, atom: &Atom) -> String {
         match atom {
-            Atom::Variable { number, .. } => format!("i{number}"),
+            Atom::Variable { number, .. } => format!("k{number}"),
             Atom::Data { value, .. } => format!("(idx){}", self.value(*value)),
             Atom::Digit(digit) => {
                 let (of, is_small) = (self.index(&digit.of), digit.of.range().1 <= i32::MAX.into());

@@ -99,7 +99,13 @@ fn indexed(call: &Call) -> Result<(Vec<u64>, Vec<u64>)> {
 
 pub(crate) fn index(call: &Call) -> Result {
     let (shape, strides) = indexed(call)?;
-    layout::following(call.input()?.dtype(), shape, &[strides])
+    let dtype = call.input()?.dtype();
+    // The masked form ends in `masked_fill`.
+    if call.has("mask") {
+        layout::contiguous(dtype, shape)
+    } else {
+        layout::following(dtype, shape, &[strides])
+    }
 }
 
 pub(crate) fn index_put(call: &Call) -> Result {
