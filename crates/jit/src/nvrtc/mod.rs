@@ -64,7 +64,7 @@ impl Nvrtc {
 
 fn options(library: &Library, architecture: &str) -> Vec<String> {
     let target = format!("--gpu-architecture={architecture}");
-    let mut options = vec![target.as_str(), "--std=c++17", "--fmad=false", "-default-device"];
+    let mut options = vec![target.as_str(), "--std=c++17", "--fmad=false", "-default-device", "-w"];
     // Leaves out the declarations of textures and of the device runtime, which would be parsed for every kernel.
     options.extend((library.version >= (12, 4)).then_some("--minimal"));
     // Its own cache would start the driver, and make a cold compile look faster than it is.

@@ -4,7 +4,7 @@
   HELPER T floored_quotient_##T(T a, T b) { \
     if (b == 0) return a / b; \
     const T rest = fmod##f(a, b), whole = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0)); \
-    return whole == 0 ? copysign##f(0, a / b) : floor##f(whole) + (whole - floor##f(whole) > 0.5f); \
+    return whole == 0 ? copysign##f((T)0, a / b) : floor##f(whole) + (whole - floor##f(whole) > 0.5f); \
   }
 FLOORED_QUOTIENT(f32, f)
 FLOORED_QUOTIENT(f64, )
