@@ -152,6 +152,20 @@ impl Sweep {
         self.metadata.insert("complete".into(), is_complete.into());
     }
 
+    /// Notes that the sweep, with all its shards, is to have at least so many points.
+    pub fn expect_points(&mut self, count: u64) {
+        self.metadata.insert("selected".into(), count.max(self.selected()).into());
+    }
+
+    fn selected(&self) -> u64 {
+        self.metadata.get("selected").and_then(Value::as_f64).unwrap_or(0.0) as u64
+    }
+
+    /// Whether it has as many points as were expected.
+    pub fn has_all_points(&self) -> bool {
+        self.entries.len() as u64 >= self.selected()
+    }
+
     /// The numbers of points that were measured, that failed, and that the backend had nothing for.
     pub fn counts(&self) -> [usize; 3] {
         tally(self.entries.values().map(Entry::status))
@@ -207,6 +221,7 @@ impl Sweep {
             }
         }
         self.set_complete(self.is_complete() && other.is_complete());
+        self.expect_points(other.selected());
         self.earlier_seconds += other.earlier_seconds;
         other.metadata.into_iter().for_each(|(key, value)| _ = self.metadata.entry(key).or_insert(value));
         other.machines.iter().for_each(|machine| self.add_machine(machine));

@@ -82,6 +82,7 @@ fn flags_select_points() {
         bench(&scratch, flags, 0);
         assert_eq!(points(&scratch.json("sweep.json")), expected, "{flags}");
     }
+    assert!(bench(&scratch, "--set set.json -o set.json", 2).contains("would replace the set"));
     scratch.write("set.json", r#"["mul_b", "gone"]"#);
     assert!(bench(&scratch, "--set set.json", 1).contains("gone"));
     scratch.write("set.json", r#"[{"shape": "a1"}]"#);
@@ -123,6 +124,9 @@ fn shards_merge_into_the_whole() {
     let all = scratch.json("all.json");
     assert_eq!((points(&all).as_str(), &all["_metadata"]["note"]), ("a1 a2 a3 c1 b1", &json!("ours")));
     assert_eq!((&all["__summary__"]["ok"], &all["__summary__"]["points"]["ok"]), (&json!(3), &json!(5)));
+
+    assert!(scratch.run("bench --merge 0.json 2.json -o half.json", 1).stderr.contains("unfinished"));
+    scratch.run("bench --merge 0.json 1.json --model vit", 2);
 
     scratch.edit_json("1.json", |sweep| sweep["_metadata"]["backend"] = "eager".into());
     assert!(

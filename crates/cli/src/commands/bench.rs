@@ -71,7 +71,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<(usize, usize)>,
     /// Measure nothing, and join these files of results into one
-    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["patterns", "resume", "shard"])]
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["patterns", "resume", "shard", "set", "find", "globs", "backend", "verify"])]
     merge: Vec<PathBuf>,
     /// Print the summary as JSON
     #[arg(long)]
@@ -151,10 +151,19 @@ impl Args {
 
 pub(crate) fn run(args: Args) -> Result<Status> {
     args.selection.corpus.protect_from(&args.out)?;
+    let is_the_set = |set: &PathBuf| {
+        set.canonicalize().is_ok_and(|set| args.out.canonicalize().is_ok_and(|out| out == set))
+    };
+    ensure!(
+        !args.selection.set.as_ref().is_some_and(is_the_set),
+        "{}: would replace the set",
+        args.out.display()
+    );
     if !args.merge.is_empty() {
         return Store::merged(&args.merge, &args.out)?.finish(args.json);
     }
     let (mut chosen, reading) = args.selection.choose()?;
+    let selected = chosen.len() as u64;
     if let Some((part, parts)) = args.shard {
         chosen = chosen.into_iter().skip(part).step_by(parts).collect();
     }
@@ -167,6 +176,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         }
     }
     let mut store = Store::open(&args.out, &settings, args.resume)?;
+    store.sweep.expect_points(selected);
     chosen.retain(|point| !store.sweep.has_time(&point.place));
     let (jobs, places) = distinct_jobs(&chosen, &settings, &mut store);
 
@@ -186,7 +196,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         }
         left -= 1;
         bar.inc(1);
-        saved = store.save();
+        saved = std::mem::replace(&mut saved, Ok(())).and(store.save());
         cancelled.fetch_or(saved.is_err(), SeqCst);
     };
     if args.executor == "ray" && !jobs.is_empty() {
@@ -197,7 +207,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     }
     bar.finish_and_clear();
     saved?;
-    store.sweep.set_complete(left == 0);
+    store.sweep.set_complete(left == 0 && (args.shard.is_some() || store.sweep.has_all_points()));
     let status = store.finish(args.json)?;
     Ok(if status == Status::Clean { reading } else { status })
 }

@@ -22,7 +22,7 @@ pub(crate) struct Selection {
     pub(super) corpus: flags::Corpus,
     /// Also the patterns and points of this benchmark set
     #[arg(long, value_name = "FILE")]
-    set: Option<PathBuf>,
+    pub(super) set: Option<PathBuf>,
     #[command(flatten)]
     models: flags::Models,
     /// Only the points that hold this query, as in `recanon find`
@@ -118,7 +118,7 @@ impl Selection {
                 Err(error) if self.patterns.contains(name) => return Err(error),
                 // A set outlives the patterns that it lists.
                 Err(error) => {
-                    ui::error(format_args!("{error:#}"));
+                    ui::error(format_args!("{name} of the set: {error:#}"));
                     status = Status::Findings;
                 }
             }

@@ -38,6 +38,7 @@ impl<'a> Store<'a> {
         for part in &parts[1..] {
             sweep.merge(read(part)?).with_context(|| part.display().to_string())?;
         }
+        sweep.set_complete(sweep.is_complete() && sweep.has_all_points());
         Ok(Store { sweep, path, started: Instant::now() })
     }
 
