@@ -37,6 +37,7 @@ ELEMENTS_PER_EDGE = 5_000
 SAMPLE_SIZE = 1021
 
 SUMS = {"sum", "mean"}
+VARIANCES = {"var", "var_mean"}
 # Operators whose results depend on the order of additions, or on a library's approximations.
 INEXACT = SUMS | {
     "_adaptive_avg_pool2d", "_log_softmax", "_softmax", "_unsafe_index_put",
@@ -177,6 +178,12 @@ class Reference:
     def _in_float64(self, is_shaken: bool) -> list[Any]:
         generator = functools.cache(lambda device: torch.Generator(device).manual_seed(0))
 
+        def noise(size: Tensor, dtype: torch.dtype) -> Tensor:
+            signs = torch.empty_like(size).bernoulli_(generator=generator(size.device)) * 2 - 1
+            return (
+                size.nan_to_num(0, 0, 0) * signs * torch.finfo(torch.promote_types(dtype, torch.float32)).eps
+            )
+
         def step(number: int, name: str, operator: Any, args: Any, kwargs: Any) -> Any:
             dtype, decisions = self.recorded[number]
             args, kwargs = tree_map_only(
@@ -187,6 +194,9 @@ class Reference:
                 has_floats = any(it.is_floating_point() for it in _tensors((args, kwargs)))
                 if not has_floats and args and isinstance(args[0], Tensor):
                     args = (args[0].double(), *args[1:])
+            if is_shaken and name in VARIANCES and dtype is not None:
+                # On the CPU, eager works in float64, and hides what a large mean costs any stable method.
+                args = (args[0] + noise(args[0].abs(), dtype), *args[1:])
             result = operator(*args, **kwargs)
             made = _tensors(result)
             for at, it in enumerate(made):
@@ -196,9 +206,7 @@ class Reference:
                     size = it.abs()
                     if name in SUMS:
                         size = size + operator(args[0].double().square(), *args[1:], **kwargs).sqrt()
-                    signs = torch.empty_like(it).bernoulli_(generator=generator(it.device)) * 2 - 1
-                    precision = torch.finfo(torch.promote_types(dtype, torch.float32)).eps
-                    it.add_(size.nan_to_num(0, 0, 0) * signs, alpha=precision)
+                    it.add_(noise(size, dtype))
             return tree_map_only(Tensor, lambda it: it.double() if it.is_floating_point() else it, result)
 
         return self._run(Copy(self.pristine, is_wide=True), step)

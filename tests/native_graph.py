@@ -55,7 +55,7 @@ class Graph:
         try:
             found = verdicts(self.source(place), moved(self.used.values(), place), device, **options)
         except (RecanonError, KernelFailure, IndexError) as error:
-            return [f"{type(error).__name__}: {error}"]
+            return [f"{type(error).__name__}: {str(error)[:400]}"]
         return list({text: None for verdict in found for text in verdict.wrong + verdict.other_strides})
 
     def describe(self):

@@ -74,6 +74,7 @@ def test_updates_in_place_reach_the_arguments(place):
         momentum.mul_(0.9).add_(gradient)
         weight -= 0.1 * momentum
         weight[0] = 0
+        weight[gradient > 1] = -1
         return weight
 
     ours = [torch.randn(5, 8), torch.randn(5, 16)[:, 1::2], torch.randn(5, 8)]
@@ -164,6 +165,8 @@ def test_what_cannot_be_done_is_said():
         recanon.native(lambda x: np.polyval(x, x))(x.numpy())
     with pytest.raises(recanon.RecanonError, match="no gradients"):
         recanon.native(scaled_sum)(x, x.clone().requires_grad_())
+    with pytest.raises(recanon.RecanonError, match="depends on a tensor's values"):
+        recanon.native(lambda x: x if x.sum() > 0 else -x)(x)
     with pytest.raises(IndexError):
         recanon.native(lambda x, index: x[index])(x, torch.tensor([4]))
     with pytest.raises(ValueError, match="tpu"):

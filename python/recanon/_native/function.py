@@ -18,7 +18,6 @@ from .layout import Layouts, TensorLayout, addresses_storage, describe, span
 from .planner import Refused
 from .program import Program, compile_graph
 from .targets import target_for
-from .traced_array import TracedArray
 from .tracing import trace
 
 # For each function. A trace that is dropped is made again, and its kernels stay loaded.
@@ -41,16 +40,23 @@ class Trace:
         self.offsets = [tensor.storage_offset() for tensor in tensors.values()]
         # The function's results, with Ellipsis for each tensor.
         self.results: list[Any] = []
-        has_only_arrays = bool(tensors) and not any(isinstance(it, Tensor) for it in leaves)
+        arrays = [position for position in tensors if not isinstance(leaves[position], Tensor)]
+        has_only_arrays = 0 < len(arrays) == len(tensors)
+        if arrays:
+            # Only now, since NumPy need not be installed.
+            from .traced_array import TracedArray
+
+        def is_traced_array(value: Any) -> bool:
+            return bool(arrays) and isinstance(value, TracedArray)
 
         def of_tensors(*traced: Tensor) -> list[Tensor]:
             given = list(leaves)
             for position, tensor in zip(tensors, traced, strict=True):
-                given[position] = tensor if isinstance(leaves[position], Tensor) else TracedArray(tensor)
+                given[position] = TracedArray(tensor) if position in arrays else tensor
             args, kwargs = pytree.tree_unflatten(given, tree)
             results, self.result_tree = pytree.tree_flatten(function(*args, **kwargs))
-            self.is_array = [has_only_arrays or isinstance(it, TracedArray) for it in results]
-            results = [it.tensor if isinstance(it, TracedArray) else it for it in results]
+            self.is_array = [has_only_arrays or is_traced_array(it) for it in results]
+            results = [it.tensor if is_traced_array(it) else it for it in results]
             self.results = [... if isinstance(it, Tensor) else it for it in results]
             return [it for it in results if isinstance(it, Tensor)]
 

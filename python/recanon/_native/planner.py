@@ -7,6 +7,7 @@ import contextlib
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import threading
 from typing import Any
@@ -23,8 +24,15 @@ class _Child:
         # A pipe that nobody reads would fill up.
         self.errors = tempfile.TemporaryFile()  # noqa: SIM115
         pipe = subprocess.PIPE
+        # NVRTC comes with this interpreter's PyTorch.
+        environment = {"RECANON_PYTHON": sys.executable, **os.environ}
         self.process = subprocess.Popen(
-            [binary(), "native-plan"], stdin=pipe, stdout=pipe, stderr=self.errors, encoding="utf-8"
+            [binary(), "native-plan"],
+            stdin=pipe,
+            stdout=pipe,
+            stderr=self.errors,
+            encoding="utf-8",
+            env=environment,
         )
 
     def ask(self, line: str) -> str:

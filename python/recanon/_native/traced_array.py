@@ -7,8 +7,10 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy
 import torch
 import torch._numpy
+from numpy.lib.mixins import NDArrayOperatorsMixin
 from torch.utils._pytree import tree_map
 
 from .planner import Refused
@@ -16,26 +18,8 @@ from .planner import Refused
 # It has no annotations.
 torch_numpy: Any = torch._numpy
 
-_UNARY = ["abs", "bool", "float", "int", "invert", "len", "neg", "pos"]
-_BINARY = [
-    "add",
-    "and",
-    "floordiv",
-    "lshift",
-    "matmul",
-    "mod",
-    "mul",
-    "or",
-    "pow",
-    "rshift",
-    "sub",
-    "truediv",
-    "xor",
-]
-_OTHERS = ["eq", "ge", "getitem", "gt", "le", "lt", "ne", "setitem"]
 
-
-class TracedArray:
+class TracedArray(NDArrayOperatorsMixin):
     """Has NumPy's rules, through PyTorch's own version of NumPy, and answers the functions of `numpy`."""
 
     def __init__(self, tensor: torch.Tensor) -> None:
@@ -45,14 +29,36 @@ class TracedArray:
         found = getattr(torch_numpy.ndarray(self.tensor), name)
         return functools.partial(_apply, found) if callable(found) else _wrapped(found)
 
+    def __len__(self) -> int:
+        return len(self.tensor)
+
+    def __bool__(self) -> bool:
+        return bool(self.__array__())
+
+    def __getitem__(self, index: Any) -> Any:
+        return _apply(operator.getitem, self, index)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        _apply(operator.setitem, self, index, value)
+
+    @property
+    def dtype(self) -> Any:
+        return numpy.dtype(str(self.tensor.dtype).removeprefix("torch."))
+
     def __array__(self, *args: Any, **kwargs: Any) -> Any:
         raise Refused("the values of an array are not known while a function is traced")
 
     def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **kwargs: Any) -> Any:
         if "out" in kwargs:
             (kwargs["out"],) = kwargs["out"]
-        name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
-        return _apply(_counterpart(name), *args, **kwargs)
+        if method != "__call__":
+            raise Refused(f"numpy.{ufunc.__name__}.{method} cannot be traced")
+        # NumPy chooses the types, since PyTorch would divide integers in float32.
+        given = [type(it) if type(it) in (int, float) else getattr(it, "dtype", None) for it in args]
+        if not any(it is None for it in given):
+            chosen = ufunc.resolve_dtypes((*given, *[None] * ufunc.nout))
+            args = tuple(map(_cast, args, chosen))
+        return _apply(_counterpart(ufunc.__name__), *args, **kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
@@ -62,6 +68,12 @@ class TracedArray:
     def __torch_function__(cls, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         args, kwargs = tree_map(lambda it: it.tensor if isinstance(it, cls) else it, (args, kwargs or {}))
         return function(*args, **kwargs)
+
+
+def _cast(value: Any, dtype: Any) -> Any:
+    return (
+        TracedArray(value.tensor.to(getattr(torch, dtype.name))) if isinstance(value, TracedArray) else value
+    )
 
 
 def _counterpart(name: str) -> Any:
@@ -78,8 +90,12 @@ def _wrapped(value: Any) -> Any:
 def _unwrapped(value: Any) -> Any:
     if isinstance(value, TracedArray):
         return torch_numpy.ndarray(value.tensor)
+    if isinstance(value, numpy.dtype):
+        return value.name
+    if isinstance(value, type) and issubclass(value, numpy.generic):
+        return numpy.dtype(value).name
     # Arrays and typed scalars that the function found elsewhere.
-    if type(value).__module__ == "numpy" and hasattr(value, "ndim") and hasattr(value, "tolist"):
+    if isinstance(value, (numpy.ndarray, numpy.generic)):
         return torch_numpy.ndarray(torch.tensor(value.tolist(), dtype=getattr(torch, value.dtype.name)))
     return value
 
@@ -87,11 +103,3 @@ def _unwrapped(value: Any) -> Any:
 def _apply(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     args, kwargs = tree_map(_unwrapped, (args, kwargs))
     return tree_map(_wrapped, function(*args, **kwargs))
-
-
-def _operator(name: str) -> Callable[..., Any]:
-    return lambda *args: _apply(getattr(torch_numpy.ndarray, name), *args)
-
-
-for _name in [*_UNARY, *_OTHERS, *(side + name for name in _BINARY for side in ("", "r", "i"))]:
-    setattr(TracedArray, f"__{_name}__", _operator(f"__{_name}__"))

@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 import torch
 from torch._decomp import core_aten_decompositions, get_decompositions
 from torch.fx.experimental.proxy_tensor import make_fx
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
+
+from .planner import Refused
 
 aten = torch.ops.aten
 
@@ -33,9 +36,18 @@ class Graph(NamedTuple):
     captured: list[torch.Tensor]
 
 
+def _index_put(x: torch.Tensor, indices: list[Any], value: torch.Tensor, accumulate: bool = False) -> Any:
+    """`x[mask] = number`, whose shapes do not depend on the mask."""
+    mask = indices[0]
+    if accumulate or value.dim() or len(indices) > 1 or mask.dtype != torch.bool:
+        return NotImplemented
+    return aten.copy(x, torch.where(mask[(..., *[None] * (x.dim() - mask.dim()))], value, x))
+
+
 @functools.cache
 def _decompositions() -> dict[Any, Any]:
     table: dict[Any, Any] = {**core_aten_decompositions(), **get_decompositions(_COMPOSITE)}
+    table[aten.index_put.default] = _index_put
     table[aten.fill.Scalar] = lambda x, value: torch.full_like(x, value)
     table[aten.fill.Tensor] = lambda x, value: aten.copy(x, value)
     for arange in (aten.arange.default, aten.arange.start):
@@ -46,7 +58,10 @@ def _decompositions() -> dict[Any, Any]:
 def _graph_of(function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> torch.fx.GraphModule:
     with torch.no_grad():
         tracer = make_fx(function, _decompositions(), "fake", _allow_non_fake_inputs=True)
-        return tracer(*[tensor.detach() for tensor in tensors])
+        try:
+            return tracer(*[tensor.detach() for tensor in tensors])
+        except GuardOnDataDependentSymNode as error:
+            raise Refused("a branch or a size depends on a tensor's values") from error
 
 
 def _with_tensors_as_inputs(module: torch.fx.GraphModule) -> tuple[torch.fx.GraphModule, list[torch.Tensor]]:
