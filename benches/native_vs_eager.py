@@ -42,6 +42,8 @@ Result = dict[str, Any]
 FAILURES = ("mismatch", "other strides", "error", "crash", "out of memory")
 DRAWS = re.compile(r"inductor_(random|randint)\.default\((.*)\)")
 MOST_GPU_WORKERS = 10
+# Some sizes cannot be lowered. A point may then be this many times too large before it is left out.
+STUBBORN_EXCESS = 16
 
 
 def draw_source(operator: str, *arguments: Any) -> str:
@@ -68,7 +70,7 @@ class NativeDraws:
 def module_of(name: str, flags: argparse.Namespace) -> str:
     if (flags.corpus / "exports").is_dir():
         return str((flags.corpus / "exports" / f"{name}.py").read_text())
-    return exported(flags.recanon, flags.corpus, name, flags.least_size)
+    return exported(flags.recanon, flags.corpus, name, flags.max_bytes and int(flags.max_bytes / 4))
 
 
 def prepare(name: str, flags: argparse.Namespace) -> Result:
@@ -93,7 +95,7 @@ def prepare(name: str, flags: argparse.Namespace) -> Result:
 
 def check(name: str, flags: argparse.Namespace) -> Result:
     module = module_of(name, flags)
-    if flags.max_bytes and 4 * largest_tensor(module) > flags.max_bytes:
+    if flags.max_bytes and 4 * largest_tensor(module) > STUBBORN_EXCESS * flags.max_bytes:
         return {"status": "too large"}
     source, inputs = graph_and_inputs(module, "cuda" if flags.device == "cuda" else "cpu")
     draw = philox if flags.device == "emulated" else NativeDraws()
@@ -210,13 +212,7 @@ def parse_flags() -> argparse.Namespace:
     add("--every", type=int, default=1, metavar="N", help="only every Nth pattern")
     add("--only", metavar="NAMES", help="folders or parts of their names, with commas between")
     add("--workers", type=int, metavar="N")
-    add(
-        "--max-bytes",
-        type=float,
-        metavar="N",
-        help="leave out points with a tensor above this, at 4 an element",
-    )
-    add("--least-size", type=int, metavar="N", help="lower the sizes towards this; 2 is much the quickest")
+    add("--max-bytes", type=float, metavar="N", help="lower sizes until no tensor is larger, at 4 an element")
     add("--seconds", type=float, default=float("inf"), metavar="LIMIT")
     add("--candidates", action="store_true", help="check every launch shape of the search")
     add("--out", type=Path, metavar="FILE", help="gets one JSON object a line, as results come")

@@ -2,33 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import math
 import re
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import torch
 from eager_reference import class_of
 
-# `recanon shrink` lowers sizes for as long as this fails: while a file has the calls, outputs and layouts
-# of the first that it saw, and no size has fallen below `least`.
-STILL_THE_PATTERN = r"""
-/^class /, /^def make/ { form = form gsub(/torch\.ops|\[[0-9]+\]$/, "&") }
-/^ *(def forward|return \()/ { form = form "," gsub(/,/, "&") }
-/^def make/, /^def compare/ { form = form gsub(/as_strided/, "&") }
-{
-    for (rest = $0; match(rest, /\[[0-9, ]+\]"/); rest = substr(rest, RSTART + RLENGTH))
-        for (dim = split(substr(rest, RSTART + 1, RLENGTH - 3), sizes, ", "); dim; dim--)
-            form = form " " (sizes[dim] < least ? sizes[dim] : least)
-}
-END {
-    if ((getline first < kept) > 0) exit form == first
-    print form > kept
-    exit 1
-}
-"""
+LEAST_SIZE = 4
 
 
 def _run(*command: Any) -> str:
@@ -44,22 +29,49 @@ def largest_tensor(module: str) -> int:
     return max((math.prod(map(int, shape.split(", "))) for shape in shapes), default=0)
 
 
-def exported(recanon: str, corpus: Path, name: str, least_size: int | None = None) -> str:
-    subject = [name, "--corpus", corpus, "--device", "cpu"]
-    if least_size is None:
-        return _run(recanon, "export", *subject)
-    with tempfile.TemporaryDirectory() as folder:
-        test = ["awk", "-v", f"least={least_size}", "-v", f"kept={folder}/form", STILL_THE_PATTERN, "{}"]
-        command = list(map(str, [recanon, "shrink", *subject, "-o", f"{folder}/small.py", "--", *test]))
-        with subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-        ) as shrink:
-            assert shrink.stderr
-            for line in shrink.stderr:
-                # The second try has every size at its least.
-                if least_size <= 2 and "still fails (try 2)" in line:
-                    shrink.terminate()
-        return Path(folder, "small.py").read_text()
+def _halved(size: int) -> int:
+    """A multiple of 8 stays one while it can, and an odd size stays odd, since both shape the kernels."""
+    return size // 16 * 8 + size % 8 if size >= 16 else size // 2 | size % 2
+
+
+def _sizes_within(family: dict[str, Any], elements: int) -> list[int]:
+    """Lowers the largest size of the largest input or output, until that fits."""
+    sizes = {f"s{number}": size for number, size in enumerate(family["sizes"])}
+    counts = [
+        "*".join(f"({dim})" for dim in it["dims"])
+        for it in family["inputs"] + family["outputs"]
+        if it.get("dims")
+    ]
+    while counts:
+        count, largest = max((eval(it, {}, sizes), it) for it in counts)
+        symbols = [it for it in re.findall(r"s\d+", largest) if sizes[it] > LEAST_SIZE]
+        if count <= elements or not symbols:
+            counts.remove(largest)
+        else:
+            symbol = max(symbols, key=sizes.__getitem__)
+            sizes[symbol] = _halved(sizes[symbol])
+    return list(sizes.values())
+
+
+def exported(recanon: str, corpus: Path, name: str, elements: int | None = None) -> str:
+    """With `elements`, sizes are lowered until no input or output has more, as far as the graph allows."""
+
+    def at(sizes: list[int] | None) -> str:
+        flags = ["--sizes", ",".join(map(str, sizes))] if sizes else []
+        return _run(recanon, "export", name, "--corpus", corpus, "--device", "cpu", *flags)
+
+    family = elements and json.loads(_run(recanon, "show", name, "--corpus", corpus, "--json"))["family"]
+    if not (elements and family):
+        return at(None)
+    sizes, wanted = family["sizes"], _sizes_within(family, elements)
+    with contextlib.suppress(RuntimeError):
+        return at(wanted)
+    # A slice or an index needs some of them as they are.
+    for number, size in enumerate(wanted):
+        with contextlib.suppress(RuntimeError):
+            at(tried := [*sizes[:number], size, *sizes[number + 1 :]])
+            sizes = tried
+    return at(sizes)
 
 
 def graph_and_inputs(module: str, device: str, inputs_device: str | None = None) -> tuple[str, list[Any]]:

@@ -46,4 +46,4 @@ def test_captured_models_match_eager_at_small_sizes(tmp_path):
     recanon(
         "canonicalize", "--aten-dir", CAPTURES / "captures", "--out-dir", corpus, "--group-by", "structure"
     )
-    assert check_patterns(corpus, "cpu", least_size=2) > 0.9
+    assert check_patterns(corpus, "cpu", elements=20_000) > 0.9
