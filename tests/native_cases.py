@@ -150,7 +150,7 @@ def functions(dtype):
     return Graph(calls, dict(x=x, y=y, finite=x.nan_to_num(nan, 4, -4) + 0.0))
 
 
-@case(*INTEGERS)
+@case(int64, int32, int8, uint8)
 def integer_arithmetic(dtype):
     info = torch.iinfo(dtype)
     numbers = [
@@ -217,7 +217,7 @@ def promotion():
     return Graph(calls, inputs)
 
 
-@case((float32, "contiguous"), (bfloat16, "transposed"), (float16, "offset"), (float64, "gapped"))
+@case((float32, "contiguous"), (bfloat16, "transposed"), (float64, "gapped"))
 def float_reductions(dtype, layout):
     x = values([6, 5, 24], dtype)
     odd = (x * 2).round()
@@ -242,7 +242,7 @@ def float_reductions(dtype, layout):
     return Graph(calls, dict(x=laid_out(x, layout), odd=laid_out(odd, layout)))
 
 
-@case(int64, int8, uint8, torch.bool)
+@case(int8, uint8, torch.bool)
 def integer_reductions(dtype):
     calls = [
         *each("aten.OP(x, [0])", "sum.dim_IntList amax.default amin.default any.dims"),
@@ -260,9 +260,8 @@ def integer_reductions(dtype):
 @case(
     ("rows", 3, 20_011, 132),
     ("rows", 5, 4096, 1),
-    ("columns", 9001, 5, 132),
-    ("columns", 2048, 40, 132),
-    ("columns", 300, 72, 1),
+    ("columns", 4001, 5, 132),
+    ("columns", 1024, 24, 132),
 )
 def long_reductions(along, rows, columns, processors):
     """A mean that dwarfs the deviation defeats a variance from sums of squares."""

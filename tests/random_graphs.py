@@ -8,7 +8,7 @@ from native_cases import laid_out, values
 from native_graph import Graph
 
 MOST_ELEMENTS = 60_000
-INEXACT = re.compile("tanh|sigmoid|sqrt|exp|sum|mean|var|softmax|div|scatter_add|index_put")
+INEXACT = re.compile("avg|tanh|sigmoid|sqrt|exp|sum|mean|var|softmax|div|scatter_add|index_put")
 # A comparison of values that were rounded otherwise may go the other way.
 DECIDES = re.compile(r"\.(gt|le|argmax|any)\.")
 
@@ -127,13 +127,24 @@ class Builder(random.Random):
             if (self.known[name].shape, self.known[name].dtype) == (x.shape, x.dtype)
         ]
         target = self.choice(same) if same else self.fresh(x.shape, x.dtype)
+        if self.random() < 0.4:
+            target, a = (f"aten.slice.Tensor({it}, {dim}, 1)" for it in (target, a))
         return f"aten.copy_.default({target}, aten.neg.default({a}))"
+
+    def pooling(self, a, x, dim):
+        window = f"{self.choices([1, 2, 3], k=2)}, {self.choices([1, 2], k=2)}, {self.choices([0, 1], k=2)}"
+        return self.choice([
+            f"aten.avg_pool2d.default({a}, {window}, {self.random() < 0.5}, {self.random() < 0.5})",
+            f"aten.max_pool2d_with_indices.default({a}, {window})[0]",
+            f"aten.repeat.default({a}, {self.choices([1, 1, 2], k=x.dim())})",
+        ])  # fmt: skip
 
     def step(self):
         usable = [name for name, it in self.known.items() if it.dim() and it.dtype != torch.int64]
         a = self.choice(usable[-2:] if self.random() < 0.7 else usable)
         kinds = [self.view, self.pointwise, self.reduction, self.assembly, self.indexing, self.mutation]
-        (kind,) = self.choices(kinds, [5, 7, 4, 2, 1.5, 0.7])
+        kinds.append(self.pooling)
+        (kind,) = self.choices(kinds, [5, 7, 4, 2, 1.5, 1, 1])
         call = kind(a, self.known[a], self.randrange(self.known[a].dim()))
         is_inexact = not self.inexact.isdisjoint(re.findall(r"\w+", call))
         if is_inexact and DECIDES.search(call):

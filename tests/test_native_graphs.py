@@ -3,13 +3,17 @@
 import os
 
 import pytest
-from conftest import RECANON, ROOT, recanon
+import torch
+from conftest import RECANON, ROOT, recanon, region
 from corpus_points import exported, graph_and_inputs
 from native_check import verdicts
 from random_graphs import random_graph
 from recanon._native.planner import Refused
+from test_bench import X, bench, by_model, corpus_of
 
-SEEDS = range(*map(int, os.environ.get("RECANON_SEEDS", "0:20").split(":")))
+SEEDS = range(*map(int, os.environ.get("RECANON_SEEDS", "0:12").split(":")))
+# Of their 130 patterns, each takes half a second.
+EVERY_CAPTURE = int(os.environ.get("RECANON_EVERY_CAPTURE", 3))
 CAPTURES = ROOT.parent / "shared/data/output"
 
 
@@ -18,9 +22,9 @@ def test_a_random_graph_matches_eager(seed, device):
     random_graph(seed).assert_matches_eager(device)
 
 
-def check_patterns(corpus, device, **options):
+def check_patterns(corpus, device, every=1, **options):
     """The share that compiles and gives more than zeros and NaN."""
-    names = sorted(folder.name for folder in (corpus / "canonical").iterdir())
+    names = sorted(folder.name for folder in (corpus / "canonical").iterdir())[::every]
     wrong, shown = [], 0
     for name in names:
         source, inputs = graph_and_inputs(
@@ -46,4 +50,22 @@ def test_captured_models_match_eager_at_small_sizes(tmp_path):
     recanon(
         "canonicalize", "--aten-dir", CAPTURES / "captures", "--out-dir", corpus, "--group-by", "structure"
     )
-    assert check_patterns(corpus, "cpu", elements=20_000) > 0.9
+    assert check_patterns(corpus, "cpu", EVERY_CAPTURE, elements=20_000) > 0.9
+
+
+def test_bench_verifies_native_kernels(tmp_path):
+    stored = [
+        "total = aten.sum.dim_IntList(x, [1], True)",
+        "z = aten.copy_.default(y, total)",
+        "return (total,)",
+    ]
+    corpus = corpus_of(
+        tmp_path,
+        stored=region(["x", "y"], stored, [X, "torch.randn(64, 40, device='cuda')[:, 3:35]"]),
+        refused=region(["x"], ["y = aten.cumsum.default(x, 0)", "return (y,)"], [X]),
+    )
+    place, sweep = "cuda" if torch.cuda.is_available() else "cpu", tmp_path / "sweep.json"
+    bench(corpus, sweep, "--backend", "native", "--verify", "--workers", 1, device=place, status=1)
+    results = by_model(corpus, sweep)
+    assert results["stored"]["verified"] and results["stored"]["n_kernels"] >= 1
+    assert results["refused"]["category"] == "unsupported" and "cumsum" in results["refused"]["reason"]

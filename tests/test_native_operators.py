@@ -53,7 +53,7 @@ def test_operators_match_eager(name, device):
     CASES[name]().assert_matches_eager(device)
 
 
-@pytest.mark.parametrize("name", ["float_arithmetic-bfloat16", "long_reductions-columns-2048-40-132"])
+@pytest.mark.parametrize("name", ["float_arithmetic-bfloat16", "long_reductions-columns-1024-24-132"])
 def test_specialized_kernels_match_eager(name, device):
     graph = CASES[name]()
     graph.options |= {"specialize": True, "candidates": False}

@@ -64,6 +64,10 @@ def _graph_of(function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> 
             raise Refused("a branch or a size depends on a tensor's values") from error
 
 
+def _is_literal(node: torch.fx.Node) -> bool:
+    return all(user.target == aten.lift_fresh_copy.default for user in node.users)
+
+
 def _with_tensors_as_inputs(module: torch.fx.GraphModule) -> tuple[torch.fx.GraphModule, list[torch.Tensor]]:
     graph = torch.fx.Graph()
     captured: list[torch.Tensor] = []
@@ -72,7 +76,7 @@ def _with_tensors_as_inputs(module: torch.fx.GraphModule) -> tuple[torch.fx.Grap
     numbers = []
     placeholders: dict[int, torch.fx.Node] = {}
     for node, tensor in attributes:
-        if tensor.dim() == 0 and all(user.target == aten.lift_fresh_copy.default for user in node.users):
+        if tensor.dim() == 0 and _is_literal(node):
             # A Python number that PyTorch wrapped, and that need not be copied to a GPU.
             numbers.append((node, tensor))
         elif id(tensor) in placeholders:
@@ -93,5 +97,10 @@ def trace(function: Callable[..., list[torch.Tensor]], tensors: Sequence[torch.T
     # A second pass, since decompositions write in place too.
     graph = _graph_of(torch.func.functionalize(module), [*tensors, *captured]).graph
     graph.eliminate_dead_code()
+    # `torch.tensor` leaves its values on the host, from where every call would copy them.
+    device = next((it.device for it in [*tensors, *captured] if not it.is_cpu), "cpu")
+    for at, node in enumerate(module.graph.find_nodes(op="placeholder")[len(tensors) :]):
+        if _is_literal(node):
+            captured[at] = captured[at].to(device)
     forward = graph.python_code("self").src.strip()
     return Graph(f"class Repro(torch.nn.Module):\n{textwrap.indent(forward, '    ')}\n", captured)
