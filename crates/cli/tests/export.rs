@@ -67,3 +67,11 @@ fn what_cannot_be_done_is_named() {
             .contains("could not write captures")
     );
 }
+
+#[test]
+fn sizes_replace_the_symbols() {
+    let (scratch, names) = corpus(&[adding("1.5", 4)]);
+    let resized = scratch.run(&format!("export {} --sizes 9", names[0]), 0).stdout;
+    assert!(resized.contains(r#": "f32[9]" = torch.ops.aten.add.Tensor(arg0_1, 1.5)"#), "{resized}");
+    assert!(scratch.run(&format!("export {} --sizes 9,9", names[0]), 2).stderr.contains("its own are [4]"));
+}
