@@ -199,8 +199,8 @@ def results(names: list[str], flags: argparse.Namespace, workers: int, deadline:
         for process, _ in busy.values():
             process.kill()
         # Only now, since a process takes long to give up a GPU.
-        for process in multiprocessing.active_children():
-            process.join()
+        for worker in multiprocessing.active_children():
+            worker.join()
 
 
 def parse_flags() -> argparse.Namespace:
