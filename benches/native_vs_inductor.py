@@ -66,10 +66,17 @@ def main() -> None:
     print(row("Without", [name for name in both if name not in draws]))
     print(row("All", both))
 
-    print(f"\nInductor compiles in {statistics.median(theirs[it]['compile_s'] for it in both):.2f} s (median)")
-    for title, own in [("compile", alone), ("bench, with the search", {it: ours[it]["compile_s"] for it in both})]:
+    print(
+        f"\nInductor compiles in {statistics.median(theirs[it]['compile_s'] for it in both):.2f} s (median)"
+    )
+    for title, own in [
+        ("compile", alone),
+        ("bench, with the search", {it: ours[it]["compile_s"] for it in both}),
+    ]:
         times = statistics.median(theirs[it]["compile_s"] / own[it] for it in both)
-        print(f"{title}: {statistics.median(own[it] for it in both):.2f} s, {times:.1f} times as fast (median)")
+        print(
+            f"{title}: {statistics.median(own[it] for it in both):.2f} s, {times:.1f} times as fast (median)"
+        )
 
 
 if __name__ == "__main__":

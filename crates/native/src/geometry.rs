@@ -22,17 +22,15 @@ const MOST_HELD: i64 = 40;
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Tuning {
     pub(crate) elements: i32,
-    pub(crate) lanes: i32,
     pub(crate) splits: i32,
 }
 
 impl Tuning {
-    pub(crate) const ALTERNATIVES: [Tuning; 5] = [
-        Tuning { elements: 1, lanes: 0, splits: 0 },
-        Tuning { elements: -1, lanes: 0, splits: 0 },
-        Tuning { elements: 0, lanes: 1, splits: 0 },
-        Tuning { elements: 0, lanes: 0, splits: 1 },
-        Tuning { elements: 0, lanes: 0, splits: -1 },
+    pub(crate) const ALTERNATIVES: [Tuning; 4] = [
+        Tuning { elements: 1, splits: 0 },
+        Tuning { elements: -1, splits: 0 },
+        Tuning { elements: 0, splits: 1 },
+        Tuning { elements: 0, splits: -1 },
     ];
 }
 
@@ -106,7 +104,7 @@ impl Machine {
     }
 
     fn lanes_across(&self, domain: &Domain) -> i64 {
-        gcd(domain.fastest_size(), if self.is_cpu() { 8 } else { doubled(4, self.tuning.lanes) })
+        gcd(domain.fastest_size(), if self.is_cpu() { 8 } else { 4 })
     }
 
     pub(crate) fn splits(&self, domain: &Domain) -> i64 {
@@ -158,9 +156,10 @@ impl Machine {
             let lanes = if survey.is_scatter { 1 } else { gcd(count, elements.min(8)) };
             return MapShape { lanes, chunks: 1, tile: None };
         }
-        if let Some(turn) = survey.transposition().filter(|_| !survey.is_scatter && elements > 1) {
+        if let Some(turn) = survey.transposition().filter(|_| elements > 1) {
             let area = (4 * elements).min(32).min(power_below(MOST_UNROLLED / survey.cost.max(1)));
-            let lanes = gcd(gcd(turn.inner_size, turn.step), doubled(natural, self.tuning.lanes).min(area));
+            let lanes =
+                gcd(gcd(turn.inner_size, turn.step), if survey.is_scatter { 1 } else { natural.min(area) });
             let chunks = gcd(turn.size, (area / lanes).min(16 / turn.element_size));
             // A warp should touch whole sectors on both sides.
             let run = if lanes > 2 { 64 } else { 32 };
@@ -185,7 +184,7 @@ impl Machine {
         let widest = [8, 4, 2]
             .into_iter()
             .find(|&lanes| lanes <= natural.min(elements) && count % lanes == 0 && suits(lanes));
-        let lanes = gcd(count, doubled(widest.unwrap_or(1), self.tuning.lanes).min(8));
+        let lanes = widest.unwrap_or(1);
         MapShape { lanes, chunks: gcd(count / lanes, (elements / lanes).clamp(1, 8)), tile: None }
     }
 
@@ -259,10 +258,7 @@ impl Machine {
     fn along(&self, survey: &Survey, domain: &Domain) -> FoldShape {
         let unrolled = (MOST_UNROLLED / survey.cost.max(1)).max(1);
         let elements = self.elements(survey, domain.rows * domain.columns, 8).max(4);
-        let widest = doubled(survey.natural_lanes(), self.tuning.lanes)
-            .min(8)
-            .min(elements)
-            .min(power_below(unrolled));
+        let widest = survey.natural_lanes().min(elements).min(power_below(unrolled));
         let lanes = gcd(domain.fastest_size(), widest);
         let vectors = domain.columns / lanes;
         let chunks_for = |threads| ceil_div(vectors, threads);
@@ -277,8 +273,13 @@ impl Machine {
             let held = chunks_for(threads) * lanes;
             let (idle, distance) =
                 ((held * threads) as f64 / domain.columns as f64, (held as f64 / elements as f64).log2());
-            // Threads in one warp need no barrier.
-            (1000.0 * (idle + 0.2 * distance.abs() + if threads > WARP { 0.05 } else { 0.0 })) as i64
+            // The least blocks start too slowly, and the greatest leave a processor idle at each barrier.
+            let of_size = match threads {
+                ..=WARP => 0.0,
+                64 | 513.. => 0.3,
+                _ => 0.05,
+            };
+            (1000.0 * (idle + 0.2 * distance.abs() + of_size)) as i64
         };
         let sizes = [1, 2, 4, 8, 16].into_iter().chain((1..=LARGEST_BLOCK / WARP).map(|warps| warps * WARP));
         let resident = sizes.filter(holds).min_by_key(penalty);

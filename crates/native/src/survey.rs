@@ -78,7 +78,8 @@ impl Survey {
         let [first, last] =
             [0, lanes - 1].map(|lane| access.address.at(&[first.clone().offset(lane)]).joined());
         match last.plus(&first, -1).as_constant()? {
-            0 => Some(true),
+            // An index that was computed may differ from lane to lane.
+            0 => (!first.terms.iter().any(|(atom, _)| matches!(atom, Atom::Data { .. }))).then_some(true),
             span if span == lanes - 1 => Some(first.step() % lanes == 0 && first.constant % lanes == 0),
             _ => None,
         }

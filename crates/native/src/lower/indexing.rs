@@ -81,6 +81,20 @@ impl Picker {
         Ok(Picker { shape: shape.to_vec(), indices, mask, picked, spanned: place..place + rank })
     }
 
+    /// What is picked, ordered as it lies in `target`, since scattered writes cost more than scattered reads.
+    fn in_order_of(&self, target: &Layout) -> Layout {
+        let is_indexed = |dim: &usize| self.indices.get(*dim).is_some_and(Option::is_some);
+        let (indexed, kept): (Vec<usize>, Vec<usize>) = (0..self.shape.len()).partition(is_indexed);
+        let spanning =
+            indexed.iter().filter(|&&dim| self.shape[dim] > 1).map(|&dim| target.strides[dim]).min();
+        let mut strides: Vec<i64> = kept.iter().map(|&dim| target.strides[dim]).collect();
+        strides.splice(
+            self.spanned.start..self.spanned.start,
+            self.spanned.clone().map(|_| spanning.unwrap_or(0)),
+        );
+        Layout { shape: self.picked.clone(), strides, offset: 0 }
+    }
+
     /// The element that `at` picks, and whether the mask lets it.
     fn pick(&self, b: &mut Builder, at: &[Index]) -> (Vec<Index>, Id) {
         let bounds = if self.mask.is_some() { Bounds::Clamped } else { Bounds::Wrapping };
@@ -132,11 +146,7 @@ fn scattered(
 pub(super) fn index_put(site: &mut Site) -> Made {
     let (values, picker) = (site.view("values")?, Picker::new(site, site.input()?.shape())?);
     let accumulates = site.flag("accumulate") || site.has("mask");
-    let updates = if values.shape() == picker.picked {
-        values.layout.clone()
-    } else {
-        Layout::contiguous(&picker.picked)
-    };
+    let updates = picker.in_order_of(&site.result(0));
     scattered(site, updates, accumulates, move |b, at| {
         let (target, guard) = picker.pick(b, at);
         Update { at: target, value: b.guarded(guard, |b| values.read(b, at)), guard }
