@@ -1,4 +1,4 @@
-"""Times a sample of a corpus with the native compiler and with Inductor, and prints the table of performance.md.
+"""Times a sample of a corpus with the native compiler and with Inductor, and prints a table.
 
 python benches/native_vs_inductor.py RECANON CORPUS OUT [--every 27]
 
