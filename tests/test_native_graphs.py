@@ -6,7 +6,8 @@ import pytest
 import torch
 from conftest import RECANON, ROOT, recanon, region
 from corpus_points import exported, graph_and_inputs
-from native_check import verdicts
+from eager_reference import class_of
+from native_check import programs_for, run_guarded, target_called, verdicts
 from random_graphs import random_graph
 from recanon._native.planner import Refused
 from test_bench import X, bench, by_model, corpus_of
@@ -69,3 +70,14 @@ def test_bench_verifies_native_kernels(tmp_path):
     results = by_model(corpus, sweep)
     assert results["stored"]["verified"] and results["stored"]["n_kernels"] >= 1
     assert results["refused"]["category"] == "unsupported" and "cumsum" in results["refused"]["reason"]
+
+
+def test_an_address_beyond_32_bits(device):
+    # Only the pages that are touched take memory.
+    place, step = "cuda" if device == "cuda" else "cpu", 2**31 + 8
+    x = torch.empty(2 * step + 40, dtype=torch.uint8, device=place).as_strided([3, 40], [step, 1])
+    x.copy_(torch.arange(120).view(3, 40))
+    body = ["y = aten.add.Tensor(x, 1)", "z = aten.sum.dim_IntList(x, [1])", "return (y, z)"]
+    (program,) = programs_for(class_of(region(["x"], body, [])), [x], target_called(device))
+    y, z = run_guarded(program, [x])
+    assert torch.equal(y, x + 1) and torch.equal(z, x.sum(1))
