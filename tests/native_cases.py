@@ -489,6 +489,26 @@ def mutation(layout):
 
 
 @case()
+def writing_to_a_repeated_row():
+    calls = lines("""
+        row = aten.select.int(x, 0, 0)
+        aten.copy_.default(row, aten.add.Tensor(row, 1))
+    """)
+    return Graph(calls, {"x": torch.randn(1, 37).expand(5, 37)})
+
+
+@case()
+def unusual_arguments():
+    calls = lines("""
+        aten.div.Tensor_mode(small, 200, rounding_mode="floor")
+        aten.scatter.src(x, 0, nothing, x)
+        aten.pow.Tensor_Tensor(aten.log.default(aten.mul.Tensor(x, 0)), aten.full_like.default(x, 0.5))
+    """)
+    small, nothing = torch.tensor([-100, 100], dtype=torch.int8), torch.zeros(0, dtype=torch.int64)
+    return Graph(calls, {"x": torch.rand(4, 4), "small": small, "nothing": nothing})
+
+
+@case()
 def overlapping_inputs():
     calls = lines("""
         before = aten.add.Tensor(early, late)

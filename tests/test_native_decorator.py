@@ -220,3 +220,25 @@ def test_tensors_are_copied_to_the_target_and_back_with_one_warning(home, target
         results = compiled(x), compiled(x)
     assert len(caught) == 1
     assert_close((*results, x), tuple(torch.full_like(x, value) for value in (2, 4, 2)))
+
+
+def test_an_updated_argument_is_returned_as_itself():
+    def doubled(x):
+        x.mul_(2)
+        return x, x[1:], x + torch.empty_like(x).zero_()
+
+    x = torch.ones(4)
+    whole, part, other = recanon.native(doubled)(x)
+    whole.add_(1), part.add_(1), other.add_(5)
+    assert (x.tolist(), other.tolist()) == ([3, 4, 4, 4], [7] * 4)
+    with pytest.raises(recanon.RecanonError, match="strides"):
+        recanon.native(lambda x: x.t_())(torch.ones(3, 3))
+
+
+def test_numbers_beside_arrays_keep_their_values():
+    def mixed(wide, narrow):
+        return np.where(wide > 0, wide, 0.1), np.where(wide > 0, 0.1, 0.2), narrow < 300, narrow == -1
+
+    arrays = np.array([2**24 + 1, -1]), np.array([100, 255], np.uint8)
+    for ours, theirs in zip(recanon.native(mixed)(*arrays), mixed(*arrays), strict=True):
+        np.testing.assert_array_equal(ours, theirs, strict=True)

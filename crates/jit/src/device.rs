@@ -43,7 +43,7 @@ impl Device {
     pub fn options(&self) -> Options {
         let (target, processors) = match &self.gpu {
             Some(gpu) => (Target::Cuda, gpu.multiprocessors()),
-            None => (Target::Cpu, std::thread::available_parallelism().map_or(1, NonZeroUsize::get) as u32),
+            None => (Target::Cpu, open_mp_threads()),
         };
         let mut options = Options::new(target);
         options.processors = processors;
@@ -67,4 +67,9 @@ impl Device {
     pub fn release(&mut self) {
         self.engine.release();
     }
+}
+
+fn open_mp_threads() -> u32 {
+    let asked = std::env::var("OMP_NUM_THREADS").ok().and_then(|text| text.trim().parse().ok());
+    asked.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get) as u32
 }

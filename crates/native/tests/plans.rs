@@ -130,11 +130,29 @@ fn refusals_name_their_cause() {
 fn long_graphs_are_cut_into_kernels_of_bounded_size() {
     let step = |at: usize| format!("v{} = aten.avg_pool2d.default(v{at}, [3, 3], [1, 1], [1, 1])\n", at + 1);
     let chain = |at: usize| format!("v{} = aten.clone.default(v{at})\n", at + 1);
-    for (steps, body) in [(30, (0..30).map(step).collect::<String>()), (3000, (0..3000).map(chain).collect())]
-    {
+    let shifts = |at: usize| {
+        let pad =
+            |name, by: i32| format!("{name}{at} = aten.constant_pad_nd.default(v{at}, [{by}, {}])\n", -by);
+        format!("{}{}v{} = aten.add.Tensor(a{at}, b{at})\n", pad("a", 1), pad("b", -1), at + 1)
+    };
+    for (steps, step) in [(30, &step as &dyn Fn(usize) -> String), (1500, &chain), (24, &shifts)] {
+        let body: String = (0..steps).map(step).collect();
         let body = format!("v0 = aten.neg.default(x)\n{body}return (v{steps},)");
         let all =
-            sources(all_for(&body, "T([1, 2, 9, 9], f32)", Options::new(Target::Cpu)).unwrap().remove(0));
+            sources(all_for(&body, "T([1, 2, 9, 9000], f32)", Options::new(Target::Cpu)).unwrap().remove(0));
         assert!(all.iter().all(|source| source.len() < 1 << 20));
     }
+}
+
+#[test]
+fn a_wide_graph_takes_several_launches() {
+    let each = |text: fn(usize) -> String| (0..400).map(text).collect::<String>();
+    let (parameters, results) = (each(|at| format!("x{at}, ")), each(|at| format!("y{at}, ")));
+    let body = each(|at| format!("        y{at} = torch.ops.aten.neg.default(x{at})\n"));
+    let text =
+        format!("class Repro:\n    def forward(self, {parameters}):\n{body}        return ({results})\n");
+    let inputs = recanon_parse::parse_signature(&format!("({})", "T([64], f32), ".repeat(400))).unwrap();
+    let graph = recanon_parse::parse_graph(text.as_bytes()).unwrap();
+    let launches = plan(&graph, &inputs, &Options::new(Target::Cuda)).unwrap().launches;
+    assert!((2..10).contains(&launches.len()));
 }

@@ -57,11 +57,20 @@ class TracedArray(NDArrayOperatorsMixin):
         given = [type(it) if type(it) in (int, float) else getattr(it, "dtype", None) for it in args]
         if not any(it is None for it in given):
             chosen = ufunc.resolve_dtypes((*given, *[None] * ufunc.nout))
+            if chosen[0].kind in "iu" and chosen[-1].kind == "b" and any(it is int for it in given):
+                # A number that the array's type cannot hold is still compared by its value.
+                chosen = (numpy.dtype("int64"),) * len(chosen)
             args = tuple(map(_cast, args, chosen))
         return _apply(_counterpart(ufunc.__name__), *args, **kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
+        if function is numpy.where and len(args) == 3:
+            dtype = numpy.result_type(*[getattr(it, "dtype", it) for it in args[1:]])
+            args = (
+                args[0],
+                *[_cast(it, dtype) if hasattr(it, "shape") else dtype.type(it) for it in args[1:]],
+            )
         return _apply(_counterpart(name), *args, **kwargs)
 
     @classmethod

@@ -50,6 +50,7 @@ def _decompositions() -> dict[Any, Any]:
     table[aten.index_put.default] = _index_put
     table[aten.fill.Scalar] = lambda x, value: torch.full_like(x, value)
     table[aten.fill.Tensor] = lambda x, value: aten.copy(x, value)
+    table[aten.empty_like.default] = lambda x, **options: torch.full_like(x, 0, **options)
     for arange in (aten.arange.default, aten.arange.start):
         table[arange] = lambda *ends, **options: aten.arange.start_step(*(0, *ends)[-2:], 1, **options)
     return {op: parts for op, parts in table.items() if op.overloadpacket not in _KEPT}
@@ -91,11 +92,34 @@ def _with_tensors_as_inputs(module: torch.fx.GraphModule) -> tuple[torch.fx.Grap
     return torch.fx.GraphModule({}, graph), captured
 
 
+def _return_views_of_updated_inputs(graph: torch.fx.Graph) -> None:
+    """`functionalize` returns the new values, where the function returned the input that holds them."""
+    holders = {it.args[1]: it for it in graph.find_nodes(op="call_function", target=aten.copy_.default)}
+
+    def on_input(node: Any) -> Any:
+        if node in holders or not getattr(node.target, "is_view", False):
+            return holders.get(node, node)
+        base = on_input(node.args[0])
+        return (
+            node
+            if base is node.args[0]
+            else graph.call_function(node.target, (base, *node.args[1:]), node.kwargs)
+        )
+
+    output = graph.output_node()
+    with graph.inserting_before(output):
+        output.args = torch.fx.map_arg(output.args, on_input)
+
+
 def trace(function: Callable[..., list[torch.Tensor]], tensors: Sequence[torch.Tensor]) -> Graph:
     """No value is read or changed. Updates in place become one `copy_` into each input, at the end."""
     module, captured = _with_tensors_as_inputs(_graph_of(function, tensors))
+    for node in module.graph.nodes:
+        if torch.Tag.inplace_view in getattr(node.target, "tags", ()) and node.args[0].op == "placeholder":
+            raise Refused(f"{node.target} changes the shape or strides of an argument")
     # A second pass, since decompositions write in place too.
     graph = _graph_of(torch.func.functionalize(module), [*tensors, *captured]).graph
+    _return_views_of_updated_inputs(graph)
     graph.eliminate_dead_code()
     # `torch.tensor` leaves its values on the host, from where every call would copy them.
     device = next((it.device for it in [*tensors, *captured] if not it.is_cpu), "cpu")

@@ -24,6 +24,9 @@ pub(super) fn full(site: &mut Site) -> Made {
 pub(super) fn sequence(site: &mut Site) -> Made {
     let (start, step) = (site.number("start")?, site.number("step")?);
     let whole = start.as_i64().zip(step.as_i64());
+    if whole.is_none() && !site.dtype().is_float() {
+        return unsupported("a sequence of integers from fractions");
+    }
     site.define(move |b, at| match whole {
         // As an index, it can still be simplified when it picks elements.
         Some((start, step)) if start.unsigned_abs().max(step.unsigned_abs()) < 1 << 20 => {

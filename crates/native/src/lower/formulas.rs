@@ -84,6 +84,7 @@ pub(super) fn find(op: &Op) -> Option<Formula> {
         "mul" => Infix("*"),
         "ne" => Infix("!="),
         "neg" => Helper("negative"),
+        "pow" if op.name().ends_with("Tensor_Scalar") => Code(power_by_number),
         "pow" => Code(power),
         "reciprocal" => Code(|s, x| reciprocal(s, x[0])),
         "relu" => Code(|s, x| {
@@ -217,13 +218,17 @@ fn remainder(s: &mut Scalars, x: &[Id]) -> Id {
     s.select(is_moved, moved, rest)
 }
 
-/// PyTorch has these special cases too.
 fn power(s: &mut Scalars, x: &[Id]) -> Id {
+    if s.ty(x[0]).is_float() { s.math("pow", x) } else { s.helper("power", x) }
+}
+
+/// PyTorch has these special cases too.
+fn power_by_number(s: &mut Scalars, x: &[Id]) -> Id {
     let (base, is_float) = (x[0], s.ty(x[0]).is_float());
     match s.as_constant(x[1]).map(Scalar::as_f64) {
         Some(1.0) => base,
         Some(exponent @ (2.0 | 3.0)) => (1..exponent as i32).fold(base, |power, _| s.infix("*", power, base)),
-        _ if !is_float => s.helper("power", x),
+        _ if !is_float => power(s, x),
         Some(0.5) => s.math("sqrt", &[base]),
         Some(-0.5) => s.math("rsqrt", &[base]),
         Some(-1.0) => reciprocal(s, base),
@@ -231,6 +236,6 @@ fn power(s: &mut Scalars, x: &[Id]) -> Id {
             let square = s.infix("*", base, base);
             reciprocal(s, square)
         }
-        _ => s.math("pow", x),
+        _ => power(s, x),
     }
 }

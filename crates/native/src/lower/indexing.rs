@@ -162,6 +162,10 @@ pub(super) fn scatter(site: &mut Site) -> Made {
         let (dtype, value) = (site.dtype(), site.number("value")?);
         site.lowering.map(dtype, Layout::contiguous(&[]), move |b, _| b.constant(Ty::of(dtype), value))
     };
+    if index.layout.count() == 0 {
+        let input = site.input()?;
+        return site.define(move |b, at| input.read(b, at));
+    }
     let accumulates = site.name() == "scatter_add";
     scattered(site, Layout::contiguous(index.shape()), accumulates, move |b, at| {
         let chosen = index.read(b, at);

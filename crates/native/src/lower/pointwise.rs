@@ -21,7 +21,7 @@ pub(super) fn formula(site: &mut Site) -> Made {
     let mut formula = formulas::find(&site.node.op).ok_or(InferError::NoRule)?;
     let promoted = if site.dtype() == DType::Bool { site.operands()?.1 } else { site.dtype() };
     let (ty, mut operands) = (Ty::of(promoted), Vec::new());
-    let of_numbers = if KEEP_NUMBERS.contains(&site.name()) { ty.dtype() } else { promoted };
+    let of_numbers = if ty.is_float() && KEEP_NUMBERS.contains(&site.name()) { ty.dtype() } else { promoted };
     for slot in site.node.op.slots().unwrap_or_default().iter().map(|slot| slot.name()) {
         operands.push(match (slot, site.arg(slot)) {
             ("condition" | "mask", _) => Operand::Tensor(site.view(slot)?, DType::Bool),

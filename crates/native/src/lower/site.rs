@@ -82,9 +82,12 @@ impl<'a, 'b> Site<'a, 'b> {
     }
 
     /// `as_strided` alone can reach the gaps of a tensor, which have no recipe.
-    pub(super) fn check_strided_view(&self) -> Result<()> {
+    pub(super) fn check_strided_view(&mut self) -> Result<()> {
         if self.name() != "as_strided" {
             return Ok(());
+        }
+        if let Some(storage) = self.lowering.storage_of(self.arg("self")) {
+            self.lowering.storages[storage].is_restrided = true;
         }
         let layout = &self.lowering.tensors[self.input()?.tensor].layout;
         if layout.count() == layout.storage_len() {

@@ -15,6 +15,8 @@ pub(super) struct Storage {
     pub(super) input: Option<TensorId>,
     /// Whether several inputs lie in it.
     is_shared: bool,
+    /// Whether `as_strided` may have reached between the elements of its inputs.
+    pub(super) is_restrided: bool,
     /// Whether an input of another dtype lies in the same memory.
     is_punned: bool,
 }
@@ -32,7 +34,13 @@ impl Lowering<'_> {
                     let is_shared = group.is_some();
                     let is_punned = is_shared
                         && inputs.tensors().any(|(_, it)| it.alias_group == group && it.dtype() != dtype);
-                    self.storages.push(Storage { contents, input: Some(contents), is_shared, is_punned });
+                    self.storages.push(Storage {
+                        contents,
+                        input: Some(contents),
+                        is_shared,
+                        is_restrided: false,
+                        is_punned,
+                    });
                     self.storages.len() - 1
                 });
             groups.insert((group, dtype), storage);
@@ -41,7 +49,13 @@ impl Lowering<'_> {
     }
 
     pub(super) fn new_storage(&mut self, contents: TensorId) -> usize {
-        self.storages.push(Storage { contents, input: None, is_shared: false, is_punned: false });
+        self.storages.push(Storage {
+            contents,
+            input: None,
+            is_shared: false,
+            is_restrided: false,
+            is_punned: false,
+        });
         self.storages.len() - 1
     }
 
@@ -105,6 +119,10 @@ impl Lowering<'_> {
             let arg = Arg::Value(Value::Param(position));
             let storage = self.storage_of(&arg).map(|storage| &self.storages[storage]);
             if let Some(input) = storage.and_then(|it| it.input.filter(|&input| input != it.contents)) {
+                let has_gaps = spec.element_count() != spec.storage_len() - spec.offset();
+                if has_gaps && storage.is_some_and(|it| it.is_restrided) {
+                    return unsupported("writing to an input with gaps that `as_strided` views");
+                }
                 let view = self.view_of(&arg)?;
                 let layout = view.layout.clone();
                 let values = self.copy(spec.dtype(), layout.clone(), view).tensor;

@@ -1,5 +1,5 @@
 //! Which rule lowers which operator. A new one is a name here, or a row in `formulas.rs`, and a case in
-//! `tests/test_native_operators.py`.
+//! `tests/native_cases.py`.
 
 use recanon_ir::Op;
 

@@ -23,7 +23,7 @@ pub(crate) enum Role {
     Stored,
 }
 
-/// What one element of a tensor takes, if all its operands are loaded.
+/// What one element of a tensor takes.
 #[derive(Default)]
 struct Probe {
     /// How many elements of each.
@@ -46,6 +46,8 @@ struct Demand {
 struct Cone {
     inlined: BTreeSet<TensorId>,
     leaves: BTreeSet<TensorId>,
+    /// Its cost if no two paths share anything, as when they reach a tensor at different indices.
+    worst_cost: i64,
 }
 
 pub(crate) struct Cuts {
@@ -55,8 +57,8 @@ pub(crate) struct Cuts {
     cones: Vec<Cone>,
 }
 
-fn probe(tensors: &[Tensor], id: TensorId) -> Probe {
-    let is_loaded = |other| other != id;
+fn probe(tensors: &[Tensor], id: TensorId, is_inlined: impl Fn(TensorId) -> bool) -> Probe {
+    let is_loaded = |other| other != id && !is_inlined(other);
     let (mut b, Tensor { layout, recipe, .. }) = (Builder::new(tensors, &is_loaded), &tensors[id]);
     let mut probe = Probe { count: layout.count(), ..Probe::default() };
     match recipe {
@@ -90,7 +92,7 @@ impl Cuts {
             if demands[id].users == 0 {
                 continue;
             }
-            let own = probe(tensors, id);
+            let own = probe(tensors, id, |_| false);
             is_thin[id] = matches!(tensors[id].recipe, Recipe::Map(_))
                 && (own.cost, own.reads.len()) == (1, 1)
                 && own.reads.keys().map(|&it| &tensors[it]).all(|operand| {
@@ -113,7 +115,7 @@ impl Cuts {
         // The rows of the reduction that each comes from, if it has one element for each.
         let mut follows_reduction: Vec<Option<i64>> = Vec::new();
         for (id, (tensor, probe)) in tensors.iter().zip(&probes).enumerate() {
-            cuts.add_cone(id, probe);
+            cuts.add_cone(tensors, id, probe);
             let (count, cost, demand) = (probe.count, cuts.cost(&cuts.cones[id].inlined), demands[id]);
             let size_of =
                 |id: &TensorId| tensors[*id].layout.count().min(count) * tensors[*id].dtype.size() as i64;
@@ -147,19 +149,26 @@ impl Cuts {
         cuts
     }
 
-    fn add_cone(&mut self, id: TensorId, probe: &Probe) {
-        let (mut cone, mut cost) = (Cone { inlined: [id].into(), leaves: BTreeSet::new() }, probe.cost);
-        for (&operand, &each) in &probe.reads {
+    fn add_cone(&mut self, tensors: &[Tensor], id: TensorId, own: &Probe) {
+        let (mut cone, mut cost) =
+            (Cone { inlined: [id].into(), worst_cost: own.cost, ..Cone::default() }, own.cost);
+        for (&operand, &each) in &own.reads {
             if self.roles[operand] == Role::Inlined {
                 cost += (each - 1).max(0) * self.cost(&self.cones[operand].inlined);
+                cone.worst_cost += each * self.cones[operand].worst_cost;
                 cone.inlined.extend(&self.cones[operand].inlined);
                 cone.leaves.extend(&self.cones[operand].leaves);
             } else {
-                cost += each;
+                (cost, cone.worst_cost) = (cost + each, cone.worst_cost + each);
                 cone.leaves.insert(operand);
             }
         }
         self.costs.push(cost);
+        if cone.worst_cost > MOST_INLINED {
+            let whole = probe(tensors, id, |other| self.roles[other] == Role::Inlined);
+            cone.worst_cost = whole.cost + whole.reads.values().sum::<i64>();
+            self.costs[id] += (cone.worst_cost - self.cost(&cone.inlined)).max(0);
+        }
         self.cones.push(cone);
     }
 

@@ -20,6 +20,9 @@ use crate::tensor::{Recipe, Tensor, TensorId};
 
 /// In instructions for each element.
 const MOST_IN_NEST: i64 = 700;
+const MOST_BUFFERS_IN_NEST: usize = 200;
+/// A task may compute what its nest keeps for other elements again, if that stays about this cheap.
+const MOST_REPEATED: i64 = 40;
 const MOST_REDUCTIONS_IN_NEST: usize = 8;
 /// How many of the latest nests a task tries to join.
 const LOOKBACK: usize = 64;
@@ -104,7 +107,8 @@ impl Scheduler<'_> {
             let own = write_back.layout.address(&Index::variables(&write_back.layout.shape));
             let is_safe = self.loads(&task(write_back)).iter().all(|(tensor, address)| {
                 let mut writers = write_backs.iter().filter(|it| it.input == *tensor);
-                writers.all(|it| it.position == write_back.position && *address == own)
+                writers
+                    .all(|it| it.position == write_back.position && *address == own && it.layout.is_nested())
             });
             if !is_safe {
                 self.cuts.roles[write_back.values] = Role::Stored;
@@ -213,14 +217,16 @@ impl Scheduler<'_> {
             _ => !is_per_row,
         };
         let cost = self.cuts.cost(nest.inlined.union(self.cuts.inlined(task.source)));
-        if !has_room || cost > MOST_IN_NEST || task.is_scatter(tensors) || nest.tasks[0].is_scatter(tensors) {
+        let buffers = nest.reads.len() + nest.tasks.len() + loads.len();
+        let is_full = cost > MOST_IN_NEST || buffers > MOST_BUFFERS_IN_NEST;
+        if !has_room || is_full || task.is_scatter(tensors) || nest.tasks[0].is_scatter(tensors) {
             return None;
         }
         let members = loads
             .iter()
             .filter_map(|(id, _)| nest.member(*id).filter(|_| self.cuts.roles[*id] != Role::Inlined));
-        let phase =
-            members.map(|it| it.phase + usize::from(it.reduction(tensors).is_some())).max().unwrap_or(0);
+        let latest = members.map(|it| it.phase + usize::from(it.reduction(tensors).is_some())).max();
+        let phase = latest.unwrap_or(0);
         let mut orders = vec![task.order.clone()];
         if task.reduction(tensors).is_none() {
             let theirs = loads.iter().filter_map(|(_, address)| order_of(address, &shape));
@@ -229,10 +235,10 @@ impl Scheduler<'_> {
         orders.into_iter().map(|order| Task { order, is_per_row, phase, ..task.clone() }).find(|task| {
             let is_loaded = |id| nest.loads(&self.cuts.roles, id) && (id, id) != (task.source, task.home);
             let (mut b, [row, column]) = (Builder::new(tensors, &is_loaded), nest.variables());
-            if phase > 0 {
+            if latest.is_some() {
                 nest.element(&mut b, task, &row, &column);
             }
-            b.cost() <= 2 * MOST_IN_NEST
+            b.cost() <= 2 * cost + MOST_REPEATED
                 && b.expressions()
                     .all(|it| !matches!(it, Expression::Reduced { row: other, .. } if *other != row))
         })
