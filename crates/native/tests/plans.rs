@@ -80,6 +80,12 @@ fn a_norm_is_one_launch_that_stores_only_its_results() {
 }
 
 #[test]
+fn a_reduction_joins_the_loop_that_makes_its_operand() {
+    let body = "z = aten.add.Tensor(x, y)\ns = aten.sum.dim_IntList(z, [2])\nreturn (z, s)";
+    assert_eq!(cuda(body, "T([8, 512, 768], f32), T([8, 512, 768], f32)").launches.len(), 1);
+}
+
+#[test]
 fn few_rows_are_split_and_siblings_share_the_pass() {
     let body = "a = aten.sum.dim_IntList(x, [0])\nb = aten.amax.default(x, [0])\nreturn (a, b)";
     let programs = all_for(body, "T([100000, 64], f32)", Options::new(Target::Cuda)).unwrap();

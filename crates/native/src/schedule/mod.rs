@@ -234,7 +234,11 @@ impl Scheduler<'_> {
         }
         orders.into_iter().map(|order| Task { order, is_per_row, phase, ..task.clone() }).find(|task| {
             let is_loaded = |id| nest.loads(&self.cuts.roles, id) && (id, id) != (task.source, task.home);
-            let (mut b, [row, column]) = (Builder::new(tensors, &is_loaded), nest.variables());
+            let mut b = Builder::new(tensors, &is_loaded);
+            let [row, column] = match task.reduction(tensors) {
+                Some(_) => [0, 1].map(|side| Index::variable(side, shape[side])),
+                None => nest.variables(),
+            };
             if latest.is_some() {
                 nest.element(&mut b, task, &row, &column);
             }

@@ -37,7 +37,7 @@ impl Nest {
     /// What `task` computes at a row and a column. Without a domain, each element is a row.
     pub(crate) fn element(&self, b: &mut Builder, task: &Task, row: &Index, column: &Index) -> Store {
         match &self.domain {
-            Some(_) if task.reduction(b.tensors).is_some() => task.element(b, &[row.clone(), column.clone()]),
+            _ if task.reduction(b.tensors).is_some() => task.element(b, &[row.clone(), column.clone()]),
             Some(domain) if !task.is_per_row => task.nth(b, &domain.flat(row, column)),
             _ => task.nth(b, row),
         }
