@@ -101,3 +101,12 @@ def test_nvrtc_takes_the_cuda_sources():
         request = {"source": graph.source("cuda"), **layouts.as_request(), **graph.options}
         (program,) = plan({**request, "target": "cuda", "arch": "sm_90"})
         assert {Path(launch["file"]).read_bytes()[:4] for launch in program["launches"]} == {b"\x7fELF"}
+
+
+def test_an_added_number_is_rounded_as_on_that_device(device):
+    if device == "emulated":
+        pytest.skip("eager's CUDA kernel cannot run here")
+    graph = Graph(["aten.sub.Tensor(x, 0.001)"], {"x": torch.full([40], 0.001, dtype=torch.bfloat16)})
+    (x,) = moved(graph.used.values(), device)
+    (program,) = programs_for(graph.source(), [x], target_called(device))
+    assert torch.equal(run_guarded(program, [x])[0], x - 0.001)

@@ -1,4 +1,4 @@
-//! Promotes the operands of a pointwise operator, as PyTorch's CUDA kernels do.
+//! Promotes the operands of a pointwise operator, as PyTorch's kernels for the same device do.
 
 use recanon_ir::{Arg, DType, InferError, Scalar};
 
@@ -9,8 +9,8 @@ use crate::scalar::Ty;
 use crate::tensor::{Fold, View};
 
 /// These use a number at full precision. For others it is first rounded to the type of the tensors.
-const KEEP_NUMBERS: [&str; 10] =
-    ["add", "addcdiv", "addcmul", "div", "elu", "leaky_relu", "lerp", "mul", "rsub", "sub"];
+const KEEP_NUMBERS: [&str; 7] = ["addcdiv", "addcmul", "div", "elu", "leaky_relu", "lerp", "mul"];
+const KEEP_NUMBERS_ON_CUDA: [&str; 3] = ["add", "rsub", "sub"];
 
 enum Operand {
     Tensor(View, DType),
@@ -21,7 +21,10 @@ pub(super) fn formula(site: &mut Site) -> Made {
     let mut formula = formulas::find(&site.node.op).ok_or(InferError::NoRule)?;
     let promoted = if site.dtype() == DType::Bool { site.operands()?.1 } else { site.dtype() };
     let (ty, mut operands) = (Ty::of(promoted), Vec::new());
-    let of_numbers = if ty.is_float() && KEEP_NUMBERS.contains(&site.name()) { ty.dtype() } else { promoted };
+    let is_cuda = site.lowering.machine.options.target == Target::Cuda;
+    let keeps =
+        KEEP_NUMBERS.contains(&site.name()) || (is_cuda && KEEP_NUMBERS_ON_CUDA.contains(&site.name()));
+    let of_numbers = if ty.is_float() && keeps { ty.dtype() } else { promoted };
     for slot in site.node.op.slots().unwrap_or_default().iter().map(|slot| slot.name()) {
         operands.push(match (slot, site.arg(slot)) {
             ("condition" | "mask", _) => Operand::Tensor(site.view(slot)?, DType::Bool),
@@ -37,7 +40,7 @@ pub(super) fn formula(site: &mut Site) -> Made {
             _ => continue,
         });
     }
-    let is_cuda = site.lowering.machine.options.target == Target::Cuda;
+
     if let (Formula::Infix("/"), [_, Operand::Number(divisor, _)], true) =
         (formula, &mut operands[..], is_cuda)
     {
