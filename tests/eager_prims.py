@@ -18,10 +18,21 @@ def _window_corners(like: Tensor, stride: Pair, padding: Pair) -> tuple[Tensor, 
     return (rows * stride[0] - padding[0])[:, None], columns * stride[1] - padding[1]
 
 
+def _max_pool(x: Tensor, *window: Any) -> tuple[Tensor, ...]:
+    """Where a whole window is -inf, the CUDA kernel for channels-last tensors gives an index outside it."""
+    results = aten.max_pool2d_with_indices(x.contiguous(), *window)
+    return tuple(it.contiguous(memory_format=suggest_memory_format(x)) for it in results)
+
+
+def _reflection_pad(x: Tensor, padding: list[int]) -> Any:
+    """With the strides that it has on the CPU. On CUDA it is always contiguous."""
+    return aten.reflection_pad2d(x, padding).contiguous(memory_format=suggest_memory_format(x))
+
+
 def _pool_with_offsets(
     x: Tensor, kernel_size: Pair, stride: Pair, padding: Pair, dilation: Pair, ceil_mode: bool
 ) -> tuple[Tensor, Tensor]:
-    values, indices = aten.max_pool2d_with_indices(x, kernel_size, stride, padding, dilation, ceil_mode)
+    values, indices = _max_pool(x, kernel_size, stride, padding, dilation, ceil_mode)
     top, left = _window_corners(indices, stride, padding)
     row, column = (indices // x.shape[-1] - top) // dilation[0], (indices % x.shape[-1] - left) // dilation[1]
     return values, (row * kernel_size[1] + column).to(torch.int8)
@@ -52,6 +63,8 @@ def _average_pool_backward(gradient: Tensor, x: Tensor, *window: Any, **options:
 
 STAND_INS: dict[str, Callable[..., Any]] = {
     "aten.avg_pool2d_backward.default": _average_pool_backward,
+    "aten.max_pool2d_with_indices.default": _max_pool,
+    "aten.reflection_pad2d.default": _reflection_pad,
     "prims._low_memory_max_pool_offsets_to_indices.default": _offsets_to_indices,
     "prims._low_memory_max_pool_with_offsets.default": _pool_with_offsets,
     "prims.convert_element_type.default": lambda a, dtype: torch.empty_like(a, dtype=dtype).copy_(a),

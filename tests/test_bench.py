@@ -266,7 +266,7 @@ def test_inductors_autotuner_is_timed_by_us_and_restores_nothing_from_the_host(m
     monkeypatch.setattr(torch.cuda, "max_memory_allocated", lambda: pytest.fail("the peak was consulted"))
     timer = Timer(on_gpu=False, is_cold=False)
 
-    def on_gpu(run, runs):
+    def on_gpu(run, runs, leads):
         run()
         return [900.0] + [4.0] * (runs - 1)
 
@@ -288,3 +288,23 @@ def test_inductors_autotuner_is_timed_by_us_and_restores_nothing_from_the_host(m
         get_device_interface=lambda: SimpleNamespace(get_raw_stream=int, current_device=int),
     )
     assert (tuner.bench(launcher, x), x.item()) == (0.004, 0)
+
+
+def test_a_trial_is_repeated_if_the_gpu_caught_up_with_the_host(monkeypatch):
+    from recanon._bench import timing
+
+    leads = []
+
+    def event(**_):
+        def has_caught_up():
+            return leads[-1] < 4 * leads[0]
+
+        return SimpleNamespace(
+            record=lambda: None, query=has_caught_up, elapsed_time=lambda _: 0.09 if has_caught_up() else 0.01
+        )
+
+    monkeypatch.setattr(torch.cuda, "Event", event)
+    monkeypatch.setattr(torch.cuda, "_sleep", leads.append)
+    timer = timing.Timer(on_gpu=False, is_cold=False)
+    assert timer._on_gpu(lambda: None, 3, timing.TRIAL_LEADS) == [10.0] * 3
+    assert len(leads) == 2

@@ -19,6 +19,8 @@ GPU_ROUND_US, CPU_ROUND_US = 6_000, 20_000
 FEWEST_IN_ROUND, MOST_IN_ROUND = 3, 40
 FLUSH_BYTES = 256 << 20
 TRIAL_RUNS = 15
+# A trial is launched from Python, which can be slower than its kernel.
+TRIAL_LEADS = (1, 4, 16)
 # About 0.15 ms, in which the host can queue one run.
 LEAD_CYCLES = 300_000
 # About 20 ms, in which a GPU that was idle raises its clocks.
@@ -53,7 +55,8 @@ class Timer:
         def milliseconds(run: Run, **options: Any) -> Any:
             if "return_mode" in options or "quantiles" in options:
                 return theirs(run, **options)
-            return statistics.fmean(sorted(self._on_gpu(run, TRIAL_RUNS))[: TRIAL_RUNS // 2]) / 1e3
+            times = sorted(self._on_gpu(run, TRIAL_RUNS, TRIAL_LEADS))
+            return statistics.fmean(times[: TRIAL_RUNS // 2]) / 1e3
 
         vars(benchmarker)["benchmark_gpu"] = milliseconds
         # A trial's time includes cloning what the kernel changes, or else uploading it from the host if a
@@ -120,18 +123,26 @@ class Timer:
             self.flush = torch.empty(FLUSH_BYTES // 4, dtype=torch.int32, device="cuda")
         self.flush.zero_()
 
-    def _on_gpu(self, run: Run, runs: int) -> list[float]:
+    def _on_gpu(self, run: Run, runs: int, leads: tuple[int, ...] = (1,)) -> list[float]:
+        """Tries each of `leads` times the head start, until the GPU never has to wait for the host."""
         events = [[torch.cuda.Event(enable_timing=True) for _ in "se"] for _ in range(runs)]
+        if self.is_cold:
+            # This may allocate, which would use up the head start.
+            self._empty_the_cache()
         run()
-        # A head start, so that no time between two events is spent waiting for the host.
-        torch.cuda._sleep(LEAD_CYCLES * min(runs, TRIAL_RUNS))
-        for start, end in events:
-            if self.is_cold:
-                self._empty_the_cache()
-            start.record()
-            run()
-            end.record()
-        self.wait()
+        for lead in leads:
+            torch.cuda._sleep(lead * LEAD_CYCLES * min(runs, TRIAL_RUNS))
+            has_waited = False
+            for start, end in events:
+                if self.is_cold:
+                    self._empty_the_cache()
+                start.record()
+                run()
+                end.record()
+                has_waited |= len(leads) > 1 and start.query()
+            self.wait()
+            if not has_waited:
+                break
         return [1e3 * start.elapsed_time(end) for start, end in events]
 
     def _on_cpu(self, run: Run, runs: int) -> list[float]:

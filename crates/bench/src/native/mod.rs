@@ -139,7 +139,9 @@ fn copy_of(bytes: u64) -> Option<(Graph, Inputs)> {
     let operands = vec![Arg::Value(Value::Param(0)), Arg::Scalar(Scalar::Int(1))];
     let sum = Node::new("sum", Op::torch("aten.add.Tensor"), operands);
     let graph = Graph::new(vec![Param::new("x")], vec![sum], Arg::Value(Value::Node(0))).ok()?;
-    let x = TensorSpec::contiguous(DType::F32, vec![(bytes / 8).max(FEWEST_COPIED)]).ok()?;
+    // An odd count would be copied one element at a time, which is not the limit of the memory.
+    let x =
+        TensorSpec::contiguous(DType::F32, vec![(bytes / 8).max(1).next_multiple_of(FEWEST_COPIED)]).ok()?;
     let zeros = InputSpec::Tensor(x.with_generator(Generator::Const(Scalar::Float(0.0))));
     Some((graph, Inputs::new(vec![zeros], Vec::new()).ok()?))
 }

@@ -75,7 +75,8 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let (mut point, status) = args.subject.read(args.out.as_deref())?;
     if !args.sizes.is_empty() {
         let family = recanon_analysis::shape_family(&point.graph, &point.inputs);
-        let resized = family.resize(&point.graph, &point.inputs, &args.sizes);
+        let has_one_each = args.sizes.len() == family.sizes().len();
+        let resized = family.resize(&point.graph, &point.inputs, &args.sizes).filter(|_| has_one_each);
         (point.graph, point.inputs) = resized.with_context(|| {
             format!(
                 "{}: the sizes {:?} do not suit it; its own are {:?}",
