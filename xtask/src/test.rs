@@ -11,7 +11,12 @@ pub fn run(sh: &Shell) -> anyhow::Result<()> {
     let ((), python) = (tested?, python?);
     // The tests of the command have built it.
     let recanon = crate::target_dir().join("debug/recanon");
-    Ok(cmd!(sh, "{python} -m pytest").env("RECANON", recanon).run()?)
+    let pytest = cmd!(sh, "{python} -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile");
+    // Many tests start PyTorch, which takes three times as long without bytecode.
+    let pytest = pytest
+        .env_remove("PYTHONDONTWRITEBYTECODE")
+        .env("PYTHONPYCACHEPREFIX", crate::target_dir().join("bytecode"));
+    Ok(pytest.env("RECANON", recanon).env("OMP_WAIT_POLICY", "passive").run()?)
 }
 
 pub fn lint(sh: &Shell) -> anyhow::Result<()> {
