@@ -1,6 +1,6 @@
 """Sweeps a sample of the public corpus with `recanon bench` and with the public runner, then tests `compare`.
 
-python benches/sweep_vs_public.py RECANON CHECKOUT OUT [--every 27]
+python benches/sweep_vs_public.py RECANON CHECKOUT OUT [--every 27] [--sweeps 4]
 
 CHECKOUT is a clone of eellison/better-benchmark. Needs a GPU. Each sweep gets empty compiler caches.
 """
@@ -8,6 +8,7 @@ CHECKOUT is a clone of eellison/better-benchmark. Needs a GPU. Each sweep gets e
 from __future__ import annotations
 
 import argparse
+import itertools
 import json
 import os
 import statistics
@@ -47,17 +48,47 @@ def results(path: Path) -> dict[str, dict[str, Any]]:
     }
 
 
+def moved(recanon: Path, base: Path, head: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The points that `compare` does not find the same, and its whole answer."""
+    answer = json.loads(
+        subprocess.run([recanon, "compare", base, head, "--json"], capture_output=True).stdout
+    )
+    points = {f"{it['dir']}@{it['point']}": it for it in answer["points"] if it["change"] != "same"}
+    return points, answer
+
+
+def report_planted(recanon: Path, base: Path, head: Path, planted: set[str]) -> None:
+    points, answer = moved(recanon, base, head)
+    caught = {name for name in planted & points.keys() if points[name]["change"] == "slower"}
+    print(f"slowed by 10%: caught {len(caught)} of {len(planted)}; missed {sorted(planted - caught)}")
+    print(f"other points flagged: {sorted(points.keys() - planted)}")
+    manifests = Path("repros/canonical").glob("*/shapes.json")
+    users = {
+        model
+        for path in manifests
+        for point in json.loads(path.read_text())["points"]
+        if f"{path.parent.name}@{point['shape_hash']}" in planted
+        for model in point["models"]
+    }
+    blamed = {it["model"] for it in answer["models"] if it["slower"]}
+    judged = {it["model"] for it in answer["models"] if it["change"] in ("slower", "faster")}
+    print(f"{len(users)} models run them; {len(blamed & users)} of those are shown a slower point")
+    print(
+        f"{len(judged & users)} of those have moved as a whole; other models that have: {sorted(judged - users)}"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ["recanon", "checkout", "out"]:
         parser.add_argument(name, type=lambda text: Path(text).resolve())
     parser.add_argument("--every", type=int, default=27)
+    parser.add_argument("--sweeps", type=int, default=4)
     args = parser.parse_args()
     os.chdir(args.checkout)
     folders = sorted(Path("repros/canonical").iterdir())[args.every - 1 :: args.every]
-    first, second, slowed, public = (
-        args.out / f"{name}.json" for name in ["first", "second", "slowed", "public"]
-    )
+    first, *others = sweeps = [args.out / f"sweep{number}.json" for number in range(args.sweeps)]
+    slowed, public = args.out / "slowed.json", args.out / "public.json"
     bench = [args.recanon, "bench", *folders, "--python", sys.executable, "-o"]
 
     with tempfile.TemporaryDirectory() as name:
@@ -67,8 +98,9 @@ def main() -> None:
         print(f"recanon: {len(base)} of {len(folders)} points in {ours:.1f} s", flush=True)
         if not base:
             sys.exit(1)
-        again = seconds_of([*bench, second], scratch / second.stem)
-        print(f"again: {len(results(second))} points in {again:.1f} s", flush=True)
+        for other in others:
+            again = seconds_of([*bench, other], scratch / other.stem)
+            print(f"again: {len(results(other))} points in {again:.1f} s", flush=True)
 
         runner = [sys.executable, "scripts/bench_parallel.py", *folders, "--no-lock-clocks", "--no-cd"]
         runner += ["--workers-per-gpu", "8", "--output", public]
@@ -86,9 +118,9 @@ def main() -> None:
         }
         (scratch / "sitecustomize.py").write_text(SLOWING)
         seconds_of([*bench, slowed], scratch / first.stem, PYTHONPATH=name, SLOWED=json.dumps(cycles))
-    print("slowed by 10%:", *cycles, flush=True)
-    for head in (second, slowed):
-        subprocess.run([args.recanon, "compare", first, head], check=False)
+    for one, other in itertools.combinations(sweeps, 2):
+        print(f"flagged between {one.stem} and {other.stem}: {sorted(moved(args.recanon, one, other)[0])}")
+    report_planted(args.recanon, first, slowed, set(cycles))
 
 
 if __name__ == "__main__":

@@ -308,3 +308,28 @@ def test_a_trial_is_repeated_if_the_gpu_caught_up_with_the_host(monkeypatch):
     timer = timing.Timer(on_gpu=False, is_cold=False)
     assert timer._on_gpu(lambda: None, 3, timing.TRIAL_LEADS) == [10.0] * 3
     assert len(leads) == 2
+
+
+def test_the_gpu_is_waited_for_after_every_few_runs(monkeypatch):
+    from recanon._bench import timing
+
+    steps = []
+    event = SimpleNamespace(record=lambda: None, elapsed_time=lambda _: 0.01)
+    monkeypatch.setattr(torch.cuda, "Event", lambda **_: event)
+    monkeypatch.setattr(torch.cuda, "_sleep", lambda _: steps.append("("))
+    timer = timing.Timer(on_gpu=False, is_cold=False)
+    timer.wait = lambda: steps.append(")")
+    assert timer._on_gpu(lambda: steps.append("r"), 14) == [10.0] * 14
+    assert "".join(steps) == "r(rrrrrr)(rrrrrr)(rr)"
+
+
+@needs_gpu
+@pytest.mark.parametrize("elements, places", [(1 << 8, 5), (1 << 22, 5), (1 << 29, 1)])
+def test_each_round_writes_to_other_memory_unless_it_is_large(elements, places):
+    from recanon._bench.timing import Timer
+
+    timer, x, seen = Timer(on_gpu=True, is_cold=True), torch.ones(elements, device="cuda"), []
+    replay, kernels = timer.prepare(lambda: seen.append((x + 1).data_ptr()))
+    assert (len(timer.rounds(replay)), kernels) == (5, 1)
+    # The first is of the run before the capture.
+    assert len(set(seen[1:])) == places

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::process::Command;
-use std::{fs, io};
+use std::{env, fs, io};
 
 use tempfile::TempDir;
 
@@ -22,6 +22,7 @@ impl Scripts {
             "_bench/backends.py",
             "_bench/memory.py",
             "_bench/point.py",
+            "_bench/replay.py",
             "_bench/timing.py",
             "_bench/verify.py",
             "_bench/worker.py",
@@ -56,6 +57,10 @@ impl Scripts {
         let mut command = Command::new(python);
         // The workers are the parallelism.
         command.arg(self.0.path().join("work.py")).env("TORCHINDUCTOR_COMPILE_THREADS", "1");
+        // A compiler that walks a set of names then makes the same choices in every worker and sweep.
+        if env::var_os("PYTHONHASHSEED").is_none() {
+            command.env("PYTHONHASHSEED", "0");
+        }
         command
     }
 

@@ -12,6 +12,8 @@ use crate::memory::Memory;
 use crate::{Build, Error};
 
 const FAULT_BYTES: u64 = 4;
+/// Where larger buffers lie evens out.
+const MOST_MOVED_BYTES: u64 = 1 << 30;
 
 /// A [`Build`] that can be run, from [`Device::load`](crate::Device::load). Inputs that a run changes stay changed.
 #[derive(Debug)]
@@ -64,15 +66,7 @@ impl<'a> Loaded<'a> {
         let mut fresh =
             sizes.into_iter().map(|bytes| Memory::new(gpu, bytes)).collect::<Result<Vec<_>, _>>()?;
         let mut fault = Memory::new(gpu, FAULT_BYTES)?;
-        let mut address = |(index, buffer): (usize, &Buffer)| match *buffer {
-            Buffer::Input(position) => tensors.storage_address(position),
-            Buffer::Fresh(_) => Ok(fresh[index].address()),
-            Buffer::Fault => Ok(fault.address()),
-            other => unreachable!("{other:?} has no memory"),
-        };
-        let addresses =
-            build.programs().iter().map(|it| it.buffers.iter().enumerate().map(&mut address).collect());
-        let addresses = addresses.collect::<Result<_, _>>()?;
+        let addresses = addresses(build, &tensors, &mut fresh, &mut fault)?;
 
         let started = Instant::now();
         let kernels = Kernels::load(gpu, build)?;
@@ -138,6 +132,20 @@ impl<'a> Loaded<'a> {
         Ok(recanon_gpu::write_safetensors(results.iter().map(|it| it.layout).enumerate(), name, read, out)?)
     }
 
+    /// On a GPU with room for it, puts outputs and temporaries in other memory, and gives that which they leave.
+    pub(crate) fn move_buffers(&mut self) -> Result<Vec<Memory>, Error> {
+        let Kernels::Gpu(gpu, _) = self.kernels else { return Ok(Vec::new()) };
+        let sizes = fresh_sizes(self.build.programs());
+        if sizes.iter().sum::<u64>() > MOST_MOVED_BYTES {
+            return Ok(Vec::new());
+        }
+        let moved: Result<Vec<_>, _> = sizes.into_iter().map(|bytes| Memory::new(Some(gpu), bytes)).collect();
+        // Any fault but a lack of memory shows again in the next run.
+        let Ok(mut moved) = moved else { return Ok(Vec::new()) };
+        self.addresses = addresses(self.build, &self.tensors, &mut moved, &mut self.fault)?;
+        Ok(std::mem::replace(&mut self.fresh, moved))
+    }
+
     pub(crate) fn calls(&self, program: usize) -> Calls<'_> {
         let launches = &self.build.programs()[program].launches;
         self.kernels.calls(self.build, launches, &self.addresses[program], self.seed)
@@ -151,6 +159,21 @@ impl<'a> Loaded<'a> {
             }
         }
     }
+}
+
+fn addresses(
+    build: &Build,
+    tensors: &Tensors,
+    fresh: &mut [Memory],
+    fault: &mut Memory,
+) -> Result<Vec<Vec<u64>>, recanon_gpu::Error> {
+    let mut address = |(index, buffer): (usize, &Buffer)| match *buffer {
+        Buffer::Input(position) => tensors.storage_address(position),
+        Buffer::Fresh(_) => Ok(fresh[index].address()),
+        Buffer::Fault => Ok(fault.address()),
+        other => unreachable!("{other:?} has no memory"),
+    };
+    build.programs().iter().map(|it| it.buffers.iter().enumerate().map(&mut address).collect()).collect()
 }
 
 fn fresh_sizes(programs: &[Program]) -> Vec<u64> {

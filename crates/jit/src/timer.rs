@@ -10,9 +10,9 @@ use crate::{Device, Error, Loaded};
 const GPU_ROUND_US: f64 = 6_000.0;
 const CPU_ROUND_US: f64 = 20_000.0;
 const FEWEST_IN_ROUND: usize = 3;
-const MOST_IN_ROUND: usize = 40;
+const MOST_IN_ROUND: usize = 24;
 
-const TRIAL_RUNS: usize = 7;
+const TRIAL_RUNS: usize = 6;
 /// Another program must take less than this share of the first one's time, so that noise does not decide.
 const WINNING_SHARE: f64 = 0.98;
 
@@ -58,7 +58,8 @@ impl Timer {
         Ok(())
     }
 
-    /// The microseconds of each run in `count` rounds, after one round of warm-up. `launching` is for a GPU.
+    /// The microseconds of each run in `count` rounds, after one round of warm-up. `launching` is for a GPU,
+    /// where each round writes to other memory if there is room: the place of its buffers can cost a kernel 20%.
     ///
     /// # Errors
     /// If the device fails.
@@ -73,7 +74,15 @@ impl Timer {
         let round_us = if self.stopwatch.is_some() { GPU_ROUND_US } else { CPU_ROUND_US };
         let runs = ((round_us / first_us) as usize).clamp(FEWEST_IN_ROUND, MOST_IN_ROUND);
         self.sample(&calls, launching, runs)?;
-        (0..count).map(|_| self.sample(&calls, launching, runs)).collect()
+        // Kept, so that no place is given out twice.
+        let mut vacated = Vec::new();
+        let round = |number| {
+            if number > 0 {
+                vacated.extend(loaded.move_buffers()?);
+            }
+            self.sample(&loaded.calls(loaded.chosen), launching, runs)
+        };
+        (0..count).map(round).collect()
     }
 
     fn sample(&self, calls: &Calls, launching: Launching, runs: usize) -> Result<Vec<f64>, Error> {

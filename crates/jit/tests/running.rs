@@ -54,7 +54,7 @@ fn the_search_keeps_the_result_and_rounds_have_times(device: &mut Device) {
     timer.search(&mut loaded).unwrap();
     for launching in [Launching::Graph, Launching::Direct] {
         let rounds = timer.rounds(&mut loaded, launching, 2).unwrap();
-        assert!(rounds.len() == 2 && (3..=40).contains(&rounds[0].len()), "{rounds:?}");
+        assert!(rounds.len() == 2 && (3..=24).contains(&rounds[0].len()), "{rounds:?}");
         assert!(rounds.concat().iter().all(|&time| time > 0.0));
         assert_eq!(floats(&loaded, "out0"), [2048.0; 64]);
     }

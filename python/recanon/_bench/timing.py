@@ -1,8 +1,10 @@
-"""Takes samples of a function's time. The scheduler works out what they amount to."""
+"""Takes samples of a function's time. The scheduler works out what they amount to.
+
+Native kernels are timed in the same way, by `jit/src/timer.rs` and `gpu/src/cuda/stopwatch.rs` in `crates`.
+"""
 
 from __future__ import annotations
 
-import ctypes
 import statistics
 import time
 from collections.abc import Callable
@@ -10,22 +12,23 @@ from typing import Any
 
 import torch
 
-from .memory import call_driver
+from .replay import Replay
 
 Run = Callable[[], object]
 
 ROUNDS = 5
 GPU_ROUND_US, CPU_ROUND_US = 6_000, 20_000
-FEWEST_IN_ROUND, MOST_IN_ROUND = 3, 40
+FEWEST_IN_ROUND, MOST_IN_ROUND = 3, 24
+# A run with more than seven queued behind it takes up to 1 us longer.
+MOST_IN_BATCH = 6
 FLUSH_BYTES = 256 << 20
-TRIAL_RUNS = 15
+TRIAL_RUNS = 12
 # A trial is launched from Python, which can be slower than its kernel.
 TRIAL_LEADS = (1, 4, 16)
 # About 0.15 ms, in which the host can queue one run.
 LEAD_CYCLES = 300_000
 # About 20 ms, in which a GPU that was idle raises its clocks.
 WAKE_CYCLES = 40_000_000
-KERNEL_NODE = 0
 
 
 class Timer:
@@ -77,35 +80,31 @@ class Timer:
         """A replay of `run` as a CUDA graph and the number of its kernels, or else `run` itself."""
         if not self.on_gpu:
             return run, None
-        graph = torch.cuda.CUDAGraph(keep_graph=True)
         with torch.cuda.stream(self.stream):
             # Libraries set up their workspaces for each stream, which a capture does not allow.
             run()
+        self.wait()
+        torch.cuda.empty_cache()
+        try:
+            replay = Replay(run, self.stream)
+        except RuntimeError:
             self.wait()
-            torch.cuda.empty_cache()
-            try:
-                graph.capture_begin()
-                try:
-                    run()
-                finally:
-                    graph.capture_end()
-            except RuntimeError:
-                self.wait()
-                return run, None
-        graph.instantiate()
-
-        def replay(inputs_stay_alive: Run = run) -> None:
-            graph.replay()
-
-        return replay, _kernels_in(graph)
+            return run, None
+        return replay, replay.kernels()
 
     def rounds(self, run: Run, count: int = ROUNDS) -> list[list[float]]:
         sample = self._on_gpu if self.on_gpu else self._on_cpu
         first = max(min(sample(run, 2)), 1)
         runs = int((GPU_ROUND_US if self.on_gpu else CPU_ROUND_US) / first)
         runs = min(max(runs, FEWEST_IN_ROUND), MOST_IN_ROUND)
-        # The first round is a warm-up.
-        return [sample(run, runs) for _ in range(count + 1)][1:]
+        # A round of warm-up.
+        sample(run, runs)
+        rounds = [sample(run, runs)]
+        while len(rounds) < count:
+            if isinstance(run, Replay):
+                run.move()
+            rounds.append(sample(run, runs))
+        return rounds
 
     def copy_rounds(self, size: int | None) -> list[list[float]]:
         """Reading half of `size` bytes and writing the other half."""
@@ -124,14 +123,18 @@ class Timer:
         self.flush.zero_()
 
     def _on_gpu(self, run: Run, runs: int, leads: tuple[int, ...] = (1,)) -> list[float]:
-        """Tries each of `leads` times the head start, until the GPU never has to wait for the host."""
-        events = [[torch.cuda.Event(enable_timing=True) for _ in "se"] for _ in range(runs)]
         if self.is_cold:
-            # This may allocate, which would use up the head start.
+            # This may allocate, which would use up a head start.
             self._empty_the_cache()
         run()
+        batches = (min(MOST_IN_BATCH, runs - done) for done in range(0, runs, MOST_IN_BATCH))
+        return [it for batch in batches for it in self._batch(run, batch, leads)]
+
+    def _batch(self, run: Run, runs: int, leads: tuple[int, ...]) -> list[float]:
+        """Tries each of `leads` times the head start, until the GPU never has to wait for the host."""
+        events = [[torch.cuda.Event(enable_timing=True) for _ in "se"] for _ in range(runs)]
         for lead in leads:
-            torch.cuda._sleep(lead * LEAD_CYCLES * min(runs, TRIAL_RUNS))
+            torch.cuda._sleep(lead * LEAD_CYCLES * runs)
             has_waited = False
             for start, end in events:
                 if self.is_cold:
@@ -152,17 +155,3 @@ class Timer:
             run()
             times.append((time.perf_counter_ns() - started) / 1e3)
         return times
-
-
-def _kernels_in(graph: torch.cuda.CUDAGraph) -> int:
-    handle, count, kind = ctypes.c_void_p(graph.raw_cuda_graph()), ctypes.c_size_t(), ctypes.c_int()
-    call_driver("cuGraphGetNodes", handle, None, ctypes.byref(count))
-    if count.value == 0:
-        return 0
-    nodes = (ctypes.c_void_p * count.value)()
-    call_driver("cuGraphGetNodes", handle, nodes, ctypes.byref(count))
-    kernels = 0
-    for node in nodes:
-        call_driver("cuGraphNodeGetType", ctypes.c_void_p(node), ctypes.byref(kind))
-        kernels += kind.value == KERNEL_NODE
-    return kernels

@@ -13,7 +13,8 @@ const CLEARED_BY_BLOCK: u32 = 4096;
 const FLUSH_BYTES: u32 = 256 << 20;
 /// About 0.15 ms, in which the host can queue one run.
 const LEAD_CYCLES: u64 = 300_000;
-const MOST_LEADS: usize = 15;
+/// A run with more than seven queued behind it takes up to 1 µs longer.
+const MOST_IN_BATCH: usize = 6;
 /// About 20 ms, in which a GPU that was idle raises its clocks.
 const WAKE_CYCLES: u64 = 40_000_000;
 
@@ -81,15 +82,17 @@ impl Stopwatch {
         });
 
         run()?;
-        // A head start, so that no time between two events is spent waiting for the host.
-        self.spin(LEAD_CYCLES * runs.min(MOST_LEADS) as u64).start(stream)?;
-        for [start, end] in &events {
-            flush.iter().try_for_each(|flush| flush.start(stream))?;
-            start.record(stream).doing("run the kernel")?;
-            run()?;
-            end.record(stream).doing("run the kernel")?;
+        for batch in events.chunks(MOST_IN_BATCH) {
+            // A head start, so that no time between two events is spent waiting for the host.
+            self.spin(LEAD_CYCLES * batch.len() as u64).start(stream)?;
+            for [start, end] in batch {
+                flush.iter().try_for_each(|flush| flush.start(stream))?;
+                start.record(stream).doing("run the kernel")?;
+                run()?;
+                end.record(stream).doing("run the kernel")?;
+            }
+            stream.synchronize().doing("run the kernel")?;
         }
-        stream.synchronize().doing("run the kernel")?;
         let microseconds = |[start, end]: &[Event; 2]| {
             Ok(1e3 * f64::from(end.elapsed_time_f32(start).doing("read the time")?))
         };

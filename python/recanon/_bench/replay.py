@@ -1,0 +1,58 @@
+"""A function as a CUDA graph."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable
+
+import torch
+
+from .memory import call_driver
+
+# Where larger buffers lie evens out.
+MOST_MOVED_BYTES = 1 << 30
+KERNEL_NODE = 0
+
+
+class Replay:
+    """Keeps the function, and so its inputs, alive. Raises `RuntimeError` if it cannot be captured."""
+
+    def __init__(self, run: Callable[[], object], stream: torch.cuda.Stream) -> None:
+        self.run, self.stream = run, stream
+        reserved = torch.cuda.memory_reserved()
+        self._capture()
+        self.buffer_bytes = torch.cuda.memory_reserved() - reserved
+
+    def __call__(self) -> None:
+        self.graph.replay()
+
+    def move(self) -> None:
+        """Puts outputs and temporaries in other memory, if there is room. Their place can cost a kernel 20%."""
+        free, _ = torch.cuda.mem_get_info()
+        if 0 < self.buffer_bytes <= min(MOST_MOVED_BYTES, free // 2):
+            # Its memory stays reserved, and out of the next one's reach, until PyTorch's cache is emptied.
+            del self.graph
+            self._capture()
+
+    def kernels(self) -> int:
+        handle, count, kind = ctypes.c_void_p(self.graph.raw_cuda_graph()), ctypes.c_size_t(), ctypes.c_int()
+        call_driver("cuGraphGetNodes", handle, None, ctypes.byref(count))
+        if count.value == 0:
+            return 0
+        nodes = (ctypes.c_void_p * count.value)()
+        call_driver("cuGraphGetNodes", handle, nodes, ctypes.byref(count))
+        kernels = 0
+        for node in nodes:
+            call_driver("cuGraphNodeGetType", ctypes.c_void_p(node), ctypes.byref(kind))
+            kernels += kind.value == KERNEL_NODE
+        return kernels
+
+    def _capture(self) -> None:
+        self.graph = torch.cuda.CUDAGraph(keep_graph=True)
+        with torch.cuda.stream(self.stream):
+            self.graph.capture_begin()
+            try:
+                self.run()
+            finally:
+                self.graph.capture_end()
+        self.graph.instantiate()
