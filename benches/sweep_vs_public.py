@@ -73,9 +73,7 @@ def report_planted(recanon: Path, base: Path, head: Path, planted: set[str]) -> 
     blamed = {it["model"] for it in answer["models"] if it["slower"]}
     judged = {it["model"] for it in answer["models"] if it["change"] in ("slower", "faster")}
     print(f"{len(users)} models run them; {len(blamed & users)} of those are shown a slower point")
-    print(
-        f"{len(judged & users)} of those have moved as a whole; other models that have: {sorted(judged - users)}"
-    )
+    print(f"{len(judged & users)} of those have moved as a whole; others that have: {sorted(judged - users)}")
 
 
 def main() -> None:

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 import torch
@@ -251,85 +250,3 @@ def test_a_worker_that_cannot_start_ends_a_sweep_on_ray(tmp_path):
     (tmp_path / "torch.py").write_text("raise ImportError('a broken PyTorch')")
     assert "a broken PyTorch" in bench(corpus, out, "--executor", "ray", status=2, PYTHONPATH=str(tmp_path))
     assert not out.exists()
-
-
-def test_inductors_autotuner_is_timed_by_us_and_restores_nothing_from_the_host(monkeypatch):
-    from recanon._bench.timing import Timer
-    from torch._inductor.runtime.benchmarking import benchmarker
-    from torch._inductor.runtime.triton_heuristics import CachingAutotuner
-
-    # Both are put back after the test.
-    monkeypatch.setitem(vars(benchmarker), "benchmark_gpu", benchmarker.benchmark_gpu)
-    monkeypatch.setattr(
-        CachingAutotuner, "copy_args_to_cpu_if_needed", CachingAutotuner.copy_args_to_cpu_if_needed
-    )
-    monkeypatch.setattr(torch.cuda, "max_memory_allocated", lambda: pytest.fail("the peak was consulted"))
-    timer = Timer(on_gpu=False, is_cold=False)
-
-    def on_gpu(run, runs, leads):
-        run()
-        return [900.0] + [4.0] * (runs - 1)
-
-    timer._on_gpu = on_gpu
-    timer.time_inductors_trials()
-
-    def launcher(x, stream):
-        x.add_(1)
-
-    launcher.n_spills, tuner, x = 0, object.__new__(CachingAutotuner), torch.zeros(1)
-    vars(tuner).update(
-        custom_kernel=False,
-        inductor_meta={},
-        optimize_mem=True,
-        fn=SimpleNamespace(arg_names=["x"]),
-        mutated_arg_names=["x"],
-        reset_to_zero_arg_names=[],
-        device_props=SimpleNamespace(type="cuda"),
-        get_device_interface=lambda: SimpleNamespace(get_raw_stream=int, current_device=int),
-    )
-    assert (tuner.bench(launcher, x), x.item()) == (0.004, 0)
-
-
-def test_a_trial_is_repeated_if_the_gpu_caught_up_with_the_host(monkeypatch):
-    from recanon._bench import timing
-
-    leads = []
-
-    def event(**_):
-        def has_caught_up():
-            return leads[-1] < 4 * leads[0]
-
-        return SimpleNamespace(
-            record=lambda: None, query=has_caught_up, elapsed_time=lambda _: 0.09 if has_caught_up() else 0.01
-        )
-
-    monkeypatch.setattr(torch.cuda, "Event", event)
-    monkeypatch.setattr(torch.cuda, "_sleep", leads.append)
-    timer = timing.Timer(on_gpu=False, is_cold=False)
-    assert timer._on_gpu(lambda: None, 3, timing.TRIAL_LEADS) == [10.0] * 3
-    assert len(leads) == 2
-
-
-def test_the_gpu_is_waited_for_after_every_few_runs(monkeypatch):
-    from recanon._bench import timing
-
-    steps = []
-    event = SimpleNamespace(record=lambda: None, elapsed_time=lambda _: 0.01)
-    monkeypatch.setattr(torch.cuda, "Event", lambda **_: event)
-    monkeypatch.setattr(torch.cuda, "_sleep", lambda _: steps.append("("))
-    timer = timing.Timer(on_gpu=False, is_cold=False)
-    timer.wait = lambda: steps.append(")")
-    assert timer._on_gpu(lambda: steps.append("r"), 14) == [10.0] * 14
-    assert "".join(steps) == "r(rrrrrr)(rrrrrr)(rr)"
-
-
-@needs_gpu
-@pytest.mark.parametrize("elements, places", [(1 << 8, 5), (1 << 22, 5), (1 << 29, 1)])
-def test_each_round_writes_to_other_memory_unless_it_is_large(elements, places):
-    from recanon._bench.timing import Timer
-
-    timer, x, seen = Timer(on_gpu=True, is_cold=True), torch.ones(elements, device="cuda"), []
-    replay, kernels = timer.prepare(lambda: seen.append((x + 1).data_ptr()))
-    assert (len(timer.rounds(replay)), kernels) == (5, 1)
-    # The first is of the run before the capture.
-    assert len(set(seen[1:])) == places

@@ -21,6 +21,7 @@ impl Scripts {
             "_binary.py",
             "_bench/backends.py",
             "_bench/memory.py",
+            "_bench/oracles.py",
             "_bench/point.py",
             "_bench/replay.py",
             "_bench/timing.py",

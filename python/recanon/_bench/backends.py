@@ -1,10 +1,8 @@
-"""Each way to turn a job into a function of all its arguments."""
+"""Each way to turn a job's graph into a function of all its arguments."""
 
 from __future__ import annotations
 
 import ast
-import sys
-import types
 from collections.abc import Callable
 from typing import Any
 
@@ -103,42 +101,3 @@ def native(job: dict[str, Any], device: str, specialize: bool) -> tuple[Function
 
     is_cached = all(launch["cached"] for launch in program.launches)
     return run, {"kernels": len(program.launches), "is_cached": is_cached}
-
-
-def oracle(job: dict[str, Any], device: str) -> Function:
-    """Of the functions registered for this point, one for this hardware; else one for any point."""
-    registered: list[tuple[str | None, str | None, Callable[..., Any], dict[str, Any]]] = []
-
-    def oracle_impl(
-        hardware: str | None = None,
-        shapes: Any = None,
-        point: str | None = None,
-        description: str | None = None,
-        **options: Any,
-    ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-        if shapes is not None:
-            raise Unsupported("oracle_impl(shapes=...) is not read; register it with point=...")
-
-        def register(function: Callable[..., Any]) -> Callable[..., Any]:
-            registered.append((point, hardware, function, options))
-            return function
-
-        return register
-
-    harness = sys.modules["oracle_harness"] = types.ModuleType("oracle_harness")
-    vars(harness)["oracle_impl"] = oracle_impl
-    module = sys.modules["oracle"] = types.ModuleType("oracle")
-    module.__file__ = job["oracle"]
-    with open(job["oracle"], "rb") as file:
-        exec(compile(file.read(), job["oracle"], "exec"), vars(module))
-    if not registered and hasattr(module, "oracle_forward"):
-        registered.append((None, None, module.oracle_forward, {}))
-
-    name = torch.cuda.get_device_name() if device == "cuda" else "CPU"
-    fitting = [entry for entry in registered if entry[0] in (None, job["point"])]
-    if not fitting:
-        raise Unsupported("oracle.py has no function for this point")
-    _, _, function, options = min(
-        fitting, key=lambda entry: (entry[0] is None, (entry[1] or "?") not in name)
-    )
-    return lambda arguments: function(arguments, **options)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from . import backends, memory, verify
+from . import backends, memory, oracles, verify
 from .timing import Timer
 
 
@@ -26,13 +26,13 @@ class Point:
         elif self.backend == "native":
             self.function, facts = backends.native(self.job, self.timer.device, specialize)
         elif self.backend == "oracle":
-            self.function = backends.oracle(self.job, self.timer.device)
+            self.function = oracles.oracle(self.job, self.timer.device)
         else:
             self.function = backends.eager(self.job)
         return {"seconds": time.perf_counter() - started, **facts}
 
     def run(self, shared: dict[str, Any], is_verified: bool) -> dict[str, Any]:
-        """The first run, in which Inductor tunes its kernels and Triton compiles an oracle's."""
+        """The first run, in which kernels are tuned."""
         function = self.function
         assert function is not None
         self.mapping = memory.Mapping(shared)

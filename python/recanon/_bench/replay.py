@@ -14,11 +14,17 @@ MOST_MOVED_BYTES = 1 << 30
 KERNEL_NODE = 0
 
 
+class BrokenCapture(Exception):
+    """PyTorch's allocator and generators then think that the capture goes on."""
+
+    spoils_worker = True
+
+
 class Replay:
     """Keeps the function, and so its inputs, alive. Raises `RuntimeError` if it cannot be captured."""
 
-    def __init__(self, run: Callable[[], object], stream: torch.cuda.Stream) -> None:
-        self.run, self.stream = run, stream
+    def __init__(self, run: Callable[[], object]) -> None:
+        self.run = run
         reserved = torch.cuda.memory_reserved()
         self._capture()
         self.buffer_bytes = torch.cuda.memory_reserved() - reserved
@@ -27,7 +33,7 @@ class Replay:
         self.graph.replay()
 
     def move(self) -> None:
-        """Puts outputs and temporaries in other memory, if there is room. Their place can cost a kernel 20%."""
+        """Puts outputs and temporaries elsewhere, if there is room. Their place can cost a kernel 20%."""
         free, _ = torch.cuda.mem_get_info()
         if 0 < self.buffer_bytes <= min(MOST_MOVED_BYTES, free // 2):
             # Its memory stays reserved, and out of the next one's reach, until PyTorch's cache is emptied.
@@ -49,10 +55,15 @@ class Replay:
 
     def _capture(self) -> None:
         self.graph = torch.cuda.CUDAGraph(keep_graph=True)
-        with torch.cuda.stream(self.stream):
-            self.graph.capture_begin()
+        self.graph.capture_begin()
+        # Has PyTorch refuse to wait for the GPU, which would break the capture.
+        torch.cuda.set_sync_debug_mode("error")
+        try:
+            self.run()
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
             try:
-                self.run()
-            finally:
                 self.graph.capture_end()
+            except RuntimeError as error:
+                raise BrokenCapture("it does what a CUDA graph forbids, such as synchronize()") from error
         self.graph.instantiate()

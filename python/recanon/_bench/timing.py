@@ -37,8 +37,9 @@ class Timer:
         self.device = "cuda" if on_gpu else "cpu"
         self.flush: torch.Tensor | None = None
         if on_gpu:
+            # The default stream cannot be captured, and using two streams adds 0.3 us to each kernel.
+            torch.cuda.set_stream(torch.cuda.Stream())
             # Loads these kernels now, while no other worker has to wait for it.
-            self.stream = torch.cuda.Stream()
             torch.zeros(1024, dtype=torch.int32, device="cuda").float().add(1)
             torch.cuda._sleep(1)
             self.wait()
@@ -77,16 +78,16 @@ class Timer:
             torch.cuda.empty_cache()
 
     def prepare(self, run: Run) -> tuple[Run, int | None]:
-        """A replay of `run` as a CUDA graph and the number of its kernels, or else `run` itself."""
+        """A replay of `run` as a CUDA graph and the number of its kernels, or else `run` itself.
+
+        It must have run before, since libraries cannot set themselves up during a capture.
+        """
         if not self.on_gpu:
             return run, None
-        with torch.cuda.stream(self.stream):
-            # Libraries set up their workspaces for each stream, which a capture does not allow.
-            run()
         self.wait()
         torch.cuda.empty_cache()
         try:
-            replay = Replay(run, self.stream)
+            replay = Replay(run)
         except RuntimeError:
             self.wait()
             return run, None

@@ -118,6 +118,8 @@ def main() -> None:
                 reply = {"done": worker.answer(step, request)}
         except Exception as error:
             reply = {"failed": failure(error)}
+            if getattr(error, "spoils_worker", False):
+                worker = None
         if "failed" in reply:
             reply["is_usable"] = worker is not None and worker.recover()
         sys.stdout.flush()

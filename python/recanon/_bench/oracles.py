@@ -1,0 +1,108 @@
+"""The hand-written kernels in a pattern's `oracle.py`."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import types
+from collections.abc import Callable, Iterator
+from typing import Any
+from unittest import mock
+
+import torch
+
+from . import memory
+from .backends import Function, Unsupported
+
+
+def oracle(job: dict[str, Any], device: str) -> Function:
+    if device == "cuda":
+        # An oracle may choose other kernels inside a CUDA graph.
+        for is_capturing in (False, True):
+            # Whatever stops this, such as reading a value, only leaves more compiling to the first run.
+            with contextlib.suppress(Exception):
+                _rehearse(job, is_capturing)
+    return _load(job, device)
+
+
+def _rehearse(job: dict[str, Any], is_capturing: bool) -> None:
+    """Fills Triton's cache, by calling a copy of the oracle on tensors without values."""
+    from torch._functorch import config
+    from torch._subclasses.fake_tensor import FakeTensorMode
+
+    function = _load(job, "cuda")
+    with (
+        # So that nothing but Triton can be handed an address.
+        config.patch(fake_tensor_allow_unsafe_data_ptr_access=False),
+        FakeTensorMode(allow_non_fake_inputs=True, allow_fallback_kernels=False),
+        mock.patch.object(torch.cuda, "is_current_stream_capturing", lambda: is_capturing),
+        _compiling_instead_of_launching(),
+    ):
+        function(memory.views(job["arguments"], memory.placeholders(job["arguments"])))
+
+
+@contextlib.contextmanager
+def _compiling_instead_of_launching() -> Iterator[None]:
+    from torch.utils._pytree import tree_map_only
+    from triton.runtime import Autotuner, JITFunction
+
+    run = JITFunction.run
+
+    def pointer(tensor: torch.Tensor) -> Any:
+        """Triton specializes on the type, and on whether the address is aligned."""
+        address = tensor.storage_offset() * tensor.itemsize
+        return types.SimpleNamespace(dtype=tensor.dtype, data_ptr=lambda: address)
+
+    def compile_kernel(kernel: Any, *arguments: Any, warmup: bool, **options: Any) -> Any:
+        arguments, options = tree_map_only(torch.Tensor, pointer, (arguments, options))
+        compiled = run(kernel, *arguments, warmup=True, **options)
+        # Asking for its launcher builds it, with a C compiler.
+        return compiled.run and compiled
+
+    def compile_configs(tuner: Any, *arguments: Any, warmup: bool, **options: Any) -> Any:
+        return tuner.warmup(*arguments, **options)
+
+    with (
+        mock.patch.object(JITFunction, "run", compile_kernel),
+        mock.patch.object(Autotuner, "run", compile_configs),
+    ):
+        yield
+
+
+def _load(job: dict[str, Any], device: str) -> Function:
+    """Of the functions registered for this point, one for this hardware; else one for any point."""
+    registered: list[tuple[str | None, str | None, Callable[..., Any], dict[str, Any]]] = []
+
+    def oracle_impl(
+        hardware: str | None = None,
+        shapes: Any = None,
+        point: str | None = None,
+        description: str | None = None,
+        **options: Any,
+    ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+        if shapes is not None:
+            raise Unsupported("oracle_impl(shapes=...) is not read; register it with point=...")
+
+        def register(function: Callable[..., Any]) -> Callable[..., Any]:
+            registered.append((point, hardware, function, options))
+            return function
+
+        return register
+
+    harness = sys.modules["oracle_harness"] = types.ModuleType("oracle_harness")
+    vars(harness)["oracle_impl"] = oracle_impl
+    module = sys.modules["oracle"] = types.ModuleType("oracle")
+    module.__file__ = job["oracle"]
+    with open(job["oracle"], "rb") as file:
+        exec(compile(file.read(), job["oracle"], "exec"), vars(module))
+    if not registered and hasattr(module, "oracle_forward"):
+        registered.append((None, None, module.oracle_forward, {}))
+
+    name = torch.cuda.get_device_name() if device == "cuda" else "CPU"
+    fitting = [entry for entry in registered if entry[0] in (None, job["point"])]
+    if not fitting:
+        raise Unsupported("oracle.py has no function for this point")
+    _, _, function, options = min(
+        fitting, key=lambda entry: (entry[0] is None, (entry[1] or "?") not in name)
+    )
+    return lambda arguments: function(arguments, **options)
