@@ -62,10 +62,14 @@ def report_planted(recanon: Path, base: Path, head: Path, planted: set[str]) -> 
     caught = {name for name in planted & points.keys() if points[name]["change"] == "slower"}
     print(f"slowed by 10%: caught {len(caught)} of {len(planted)}; missed {sorted(planted - caught)}")
     print(f"other points flagged: {sorted(points.keys() - planted)}")
-    manifests = Path("repros/canonical").glob("*/shapes.json")
+    blind = [
+        it["base"]["time_us"] for it in answer["points"] if it["threshold_us"] > it["base"]["time_us"] / 10
+    ]
+    print("times at which 10% would not show:", *sorted(round(time) for time in blind))
+    files = Path("repros/canonical").glob("*/shapes.json")
     users = {
         model
-        for path in manifests
+        for path in files
         for point in json.loads(path.read_text())["points"]
         if f"{path.parent.name}@{point['shape_hash']}" in planted
         for model in point["models"]
@@ -110,7 +114,7 @@ def main() -> None:
             print(f"our {key} differs from its time by {statistics.median(apart):.1%} (median)", flush=True)
 
         megahertz = json.loads(first.read_text())["_metadata"]["machines"][0]["sm_clock_mhz"]
-        chosen = [(folder, it) for folder, it in base.items() if it["compiled_us"] > 20][::3]
+        chosen = [(folder, it) for folder, it in base.items() if it["compiled_us"] > 10 * NODE_US][::3]
         cycles = {
             f"{at}@{it['point']}": int((it["compiled_us"] / 10 - NODE_US) * megahertz) for at, it in chosen
         }

@@ -7,10 +7,13 @@ import textwrap
 from pathlib import Path
 
 import pytest
+import torch
 
 ROOT = Path(__file__).resolve().parents[1]
 RECANON = os.environ.setdefault("RECANON", str(ROOT / "target/debug/recanon"))
 sys.dont_write_bytecode = True
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 def recanon(*arguments, status=0):

@@ -31,6 +31,8 @@ def fault(x, kind):
         x.new_empty(1 << 46)
     elif kind == "crash":
         os.kill(os.getpid(), signal.SIGKILL)
+    elif kind == "synchronize":
+        torch.cuda.synchronize()
     elif kind == "error":
         print("what a kernel prints is no reply")
         raise ValueError("planted")

@@ -7,7 +7,9 @@ import sys
 
 import pytest
 import torch
-from conftest import RECANON, ROOT, placed, recanon, region, write_model
+from conftest import RECANON, ROOT, needs_gpu, placed, recanon, region, write_model
+from recanon._bench.backends import inductor_options
+from recanon._bench.worker import failure
 from safetensors.torch import load_file
 
 X = "torch.randn(64, 32, device='cuda')"
@@ -105,9 +107,6 @@ def test_inductor_is_verified_compared_and_reported(tmp_path):
     assert results["half"]["point"] in (tmp_path / "report.html").read_text()
 
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-
-
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 def test_each_fault_costs_one_point(tmp_path, device):
     kinds = ["illegal_address", "timeout", "out_of_memory", "crash", "error"]
@@ -129,6 +128,21 @@ def test_each_fault_costs_one_point(tmp_path, device):
         **{it: it for it in kinds},
     }
     assert len(errors.splitlines()) == len(kinds)
+
+
+@needs_gpu
+def test_a_broken_capture_costs_one_point(tmp_path):
+    # The longer program is taken first.
+    corpus = corpus_of(tmp_path, waits=faulty("synchronize"), random=unary("rand_like"))
+    bench(corpus, tmp_path / "sweep.json", "--backend", "eager", "--workers", 1, device="cuda", status=1)
+    results = by_model(corpus, tmp_path / "sweep.json")
+    assert "CUDA graph forbids" in results["waits"]["reason"] and results["random"]["cuda_graph"]
+
+
+@needs_gpu
+def test_options_that_time_while_compiling_are_warned_of(tmp_path):
+    corpus, flags = corpus_of(tmp_path, exp=unary("exp")), ["--inductor-config", "max_autotune=off"]
+    assert "--workers 1" in bench(corpus, tmp_path / "sweep.json", *flags, device="cuda", status=2)
 
 
 def test_an_interrupted_sweep_resumes(tmp_path):
@@ -243,6 +257,18 @@ def test_a_worker_that_cannot_start_ends_the_sweep(tmp_path):
     corpus, out = corpus_of(tmp_path, exp=unary("exp")), tmp_path / "sweep.json"
     assert "no option nonsense" in bench(corpus, out, "--inductor-config", "nonsense=1", status=2)
     assert not out.exists()
+
+
+def test_an_option_takes_a_string_only_if_it_is_no_flag_or_number():
+    written = {"max_autotune": "false", "cpp.threads": "4", "max_autotune_gemm_backends": "ATEN"}
+    assert list(inductor_options(written).values()) == [False, 4, "ATEN"]
+    for name in ["max_autotune", "cpp.threads"]:
+        with pytest.raises(ValueError, match=f"{name} takes a value such as .*, not off"):
+            inductor_options({name: "off"})
+
+
+def test_the_reason_is_the_first_line_with_words():
+    assert failure(RuntimeError("\n  no kernel\nat all"))["reason"] == "RuntimeError: no kernel"
 
 
 def test_a_worker_that_cannot_start_ends_a_sweep_on_ray(tmp_path):

@@ -4,9 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from conftest import needs_gpu
 from recanon._bench.timing import TRIAL_LEADS, Timer
-
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 def test_inductors_autotuner_is_timed_by_us_and_restores_nothing_from_the_host(monkeypatch):

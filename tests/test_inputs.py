@@ -5,7 +5,7 @@ import math
 
 import pytest
 import torch
-from conftest import recanon
+from conftest import needs_gpu, recanon
 from safetensors.torch import load_file
 
 COUNT = 1 << 22
@@ -15,10 +15,9 @@ NARROW = {
     "f16": torch.float16,
     "bf16": torch.bfloat16,
 }
-NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
 def draw(request, tmp_path):
     def draw(dtype, count=COUNT, **options):
         shapes, saved = tmp_path / "shapes.json", tmp_path / "saved.safetensors"

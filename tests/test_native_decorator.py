@@ -12,11 +12,9 @@ import pytest
 import recanon
 import torch
 import torch.nn.functional as F
-from conftest import ROOT
+from conftest import ROOT, needs_gpu
 from recanon._native import planner, program
 from torch.testing import assert_close
-
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])

@@ -120,7 +120,8 @@ fn shards_merge_into_the_whole() {
         assert_eq!(points(&scratch.json(&format!("{}.json", &shard[..1]))), expected);
     }
     scratch.edit_json("1.json", |sweep| sweep["_metadata"]["note"] = "ours".into());
-    scratch.run("bench --merge 0.json 1.json 2.json -o all.json", 0);
+    let warnings = scratch.run("bench --merge 0.json 1.json 2.json -o all.json", 0).stderr;
+    assert_eq!(warnings, "warning: 2.json: replaces 3 earlier times\n");
     let all = scratch.json("all.json");
     assert_eq!((points(&all).as_str(), &all["_metadata"]["note"]), ("a1 a2 a3 c1 b1", &json!("ours")));
     assert_eq!((&all["__summary__"]["ok"], &all["__summary__"]["points"]["ok"]), (&json!(3), &json!(5)));
@@ -192,6 +193,8 @@ fn an_unfinished_sweep_is_replaced_only_by_a_merge_that_holds_it() {
     assert_eq!(points(&scratch.json("sweep.json")), "a1 b1");
     scratch.edit_json("sweep.json", |sweep| sweep["_metadata"]["format_version"] = 2.into());
     assert!(bench(&scratch, "", 2).contains("unfinished"));
+    scratch.write("sweep.json", &scratch.read("a.json").replace("true", "false")[..900]);
+    assert!(bench(&scratch, "", 2).contains("unfinished"), "a copy that was cut short");
 }
 
 #[test]

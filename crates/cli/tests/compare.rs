@@ -35,8 +35,8 @@ fn sweep(times: &[(f64, f64)]) -> Value {
         (format!("bert_{id}"), json!({"compiled_us": time, "noise_us": noise, "point": id, "total_bytes": 8}))
     });
     let metadata = json!({
-        "schema_version": 1, "format_version": 1, "l2": "cold", "seed": 0, "complete": true,
-        "machines": [{"name": "H100", "driver": null}],
+        "schema_version": 1, "format_version": 1, "l2": "cold", "seed": 0, "complete": true, "selected": null,
+        "machines": [{"name": "H100", "driver": null, "sm_clock_mhz": 1980}],
     });
     json!({"_metadata": metadata, REPRO: results.collect::<Value>()})
 }
@@ -189,6 +189,17 @@ fn unlike_setups_are_warned_of() {
         ("/_metadata/l2", json!("warm"), "different L2 settings: cold in the base, warm in the head"),
         ("/_metadata/seed", json!(7), "different seeds: 0 in the base, 7 in the head"),
         ("/_metadata/complete", json!(false), "the head is unfinished"),
+        ("/_metadata/selected", json!(4), "the head has only 1 of its 4 points"),
+        (
+            "/_metadata/machines/0/sm_clock_mhz",
+            json!(1200),
+            "different clocks under load: 1980 in the base, 1200 in the head",
+        ),
+        (
+            "/_metadata/machines",
+            json!([{"name": "H100", "pytorch_commit": "a", "sm_clock_mhz": 1965}, {"name": "H100", "pytorch_commit": "b"}]),
+            "the head mixes 2 versions of PyTorch or Triton",
+        ),
         (&bytes, json!(16.0), "the bytes differ, so the work may too: sum_0123456789ab@aaaa0001"),
     ];
     for (pointer, value, warning) in cases {
@@ -197,6 +208,15 @@ fn unlike_setups_are_warned_of() {
         write(&scratch, &base, &head);
         assert_eq!(compare(&scratch, "", 0).stderr, format!("warning: {warning}\n"));
     }
+}
+
+#[test]
+fn a_large_difference_that_noise_hides_is_warned_of() {
+    let scratch = Scratch::new();
+    let head = sweep(&[(110.0, 50.0), (8000.0, 4000.0), (200.0, 1.0), (1.5, 0.1)]);
+    write(&scratch, &sweep(&[(100.0, 1.0), (100.0, 1.0), (100.0, 1.0), (1.0, 0.1)]), &head);
+    let warning = format!("warning: far apart, but too noisy to judge: {DIR}@aaaa0002\n");
+    assert_eq!(compare(&scratch, "", 0).stderr, warning);
 }
 
 #[test]

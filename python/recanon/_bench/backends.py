@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -24,13 +25,17 @@ def inductor_options(written: dict[str, str]) -> dict[str, Any]:
 
     if unknown := sorted(set(written) - set(torch._inductor.list_options())):
         raise ValueError(f"Inductor has no option {', '.join(unknown)}")
-    return {name: _literal(text) for name, text in written.items()}
+    return {name: _value(name, text) for name, text in written.items()}
 
 
-def _literal(text: str) -> Any:
+def _value(name: str, text: str) -> Any:
     try:
         return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
     except (ValueError, SyntaxError):
+        default = operator.attrgetter(name)(torch._inductor.config)
+        # As a string, `off` would turn the option on.
+        if isinstance(default, (int, float)):
+            raise ValueError(f"{name} takes a value such as {default}, not {text}") from None
         return text
 
 

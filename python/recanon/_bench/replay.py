@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 from collections.abc import Callable
 
@@ -26,7 +27,7 @@ class Replay:
     def __init__(self, run: Callable[[], object]) -> None:
         self.run = run
         reserved = torch.cuda.memory_reserved()
-        self._capture()
+        self.graph = _capture(run)
         self.buffer_bytes = torch.cuda.memory_reserved() - reserved
 
     def __call__(self) -> None:
@@ -36,9 +37,9 @@ class Replay:
         """Puts outputs and temporaries elsewhere, if there is room. Their place can cost a kernel 20%."""
         free, _ = torch.cuda.mem_get_info()
         if 0 < self.buffer_bytes <= min(MOST_MOVED_BYTES, free // 2):
-            # Its memory stays reserved, and out of the next one's reach, until PyTorch's cache is emptied.
-            del self.graph
-            self._capture()
+            # The old memory stays reserved, and so is not given out again, until PyTorch's cache is emptied.
+            with contextlib.suppress(torch.OutOfMemoryError):
+                self.graph = _capture(self.run)
 
     def kernels(self) -> int:
         handle, count, kind = ctypes.c_void_p(self.graph.raw_cuda_graph()), ctypes.c_size_t(), ctypes.c_int()
@@ -53,17 +54,19 @@ class Replay:
             kernels += kind.value == KERNEL_NODE
         return kernels
 
-    def _capture(self) -> None:
-        self.graph = torch.cuda.CUDAGraph(keep_graph=True)
-        self.graph.capture_begin()
-        # Has PyTorch refuse to wait for the GPU, which would break the capture.
-        torch.cuda.set_sync_debug_mode("error")
+
+def _capture(run: Callable[[], object]) -> torch.cuda.CUDAGraph:
+    graph = torch.cuda.CUDAGraph(keep_graph=True)
+    graph.capture_begin()
+    # Has PyTorch refuse to wait for the GPU, which would break the capture.
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        run()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
         try:
-            self.run()
-        finally:
-            torch.cuda.set_sync_debug_mode("default")
-            try:
-                self.graph.capture_end()
-            except RuntimeError as error:
-                raise BrokenCapture("it does what a CUDA graph forbids, such as synchronize()") from error
-        self.graph.instantiate()
+            graph.capture_end()
+        except RuntimeError as error:
+            raise BrokenCapture("it does what a CUDA graph forbids, such as synchronize()") from error
+    graph.instantiate()
+    return graph

@@ -89,12 +89,13 @@ class Worker:
 
 
 def failure(error: Exception) -> dict[str, Any]:
-    summary = f"{type(error).__name__}: {error}"
+    message = str(error).strip()
+    summary = f"{type(error).__name__}: {message}"
     found = (name for name, signs in CAUSES.items() if any(sign in summary.lower() for sign in signs))
     category = getattr(error, "category", None)
     return {
         "category": category or next(found, "error"),
-        "reason": (str(error) if category else summary).splitlines()[0][:300],
+        "reason": (message if category else summary).partition("\n")[0][:300],
         "error": traceback.format_exc()[-LONGEST_ERROR:],
     }
 

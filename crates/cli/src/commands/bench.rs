@@ -21,6 +21,9 @@ use self::selection::{Chosen, Selection};
 use self::store::Store;
 use crate::{Status, compilers, flags, ui};
 
+/// Parts of the names of such options of Inductor.
+const TIMED_WHILE_COMPILING: [&str; 3] = ["max_autotune", "benchmark_", "autotune_at_compile_time"];
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -132,6 +135,16 @@ impl Args {
         Ok(settings)
     }
 
+    fn warn_of_crowded_tuning(&self, settings: &Settings) {
+        let times_kernels = |name: &&String| TIMED_WHILE_COMPILING.iter().any(|part| name.contains(part));
+        let is_crowded = settings.device == Device::Cuda && self.workers.is_none_or(|count| count.get() > 1);
+        if let Some(name) = settings.inductor_config.keys().find(times_kernels).filter(|_| is_crowded) {
+            ui::warning(format_args!(
+                "{name} can time kernels while compiling, which other workers disturb; --workers 1 avoids that"
+            ));
+        }
+    }
+
     fn local(&self) -> Local {
         let named = || std::env::var_os("RECANON_PYTHON").filter(|it| !it.is_empty()).map(PathBuf::from);
         let installed = || {
@@ -168,6 +181,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         chosen = chosen.into_iter().skip(part).step_by(parts).collect();
     }
     let settings = args.settings()?;
+    args.warn_of_crowded_tuning(&settings);
     if settings.backend == Backend::Native && args.executor != "ray" {
         // What a worker would warn of goes only to its log.
         let cache = compilers::cache()?;

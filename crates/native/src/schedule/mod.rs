@@ -12,6 +12,7 @@ pub(crate) use self::cuts::Role;
 pub(crate) use self::nest::Nest;
 pub(crate) use self::task::{Store, Task};
 use crate::builder::Builder;
+use crate::domain::Domain;
 use crate::index::{Atom, Index};
 use crate::layout::Layout;
 use crate::lower::{Lowered, Returned, WriteBack};
@@ -41,6 +42,28 @@ struct Scheduler<'a> {
     nests: Vec<Nest>,
     /// The nests that write each tensor.
     writers: Vec<Vec<usize>>,
+}
+
+/// What a task asks of the nest that it joins.
+struct Needs {
+    count: i64,
+    loads: Vec<(TensorId, Index)>,
+    reads: BTreeSet<TensorId>,
+    domain: Option<Domain>,
+    is_turned: bool,
+    /// The nests whose results it uses, or that must run first.
+    after: BTreeSet<usize>,
+    /// Those that it cannot join.
+    closed: BTreeSet<usize>,
+}
+
+/// Why a task would join a nest, the best reason first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Affinity {
+    Producer,
+    SameReduction,
+    SameData,
+    RunsAnyway,
 }
 
 pub(crate) fn schedule(lowered: &Lowered) -> Schedule {
@@ -130,63 +153,20 @@ impl Scheduler<'_> {
         b.loads().map(|(tensor, address)| (tensor, address.clone())).collect()
     }
 
-    fn add(&mut self, mut task: Task, barriers: &[usize]) {
-        let count: i64 = task.shape(self.tensors).iter().product();
-        if count == 0 {
-            return;
-        }
-        let loads = self.loads(&task);
-        let reads: BTreeSet<TensorId> = loads.iter().map(|(tensor, _)| *tensor).collect();
-        let (roles, writers) = (&self.cuts.roles, &self.writers);
-        let writers_of = |role| {
-            let read = reads.iter().filter(move |&&id| roles[id] == role);
-            read.flat_map(|&id| writers[id].iter().copied())
-        };
-        let barriers: BTreeSet<usize> = writers_of(Role::Stored).chain(barriers.iter().copied()).collect();
-        let mut after: BTreeSet<usize> = writers_of(Role::Kept).chain(barriers.iter().copied()).collect();
-        let closed = &self.ancestors(&after) | &barriers;
-
-        let domain = task.reduction(self.tensors).map(|reduction| reduction.domain.clone());
-        let is_large = |id: &TensorId| 2 * self.tensors[*id].layout.count() >= count;
-        let is_turned = domain.is_none()
-            && loads.iter().any(|(id, address)| is_large(id) && task.strides_through(address));
-        let depth = after.iter().map(|&number| self.nests[number].depth + 1).max().unwrap_or(0);
-        // The lower the better: a producer, then a nest that touches the same data, then one that runs anyway.
-        let rank = |number: usize| {
-            let nest = &self.nests[number];
-            let inlined = nest.inlined.intersection(self.cuts.inlined(task.source));
-            let shares = nest.reads.intersection(&reads).chain(inlined).any(is_large);
-            let suits = domain.is_some() || nest.domain.is_some() || nest.is_turned == is_turned;
-            let kind = match () {
-                () if after.contains(&number) => 0,
-                () if domain.is_some() && nest.domain == domain && nest.depth <= depth => 1,
-                () if shares && suits => 2,
-                () if nest.depth == depth && nest.count == count && nest.is_turned == is_turned => 3,
-                () => return None,
-            };
-            Some((kind, nest.depth.abs_diff(depth), nest.domain.is_none(), Reverse(number)))
-        };
-        let open = (0..self.nests.len()).rev().take(LOOKBACK).filter(|number| !closed.contains(number));
-        let ranked: BTreeSet<_> = open.filter_map(rank).collect();
-        let joined = ranked.into_iter().find_map(|(.., Reverse(number))| {
-            Some((number, self.fitted(&task, &loads, &self.nests[number])?))
+    fn add(&mut self, task: Task, barriers: &[usize]) {
+        let Some(needs) = self.needs(&task, barriers) else { return };
+        let joined = self.best_nest(&task, &needs);
+        let Needs { count, reads, domain, is_turned, mut after, .. } = needs;
+        let (number, task) = joined.unwrap_or_else(|| {
+            self.nests.push(Nest { count, is_turned, ..Nest::default() });
+            (self.nests.len() - 1, task)
         });
-        let number = match joined {
-            Some((number, fitted)) => {
-                task = fitted;
-                number
-            }
-            None => {
-                self.nests.push(Nest { count, is_turned, ..Nest::default() });
-                self.nests.len() - 1
-            }
-        };
         after.remove(&number);
         // An input is read as it was at the start.
         if !matches!(self.tensors[task.home].recipe, Recipe::Input(_)) {
             self.writers[task.home].push(number);
         }
-        let depth = after.iter().map(|&earlier| self.nests[earlier].depth + 1).max().unwrap_or(0);
+        let depth = self.depth_after(&after);
         let nest = &mut self.nests[number];
         nest.depth = nest.depth.max(depth);
         nest.domain = nest.domain.take().or(domain);
@@ -194,6 +174,62 @@ impl Scheduler<'_> {
         nest.reads.extend(reads);
         nest.inlined.extend(self.cuts.inlined(task.source));
         nest.tasks.push(task);
+    }
+
+    /// `None` if it has no element.
+    fn needs(&self, task: &Task, barriers: &[usize]) -> Option<Needs> {
+        let count = Some(task.shape(self.tensors).iter().product()).filter(|&count: &i64| count != 0)?;
+        let loads = self.loads(task);
+        let reads: BTreeSet<TensorId> = loads.iter().map(|(tensor, _)| *tensor).collect();
+        let writers_of = |role| {
+            let read = reads.iter().filter(move |&&id| self.cuts.roles[id] == role);
+            read.flat_map(|&id| self.writers[id].iter().copied())
+        };
+        let barriers: BTreeSet<usize> = writers_of(Role::Stored).chain(barriers.iter().copied()).collect();
+        let after: BTreeSet<usize> = writers_of(Role::Kept).chain(barriers.iter().copied()).collect();
+        let closed = &self.ancestors(&after) | &barriers;
+        let domain = task.reduction(self.tensors).map(|reduction| reduction.domain.clone());
+        let is_turned = domain.is_none()
+            && loads.iter().any(|(id, address)| self.is_large(*id, count) && task.strides_through(address));
+        Some(Needs { count, loads, reads, domain, is_turned, after, closed })
+    }
+
+    /// The nest to join, and `task` as it would be there.
+    fn best_nest(&self, task: &Task, needs: &Needs) -> Option<(usize, Task)> {
+        let Needs { count, reads, domain, is_turned, after, .. } = needs;
+        let depth = self.depth_after(after);
+        let rank = |number: usize| {
+            let nest = &self.nests[number];
+            let inlined = nest.inlined.intersection(self.cuts.inlined(task.source));
+            let shares = nest.reads.intersection(reads).chain(inlined).any(|&id| self.is_large(id, *count));
+            let turns_alike = nest.is_turned == *is_turned;
+            let affinity = if after.contains(&number) {
+                Affinity::Producer
+            } else if domain.is_some() && nest.domain == *domain && nest.depth <= depth {
+                Affinity::SameReduction
+            } else if shares && (domain.is_some() || nest.domain.is_some() || turns_alike) {
+                Affinity::SameData
+            } else if nest.depth == depth && nest.count == *count && turns_alike {
+                Affinity::RunsAnyway
+            } else {
+                return None;
+            };
+            Some((affinity, nest.depth.abs_diff(depth), nest.domain.is_none(), Reverse(number)))
+        };
+        let open = (0..self.nests.len()).rev().take(LOOKBACK).filter(|number| !needs.closed.contains(number));
+        let ranked: BTreeSet<_> = open.filter_map(rank).collect();
+        ranked.into_iter().find_map(|(.., Reverse(number))| {
+            Some((number, self.fitted(task, &needs.loads, &self.nests[number])?))
+        })
+    }
+
+    /// For a task of `count` elements.
+    fn is_large(&self, tensor: TensorId, count: i64) -> bool {
+        2 * self.tensors[tensor].layout.count() >= count
+    }
+
+    fn depth_after(&self, nests: &BTreeSet<usize>) -> usize {
+        nests.iter().map(|&number| self.nests[number].depth + 1).max().unwrap_or(0)
     }
 
     /// The nests that any of `nests` waits for, however indirectly.

@@ -14,6 +14,9 @@ const FLOOR_US: f64 = 0.75;
 /// The standard error of a time that records none, as a share of it.
 pub(super) const DEFAULT_NOISE_SHARE: f64 = 0.01;
 
+/// A point that is the same only for its noise is warned of, if its times differ by more than this share.
+const DOUBTFUL_SHARE: f64 = 0.25;
+
 /// A model has moved if the points that moved change its time by more than this share.
 const MODEL_FLOOR_SHARE: f64 = 0.01;
 
@@ -22,6 +25,13 @@ pub(super) fn threshold_us(base: &Timing, head: &Timing) -> f64 {
     let noise = |timing: &Timing| timing.noise_us.unwrap_or(DEFAULT_NOISE_SHARE * timing.compiled_us);
     let floor = FLOOR_US.max(FLOOR_SHARE * base.compiled_us.min(head.compiled_us));
     floor.max(STANDARD_ERRORS * noise(base).hypot(noise(head)))
+}
+
+/// Whether noise hides a difference that anyone would want to know of.
+pub(super) fn is_doubtful(base: &Timing, head: &Timing) -> bool {
+    let difference_us = (head.compiled_us - base.compiled_us).abs();
+    let notable_us = FLOOR_US.max(DOUBTFUL_SHARE * base.compiled_us.min(head.compiled_us));
+    notable_us < difference_us && difference_us <= threshold_us(base, head)
 }
 
 pub(super) fn difference(difference_us: f64, threshold_us: f64) -> Change {

@@ -91,7 +91,7 @@ impl<'a> Comparison<'a> {
         Comparison {
             base: &base.setup,
             head: &head.setup,
-            warnings: warnings::of(&base.setup, &head.setup, &points, corpus.is_some()),
+            warnings: warnings::of(base, head, &points, corpus.is_some()),
             counts: points.chunk_by(|a, b| a.change == b.change).map(|it| (it[0].change, it.len())).collect(),
             geomean_ratio: (!logarithms.is_empty())
                 .then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp()),

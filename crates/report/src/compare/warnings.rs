@@ -3,35 +3,62 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use recanon_scan::{Machine, Setup, Timing};
+use recanon_scan::{Machine, Setup, Sweep, Timing};
 
 use super::PointChange;
-use super::judge::DEFAULT_NOISE_SHARE;
+use super::judge::{self, DEFAULT_NOISE_SHARE};
 
-pub(super) fn of(base: &Setup, head: &Setup, points: &[PointChange], has_corpus: bool) -> Vec<String> {
-    let mut warnings = Vec::new();
+/// Two looks at one busy GPU find clocks that differ by less than this share.
+const CLOCK_TOLERANCE: f64 = 0.1;
+
+pub(super) fn of(base: &Sweep, head: &Sweep, points: &[PointChange], has_corpus: bool) -> Vec<String> {
+    let mut warnings = Vec::from_iter(of_setups(&base.setup, &head.setup));
+    warnings.extend(of_side("base", base).chain(of_side("head", head)));
+    warnings.extend(of_points(points, has_corpus));
+    warnings
+}
+
+fn of_setups(base: &Setup, head: &Setup) -> impl Iterator<Item = String> {
+    let clock = |it: &Setup| it.machines.iter().filter_map(|machine| machine.sm_clock_mhz).min();
+    let are_apart = |(a, b): (u64, u64)| a.abs_diff(b) as f64 > CLOCK_TOLERANCE * a.min(b) as f64;
+    let clocks_differ = clock(base).zip(clock(head)).is_some_and(are_apart);
     let differences = [
         difference("hardware", base, head, |it| of_machines(it, |machine| Some(machine.name.clone()))),
         difference("devices", base, head, |it| it.device.clone()),
         difference("threads", base, head, |it| of_machines(it, |machine| machine.threads)),
         difference("drivers", base, head, |it| of_machines(it, |machine| machine.driver.clone())),
+        difference("clocks under load", base, head, clock).filter(|_| clocks_differ),
         difference("highest clocks", base, head, |it| of_machines(it, |machine| machine.max_sm_clock_mhz)),
         difference("memory clocks", base, head, |it| of_machines(it, |machine| machine.memory_clock_mhz)),
         difference("L2 settings", base, head, |it| it.l2.clone()),
         difference("seeds", base, head, |it| it.seed),
     ];
-    warnings.extend(differences.into_iter().flatten());
-    for (side, setup) in [("base", base), ("head", head)] {
-        match BTreeSet::from_iter(setup.machines.iter().map(|machine| &machine.name)).len() {
-            0 => warnings.push(format!("the {side} does not record its hardware")),
-            1 => {}
-            kinds => warnings.push(format!("the {side} ran on {kinds} kinds of hardware")),
-        }
-        if setup.complete == Some(false) {
-            warnings.push(format!("the {side} is unfinished"));
-        }
-    }
+    differences.into_iter().flatten()
+}
 
+fn of_side(side: &str, sweep: &Sweep) -> impl Iterator<Item = String> {
+    let Setup { machines, complete, selected, .. } = &sweep.setup;
+    let hardware = match BTreeSet::from_iter(machines.iter().map(|it| &it.name)).len() {
+        0 => Some("does not record its hardware".into()),
+        1 => None,
+        kinds => Some(format!("ran on {kinds} kinds of hardware")),
+    };
+    let versions =
+        BTreeSet::from_iter(machines.iter().map(|it| (&it.torch, &it.pytorch_commit, &it.triton))).len();
+    let mixed = (versions > 1).then(|| format!("mixes {versions} versions of PyTorch or Triton"));
+    let results = (sweep.timings.len() + sweep.failures.len() + sweep.diagnostics.len()) as u64;
+    let partial = match (complete, *selected) {
+        (Some(false), _) => Some("is unfinished".into()),
+        (_, Some(selected)) if results < selected => {
+            Some(format!("has only {results} of its {selected} points"))
+        }
+        _ => None,
+    };
+    [hardware, mixed, partial].into_iter().flatten().map(move |fault| format!("the {side} {fault}"))
+}
+
+fn of_points(points: &[PointChange], has_corpus: bool) -> Vec<String> {
+    let mut warnings = Vec::new();
     let mut warn_of = |what: &str, holds: &dyn Fn(&PointChange) -> bool| {
         let mut found = points.iter().filter(|point| holds(point));
         warnings.extend(found.next().map(|first| match found.count() {
@@ -39,6 +66,9 @@ pub(super) fn of(base: &Setup, head: &Setup, points: &[PointChange], has_corpus:
             more => format!("{what}: {} and {more} more", first.name()),
         }));
     };
+    warn_of("far apart, but too noisy to judge", &|point| {
+        point.timings().is_some_and(|(base, head)| judge::is_doubtful(base, head))
+    });
     warn_of("the bytes differ, so the work may too", &|point| differs(point, |it| it.bytes));
     warn_of("timed as a CUDA graph on one side only", &|point| differs(point, |it| it.cuda_graph));
     let assumed = format!("no noise is recorded, so {}% is assumed", 100.0 * DEFAULT_NOISE_SHARE);
@@ -48,6 +78,9 @@ pub(super) fn of(base: &Setup, head: &Setup, points: &[PointChange], has_corpus:
     warn_of("not in the corpus, so in no model", &|point| has_corpus && point.stored.is_none());
     if points.iter().all(|point| point.timings().is_none()) {
         warnings.push("no point was measured in both sweeps".into());
+        if !has_corpus {
+            warnings.push("only a corpus can pair the public runner's labels with ids".into());
+        }
     }
     warnings
 }

@@ -28,6 +28,8 @@ pub struct Setup {
     pub seed: Option<u64>,
     /// False while points were still to be measured.
     pub complete: Option<bool>,
+    /// The number of points that it was to have, with all its shards.
+    pub selected: Option<u64>,
     /// The revision of PyTorch.
     pub pytorch_commit: Option<String>,
     /// The settings that differ from Inductor's defaults.
@@ -44,7 +46,9 @@ pub struct Machine {
     pub name: String,
     /// The version of the GPU's driver.
     pub driver: Option<String>,
-    /// The GPU's highest clock.
+    /// The GPU's clock under load.
+    pub sm_clock_mhz: Option<u64>,
+    /// Its highest clock.
     pub max_sm_clock_mhz: Option<u64>,
     /// The clock of its memory.
     pub memory_clock_mhz: Option<u64>,
@@ -54,6 +58,8 @@ pub struct Machine {
     pub threads: Option<u64>,
     /// The version of PyTorch.
     pub torch: Option<String>,
+    /// Its revision.
+    pub pytorch_commit: Option<String>,
     /// The version of Triton.
     pub triton: Option<String>,
 }
@@ -75,6 +81,7 @@ impl Setup {
             l2: text(&metadata["l2"]),
             seed: count(&metadata["seed"]),
             complete: metadata["complete"].as_bool(),
+            selected: count(&metadata["selected"]),
             pytorch_commit: text(&metadata["pytorch_commit"]),
             inductor_config: metadata["inductor_config"].as_object().cloned().into_iter().flatten().collect(),
             machines: listed.chain(named).collect(),
@@ -87,11 +94,13 @@ impl Machine {
         Some(Machine {
             name: text(&entry["name"])?,
             driver: text(&entry["driver"]),
+            sm_clock_mhz: count(&entry["sm_clock_mhz"]),
             max_sm_clock_mhz: count(&entry["max_sm_clock_mhz"]),
             memory_clock_mhz: count(&entry["memory_clock_mhz"]),
             peak_bandwidth: entry["peak_bandwidth"].as_f64().filter(|&limit| limit > 0.0),
             threads: count(&entry["threads"]),
             torch: text(&entry["torch"]),
+            pytorch_commit: text(&entry["pytorch_commit"]),
             triton: text(&entry["triton"]),
         })
     }

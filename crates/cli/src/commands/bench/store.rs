@@ -1,5 +1,7 @@
 //! The sweep and its file.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -8,6 +10,9 @@ use recanon_bench::{Settings, Sweep};
 use serde_json::{Value, json};
 
 use crate::{Status, files, ui};
+
+/// A sweep says whether it is complete within so many bytes of its start.
+const METADATA_BYTES: u64 = 4096;
 
 pub(super) struct Store<'a> {
     pub(super) sweep: Sweep,
@@ -36,7 +41,16 @@ impl<'a> Store<'a> {
         }
         let mut sweep = read(&parts[0])?;
         for part in &parts[1..] {
-            sweep.merge(read(part)?).with_context(|| part.display().to_string())?;
+            let (other, measured) = (read(part)?, |sweep: &Sweep| sweep.counts()[0]);
+            let apart = measured(&sweep) + measured(&other);
+            sweep.merge(other).with_context(|| part.display().to_string())?;
+            if let shared @ 1.. = apart - measured(&sweep) {
+                ui::warning(format_args!(
+                    "{}: replaces {}",
+                    part.display(),
+                    ui::count(shared, "earlier time")
+                ));
+            }
         }
         sweep.set_complete(sweep.is_complete() && sweep.has_all_points());
         Ok(Store { sweep, path, started: Instant::now() })
@@ -111,14 +125,22 @@ impl<'a> Store<'a> {
 
 /// Also one that is too damaged or too new to be resumed here.
 fn protect_unfinished(path: &Path) -> Result<()> {
-    let Ok(Value::Object(file)) = recanon_scan::read_json(path) else { return Ok(()) };
-    let is_unfinished = file.get("_metadata").is_some_and(|metadata| metadata["complete"] == false);
     ensure!(
-        !(is_unfinished && file.keys().any(|key| key.ends_with(".py"))),
+        !(path.is_file() && has_unfinished_results(path)),
         "{}: holds an unfinished sweep; go on with --resume, or remove it",
         path.display()
     );
     Ok(())
+}
+
+fn has_unfinished_results(path: &Path) -> bool {
+    let Ok(file) = recanon_scan::read_json(path) else {
+        let mut start = Vec::new();
+        let is_read = File::open(path).and_then(|it| it.take(METADATA_BYTES).read_to_end(&mut start)).is_ok();
+        return is_read && String::from_utf8_lossy(&start).contains(r#""complete": false"#);
+    };
+    let mut keys = file.as_object().into_iter().flat_map(|file| file.keys());
+    file["_metadata"]["complete"] == false && keys.any(|key| key.ends_with(".py"))
 }
 
 fn read(path: &Path) -> Result<Sweep> {
