@@ -95,6 +95,9 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
+        # Otherwise the side that goes first reads PyTorch from the disk and compiles its bytecode.
+        alone = [args.recanon, "bench", folders[0], "--python", sys.executable, "-o", scratch / "one.json"]
+        seconds_of(alone, scratch / "one")
         ours = seconds_of([*bench, first], scratch / first.stem)
         base = results(first)
         print(f"recanon: {len(base)} of {len(folders)} points in {ours:.1f} s", flush=True)

@@ -24,6 +24,7 @@ impl Scripts {
             "_bench/oracles.py",
             "_bench/point.py",
             "_bench/replay.py",
+            "_bench/startup.py",
             "_bench/timing.py",
             "_bench/verify.py",
             "_bench/worker.py",

@@ -12,6 +12,8 @@ import sys
 import traceback
 from typing import Any
 
+from . import startup
+
 PR_SET_PDEATHSIG = 1
 LONGEST_ERROR = 4000
 CAUSES = {
@@ -27,11 +29,12 @@ CAUSES = {
 
 class Worker:
     def __init__(self, settings: dict[str, Any]) -> None:
+        self.settings, self.on_gpu = settings, settings["device"] == "cuda"
+        startup.load(settings["backend"], self.on_gpu)
         import torch
 
         from . import backends, point, timing
 
-        self.settings, self.on_gpu = settings, settings["device"] == "cuda"
         if self.on_gpu and not torch.cuda.is_available():
             raise RuntimeError(f"PyTorch {torch.__version__} cannot use the GPU")
         torch.set_grad_enabled(False)
