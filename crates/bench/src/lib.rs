@@ -4,13 +4,14 @@
 //! give one [`Report`] for each, which a [`Sweep`] turns into the file that is saved.
 //!
 //! ```no_run
-//! use recanon_bench::{Backend, Device, Job, Local, Settings};
-//! # let (graph, inputs) = unimplemented!();
+//! use recanon_bench::{Backend, Device, Error, Job, Local, Settings};
+//! use recanon_ir::{Graph, Inputs};
 //!
-//! let settings = Settings::new(Backend::Inductor, Device::Cuda);
-//! let jobs = [Job::new("add@0", &graph, &inputs, &settings)];
-//! Local::new("python3".into(), 8).run(&settings, &jobs, &false.into(), &mut |report| println!("{report:?}"))?;
-//! # Ok::<(), recanon_bench::Error>(())
+//! fn measure(graph: &Graph, inputs: &Inputs) -> Result<(), Error> {
+//!     let settings = Settings::new(Backend::Inductor, Device::Cuda);
+//!     let jobs = [Job::new("add@0", graph, inputs, &settings)];
+//!     Local::new("python3".into(), 8).run(&settings, &jobs, &false.into(), &mut |report| println!("{report:?}"))
+//! }
 //! ```
 
 mod error;
