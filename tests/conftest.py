@@ -83,11 +83,7 @@ def sample(tmp_path_factory):
     return corpus
 
 
-@pytest.fixture(params=["cpu", "emulated", "cuda"])
+@pytest.fixture(params=["cpu", "emulated", pytest.param("cuda", marks=needs_gpu)])
 def device(request):
     """Where native kernels run. `emulated` is their CUDA source, on the CPU."""
-    import torch
-
-    if request.param == "cuda" and not torch.cuda.is_available():
-        pytest.skip("there is no GPU")
     return request.param
