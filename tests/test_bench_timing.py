@@ -1,5 +1,6 @@
 """The timer of a Python worker, with stand-ins for CUDA where there is no GPU."""
 
+import itertools
 from types import SimpleNamespace
 
 import pytest
@@ -71,6 +72,18 @@ def test_the_gpu_is_waited_for_after_every_few_runs(monkeypatch):
     timer.wait = lambda: steps.append(")")
     assert timer._on_gpu(lambda: steps.append("r"), 14) == [10.0] * 14
     assert "".join(steps) == "r(rrrrrr)(rrrrrr)(rr)"
+
+
+@pytest.mark.parametrize("is_cold, expected", [(True, "frf[r]f[r]"), (False, "r[r][r]")])
+def test_a_cold_cache_is_emptied_before_each_run_and_outside_its_time(monkeypatch, is_cold, expected):
+    steps, marks = [], itertools.cycle("[]")
+    event = SimpleNamespace(record=lambda: steps.append(next(marks)), elapsed_time=lambda _: 0.01)
+    monkeypatch.setattr(torch.cuda, "Event", lambda **_: event)
+    monkeypatch.setattr(torch.cuda, "_sleep", lambda _: None)
+    timer = Timer(on_gpu=False, is_cold=is_cold)
+    timer.flush = SimpleNamespace(zero_=lambda: steps.append("f"))
+    timer._on_gpu(lambda: steps.append("r"), 2)
+    assert "".join(steps) == expected
 
 
 @pytest.fixture

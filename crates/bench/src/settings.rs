@@ -92,3 +92,18 @@ impl Settings {
         conditions
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cache_is_cold_only_on_a_gpu_and_by_default() {
+        for (device, warm_l2, expected) in
+            [(Device::Cuda, false, "cold"), (Device::Cuda, true, "warm"), (Device::Cpu, false, "warm")]
+        {
+            let settings = Settings { warm_l2, ..Settings::new(Backend::Inductor, device) };
+            assert_eq!(settings.conditions()["l2"], expected);
+        }
+    }
+}

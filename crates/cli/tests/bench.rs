@@ -10,6 +10,7 @@ use support::{Scratch, adding};
 /// Logs what it compiles, and fails a point that is timed while another worker is not stopped.
 const WORKER: &str = r#"#!/bin/sh
 echo $$ >> workers
+echo "$PYTHONHASHSEED" > hash_seed
 while read -r request; do
     case $request in
         '{"compile"'*) printf '%s\n' "$request" >> compiled; echo '{"done": {"seconds": 2, "kernels": 1}}' ;;
@@ -110,6 +111,20 @@ fn equal_programs_are_compiled_once_and_each_is_timed_alone() {
     let keys =
         ["compiled_us", "spread_us", "samples", "memcopy_sol_us", "gap_default", "total_bytes", "same_as"];
     assert_eq!(json!(keys.map(|key| &result[key])), json!([10.0, 1.0, 3, 5.0, 2.0, 64, "add_a@a1"]));
+}
+
+#[test]
+fn lifted_constants_reach_a_worker_as_constants_and_its_hash_seed_is_fixed() {
+    let scratch = corpus();
+    scratch.model("captures/quarter", &[("aaaaaaaaaaaa", adding("0.25", 8))]);
+    scratch.model("captures/half", &[("aaaaaaaaaaaa", adding("0.5", 8))]);
+    let built = scratch.run("canonicalize --aten-dir captures --out-dir lifted", 0).stdout;
+    assert!(built.contains("lifted:  1 constant"), "{built}");
+    bench(&scratch, "--corpus lifted --model quarter", 0);
+    let job = &scratch.json("compiled")["compile"];
+    assert!(job["source"].as_str().unwrap().contains("(arg0, 0.25)"), "{job}");
+    assert_eq!(job["passed"], json!([0]));
+    assert_eq!(scratch.read("hash_seed").trim(), std::env::var("PYTHONHASHSEED").as_deref().unwrap_or("0"));
 }
 
 #[test]
