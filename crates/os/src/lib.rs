@@ -1,0 +1,13 @@
+//! Changes to files that a kill or a full disk cannot leave half done.
+//!
+//! ```
+//! let folder = tempfile::tempdir()?;
+//! let path = folder.path().join("new/notes.txt");
+//! recanon_os::write_file(&path, "whole")?;
+//! assert_eq!(std::fs::read_to_string(path)?, "whole");
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod file;
+
+pub use file::{NewFile, PARTIAL_PREFIX, write_file};
