@@ -29,6 +29,12 @@ pub enum EmitError {
     Interrupted,
 }
 
+impl From<recanon_os::FolderError> for EmitError {
+    fn from(error: recanon_os::FolderError) -> EmitError {
+        EmitError::Io { path: error.path, cause: error.cause }
+    }
+}
+
 impl EmitError {
     pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> EmitError {
         move |cause| EmitError::Io { path: path.into(), cause }

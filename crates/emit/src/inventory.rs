@@ -41,10 +41,10 @@ pub(crate) fn take(root: &Path) -> Result<Inventory, EmitError> {
 }
 
 fn names_in(folder: &Path) -> Result<Vec<String>, EmitError> {
-    let names = folder
-        .read_dir()
-        .and_then(|entries| entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into())).collect());
-    names.map_err(EmitError::io(folder))
+    let entries = folder.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+    let entries = entries.map_err(EmitError::io(folder))?.into_iter();
+    let present = entries.filter(|entry| !recanon_os::is_scratch(&entry.path()));
+    Ok(present.map(|entry| entry.file_name().to_string_lossy().into()).collect())
 }
 
 fn hash_words(text: &[u8]) -> Vec<String> {

@@ -25,11 +25,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod commit;
 mod error;
 mod folder;
 mod inventory;
-mod lock;
 mod manifest;
 mod plan;
 mod public;
@@ -39,7 +37,7 @@ mod stored;
 mod writer;
 
 pub use error::EmitError;
-pub use lock::Lock;
+pub use recanon_os::Lock;
 pub use render::{ExportOptions, Runnable, export, forward_text, region_text, with_constants};
 pub use report::{PatternReport, Report};
 pub use writer::{Layout, Mode, Options, Writer};

@@ -1,14 +1,14 @@
 //! Works out, from the messages of one run, what has to change.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use recanon_ir::stage::{Notice, Pattern};
 use recanon_ir::{Diagnostic, Severity, json};
+use recanon_os::Changes;
 
-use crate::commit::Changes;
-use crate::inventory::Author;
+use crate::inventory::{Author, GENERATED};
 use crate::manifest::Entries;
 use crate::render::HARNESS;
 use crate::{EmitError, Mode, Report, Writer, folder, manifest, stored};
@@ -55,7 +55,7 @@ impl<'a> Plan<'a> {
             patterns.par_iter().map(|pattern| folder::plan(pattern, root, layout, inventory)).collect();
         for (pattern, plan) in patterns.iter().zip(plans) {
             let plan = plan?;
-            self.changes.files.extend(plan.files);
+            write_all(&mut self.changes, plan.files);
             self.overwritten.extend(plan.overwrites);
             self.report.patterns.push(plan.report);
             self.entries.add(pattern);
@@ -71,11 +71,10 @@ impl<'a> Plan<'a> {
         }
         self.plan_removals();
         match &writer.public {
-            Some(manifests) => self.changes.files.extend(manifests.updated(
-                &self.entries.folders(),
-                &self.models,
-                &self.moved,
-            )?),
+            Some(manifests) => write_all(
+                &mut self.changes,
+                manifests.updated(&self.entries.folders(), &self.models, &self.moved)?,
+            ),
             None => self.plan_manifest_and_harness()?,
         }
         self.report.patterns.sort_by(|a, b| a.name.cmp(&b.name));
@@ -92,7 +91,7 @@ impl<'a> Plan<'a> {
             .cloned()
             .collect();
         self.report.models = self.models.into_iter().collect();
-        self.report.files_written = self.changes.files.len();
+        self.report.files_written = self.changes.files_written();
         Ok((self.changes, self.report))
     }
 
@@ -116,11 +115,13 @@ impl<'a> Plan<'a> {
             } else if replaced && !moved && something_skipped {
                 "a skipped capture may need it; `gc` removes it"
             } else {
-                self.changes.removed.insert(name.clone());
+                let path = Path::new("canonical").join(name);
+                GENERATED.iter().for_each(|file| self.changes.remove_all(root, &path.join(file)));
+                self.changes.remove(path);
                 self.report.removed.extend((!moved).then(|| name.clone()));
                 continue;
             };
-            self.changes.files.extend(folder::release(root, name));
+            write_all(&mut self.changes, folder::release(root, name));
             let warning = format!("no model uses this folder now, but it stays: {reason_to_stay}");
             self.report.diagnostics.push(Diagnostic::warning(root.join("canonical").join(name), warning));
         }
@@ -141,7 +142,7 @@ impl<'a> Plan<'a> {
                     "this is not the harness that recanon wrote, so it stays",
                 ));
             }
-            _ => _ = self.changes.files.insert("repro_harness.py".into(), HARNESS.into()),
+            _ => self.changes.write("repro_harness.py", HARNESS),
         }
 
         let mut entries = std::mem::take(&mut self.entries);
@@ -149,8 +150,12 @@ impl<'a> Plan<'a> {
         let text =
             json::to_pretty(&entries.into_manifest(old, &self.models, options.group_by, &harness_digest));
         if stored::bytes(&root.join("manifest.json"))?.as_deref() != Some(text.as_bytes()) {
-            self.changes.files.insert("manifest.json".into(), text);
+            self.changes.write("manifest.json", text);
         }
         Ok(())
     }
+}
+
+fn write_all(changes: &mut Changes, files: Vec<(PathBuf, String)>) {
+    files.into_iter().for_each(|(path, text)| changes.write(path, text));
 }

@@ -18,6 +18,9 @@ impl Manifests {
     pub(crate) fn read(root: &Path) -> Result<Manifests, EmitError> {
         let (models, mut manifests) = (root.join("models"), BTreeMap::new());
         for entry in WalkDir::new(&models).follow_links(true).into_iter().filter(|_| models.is_dir()) {
+            if entry.as_ref().is_err_and(|error| error.path().is_some_and(recanon_os::is_scratch)) {
+                continue;
+            }
             let path = entry.map_err(|error| EmitError::io(&models)(error.into()))?.into_path();
             if let Some(key) = path
                 .parent()

@@ -1,16 +1,14 @@
-use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crossbeam_channel::Receiver;
 use recanon_ir::stage::{Folder, GroupBy, Message, Pattern};
+use recanon_os::{FolderSwap, Lock};
 use serde_json::Value;
 
-use crate::commit::{self, Before};
 use crate::inventory::{self, Author, Inventory};
 use crate::plan::Plan;
 use crate::stored::{self, Object};
-use crate::{EmitError, Lock, Report, manifest, public};
+use crate::{EmitError, Report, manifest, public};
 
 /// Patterns taken from the channel at a time.
 const BATCH: usize = 256;
@@ -59,7 +57,8 @@ pub struct Writer {
     pub(crate) manifest: Object,
     /// Present in the public layout.
     pub(crate) public: Option<public::Manifests>,
-    created: bool,
+    /// A dry run has none, and only keeps writers out.
+    swap: Option<FolderSwap>,
     _lock: Option<Lock>,
 }
 
@@ -67,13 +66,13 @@ impl Writer {
     /// Locks the corpus at `root`, creating the folder if need be, and finishes what a killed writer left.
     /// Calls `on_wait` first if it has to wait for another writer.
     pub fn open(root: &Path, options: Options, on_wait: impl FnOnce()) -> Result<Writer, EmitError> {
-        let (lock, created) = lock(root, options.dry_run, on_wait).map_err(EmitError::io(root))?;
+        let (swap, lock) = match options.dry_run {
+            true => (None, root.exists().then(|| Lock::for_reading(root, on_wait)).transpose()?),
+            false => (Some(FolderSwap::begin(root, on_wait)?), None),
+        };
         let (inventory, manifest) = (Inventory::new(), Object::new());
         let mut writer =
-            Writer { root: root.into(), options, inventory, manifest, public: None, created, _lock: lock };
-        if !writer.options.dry_run {
-            commit::recover(&writer.real_root()?)?;
-        }
+            Writer { root: root.into(), options, inventory, manifest, public: None, swap, _lock: lock };
         writer.read_manifest()?;
         writer.inventory = inventory::take(root)?;
         writer.read_public_manifests()?;
@@ -116,19 +115,15 @@ impl Writer {
         }
         plan.add(batch)?;
         let (changes, report) = plan.finish()?;
-        if !self.options.dry_run {
-            let before = match self.has_manifest() || !self.inventory.is_empty() {
-                true => Before::Corpus,
-                false if self.created => Before::Absent,
-                false => Before::OtherFolder,
-            };
-            commit::commit(&self.real_root()?, &changes, before)?;
+        let is_foreign = !self.has_manifest()
+            && self.inventory.is_empty()
+            && self.root.read_dir().is_ok_and(|mut entries| entries.next().is_some());
+        match self.swap {
+            Some(swap) if is_foreign => swap.commit_in_place(&changes)?,
+            Some(swap) => swap.commit(&changes)?,
+            None => {}
         }
         Ok(report)
-    }
-
-    fn real_root(&self) -> Result<PathBuf, EmitError> {
-        self.root.canonicalize().map_err(EmitError::io(&self.root))
     }
 
     fn read_manifest(&mut self) -> Result<(), EmitError> {
@@ -172,30 +167,6 @@ impl Writer {
                 Ok(())
             }
             _ => Ok(()),
-        }
-    }
-}
-
-impl Drop for Writer {
-    /// A run that wrote nothing leaves no empty folder behind.
-    fn drop(&mut self) {
-        if self.created {
-            _ = fs::remove_dir(&self.root);
-        }
-    }
-}
-
-/// The lock, and whether the folder had to be created. A dry run creates nothing.
-fn lock(root: &Path, dry_run: bool, on_wait: impl FnOnce()) -> std::io::Result<(Option<Lock>, bool)> {
-    let (mut on_wait, mut created) = (Some(on_wait), false);
-    loop {
-        match Lock::acquire(root, !dry_run, &mut on_wait) {
-            Err(error) if error.kind() == ErrorKind::NotFound && dry_run => return Ok((None, false)),
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                fs::create_dir_all(root)?;
-                created = true;
-            }
-            other => return other.map(|lock| (Some(lock), created)),
         }
     }
 }

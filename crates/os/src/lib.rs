@@ -9,5 +9,9 @@
 //! ```
 
 mod file;
+mod folder;
+mod lock;
 
 pub use file::{NewFile, PARTIAL_PREFIX, write_file};
+pub use folder::{Changes, Content, FolderError, FolderSwap, is_scratch, read_whole};
+pub use lock::Lock;

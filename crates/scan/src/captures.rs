@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use recanon_ir::Diagnostic;
 use recanon_ir::stage::{InputSource, Record, Source};
-use walkdir::WalkDir;
 
 use crate::index::Index;
 use crate::sink::Sink;
@@ -68,7 +67,7 @@ type ModelFolders = BTreeMap<PathBuf, BTreeSet<String>>;
 /// The folders that have an index or a capture, and those that are a corpus.
 fn find(root: &Path, sink: &Sink) -> Result<(ModelFolders, Vec<PathBuf>), ScanError> {
     let (mut folders, mut corpora) = (ModelFolders::new(), Vec::new());
-    let walk = WalkDir::new(root).follow_links(true).into_iter().filter_entry(|entry| {
+    let walk = files::walk(root, |entry| {
         let name = entry.file_name();
         let corpus = entry
             .path()

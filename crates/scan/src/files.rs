@@ -7,6 +7,7 @@ use std::path::Path;
 use recanon_ir::limits::{FORMAT_VERSION, MAX_FILE_BYTES};
 use recanon_ir::{Diagnostic, json};
 use serde_json::Value;
+use walkdir::{DirEntry, WalkDir};
 
 pub(crate) fn bytes(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     let failed = |error| Diagnostic::error(path, error);
@@ -50,6 +51,19 @@ pub(crate) fn json_of(path: &Path, bytes: &[u8]) -> Result<Value, Diagnostic> {
         }
         _ => Ok(value),
     }
+}
+
+/// What is below `root` and `is_wanted`, in order of name and through links, without what a writer has left.
+pub(crate) fn walk(
+    root: &Path,
+    mut is_wanted: impl FnMut(&DirEntry) -> bool,
+) -> impl Iterator<Item = Result<DirEntry, walkdir::Error>> {
+    let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    entries
+        .filter_entry(move |entry| {
+            (entry.depth() == 0 || !recanon_os::is_scratch(entry.path())) && is_wanted(entry)
+        })
+        .filter(|entry| !entry.as_ref().is_err_and(|error| error.path().is_some_and(recanon_os::is_scratch)))
 }
 
 pub(crate) fn name(path: &Path) -> String {

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use recanon_ir::Diagnostic;
 use recanon_ir::stage::Record;
-use walkdir::WalkDir;
 
 use crate::{PatternFolder, entry, files};
 
@@ -36,7 +35,7 @@ impl Manifests {
             manifests.read_own(&own)?;
             manifests.names_points = manifests.users.is_empty();
         } else if models.is_dir() {
-            for entry in WalkDir::new(&models).follow_links(true) {
+            for entry in files::walk(&models, |_| true) {
                 let entry = entry.map_err(|error| Diagnostic::error(&models, error))?;
                 if let Some(folder) = entry.path().parent().filter(|_| entry.file_name() == "manifest.json") {
                     manifests.read_public(entry.path(), files::relative_name(folder, &models))?;

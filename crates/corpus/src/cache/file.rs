@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use recanon_os::{NewFile, PARTIAL_PREFIX};
 use recanon_scan::Bindings;
 
 const VERSION: u32 = 1;
@@ -61,18 +62,17 @@ impl CacheFile<'_> {
         if (blake3::OUT_LEN + body.len()) as u64 > MAX_BYTES {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        fs::create_dir_all(self.folder)?;
-        // With the same suffix, what a killed run leaves is evicted in its turn.
-        let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(self.folder)?;
-        file.write_all(self.checksum(body).as_bytes())?;
-        file.write_all(body)?;
-        file.persist(self.path())?;
+        let mut file = NewFile::create(&self.path())?;
+        file.as_file().write_all(self.checksum(body).as_bytes())?;
+        file.as_file().write_all(body)?;
+        file.commit()?;
         self.evict()
     }
 
     fn evict(&self) -> io::Result<()> {
-        let ours =
-            self.folder.read_dir()?.flatten().filter(|it| it.file_name().to_string_lossy().ends_with(SUFFIX));
+        // What a killed run has left is evicted in its turn.
+        let is_ours = |name: &str| name.ends_with(SUFFIX) || name.starts_with(PARTIAL_PREFIX);
+        let ours = self.folder.read_dir()?.flatten().filter(|it| is_ours(&it.file_name().to_string_lossy()));
         let described = ours.filter_map(|entry| {
             let (metadata, path) = (entry.metadata().ok()?, entry.path());
             Some((path == self.path(), metadata.modified().ok()?, metadata.len(), path))

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use recanon_ir::Diagnostic;
-use rustix::fs::{CWD, RenameFlags, renameat_with};
+use recanon_os::{Changes, Content, FolderSwap};
 use tempfile::TempDir;
 
 use super::{FILE_LIST, sources};
@@ -12,7 +12,7 @@ use super::{FILE_LIST, sources};
 pub(super) struct Destination {
     path: PathBuf,
     replaces: bool,
-    /// Holds the new folder, and in the end the old one.
+    /// Holds the new folder.
     scratch: TempDir,
 }
 
@@ -46,14 +46,26 @@ impl Destination {
         if !self.replaces {
             return fs::rename(new, &self.path);
         }
-        if renameat_with(CWD, &new, CWD, &self.path, RenameFlags::EXCHANGE).is_ok() {
-            return Ok(());
+        let swap = FolderSwap::begin(&self.path, || {}).map_err(|error| error.cause)?;
+        let mut changes = Changes::default();
+        // What a person has put there during the parse stays.
+        for old in entries(&self.path)? {
+            if is_only_output(std::slice::from_ref(&old))? {
+                changes.remove_all(&self.path, Path::new(old.file_name().unwrap_or_default()));
+            }
         }
-        // Some file systems cannot exchange.
-        let old = self.scratch.path().join("old");
-        fs::rename(&self.path, &old)?;
-        fs::rename(new, &self.path).inspect_err(|_| _ = fs::rename(&old, &self.path))
+        for entry in entries(&new)? {
+            for file in if entry.is_dir() { entries(&entry)? } else { vec![entry] } {
+                let path = file.strip_prefix(&new).map_err(io::Error::other)?.to_owned();
+                changes.put(path, Content::Staged(file));
+            }
+        }
+        swap.commit(&changes).map_err(|error| error.cause)
     }
+}
+
+fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    Ok(sources::entries(folder)?.into_iter().filter(|entry| !recanon_os::is_scratch(entry)).collect())
 }
 
 /// Why what is at `path` must stay.
@@ -64,7 +76,7 @@ fn refusal(path: &Path, source: &Path, overwrite: bool) -> io::Result<Option<&'s
     if !overwrite {
         return Ok(Some("this folder exists; pass --overwrite to replace it"));
     }
-    let entries = sources::entries(path)?;
+    let entries = entries(path)?;
     let holds_source = source.canonicalize().is_ok_and(|source| source.starts_with(path));
     Ok(if holds_source || entries.iter().any(|entry| sources::is_raw_log(entry)) {
         Some("this folder holds the source or other raw logs, so it is not replaced")
@@ -83,7 +95,7 @@ fn is_only_output(entries: &[PathBuf]) -> io::Result<bool> {
     for entry in entries {
         let is_output = match sources::name(entry) {
             name if name.starts_with("rank_") && entry.is_dir() => {
-                sources::entries(entry)?.iter().all(is_parsed)
+                self::entries(entry)?.iter().all(is_parsed)
             }
             name => name == FILE_LIST || name == ".DS_Store" || is_parsed(entry),
         };

@@ -3,9 +3,9 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use crate::EmitError;
+use crate::folder::{FolderError, at};
 
-/// A lock on a corpus. It is the kernel's, on the folder itself, so it ends with its process and leaves no file.
+/// A lock on a folder. It is the kernel's, on the folder itself, so it ends with its process and leaves no file.
 #[derive(Debug)]
 pub struct Lock {
     _folder: File,
@@ -13,8 +13,8 @@ pub struct Lock {
 
 impl Lock {
     /// Keeps writers out, but not other readers. Calls `on_wait` first if it has to wait for one.
-    pub fn for_reading(root: &Path, on_wait: impl FnOnce()) -> Result<Lock, EmitError> {
-        Lock::acquire(root, false, &mut Some(on_wait)).map_err(EmitError::io(root))
+    pub fn for_reading(root: &Path, on_wait: impl FnOnce()) -> Result<Lock, FolderError> {
+        Lock::acquire(root, false, &mut Some(on_wait)).map_err(at(root))
     }
 
     pub(crate) fn acquire(
