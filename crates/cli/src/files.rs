@@ -1,44 +1,49 @@
 //! Writing the files that flags name.
 
-use std::fs::{self, File};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::File;
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use recanon_os::NewFile;
+use recanon_output::Output;
 
-/// Replaces a plain file in one step, once `write` has succeeded. Anything else, such as a link or a pipe, is
-/// written through.
-pub(crate) fn replace<T>(path: &Path, write: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
-    let failed = || format!("could not write {}", path.display());
-    if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
-        return write(&mut File::create(path).with_context(failed)?);
+use crate::ui;
+
+/// Puts what `write` writes in place once it has succeeded, and says where the old file is if that was kept.
+pub(crate) fn save_with(output: &Output, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    let (mut draft, path) = (output.begin()?, output.path().display());
+    write(draft.as_file()).with_context(|| format!("could not write {path}"))?;
+    if let Some(kept) = draft.commit()? {
+        ui::note(format_args!("The earlier {path} is kept as {}.", kept.display()));
     }
-    let mut file = beside(path).with_context(failed)?;
-    let written = write(file.as_file_mut())?;
-    file.persist(path).with_context(failed)?;
-    Ok(written)
+    Ok(())
 }
 
-fn beside(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
-    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)
+/// As [`save_with`], with a text.
+pub(crate) fn save(output: &Output, text: &str) -> Result<()> {
+    save_with(output, |file| Ok(file.write_all(text.as_bytes())?))
 }
 
-/// Finds out before long work whether its result can be written.
+/// Names what an output is made from: these files or folders, however they are spelled, and `part` of them.
+pub(crate) fn source<'a>(paths: impl IntoIterator<Item = &'a Path>, part: &str) -> String {
+    let paths = paths.into_iter().map(|path| path.canonicalize().unwrap_or_else(|_| path.into()));
+    format!("{:?} {part}", Vec::from_iter(paths))
+}
+
+/// Finds out before long work whether a sweep can be written.
 pub(crate) fn probe(path: &Path) -> Result<()> {
     let failed = || format!("could not write {}", path.display());
     match path.metadata() {
         Ok(found) if found.is_dir() => Err(anyhow::anyhow!("it is a folder").context(failed())),
         Ok(found) if !found.is_file() => Ok(()),
-        _ => beside(path).map(drop).with_context(failed),
+        _ => NewFile::create(path).map(drop).with_context(failed),
     }
 }
 
-/// As [`replace`], with a text.
+/// Writes a sweep, whose store has decided that what is at `path` may go.
 pub(crate) fn write(path: &Path, text: &str) -> Result<()> {
-    replace(path, |file| {
-        std::io::Write::write_all(file, text.as_bytes())
-            .with_context(|| format!("could not write {}", path.display()))
-    })
+    let is_stream = path.metadata().is_ok_and(|found| !found.is_file());
+    let written = if is_stream { std::fs::write(path, text) } else { recanon_os::write_file(path, text) };
+    written.with_context(|| format!("could not write {}", path.display()))
 }

@@ -128,10 +128,7 @@ fn saves_logical_values_by_parameter_position() {
     assert_eq!(data[128..], [1, 2, 3, 4, 5, 6]);
 
     corpus.run("repros --out x.safetensors").expect(2, "choose with --point");
-    corpus
-        .run("repros --point 12c --out missing/x.safetensors")
-        .expect(2, "could not write missing/x.safetensors");
-    corpus.run("repros --point 12c --out repros").expect(2, "not a regular file");
+    corpus.run("repros --point 12c --out repros").expect(2, "it is a folder");
 }
 
 #[test]

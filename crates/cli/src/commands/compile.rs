@@ -8,6 +8,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use recanon_jit::{Compiler, Error};
 use recanon_native::{Options, Program};
+use recanon_output::{Kind, Output};
 use serde::Serialize;
 
 use super::bench::selection::{Chosen, Selection};
@@ -74,9 +75,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let plan = |it: &Chosen| Ok(recanon_native::plan(&it.pattern.graph, &it.point().inputs, &options)?);
     let programs: Vec<_> = chosen.par_iter().map(|it| compilers::contained(|| plan(it))).collect();
     if let Some(folder) = &args.emit {
-        let mut planned =
-            chosen.iter().zip(&programs).filter_map(|(it, program)| Some((it, program.as_ref().ok()?)));
-        planned.try_for_each(|(point, program)| emit(folder, point, program, args.target))?;
+        emit(folder, &chosen, &programs, args.target)?;
     }
     let kernels = compile(&compiler, programs.iter().flatten())?;
     let refused = refused(&chosen, &programs, &kernels);
@@ -100,13 +99,17 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     Ok(if report.refused.is_empty() { reading } else { Status::Findings })
 }
 
-fn emit(folder: &Path, chosen: &Chosen, program: &Program, target: Device) -> Result<()> {
-    let point = &chosen.point().id;
+/// Writes nothing unless every file can be written.
+fn emit(folder: &Path, chosen: &[Chosen], programs: &[Result<Program>], target: Device) -> Result<()> {
     let extension = if target == Device::Cuda { "cu" } else { "c" };
-    program.launches.iter().enumerate().try_for_each(|(position, launch)| {
-        let file = folder.join(&chosen.pattern.name).join(format!("{point}_{position}.{extension}"));
-        files::write(&file, &launch.source)
-    })
+    let mut claimed = Vec::new();
+    for (chosen, program) in chosen.iter().zip(programs) {
+        for (position, launch) in program.iter().flat_map(|program| &program.launches).enumerate() {
+            let name = format!("{}/{}_{position}.{extension}", chosen.pattern.name, chosen.point().id);
+            claimed.push((Output::claim(&folder.join(&name), Kind::KernelSource, name)?, &launch.source));
+        }
+    }
+    claimed.iter().try_for_each(|(output, source)| files::save(output, source))
 }
 
 /// Equal sources are compiled once. What is not the fault of one source ends the command.

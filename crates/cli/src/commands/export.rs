@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use recanon_emit::ExportOptions;
 use recanon_ir::{Device, Graph, Inputs};
+use recanon_output::{Kind, Output};
 use serde_json::json;
 
 use crate::{Status, files, flags, reading, ui};
@@ -69,6 +70,11 @@ impl Subject {
         options.compile = self.compile;
         Ok((Point { pattern, id, graph, inputs, options }, status))
     }
+
+    /// What a file that holds `point` is made from.
+    pub(super) fn source(&self, point: &Point) -> String {
+        files::source([&*self.corpus.path], &format!("{}@{}", point.pattern, point.id))
+    }
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
@@ -88,7 +94,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     }
     let source = recanon_emit::export(&point.graph, &point.inputs, &point.options);
     if let Some(out) = &args.out {
-        files::write(out, &source)?;
+        files::save(&Output::claim(out, Kind::Export, args.subject.source(&point))?, &source)?;
     }
     if args.json {
         let file = args.out.as_deref().map(Path::to_string_lossy);

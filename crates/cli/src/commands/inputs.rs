@@ -3,21 +3,21 @@
 mod devices;
 mod points;
 
-use std::fs::{self, File};
 use std::io::BufWriter;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 use indicatif::DecimalBytes;
 use rayon::prelude::*;
-use recanon_gpu::{Engine, Tensors};
+use recanon_gpu::Engine;
+use recanon_output::{Kind, Output};
 use serde::Serialize;
 
 use self::devices::Devices;
 use self::points::Point;
 use crate::flags::{Bind, Device};
-use crate::{Status, ui};
+use crate::{Status, files, ui};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -56,6 +56,10 @@ struct Report {
 pub(crate) fn run(args: Args) -> Result<Status> {
     let folders = recanon_scan::read_points(&args.path, &args.bind.bindings())?;
     let (points, damage) = points::choose(&args, &folders)?;
+    let claim = |(out, point): (&PathBuf, &Point)| {
+        Output::claim(out, Kind::Inputs, files::source([&*args.path], &point.name()))
+    };
+    let output = args.out.as_ref().zip(points.first()).map(claim).transpose()?;
     let mut readable = Vec::new();
     let mut failures = Vec::new();
     for (point, inputs) in points.iter().zip(points.par_iter().map(Point::inputs).collect::<Vec<_>>()) {
@@ -78,11 +82,11 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     if summary.points == 0 {
         bail!("{}: no point could be generated", args.path.display());
     }
-    if let Some(out) = &args.out {
+    if let Some(output) = &output {
         // Generating again is cheap, and keeps the disk out of the reported time.
         let roomiest = engines.iter_mut().max_by_key(|engine| engine.memory_budget());
         let tensors = roomiest.context("there is no device")?.generate(inputs[0], args.seed)?;
-        save(&tensors, out).with_context(|| format!("could not write {}", out.display()))?;
+        files::save_with(output, |file| Ok(tensors.write_safetensors(BufWriter::new(file))?))?;
     }
 
     let seconds = summary.elapsed.as_secs_f64();
@@ -101,17 +105,6 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         ui::print(report.sentence())?;
     }
     Ok(if damage == Status::Clean { generation } else { damage })
-}
-
-/// Replaces the file at `path` only once the new one is whole.
-fn save(tensors: &Tensors, path: &Path) -> Result<()> {
-    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-        bail!("it is not a regular file");
-    }
-    let partial = path.with_added_extension(format!("{}.partial", std::process::id()));
-    let file = BufWriter::new(File::create_new(&partial)?);
-    let saved = tensors.write_safetensors(file).and_then(|()| Ok(fs::rename(&partial, path)?));
-    Ok(saved.inspect_err(|_| _ = fs::remove_file(&partial))?)
 }
 
 impl Report {

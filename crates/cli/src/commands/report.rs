@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use recanon_output::{Kind, Output};
 use recanon_report::Page;
 use recanon_trace::Recording;
 
@@ -37,6 +38,8 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     if let Some(path) = args.corpus.path() {
         flags::Corpus { path: path.into() }.protect_from(&args.out)?;
     }
+    let shown = args.sweeps.iter().chain(&args.trace).map(PathBuf::as_path).chain(args.corpus.path());
+    let output = Output::claim(&args.out, Kind::Report, files::source(shown, ""))?;
     let corpus = args.corpus.read(&mut status)?;
 
     let mut latest_first = named.iter().rev().map(|(name, sweep)| (&**name, sweep));
@@ -45,7 +48,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     (page.corpus, page.trace) = (corpus.as_deref(), trace.as_ref());
     let (html, warnings) = page.render()?;
     warnings.iter().for_each(ui::warning);
-    files::write(&args.out, &html)?;
+    files::save(&output, &html)?;
     ui::print(format_args!("Wrote {} ({})", args.out.display(), ui::bytes(html.len() as u64)))?;
     Ok(status)
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use recanon_jit::{Build, Device, Loaded};
+use recanon_output::{Kind, Output};
 use serde_json::{Value, json};
 
 use crate::{Status, compilers, files, flags, reading, ui};
@@ -37,27 +38,23 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result<Status> {
     let (choice, status) = reading::choice(&args.corpus.path, &args.name, &args.bind)?;
-    if let Some(out) = &args.out {
-        args.corpus.protect_from(out)?;
-        files::probe(out)?;
-    }
+    let (pattern, point) = (&choice.pattern, choice.point());
+    let name = format!("{}@{}", pattern.name, point.id);
+    args.out.iter().try_for_each(|out| args.corpus.protect_from(out))?;
+    let source = files::source([&*args.corpus.path], &name);
+    let output = args.out.as_ref().map(|out| Output::claim(out, Kind::Results, source)).transpose()?;
     let target = flags::device(args.device, &[])?;
     let mut device = if target == flags::Device::Cuda { Device::cuda(0)? } else { Device::cpu() };
     let compiler = compilers::open(target, &device.architecture().unwrap_or_default(), compilers::cache()?)?;
     let (mut options, device_name) = (device.options(), device.name().to_owned());
     options.specialize = args.specialize;
 
-    let (pattern, point) = (&choice.pattern, choice.point());
-    let name = format!("{}@{}", pattern.name, point.id);
     let build = compilers::contained(|| Ok(Build::plan(&compiler, &pattern.graph, &point.inputs, options)?));
     let build = build.map_err(|error| anyhow!("{name}: {}", compilers::with_log(&error)))?;
     let mut loaded = device.load(&build, args.seed).with_context(|| name.clone())?;
     loaded.run().with_context(|| name.clone())?;
-    if let Some(out) = &args.out {
-        files::replace(out, |file| {
-            let written = loaded.write_safetensors(BufWriter::new(file));
-            written.with_context(|| format!("could not write {}", out.display()))
-        })?;
+    if let Some(output) = &output {
+        files::save_with(output, |file| Ok(loaded.write_safetensors(BufWriter::new(file))?))?;
     }
 
     let kernels = loaded.program().launches.len();

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use recanon_ir::{Graph, Inputs};
+use recanon_output::{Kind, Output};
 use serde::Serialize;
 use serde_json::json;
 
@@ -67,6 +68,9 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let mut runner = Runner::new(&args.command, args.timeout)?;
     let (mut point, mut status) = args.subject.read(Some(&args.out))?;
     let text = args.text.as_deref();
+    // The file starts at its largest and the search may be cut short, so an earlier result is not made again in full.
+    let search = format!("{} {}", args.subject.source(&point), jiff::Timestamp::now());
+    let output = Output::claim(&args.out, Kind::Shrunk, search)?;
 
     let source = recanon_emit::export(&point.graph, &point.inputs, &point.options);
     let first = runner.run(&source)?;
@@ -80,7 +84,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
             first.tail()
         );
     };
-    files::write(&args.out, &source)?;
+    files::save(&output, &source)?;
     let before = Size::of(&point.graph, &point.inputs);
     ui::note(format_args!("{before}: the command {failure}"));
     if text.is_none() && ["ModuleNotFoundError", ": not found"].iter().any(|sign| first.tail().contains(sign))
@@ -97,7 +101,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         let source = recanon_emit::export(graph, inputs, &point.options);
         let fails = Failure::of(&runner.run(&source)?, text).as_ref() == Some(&failure);
         if fails {
-            files::write(&args.out, &source)?;
+            files::save(&output, &source)?;
             after = Size::of(graph, inputs);
             ui::note(format_args!("{after}: still fails (try {})", runner.tries()));
         }

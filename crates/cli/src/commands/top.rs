@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use recanon_corpus::Corpus;
 use recanon_corpus::top::{self, Measure, Ranking, Row, Timings};
+use recanon_output::{Kind, Output};
 
 use crate::ui::{self, count, percent, time};
 use crate::{Status, files, flags, reading};
@@ -101,7 +102,9 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         ranking.rows.truncate(limit);
     }
     if let Some(path) = &args.emit_set {
-        files::write(path, &ranking.benchmark_set())?;
+        let ranked = [&*args.corpus.path].into_iter().chain(args.timings.as_deref());
+        let output = Output::claim(path, Kind::BenchmarkSet, files::source(ranked, ""))?;
+        files::save(&output, &ranking.benchmark_set())?;
     }
     if args.json { ui::print_json(&ranking) } else { ui::print(text(&ranking)) }?;
     Ok(status)

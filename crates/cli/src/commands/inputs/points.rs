@@ -31,7 +31,7 @@ impl<'a> Point<'a> {
         self.listed().id.clone().unwrap_or_else(|| self.position.to_string())
     }
 
-    fn name(&self) -> String {
+    pub(super) fn name(&self) -> String {
         format!("{}@{}", self.folder.name, self.id())
     }
 

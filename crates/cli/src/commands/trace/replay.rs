@@ -3,10 +3,11 @@ mod report;
 mod supervisor;
 mod worker;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
+use recanon_output::{Kind, Output};
 use recanon_replay::Plan;
 use recanon_trace::{Launch, Recording};
 
@@ -69,6 +70,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
             .any(|out| out.canonicalize().is_ok_and(|out| file.canonicalize().is_ok_and(|file| file == out)))
     };
     ensure!(!recording.files.iter().any(is_out), "--out would replace the trace");
+    let output = args.out.as_ref().map(|out| claim(out, file, launches[0].0)).transpose()?;
     // The worker may be killed at any moment, so it writes elsewhere.
     let saved = args.out.as_ref().map(|_| tempfile::NamedTempFile::new()).transpose()?;
 
@@ -94,13 +96,16 @@ pub(crate) fn run(args: Args) -> Result<Status> {
 
     let report = Report::new(supervisor.device(), rows);
     report.warn();
-    if let Some((out, mut saved)) = args.out.as_ref().zip(saved).filter(|_| report.has_run()) {
-        files::replace(out, |file| {
-            std::io::copy(&mut saved, file).with_context(|| out.display().to_string())
-        })?;
+    if let Some((output, mut saved)) = output.zip(saved).filter(|_| report.has_run()) {
+        files::save_with(&output, |file| Ok(std::io::copy(&mut saved, file).map(drop)?))?;
     }
     if args.json { ui::print_json(&report) } else { ui::print(report.text()) }?;
     Ok(if report.is_whole() && recording.diagnostics.is_empty() { Status::Clean } else { Status::Findings })
+}
+
+fn claim(out: &Path, trace: &Path, launch: &Launch) -> Result<Output> {
+    let kind = Kind::Replayed(launch.arguments().into_iter().flatten().map(|(name, _)| name).collect());
+    Ok(Output::claim(out, kind, files::source([trace], &format!("{} {}", launch.name, launch.id)))?)
 }
 
 fn chosen<'a>(args: &Args, recording: &'a Recording) -> Result<Vec<&'a Launch>> {
