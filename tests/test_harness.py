@@ -6,6 +6,7 @@ import pytest
 import torch
 from conftest import load, placed, point_inputs, recanon, region, write_model
 from safetensors.torch import load_file
+from torch.utils._dtype_abbrs import dtype_abbrs
 
 
 def make(harness, tmp_path, *inputs, **keys):
@@ -110,7 +111,39 @@ def test_the_narrowest_range_of_overlapping_aliases_wins(harness, tmp_path, orde
     assert make(harness, tmp_path, *views, alias_group_nbytes=[8000])[0].max() == 3
 
 
-@pytest.mark.parametrize("dtype", ["bf16", "f16", "f8e4m3fn", "f32", "f64", "i8", "u8", "i64", "b8"])
+def test_every_type_that_pytorch_prints_is_stored_made_and_exported(harness, tmp_path):
+    names = [f"x{number}" for number in range(len(dtype_abbrs))]
+    inputs = [f"torch.empty(4, 6, dtype={dtype})[:, ::2]" for dtype in dtype_abbrs]
+    lines = [f"y{name} = aten.alias.default({name})" for name in names]
+    write_model(tmp_path / "captures/m", [region(names, [*lines, f"return (y{', y'.join(names)})"], inputs)])
+    recanon("canonicalize", "--aten-dir", tmp_path / "captures", "--out-dir", tmp_path / "corpus")
+    ((_, _, repro, point),) = placed(tmp_path / "corpus")
+    recanon("export", repro.parent.name, "--corpus", tmp_path / "corpus", "-o", tmp_path / "exported.py")
+    for made in (point_inputs(harness, repro, point), load(tmp_path / "exported.py").make_inputs("cpu")):
+        assert [(it.dtype, it.stride()) for it in made] == [(dtype, (6, 2)) for dtype in dtype_abbrs]
+
+    shorts = [[[2], short, {"data": [1, 2]}] for short in dtype_abbrs.values() if short != "b16"]
+    made = make(harness, tmp_path, *shorts)
+    assert [dtype_abbrs[it.dtype] for it in made] == [short for _, short, _ in shorts]
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        "bf16",
+        "f16",
+        "f8e4m3fn",
+        "f8e4m3fnuz",
+        "f8e5m2fnuz",
+        "f8e8m0fnu",
+        "f32",
+        "f64",
+        "i8",
+        "u8",
+        "i64",
+        "b8",
+    ],
+)
 @pytest.mark.parametrize(
     "generator",
     [["index", 0, 2047], ["uniform", 0.3, 2.5], ["normal", 0.75, 4, -1.3, 3.3], ["normal", float("nan"), 1]],

@@ -6,15 +6,25 @@ import math
 import pytest
 import torch
 from conftest import needs_gpu, recanon
-from safetensors.torch import load_file
+from torch.utils._dtype_abbrs import dtype_abbrs
 
 COUNT = 1 << 22
-NARROW = {
+FP8 = {
     "f8e4m3fn": torch.float8_e4m3fn,
     "f8e5m2": torch.float8_e5m2,
-    "f16": torch.float16,
-    "bf16": torch.bfloat16,
+    "f8e4m3fnuz": torch.float8_e4m3fnuz,
+    "f8e5m2fnuz": torch.float8_e5m2fnuz,
 }
+NARROW = {**FP8, "f16": torch.float16, "bf16": torch.bfloat16}
+DTYPES = {str(it).removeprefix("torch."): it for it in vars(torch).values() if isinstance(it, torch.dtype)}
+DTYPES |= {short: dtype for dtype, short in dtype_abbrs.items()}
+SCALES = [
+    "float8_e8m0fnu",
+    pytest.param(
+        "float8_e5m3fnu",
+        marks=pytest.mark.skipif(not hasattr(torch, "float8_e5m3fnu"), reason="this PyTorch lacks the type"),
+    ),
+]
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
@@ -25,7 +35,10 @@ def draw(request, tmp_path):
             json.dumps({"points": [{"shape_hash": "0", "inputs": [[[count], dtype, options]]}]})
         )
         recanon("inputs", shapes, "--device", request.param, "--out", saved)
-        return load_file(saved)["arg0"].clone()
+        # The library cannot load every type that the format has.
+        data = bytearray(saved.read_bytes())
+        start = 8 + int.from_bytes(data[:8], "little")
+        return torch.frombuffer(data[start:], dtype=torch.uint8).view(DTYPES[dtype])
 
     return draw
 
@@ -82,9 +95,21 @@ def test_drawn_values_are_rounded_as_pytorch_rounds(draw, dtype, deviation):
     assert_same_bits(narrow, wide.to(NARROW[dtype]))
 
 
-@pytest.mark.parametrize("dtype", ["f8e4m3fn", "f8e5m2"])
+@pytest.mark.parametrize("dtype", [*FP8, *SCALES])
 def test_exact_values_are_rounded_to_fp8_as_pytorch_rounds(draw, dtype):
-    # Every finite f16 includes each tie of both types, and what overflows them.
+    # Every finite f16 includes each tie of these types, and what overflows them.
     values = torch.arange(-(1 << 15), 1 << 15, dtype=torch.int16).view(torch.float16).float()
     values = values[values.isfinite()]
-    assert_same_bits(draw(dtype, len(values), data=values.tolist()), values.to(NARROW[dtype]))
+    assert_same_bits(draw(dtype, len(values), data=values.tolist()), values.to(DTYPES[dtype]))
+
+
+@pytest.mark.parametrize("dtype", SCALES)
+def test_default_scales_are_the_magnitudes_of_normal_values(draw, dtype):
+    torch.manual_seed(0)
+    found, expected = draw(dtype).view(torch.uint8), torch.randn(COUNT).to(DTYPES[dtype]).view(torch.uint8)
+    shares = [codes.bincount(minlength=256).cumsum(0) / COUNT for codes in (found, expected)]
+    assert (shares[0] - shares[1]).abs().max() < 2e-3
+
+
+def test_pairs_of_4_bit_floats_take_every_code(draw):
+    assert len(draw("f4e2m1fnx2", 1 << 14).view(torch.uint8).unique()) == 256

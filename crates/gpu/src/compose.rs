@@ -1,7 +1,7 @@
 //! Buffers that no single fill describes, put together on the host one view at a time.
 //!
-//! They are rare and small: exact data, ordered values behind strides, and aliases that disagree. Writing
-//! them in sequence gives views that overlap the same result on every device.
+//! They are rare and small: exact data, ordered values behind strides, aliases that disagree, and formats that
+//! have no kernel. Writing them in sequence gives views that overlap the same result on every device.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -84,7 +84,7 @@ pub(crate) fn common_fill(layers: &[Layer]) -> Option<Fill> {
     } else {
         others.is_empty() && first.view.is_contiguous() && first.view.offset() == 0
     };
-    serves_all.then_some(*fill)
+    (serves_all && fill.element.format.has_kernel()).then_some(*fill)
 }
 
 /// A buffer of `bytes` that holds every layer, and zeros between them.

@@ -60,7 +60,12 @@ pub fn write_safetensors<'a>(
     for &(position, tensor) in &tensors {
         let dtype = file_dtype(tensor.dtype()).ok_or(Error::Unsupported(position))?;
         let mut shape: Vec<_> = tensor.shape().iter().map(|&size| size as usize).collect();
-        shape.extend((tensor.dtype() == DType::C128).then_some(2));
+        match (dtype, shape.last_mut()) {
+            // The format counts 4-bit values, where PyTorch counts bytes.
+            (Dtype::F4, Some(last)) => *last *= 2,
+            _ if dtype.bitsize() as u64 != 8 * tensor.dtype().size() => shape.push(2),
+            _ => {}
+        }
         let start = end;
         end += layout::logical_bytes(tensor) as usize;
         entries.push((name(position), TensorInfo { dtype, shape, data_offsets: (start, end) }));
@@ -77,10 +82,12 @@ pub fn write_safetensors<'a>(
     Ok(out.flush()?)
 }
 
+/// The format has only one complex type, so the others are pairs. What else it lacks is saved as its bits.
 fn file_dtype(dtype: DType) -> Option<Dtype> {
-    Some(match dtype {
+    Some(match dtype.carrier() {
+        _ if dtype == DType::F4E2M1FnX2 => Dtype::F4,
         DType::Bool => Dtype::BOOL,
-        DType::U8 => Dtype::U8,
+        DType::U8 | DType::F8E5M3FnU => Dtype::U8,
         DType::U16 => Dtype::U16,
         DType::U32 => Dtype::U32,
         DType::U64 => Dtype::U64,
@@ -90,8 +97,11 @@ fn file_dtype(dtype: DType) -> Option<Dtype> {
         DType::I64 => Dtype::I64,
         DType::F8E4M3Fn => Dtype::F8_E4M3,
         DType::F8E5M2 => Dtype::F8_E5M2,
-        DType::F16 => Dtype::F16,
-        DType::BF16 => Dtype::BF16,
+        DType::F8E4M3FnUz => Dtype::F8_E4M3FNUZ,
+        DType::F8E5M2FnUz => Dtype::F8_E5M2FNUZ,
+        DType::F8E8M0FnU => Dtype::F8_E8M0,
+        DType::F16 | DType::C32 => Dtype::F16,
+        DType::BF16 | DType::BC32 => Dtype::BF16,
         DType::F32 => Dtype::F32,
         DType::F64 | DType::C128 => Dtype::F64,
         DType::C64 => Dtype::C64,

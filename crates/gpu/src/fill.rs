@@ -1,6 +1,6 @@
 //! What a generator means for one element type, in the terms that both devices execute.
 
-use recanon_ir::{DTypeKind, Generator, Scalar, TensorSpec};
+use recanon_ir::{DType, DTypeKind, Generator, Scalar, TensorSpec};
 
 use crate::Error;
 use crate::format::{Element, Format};
@@ -51,10 +51,10 @@ impl Fill {
         let dtype = tensor.dtype();
         let sampler = match tensor.generator {
             Some(Generator::Index { low, high }) => Sampler::uniform(element, low, high),
-            Some(Generator::RandInt { low, high }) if dtype.is_integer() => {
+            Some(Generator::RandInt { low, high }) if element.dtype.is_integer() => {
                 Sampler::uniform(element, low, high)
             }
-            None | Some(Generator::RandInt { .. }) => Sampler::default_for(element),
+            None | Some(Generator::RandInt { .. }) => Sampler::default_for(dtype, element),
             Some(Generator::Uniform { low, high }) => Sampler::between(element, low, high),
             Some(Generator::Normal { mean, deviation, min, max }) => {
                 Sampler::Real(Real::normal(element, mean, deviation, min, max))
@@ -84,12 +84,15 @@ impl Fill {
 }
 
 impl Sampler {
-    fn default_for(element: Element) -> Sampler {
+    fn default_for(dtype: DType, element: Element) -> Sampler {
         let (low, high) = Generator::DEFAULT_INTEGER_RANGE;
-        match element.dtype.kind() {
+        match dtype.kind() {
             DTypeKind::Float if element.format != Format::F64 => Sampler::StandardNormal,
             DTypeKind::Float | DTypeKind::Complex => {
                 Sampler::Real(Real::normal(element, 0.0, 1.0, f64::NEG_INFINITY, f64::INFINITY))
+            }
+            DTypeKind::Raw => {
+                Sampler::uniform(element, Generator::DEFAULT_RAW_RANGE.0, Generator::DEFAULT_RAW_RANGE.1)
             }
             DTypeKind::Bool => Sampler::uniform(element, 0, 2),
             DTypeKind::Signed | DTypeKind::Unsigned => Sampler::uniform(element, low, high),

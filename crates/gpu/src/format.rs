@@ -15,6 +15,37 @@ pub(crate) enum Format {
     BF16,
     F32,
     F64,
+    // The kernels lack those from here on.
+    E4M3Uz,
+    E5M2Uz,
+    E5M3U,
+    E8M0U,
+}
+
+impl Format {
+    /// Whether the GPU has a kernel for it. Other formats are drawn on the host and copied.
+    pub fn has_kernel(self) -> bool {
+        self as u8 <= Format::F64 as u8
+    }
+
+    pub fn is_fp8(self) -> bool {
+        !matches!(self, Format::Integer | Format::F16 | Format::BF16 | Format::F32 | Format::F64)
+    }
+
+    /// The code of `value` in a format of 8 bits. Those without a sign take its magnitude.
+    #[inline]
+    pub fn fp8_code(self, value: f32) -> u8 {
+        // In the `fnuz` types, the code of minus zero is NaN.
+        let signed = |code: u8| code | u8::from(value < 0.0 && code != 0) << 7;
+        match self {
+            Format::E4M3 => to_e4m3(value),
+            Format::E5M2 => to_e5m2(value),
+            Format::E4M3Uz => signed(to_fp8::<3, 8>(value.abs(), 0x80)),
+            Format::E5M2Uz => signed(to_fp8::<2, 16>(value.abs(), 0x80)),
+            Format::E5M3U => to_fp8::<3, 15>(value.abs(), if value.is_nan() { 0xFF } else { 0xFE }),
+            _ => to_e8m0(value),
+        }
+    }
 }
 
 /// An element type, as the generators see it.
@@ -26,13 +57,18 @@ pub(crate) struct Element {
 
 impl Element {
     pub fn new(dtype: DType) -> Option<Element> {
-        let format = match dtype {
+        let dtype = dtype.carrier();
+        let format = match dtype.real_part() {
             DType::F8E4M3Fn => Format::E4M3,
             DType::F8E5M2 => Format::E5M2,
+            DType::F8E4M3FnUz => Format::E4M3Uz,
+            DType::F8E5M2FnUz => Format::E5M2Uz,
+            DType::F8E5M3FnU => Format::E5M3U,
+            DType::F8E8M0FnU => Format::E8M0U,
             DType::F16 => Format::F16,
             DType::BF16 => Format::BF16,
-            DType::F32 | DType::C64 => Format::F32,
-            DType::F64 | DType::C128 => Format::F64,
+            DType::F32 => Format::F32,
+            DType::F64 => Format::F64,
             _ if dtype == DType::Bool || dtype.is_integer() => Format::Integer,
             _ => return None,
         };
@@ -55,12 +91,11 @@ impl Element {
             _ if self.dtype == DType::Bool => (value.as_f64() != 0.0).into(),
             (Format::Integer, Scalar::Int(value)) => value as u64,
             (Format::Integer, _) => value.as_f64() as i128 as u64,
-            (Format::E4M3, _) => to_e4m3(single).into(),
-            (Format::E5M2, _) => to_e5m2(single).into(),
             (Format::F16, _) => f16::from_f32(single).to_bits().into(),
             (Format::BF16, _) => bf16::from_f32(single).to_bits().into(),
             (Format::F32, _) => single.to_bits().into(),
             (Format::F64, _) => value.as_f64().to_bits(),
+            (fp8, _) => fp8.fp8_code(single).into(),
         };
         u128::from(bits).to_le_bytes()
     }
@@ -86,7 +121,10 @@ impl Element {
             (Format::Integer, DTypeKind::Signed) => (i64::MIN >> unused_bits, i64::MAX >> unused_bits, 64),
             (Format::Integer, _) => (0, (u64::MAX >> unused_bits.max(1)) as i64, 64),
             (Format::E4M3, _) => (-448, 448, 4),
-            (Format::E5M2, _) => (-57344, 57344, 3),
+            (Format::E4M3Uz, _) => (-240, 240, 4),
+            (Format::E5M2 | Format::E5M2Uz, _) => (-57344, 57344, 3),
+            (Format::E5M3U, _) => (0, 114_688, 4),
+            (Format::E8M0U, _) => (1, 1 << 62, 1),
             (Format::F16, _) => (-65504, 65504, f16::MANTISSA_DIGITS),
             (Format::BF16, _) => (i64::MIN, i64::MAX, bf16::MANTISSA_DIGITS),
             (Format::F32, _) => (i64::MIN, i64::MAX, f32::MANTISSA_DIGITS),
@@ -98,6 +136,7 @@ impl Element {
     pub fn real_limits(self) -> (f64, f64) {
         let (least, greatest, _) = self.integer_limits();
         match self.format {
+            Format::E8M0U => (f64::from(f32::MIN_POSITIVE) / 2.0, (1_u128 << 127) as f64),
             Format::BF16 => (bf16::MIN.into(), bf16::MAX.into()),
             Format::F32 => (f32::MIN.into(), f32::MAX.into()),
             Format::F64 => (f64::MIN, f64::MAX),
@@ -112,7 +151,10 @@ impl Element {
             Format::Integer => return value.floor(),
             Format::F64 => return value,
             Format::E4M3 => -6,
-            Format::E5M2 | Format::F16 => -14,
+            Format::E4M3Uz => -7,
+            Format::E5M2 | Format::E5M3U | Format::F16 => -14,
+            Format::E5M2Uz => -15,
+            Format::E8M0U => -127,
             Format::BF16 | Format::F32 => -126,
         };
         let exponent = ((value.abs().to_bits() >> 52) as i64 - 1023).max(least_normal_exponent);
@@ -123,8 +165,8 @@ impl Element {
 
     /// Whether the type holds each of the integers `0..count` exactly.
     pub fn counts_to(self, count: u64) -> bool {
-        let (_, greatest, digits) = self.integer_limits();
-        u128::from(count.saturating_sub(1)) <= (greatest as u128).min(1 << digits)
+        let (least, greatest, digits) = self.integer_limits();
+        least <= 0 && u128::from(count.saturating_sub(1)) <= (greatest as u128).min(1 << digits)
     }
 }
 
@@ -137,6 +179,13 @@ pub(crate) fn to_e4m3(value: f32) -> u8 {
 #[inline]
 pub(crate) fn to_e5m2(value: f32) -> u8 {
     to_fp8::<2, 15>(value, if value.is_nan() { 0x7F } else { 0x7C })
+}
+
+/// Only an exponent. A tie goes up, except from the least value, which is a subnormal f32.
+fn to_e8m0(value: f32) -> u8 {
+    let bits = value.abs().to_bits();
+    let halfway = if bits < 1 << 23 { 0x60_0000 } else { 0x40_0000 };
+    ((bits >> 23) as u8).saturating_add(u8::from(bits & 0x7F_FFFF >= halfway))
 }
 
 /// Rounds to nearest even; `overflow` is the code of everything past the greatest finite value.

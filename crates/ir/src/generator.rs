@@ -58,6 +58,9 @@ impl Generator {
     /// The range `[low, high)` of an integer tensor that has no generator.
     pub const DEFAULT_INTEGER_RANGE: (i64, i64) = (0, 100);
 
+    /// The same for the bits of a [raw](crate::DTypeKind::Raw) type: any byte.
+    pub const DEFAULT_RAW_RANGE: (i64, i64) = (0, 256);
+
     /// The integers `[low, high)` that can stand in for a positive `Uniform`, for readers that know only `Index`.
     pub fn stand_in(&self) -> Option<(i64, i64)> {
         let Generator::Uniform { low, high } = *self else { return None };

@@ -64,7 +64,7 @@ impl Interval {
             DTypeKind::Bool if self == Interval::just(0.0) => self,
             DTypeKind::Signed | DTypeKind::Unsigned if held.contains(truncated) => truncated,
             DTypeKind::Bool | DTypeKind::Signed | DTypeKind::Unsigned => held,
-            DTypeKind::Float | DTypeKind::Complex => self,
+            DTypeKind::Float | DTypeKind::Complex | DTypeKind::Raw => self,
         }
     }
 
@@ -74,7 +74,9 @@ impl Interval {
             DTypeKind::Bool => Interval::TRUTH,
             DTypeKind::Unsigned => Interval::new(0.0, count - 1.0),
             DTypeKind::Signed => Interval::new(-count / 2.0, count / 2.0 - 1.0),
-            DTypeKind::Float | DTypeKind::Complex => Interval::new(f64::NEG_INFINITY, f64::INFINITY),
+            DTypeKind::Float | DTypeKind::Complex | DTypeKind::Raw => {
+                Interval::new(f64::NEG_INFINITY, f64::INFINITY)
+            }
         }
     }
 

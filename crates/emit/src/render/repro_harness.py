@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import json
 import math
+import re
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -22,9 +23,16 @@ Spec = dict[str, Any]
 _DTYPES = {
     "b8": "bool", "u8": "uint8", "u16": "uint16", "u32": "uint32", "u64": "uint64",
     "i8": "int8", "i16": "int16", "i32": "int32", "i64": "int64",
-    "f8e4m3fn": "float8_e4m3fn", "f8e5m2": "float8_e5m2", "f16": "float16", "bf16": "bfloat16",
-    "f32": "float32", "f64": "float64", "c64": "complex64", "c128": "complex128",
+    "f8e4m3fn": "float8_e4m3fn", "f8e5m2": "float8_e5m2", "f8e4m3fnuz": "float8_e4m3fnuz",
+    "f8e5m2fnuz": "float8_e5m2fnuz", "f8e5m3fnu": "float8_e5m3fnu", "f8e8m0fnu": "float8_e8m0fnu",
+    "f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64",
+    "c32": "complex32", "bc32": "bcomplex32", "c64": "complex64", "c128": "complex128",
+    "f4e2m1fnx2": "float4_e2m1fn_x2", "b1x8": "bits1x8", "b2x4": "bits2x4", "b4x2": "bits4x2",
+    "b8x1": "bits8", "b16x1": "bits16",
 }  # fmt: skip
+
+# The types that PyTorch cannot cast to. Their generators give their bits.
+_RAW = re.compile(r"torch\.(float4_.*|bits.*|u?int[1-7])")
 
 # For each generator of shapes.json: its kind in a spec, and the names of its arguments.
 _GENERATORS = {
@@ -99,12 +107,19 @@ def make_inputs_from_config(config: Spec, device: str | None = None) -> list[Any
         if spec.get("alias_group") is not None or (spec.get("gen") or {}).get("kind") in _ORDERED
     ]
     # Where aliases overlap, the narrowest stated range is written last.
-    for generator, tensor in sorted(views, key=lambda view: (view[0]["kind"] != "default", -_width(view[0]))):
+    for generator, view in sorted(views, key=lambda view: (view[0]["kind"] != "default", -_width(view[0]))):
+        tensor = view.view(_carrier(view.dtype))
         # Elements that a zero stride repeats can be written only once.
         once = tuple(slice(0, 1) if step == 0 else slice(None) for step in tensor.stride())
         shape = tensor.shape if generator["kind"] == "data" else tensor[once].shape
-        tensor[once].copy_(_draw(generator, shape, tensor.dtype, str(tensor.device))[once])
+        tensor[once].copy_(_draw(generator, shape, view.dtype, str(tensor.device)).view(tensor.dtype)[once])
     return inputs
+
+
+def _carrier(dtype: torch.dtype) -> torch.dtype:
+    if not _RAW.fullmatch(str(dtype)):
+        return dtype
+    return torch.uint8 if dtype.itemsize == 1 else torch.uint16
 
 
 def _width(generator: Spec) -> float:
@@ -141,6 +156,11 @@ def _tensor(
 def _draw(generator: Spec, shape: Sequence[int], dtype: torch.dtype, device: str) -> torch.Tensor:
     """A contiguous tensor of values from `generator`."""
     kind, count = generator["kind"], math.prod(shape)
+    if _carrier(dtype) != dtype:
+        bits = {"kind": "index", "low": 0, "high": 256} if kind == "default" else generator
+        return _draw(bits, shape, _carrier(dtype), device).view(dtype)
+    if dtype.is_complex and dtype.itemsize == 4:
+        return _draw(generator, shape, torch.complex64, device).to(dtype)
     is_real = dtype.is_floating_point or dtype.is_complex
     # PyTorch draws no 8-bit floats.
     real = dtype if is_real and dtype.itemsize > 1 else torch.float32
@@ -179,6 +199,12 @@ def _finite(generator: Spec, name: str, otherwise: float) -> float:
 
 def _clamped(values: torch.Tensor, low: float, high: float, dtype: torch.dtype) -> torch.Tensor:
     """`values` between bounds that are moved inward to what `dtype` holds, so that rounding keeps them."""
+    if dtype.is_floating_point and dtype.itemsize == 1:
+        # Some of these types have no sign, and `finfo` has the wrong `eps` for one.
+        codes = torch.arange(256, dtype=torch.uint8).view(dtype).float()
+        held = codes[codes.isfinite()].tolist()
+        first = min((value for value in held if value >= low), default=max(held))
+        return values.clamp(first, max((value for value in held if value <= high), default=min(held)))
     if dtype.is_floating_point:
         info = torch.finfo(dtype)
 
@@ -198,7 +224,7 @@ def _integers(low: int, high: int, count: int, dtype: torch.dtype, device: str) 
     last = max(high - 1, low)
     if not dtype.is_complex:
         ends = torch.tensor([low, last], dtype=torch.float64 if dtype.is_floating_point else torch.int64)
-        low, last = map(int, _clamped(ends, low, last, dtype).tolist())
+        low, last = map(math.ceil, _clamped(ends, low, last, dtype).tolist())
     return torch.randint(low, last + 1, (count,), device=device)
 
 

@@ -111,7 +111,7 @@ fn fill_standard_normal(format: Format, random: Random, first: u64, tile: &mut [
         }
         return;
     }
-    let blocks_per_chunk = if matches!(format, Format::E4M3 | Format::E5M2) { 2 } else { 1 };
+    let blocks_per_chunk = if format.is_fp8() { 2 } else { 1 };
     let mut pairs = [[0.0; 2]; 4 * CHUNKS];
     for (index, part) in tile.chunks_mut(CHUNKS / blocks_per_chunk).enumerate() {
         let first_block = first * blocks_per_chunk as u64 + (index * CHUNKS) as u64;
@@ -144,7 +144,7 @@ fn fill_real(element: Element, real: Real, random: Random, first: u64, tile: &mu
         }
         Format::F32 => 1,
         Format::F16 | Format::BF16 => 2,
-        Format::E4M3 | Format::E5M2 => 4,
+        _ => 4,
     };
     let mut pairs = [[0.0; 2]; 2 * CHUNKS];
     for (index, part) in tile.chunks_mut(CHUNKS / blocks_per_chunk).enumerate() {
@@ -187,6 +187,9 @@ fn store_floats(format: Format, values: &[f32], part: &mut [Chunk]) {
         }
         Format::BF16 => {
             slots(part).zip(values).for_each(|(slot, &value)| *slot = bf16::from_f32(value).to_le_bytes());
+        }
+        _ if format.is_fp8() => {
+            slots(part).zip(values).for_each(|(slot, &value)| *slot = [format.fp8_code(value)])
         }
         _ => slots(part).zip(values).for_each(|(slot, value)| *slot = value.to_le_bytes()),
     }

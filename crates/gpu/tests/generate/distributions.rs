@@ -46,6 +46,7 @@ fn even_outcomes<T: Ord>(samples: impl Iterator<Item = T>) -> Vec<T> {
 fn floats_have_the_moments_of_torch_randn(mut engine: Engine) {
     for &dtype in DType::ALL {
         let variance = match dtype.kind() {
+            _ if matches!(dtype, DType::F8E5M3FnU | DType::F8E8M0FnU) => continue,
             DTypeKind::Float => 1.0,
             DTypeKind::Complex => 0.5,
             _ => continue,

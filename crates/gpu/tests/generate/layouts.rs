@@ -123,6 +123,8 @@ fn safetensors_hold_logical_values(mut engine: Engine) {
         assert_eq!(saved.data(), tensors.read(position).unwrap());
         match spec.dtype() {
             DType::C128 => assert_eq!((saved.dtype(), saved.shape()), (Dtype::F64, &[3, 5, 2][..])),
+            DType::C32 | DType::BC32 => assert_eq!(saved.shape(), [3, 5, 2]),
+            DType::F4E2M1FnX2 => assert_eq!((saved.dtype(), saved.shape()), (Dtype::F4, &[3, 10][..])),
             _ => assert_eq!(saved.shape(), [3, 5]),
         }
     }

@@ -50,12 +50,18 @@ pub fn decode(dtype: DType, bytes: &[u8]) -> Vec<f64> {
         match dtype {
             DType::F64 | DType::C128 => f64::from_bits(bits),
             DType::F32 | DType::C64 => f32::from_bits(bits as u32).into(),
-            DType::BF16 => bf16::from_bits(bits as u16).into(),
-            DType::F16 => f16::from_bits(bits as u16).into(),
+            DType::BF16 | DType::BC32 => bf16::from_bits(bits as u16).into(),
+            DType::F16 | DType::C32 => f16::from_bits(bits as u16).into(),
             DType::F8E5M2 => f16::from_bits((bits as u16) << 8).into(),
             DType::F8E4M3Fn => {
                 f64::from(f16::from_bits((bits << 8 & 0x8000 | bits << 7 & 0x3F80) as u16)) * 256.0
             }
+            DType::F8E4M3FnUz | DType::F8E5M2FnUz if bits == 0x80 => f64::NAN,
+            DType::F8E5M3FnU | DType::F8E8M0FnU if bits == 0xFF => f64::NAN,
+            DType::F8E4M3FnUz => magnitude(bits & 0x7F, 3, 8).copysign(127.5 - bits as f64),
+            DType::F8E5M2FnUz => magnitude(bits & 0x7F, 2, 16).copysign(127.5 - bits as f64),
+            DType::F8E5M3FnU => magnitude(bits, 3, 15),
+            DType::F8E8M0FnU => 2_f64.powi(bits as i32 - 127),
             _ if dtype.kind() == DTypeKind::Signed => {
                 ((bits << (64 - 8 * width)) as i64 >> (64 - 8 * width)) as f64
             }
@@ -63,6 +69,12 @@ pub fn decode(dtype: DType, bytes: &[u8]) -> Vec<f64> {
         }
     };
     bytes.chunks(width).map(number).collect()
+}
+
+fn magnitude(bits: u64, mantissa: u32, bias: i32) -> f64 {
+    let (exponent, fraction) =
+        (bits as i32 >> mantissa, (bits % (1 << mantissa)) as f64 / f64::from(1 << mantissa));
+    (f64::from(exponent > 0) + fraction) * 2_f64.powi(exponent.max(1) - bias)
 }
 
 /// The storage position of each element, worked out one at a time.
@@ -117,7 +129,9 @@ fn random_tensor(random: &mut Rng) -> TensorSpec {
     tensor.generator = match random.u8(..12) {
         0 | 1 => Some(index(bound(random), bound(random))),
         2 => Some(Generator::RandInt { low: -3, high: 70 }),
-        3 => Some(Generator::Perm { size: Some(random.u64(..=longest)) }),
+        3 if tensor.dtype() != DType::F8E8M0FnU => {
+            Some(Generator::Perm { size: Some(random.u64(..=longest)) })
+        }
         4 => Some(Generator::Offsets { high: bound(random) }),
         5 => Some(Generator::Const(Scalar::Float(random.f64() * 9.0))),
         6 => Some(Generator::Data(

@@ -16,8 +16,8 @@ fn assert_alike(tensor: &TensorSpec, cpu: &[u8], gpu: &[u8]) {
     let (absolute, relative) = match tensor.dtype() {
         DType::F8E5M2 if is_normal => (1e-3, 0.25),
         DType::F8E4M3Fn if is_normal => (3e-3, 0.125),
-        DType::BF16 if is_normal => (1e-3, 1.0 / 128.0),
-        DType::F16 if is_normal => (1e-3, 1.0 / 1024.0),
+        DType::BF16 | DType::BC32 if is_normal => (1e-3, 1.0 / 128.0),
+        DType::F16 | DType::C32 if is_normal => (1e-3, 1.0 / 1024.0),
         DType::F32 | DType::C64 if is_normal => (1e-3, 0.0),
         _ => return assert!(cpu == gpu, "{tensor:?}"),
     };

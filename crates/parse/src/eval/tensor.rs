@@ -103,7 +103,7 @@ fn positions(layout: &TensorSpec) -> impl Iterator<Item = usize> {
 pub(super) fn cast_scalar(value: Scalar, dtype: DType) -> Scalar {
     match dtype.kind() {
         DTypeKind::Bool => Scalar::Bool(value.as_f64() != 0.0),
-        DTypeKind::Signed | DTypeKind::Unsigned => {
+        DTypeKind::Signed | DTypeKind::Unsigned | DTypeKind::Raw => {
             Scalar::Int(value.as_i64().unwrap_or(value.as_f64() as i64))
         }
         DTypeKind::Float | DTypeKind::Complex if matches!(value, Scalar::Bool(_)) => {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use recanon_ir::{Arg, DType, Graph, Node, OpClass, Types, Value};
+use recanon_ir::{Arg, DType, DTypeKind, Graph, Node, OpClass, Types, Value};
 
 /// Operators whose results a compiled run need not repeat, by the start of their names.
 #[rustfmt::skip]
@@ -40,6 +40,14 @@ pub(super) fn function(graph: &Graph, types: &Types) -> String {
         true => "            eager, compiled = eager.double(), compiled.double()\n",
         false => "",
     };
+    let is_raw = |arg: &&Arg| types.tensor(arg).is_some_and(|tensor| tensor.dtype().kind() == DTypeKind::Raw);
+    let as_bytes = match compared().filter(is_raw).map(name).collect::<Vec<_>>().join(", ").as_str() {
+        "" => String::new(),
+        raw => format!(
+            "        if name in [{raw}]:\n            \
+             eager, compiled = (it.unsqueeze(-1).view(torch.uint8) for it in (eager, compiled))\n"
+        ),
+    };
     let is_plain = compared().all(|arg| types.tensor(arg).is_some_and(|tensor| tensor.element_count() > 0));
     let guard = if is_plain { "" } else { "torch.is_tensor(eager) and eager.numel() and " };
     format!(
@@ -49,7 +57,7 @@ pub(super) fn function(graph: &Graph, types: &Types) -> String {
         inputs = make_inputs()
         results.append([{star}run(*inputs){more}])
     for name, eager, compiled in zip([{names}], *results):
-{skip}        tolerance = 0
+{as_bytes}{skip}        tolerance = 0
         if {guard}{inexact}:
 {widen}            # Compiled code rounds elsewhere, so allow for a share of the largest value.
             tolerance = {share:e} * eager.nan_to_num(0, 0, 0).abs().max().item()
@@ -59,7 +67,7 @@ pub(super) fn function(graph: &Graph, types: &Types) -> String {
     print("torch.compile agrees with eager.")
 "#,
         share = loosest_tolerance(&dtypes),
-        inexact = match dtypes.contains(&DType::C64) || dtypes.contains(&DType::C128) {
+        inexact = match dtypes.iter().any(|dtype| dtype.kind() == DTypeKind::Complex) {
             true => "(eager.is_floating_point() or eager.is_complex())",
             false => "eager.is_floating_point()",
         },
@@ -86,11 +94,11 @@ fn is_float8(dtype: DType) -> bool {
 
 /// The error, as a share of the largest value, that computing in `dtype` can explain.
 fn tolerance(dtype: DType) -> f64 {
-    match dtype {
+    match dtype.real_part() {
         _ if is_float8(dtype) => 0.25,
         DType::BF16 => 3e-2,
         DType::F16 => 4e-3,
-        DType::F32 | DType::C64 => 1e-4,
+        DType::F32 => 1e-4,
         _ => 1e-9,
     }
 }

@@ -31,6 +31,13 @@ impl Values<'_> {
 
     /// An expression for a contiguous tensor of `shape`.
     pub(super) fn of_shape(&self, shape: &[u64]) -> String {
+        if self.dtype.kind() == DTypeKind::Raw {
+            let (low, high) = Generator::DEFAULT_RAW_RANGE;
+            let any = Generator::Index { low, high };
+            let bits =
+                Values { generator: self.generator.or(Some(&any)), dtype: self.dtype.carrier(), ..*self };
+            return format!("{}.view(torch.{})", bits.of_shape(shape), self.dtype.torch_name());
+        }
         let count: u64 = shape.iter().product();
         let shaped =
             |vector: String| if shape.len() == 1 { vector } else { format!("{vector}.view({shape:?})") };
@@ -114,7 +121,7 @@ impl Values<'_> {
         let unused = 64_u64.saturating_sub(8 * self.dtype.size());
         let (least, most) = match self.dtype.kind() {
             DTypeKind::Bool => (0, 1),
-            DTypeKind::Unsigned => (0, i64::MAX >> unused.saturating_sub(1)),
+            DTypeKind::Unsigned | DTypeKind::Raw => (0, i64::MAX >> unused.saturating_sub(1)),
             DTypeKind::Signed => (i64::MIN >> unused, i64::MAX >> unused),
             DTypeKind::Float | DTypeKind::Complex => (i64::MIN, i64::MAX),
         };
@@ -122,10 +129,11 @@ impl Values<'_> {
         (low.clamp(least, most), high.saturating_sub(1).max(low).clamp(least, most))
     }
 
-    /// The type to draw reals in. PyTorch draws no 8-bit floats.
+    /// The type to draw reals in. PyTorch draws no 8-bit floats and no 32-bit complex numbers.
     fn real_dtype(&self) -> DType {
         match self.dtype.kind() {
             DTypeKind::Float if self.dtype.size() == 1 => DType::F32,
+            DTypeKind::Complex if self.dtype.size() == 4 => DType::C64,
             DTypeKind::Float | DTypeKind::Complex => self.dtype,
             _ => DType::F64,
         }

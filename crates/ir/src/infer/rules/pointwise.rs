@@ -1,4 +1,4 @@
-use crate::infer::promotion::{category, real};
+use crate::infer::promotion::category;
 use crate::infer::{Call, Result, Type, layout, misfit};
 use crate::{Arg, DType, MemoryFormat, TensorSpec};
 
@@ -44,7 +44,7 @@ pub(crate) fn bitwise(call: &Call) -> Result {
 }
 
 pub(crate) fn magnitude(call: &Call) -> Result {
-    with_dtype(call, |dtype| Ok(real(dtype)))
+    with_dtype(call, |dtype| Ok(dtype.real_part()))
 }
 
 pub(crate) fn division(call: &Call) -> Result {

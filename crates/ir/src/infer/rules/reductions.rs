@@ -1,4 +1,4 @@
-use crate::infer::promotion::{category, real};
+use crate::infer::promotion::category;
 use crate::infer::{Call, Result, Type, layout, misfit};
 use crate::{DType, MemoryFormat};
 
@@ -36,7 +36,7 @@ pub(crate) fn mean(call: &Call) -> Result {
 }
 
 pub(crate) fn variance(call: &Call) -> Result {
-    reduced(call, real(inexact(call)?), false)
+    reduced(call, inexact(call)?.real_part(), false)
 }
 
 pub(crate) fn variance_and_mean(call: &Call) -> Result {

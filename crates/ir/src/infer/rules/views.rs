@@ -1,4 +1,3 @@
-use crate::infer::promotion::real;
 use crate::infer::{Call, InferError, Result, Type, layout, misfit};
 use crate::{Arg, DType, Scalar, TensorSpec};
 
@@ -107,7 +106,7 @@ pub(crate) fn view_dtype(call: &Call) -> Result {
 
 pub(crate) fn as_real(call: &Call) -> Result {
     let mut view = View::of(call)?;
-    let (complex, part) = (view.dtype, real(view.dtype));
+    let (complex, part) = (view.dtype, view.dtype.real_part());
     view.dims.push((1, 1));
     if complex == part { misfit("it needs a complex tensor") } else { reinterpreted(view, part)?.finish() }
 }
@@ -115,9 +114,11 @@ pub(crate) fn as_real(call: &Call) -> Result {
 pub(crate) fn as_complex(call: &Call) -> Result {
     let view = View::of(call)?;
     let dtype = match (view.dtype, view.dims.last()) {
+        (DType::F16, Some((2, _))) => DType::C32,
+        (DType::BF16, Some((2, _))) => DType::BC32,
         (DType::F32, Some((2, _))) => DType::C64,
         (DType::F64, Some((2, _))) => DType::C128,
-        _ => return misfit("it needs pairs of f32 or f64"),
+        _ => return misfit("it needs pairs of floats"),
     };
     let mut view = reinterpreted(view, dtype)?;
     view.dims.pop();
