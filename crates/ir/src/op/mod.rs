@@ -44,20 +44,34 @@ pub enum Passage {
 /// How an operator touches memory, for counting bytes.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Access {
-    /// Reads all of every tensor that it is given.
-    Dense,
-    /// As `Dense`, and returns its first argument.
-    InPlace,
-    /// Reads nothing, and stands for its first argument.
+    /// Reads nothing, and shows the memory of its first argument.
     View,
-    /// As `View` if the strides allow it, else as `Dense`.
+    /// As `View` if the strides allow it, else as `Elementwise`.
     ViewOrCopy,
     /// Looks only at sizes and strides.
     Sizes,
+    /// Reads one element of each operand for each of its result.
+    Elementwise,
+    /// As `Elementwise`, but reads nothing of its first argument.
+    Overwrite,
+    /// As `Elementwise`, but a mask says which operand counts.
+    Select,
+    /// Each element of its operand goes into one of its result.
+    Reduce,
+    /// Each element of its result is one of an operand, and all of those are used.
+    Concatenate,
+    /// As `Concatenate`, but it may leave elements out.
+    Assemble,
+    /// Its whole result takes all of its operands.
+    Whole,
     /// Reads as much of its first argument as it returns.
     Gather,
-    /// Writes only the elements that the slot `values` supplies.
-    Scatter { values: usize },
+    /// Its first argument, with other values where indices say.
+    Scatter,
+    /// Its first argument, with `src` in place of one view of it.
+    Replace,
+    /// May read all of every operand, or may not.
+    Other,
 }
 
 struct Known {
@@ -70,6 +84,7 @@ struct Known {
     commutative: bool,
     passage: Option<Passage>,
     access: Access,
+    is_in_place: bool,
 }
 
 /// Every functional and in-place operator of `aten` and `prims`; `generate_schemas.py` writes the file.
@@ -96,13 +111,29 @@ static KNOWN: LazyLock<FxHashMap<&'static str, Known>> = LazyLock::new(|| {
         let (rule, commutative) = (rules.get(name).copied(), table::COMMUTATIVE.contains(&name));
         let signature = fields.next().unwrap_or_default();
         let passage = passages.get(name).copied();
-        let is_in_place =
-            name.split('.').nth(1).is_some_and(|short| short.ends_with('_') && !short.ends_with("__"));
-        let access =
-            accesses.get(name).copied().unwrap_or(if is_in_place { Access::InPlace } else { Access::Dense });
+        let is_in_place = signature.split(';').next().is_some_and(|first| first.contains('!'))
+            && name.split('.').nth(1).is_some_and(|short| short.ends_with('_'));
+        let functional = name.split('.').nth(1).map(|short| short.strip_suffix('_').unwrap_or(short));
+        let access = functional.and_then(|short| accesses.get(short).copied()).unwrap_or(match class {
+            OpClass::View => Access::View,
+            OpClass::Reduction => Access::Reduce,
+            _ if class == OpClass::Pointwise || passage == Some(Passage::Whole) => Access::Elementwise,
+            _ => Access::Other,
+        });
         Some((
             name,
-            Known { name, row, class, signature, slots: OnceLock::new(), rule, commutative, passage, access },
+            Known {
+                name,
+                row,
+                class,
+                signature,
+                slots: OnceLock::new(),
+                rule,
+                commutative,
+                passage,
+                access,
+                is_in_place,
+            },
         ))
     };
     include_str!("schemas.tsv").lines().enumerate().filter_map(read).collect()
@@ -162,6 +193,11 @@ impl Op {
         self.name().split('.').nth(1).unwrap_or(self.name())
     }
 
+    /// Whether it takes graphs or other operators as arguments, as `torch.cond` does.
+    pub fn is_higher_order(&self) -> bool {
+        matches!(&self.0, Repr::Unknown(name) if name.starts_with("higher_order."))
+    }
+
     /// The broad kind of the operator.
     pub fn class(&self) -> OpClass {
         match &self.0 {
@@ -195,8 +231,14 @@ impl Op {
     pub(crate) fn access(&self) -> Access {
         match self.0 {
             Repr::Known(known) => known.access,
-            _ => Access::Dense,
+            Repr::GetItem => Access::View,
+            _ => Access::Other,
         }
+    }
+
+    /// Whether it changes the elements of its first argument, and returns that.
+    pub(crate) fn is_in_place(&self) -> bool {
+        matches!(self.0, Repr::Known(known) if known.is_in_place && known.access != Access::View)
     }
 
     /// Whether the first two arguments can change places, if both are tensors and any `alpha` is 1.

@@ -34,27 +34,33 @@ pub(super) static PASSES_PART: &[&str] = &[
     "aten.unbind.int", "aten.unfold.default",
 ];
 
-/// The operators that do not simply read all of their arguments. The views and the sparse operators are just
-/// those that the public benchmark counts as such.
+/// The operators whose class does not tell how they touch memory, by short name. Each stands for its in-place form too.
 #[rustfmt::skip]
 pub(super) static ACCESSES: &[(Access, &[&str])] = &[
-    (Access::View, &[
-        "aten._unsafe_view.default", "aten.alias.default", "aten.as_strided.default", "aten.detach.default",
-        "aten.expand.default", "aten.permute.default", "aten.select.int", "aten.slice.Tensor",
-        "aten.squeeze.default", "aten.squeeze.dim", "aten.t.default", "aten.transpose.int",
-        "aten.unsqueeze.default", "aten.view.default",
+    (Access::View, &["_unsafe_view", "as_strided", "detach", "squeeze", "t", "transpose", "unsqueeze"]),
+    (Access::ViewOrCopy, &["flatten", "reshape"]),
+    (Access::Sizes, &[
+        "empty_like", "full_like", "new_empty", "new_empty_strided", "new_full", "new_ones", "new_zeros",
+        "ones_like", "rand_like", "randn_like", "sym_numel", "sym_size", "sym_storage_offset", "sym_stride",
+        "zeros_like",
     ]),
-    (Access::ViewOrCopy, &["aten.flatten.using_ints", "aten.reshape.default"]),
-    (Access::Sizes, &["aten.sym_numel.default", "aten.sym_size.int", "aten.sym_stride.int"]),
+    (Access::Elementwise, &["contiguous", "device_put", "fma", "to", "type_as"]),
+    (Access::Overwrite, &["copy", "fill", "zero"]),
+    (Access::Select, &["masked_fill", "where"]),
+    (Access::Concatenate, &["cat", "flip", "repeat", "rev"]),
+    (Access::Assemble, &["constant_pad_nd", "inductor_lookup_seed", "reflection_pad2d", "tril", "triu"]),
+    (Access::Whole, &[
+        "_log_softmax", "_softmax", "addmm", "bmm", "cumsum", "glu", "mm", "prepare_softmax_online", "sort", "topk",
+    ]),
     (Access::Gather, &[
-        "aten.embedding.default", "aten.gather.default", "aten.index.Tensor", "aten.index_select.default",
-        "aten.take.default",
+        "_unsafe_index", "_unsafe_masked_index", "embedding", "gather", "index", "index_select", "take",
     ]),
-    (Access::Scatter { values: 2 }, &["aten.index_put.default"]),
-    (Access::Scatter { values: 3 }, &[
-        "aten.scatter.reduce", "aten.scatter.src", "aten.scatter.value", "aten.scatter.value_reduce",
-        "aten.scatter_add.default", "aten.scatter_reduce.two",
+    (Access::Scatter, &[
+        "_unsafe_index_put", "index_add", "index_copy", "index_put", "scatter", "scatter_add", "scatter_reduce",
     ]),
+    (Access::Replace, &["as_strided_scatter", "diagonal_scatter", "select_scatter", "slice_scatter"]),
+    // One element can settle these.
+    (Access::Other, &["all", "any"]),
 ];
 
 #[rustfmt::skip]
