@@ -1,6 +1,11 @@
+use std::collections::BTreeMap;
+
 use crate::limits::MAX_TENSOR_BYTES;
 use crate::spec::OtherOptions;
 use crate::{Generator, Scalar, SpecError, TensorSpec};
+
+/// The option of the compact form that holds [`Inputs::guesses`].
+const GUESSED: &str = "guessed";
 
 /// One argument of `forward()`.
 #[derive(Clone, Debug, PartialEq)]
@@ -74,6 +79,25 @@ impl Inputs {
     /// The tensors, each with its parameter position.
     pub fn tensors(&self) -> impl Iterator<Item = (usize, &TensorSpec)> {
         self.specs.iter().enumerate().filter_map(|(position, spec)| Some((position, spec.as_tensor()?)))
+    }
+
+    /// The symbols whose sizes were not recorded, such as those that depend on data, with the values taken for them.
+    pub fn guesses(&self) -> BTreeMap<&str, i64> {
+        let notes = self.tensors().flat_map(|(_, tensor)| &tensor.other_options.0);
+        let symbols =
+            notes.filter(|(key, _)| key == GUESSED).filter_map(|(_, note)| note.as_object()).flatten();
+        symbols.filter_map(|(symbol, size)| Some((symbol.as_str(), size.as_i64()?))).collect()
+    }
+
+    /// Adds to the [`Inputs::guesses`]. They are a note on the first tensor, so they do not make these inputs others.
+    pub fn note_guesses(&mut self, guesses: &BTreeMap<&str, i64>) {
+        let all = self.guesses().into_iter().chain(guesses.clone()).collect::<BTreeMap<_, _>>();
+        let note = (!all.is_empty()).then(|| serde_json::json!(all));
+        let first = self.specs.iter_mut().find(|spec| spec.as_tensor().is_some());
+        if let (Some(InputSpec::Tensor(tensor)), Some(note)) = (first, note) {
+            tensor.other_options.0.retain(|(key, _)| key != GUESSED);
+            tensor.other_options.0.push((GUESSED.into(), note));
+        }
     }
 
     /// Changes how the tensor at `position` is filled. Does nothing if there is no tensor there.

@@ -28,6 +28,7 @@ mod infer;
 mod inputs;
 pub mod json;
 pub mod limits;
+mod numbers;
 mod op;
 mod python;
 mod scalar;
@@ -44,6 +45,7 @@ pub use graph::{Annotation, Arg, Graph, MemoryFormat, Node, Param, UndefinedValu
 pub use infer::Call;
 pub use infer::{InferError, Type, Types};
 pub use inputs::{InputSpec, Inputs};
+pub use numbers::NumberFunction;
 pub use op::{Op, OpClass, Passage, Slot};
 pub use scalar::Scalar;
 pub use spec::{Device, SpecError, TensorSpec};

@@ -1,7 +1,7 @@
 //! The body of `forward()` as a graph.
 
 use compact_str::{CompactString, format_compact};
-use recanon_ir::{Annotation, Arg, Device, Graph, Node, Op, Param, Scalar, Value};
+use recanon_ir::{Annotation, Arg, Device, Graph, Node, NumberFunction, Op, Param, Scalar, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::Problem;
@@ -13,43 +13,31 @@ type Result<T> = std::result::Result<T, Problem>;
 /// Names that the written `repro.py` needs for itself.
 const RESERVED: [&str; 9] = ["self", "torch", "math", "operator", "device", "inf", "nan", "max", "min"];
 
-/// Functions of symbolic numbers that FX graphs call.
-const PYTHON_FUNCTIONS: [&str; 12] = [
-    "math.ceil",
-    "math.floor",
-    "math.trunc",
-    "math.sqrt",
-    "max",
-    "min",
-    "torch.sym_float",
-    "torch.sym_int",
-    "torch.sym_max",
-    "torch.sym_min",
-    "torch.sym_sum",
-    "torch._sym_sqrt",
-];
-
 /// Items in all the lists of one graph. Naming a list lets a short file describe a vast one.
 const MAX_LIST_ITEMS: usize = 1 << 24;
 
-/// What stands for a statement of a whole graph that is no plain call: `torch.cond`, say, or a user's Triton kernel.
-pub(crate) const OPAQUE: &str = "recanon.opaque.default";
+/// The operator that stands for a statement of a whole graph that is no call which can be read.
+pub const OPAQUE: &str = "recanon.opaque.default";
 
 /// What kind of file is read.
 #[derive(Clone, Copy)]
 pub(crate) enum Kind<'a> {
     /// With the positions of the inputs that were written as `torch.tensor(1)`.
     Region(&'a [usize]),
-    /// Its module has no constructor, and it may hold any statement. This is its text.
+    /// It may hold any statement. This is its text.
     Whole(&'a str),
 }
+
+/// The node of a call that was not understood, its operator, and the cause.
+type Unread = (usize, Option<Op>, Problem);
 
 pub(crate) struct Forward {
     pub(crate) graph: Graph,
     /// The module's own tensors that the graph reads. They are its last parameters.
-    pub(crate) attributes: Vec<Object>,
+    pub(crate) attributes: Vec<Result<Object>>,
     /// The parameters that a node overwrote and a later line stood in for; see [`Builder::overwritten_param`].
     pub(crate) overwritten: Vec<usize>,
+    pub(crate) unread: Vec<Unread>,
 }
 
 pub(crate) fn read<'a>(
@@ -68,19 +56,18 @@ pub(crate) fn read<'a>(
         nodes: Vec::with_capacity(function.body.len()),
         attributes: Vec::new(),
         overwritten: Vec::new(),
+        unread: Vec::new(),
         source: None,
         list_items: 0,
     };
-    for param in function.params.iter().skip(1) {
-        let name = param
-            .target
-            .name()
-            .ok_or_else(|| Problem::new(&param.target.span, "parameters must be plain names"))?;
-        let value = builder.param(name, param.annotation.as_deref());
+    let (inputs, body) = function.inputs();
+    for (input, annotation) in inputs {
+        let name = input.name().ok_or_else(|| Problem::new(&input.span, "parameters must be plain names"))?;
+        let value = builder.param(name, annotation);
         builder.scope.insert(name, value);
     }
     let mut has_sources = false;
-    for statement in &function.body {
+    for statement in body {
         while let Some((&(_, comment), rest)) =
             comments.split_first().filter(|((at, _), _)| *at <= statement.span.start)
         {
@@ -91,11 +78,18 @@ pub(crate) fn read<'a>(
             comments = rest;
         }
         if let StmtKind::Return(value) = &statement.kind {
-            let output = builder.arg(value, None)?;
+            let output = match &value.kind {
+                ExprKind::Call(_, arguments)
+                    if let (Some("tree_unflatten"), [flat, _]) = (value.called_method(), &arguments[..]) =>
+                {
+                    builder.operand(&flat.value)?
+                }
+                _ => builder.operand(value)?,
+            };
             let graph = Graph::new(builder.params, builder.nodes, output)
                 .map_err(|error| Problem::new(&value.span, error))?;
-            let attributes = builder.attributes.into_iter().map(|(_, _, object)| object).collect();
-            return Ok(Forward { graph, attributes, overwritten: builder.overwritten });
+            let Builder { attributes, overwritten, unread, .. } = builder;
+            return Ok(Forward { graph, attributes, overwritten, unread });
         }
         builder.statement(statement)?;
     }
@@ -106,13 +100,14 @@ struct Builder<'a, 'b> {
     evaluator: &'b mut Evaluator<'a>,
     kind: Kind<'b>,
     scope: FxHashMap<&'a str, Arg>,
-    /// The attributes that a whole graph has read.
+    /// The attributes that have been read.
     scope_of_self: FxHashMap<&'a str, Arg>,
     taken: FxHashSet<CompactString>,
     params: Vec<Param>,
     nodes: Vec<Node>,
-    attributes: Vec<(&'a str, Arg, Object)>,
+    attributes: Vec<Result<Object>>,
     overwritten: Vec<usize>,
+    unread: Vec<Unread>,
     /// The comment that the next node gets.
     source: Option<&'a str>,
     list_items: usize,
@@ -178,17 +173,38 @@ impl<'a> Builder<'a, '_> {
     /// The right side of a statement.
     fn value(&mut self, expr: &'a Expr<'a>, name: Option<&str>) -> Result<Arg> {
         match (self.arg(expr, name), self.kind) {
-            (Err(_), Kind::Whole(text)) => {
-                let words = text
-                    .get(expr.span.clone())
-                    .unwrap_or_default()
-                    .split(|c: char| !c.is_alphanumeric() && c != '_');
-                let operands = words
-                    .filter_map(|word| self.scope.get(word).filter(|arg| arg.as_value().is_some()).cloned());
-                Ok(self.node(name, Op::torch(OPAQUE), operands.collect(), Vec::new()))
+            (Err(cause), Kind::Whole(text)) => {
+                if let ExprKind::Call(callee, _) = &expr.kind {
+                    self.unread.push((self.nodes.len(), callee.name().and_then(operator), cause));
+                }
+                Ok(self.node(name, Op::torch(OPAQUE), self.named_in(text, expr), Vec::new()))
             }
             (read, _) => read,
         }
+    }
+
+    /// What a whole graph returns, or gives a higher-order operator, which may be anything. An operator becomes its
+    /// name, a dict a list of pairs, and what cannot be read the list of the values that it names.
+    fn operand(&mut self, expr: &'a Expr<'a>) -> Result<Arg> {
+        let Kind::Whole(text) = self.kind else { return self.arg(expr, None) };
+        Ok(match &expr.kind {
+            ExprKind::Name(name) if let Some(op) = name.strip_prefix("torch.ops.") => Arg::Str(op.into()),
+            ExprKind::Dict(entries) => {
+                let pair = |(key, value): &'a (Expr, Expr)| {
+                    Ok(Arg::List(vec![self.operand(key)?, self.operand(value)?]))
+                };
+                Arg::List(entries.iter().map(pair).collect::<Result<_>>()?)
+            }
+            _ => self.arg(expr, None).unwrap_or_else(|_| Arg::List(self.named_in(text, expr))),
+        })
+    }
+
+    fn named_in(&self, text: &str, expr: &Expr) -> Vec<Arg> {
+        let words =
+            text.get(expr.span.clone()).unwrap_or_default().split(|c: char| !c.is_alphanumeric() && c != '_');
+        words
+            .filter_map(|word| self.scope.get(word).filter(|arg| arg.as_value().is_some()).cloned())
+            .collect()
     }
 
     /// Old captures can give a node the name of a parameter `x`. A line `x_1 = x` then means the parameter,
@@ -224,6 +240,10 @@ impl<'a> Builder<'a, '_> {
     fn item(&mut self, place: &Expr, base: Arg, index: Arg, name: Option<&str>) -> Result<Arg> {
         match (&base, index.as_int()) {
             (Arg::Value(_), Some(_)) => Some(self.node(name, Op::GET_ITEM, vec![base, index], Vec::new())),
+            // A Triton kernel's results are found by name.
+            (Arg::Value(_), None) if matches!((self.kind, &index), (Kind::Whole(_), Arg::Str(_))) => {
+                Some(self.node(name, Op::GET_ITEM, vec![base, index], Vec::new()))
+            }
             (Arg::List(items), Some(index)) => {
                 usize::try_from(index).ok().and_then(|index| items.get(index).cloned())
             }
@@ -284,13 +304,15 @@ impl<'a> Builder<'a, '_> {
 
     fn call(&mut self, op: Op, arguments: &'a [Argument<'a>], name: Option<&str>) -> Result<Arg> {
         let (mut args, mut kwargs) = (Vec::with_capacity(arguments.len()), Vec::new());
+        let lower =
+            if op.is_higher_order() { Self::operand } else { |this: &mut Self, value| this.arg(value, None) };
         for Argument { keyword, value } in arguments {
             match keyword {
                 Some("device") if let ExprKind::Str(name) = &value.kind => {
                     kwargs.push(("device".into(), Arg::Device(Device::from_name(name))));
                 }
-                Some(keyword) => kwargs.push(((*keyword).into(), self.arg(value, None)?)),
-                None => args.push(self.arg(value, None)?),
+                Some(keyword) => kwargs.push(((*keyword).into(), lower(self, value)?)),
+                None => args.push(lower(self, value)?),
             }
         }
         Ok(self.node(name, op, args, kwargs))
@@ -301,22 +323,14 @@ impl<'a> Builder<'a, '_> {
         if let Some(arg) = self.scope_of_self.get(name) {
             return Ok(arg.clone());
         }
-        if let Some((_, arg, _)) = self.attributes.iter().find(|(known, ..)| *known == name) {
-            return Ok(arg.clone());
-        }
-        let object = match self.kind {
-            Kind::Region(_) => self.evaluator.module_attribute(name, &expr.span)?,
-            Kind::Whole(_) => {
-                let arg = self.param(name, None);
-                self.scope_of_self.insert(name, arg.clone());
-                return Ok(arg);
-            }
-        };
-        if let Some(constant) = object.to_arg() {
-            return Ok(constant);
+        let object = self.evaluator.module_attribute(name, &expr.span);
+        match (&object, self.kind) {
+            (Err(problem), Kind::Region(_)) => return Err(problem.clone()),
+            (Ok(object), _) if let Some(constant) = object.to_arg() => return Ok(constant),
+            _ => self.attributes.push(object),
         }
         let arg = self.param(name, None);
-        self.attributes.push((name, arg.clone(), object));
+        self.scope_of_self.insert(name, arg.clone());
         Ok(arg)
     }
 }
@@ -325,6 +339,12 @@ fn operator(callee: &str) -> Option<Op> {
     match callee.strip_prefix("torch.ops.") {
         Some(name) => Some(Op::torch(name)),
         None if callee.starts_with("aten.") || callee.starts_with("prims.") => Some(Op::torch(callee)),
-        None => PYTHON_FUNCTIONS.contains(&callee).then(|| Op::python(callee)),
+        // FX calls `math.ceil` by a global of its own making.
+        None => {
+            let function = callee.replacen("math_", "math.", 1);
+            let is_defined = ["math.", "torch."].iter().any(|module| function.starts_with(module))
+                || ["abs", "max", "min", "round"].contains(&callee);
+            NumberFunction::from_name(&function).filter(|_| is_defined).map(|_| Op::python(&function))
+        }
     }
 }

@@ -23,9 +23,13 @@ mod eval;
 mod forward;
 mod imports;
 mod region;
+mod script;
 mod stage;
 mod syntax;
+mod whole;
 
 pub use error::ParseError;
-pub use region::{Region, parse_graph, parse_region, parse_signature, parse_whole_graph};
+pub use forward::OPAQUE;
+pub use region::{Region, parse_graph, parse_region, parse_signature};
 pub use stage::{parse_source, run};
+pub use whole::{Unread, WholeGraph, is_script, parse_script, parse_whole_graph};

@@ -1,5 +1,7 @@
 //! A whole file: its graph, and the inputs that it declares.
 
+use std::borrow::Cow;
+
 use recanon_ir::limits::MAX_FILE_BYTES;
 use recanon_ir::{DType, Generator, Graph, InputSpec, Inputs, Scalar, TensorSpec};
 
@@ -44,23 +46,6 @@ enum Wanted {
     GraphAlone,
 }
 
-/// Reads a whole graph as FX prints it. What it reads from `self` becomes its last parameters, each named after its
-/// attribute. A statement that is no plain call becomes a call of an unknown operator with the values that it names.
-pub fn parse_whole_graph(bytes: &[u8]) -> Result<Graph, ParseError> {
-    check_size(bytes.len())?;
-    let source = crate::decode::decode(bytes)?.replace("class <lambda>(", "class _lambda_(");
-    let slim = Slim::new(&source)?;
-    let locate = |problem| slim.locate(problem);
-    let module = syntax::parse(&slim).map_err(locate)?;
-    let (class, function) = find_forward(&module)?;
-    let mut evaluator = Evaluator::new(&slim.text, &module, class).map_err(locate)?;
-    let mut graph = forward::read(function, &slim.comments, Kind::Whole(&slim.text), &mut evaluator)
-        .map_err(locate)?
-        .graph;
-    graph.imports = crate::imports::needed(&graph, &slim.imports);
-    Ok(graph)
-}
-
 /// Reads a signature such as `(T([4, 8], f32, stride=(1, 4)), S([32]))`, in either form of `shapes.txt`.
 pub fn parse_signature(text: &str) -> Result<Inputs, ParseError> {
     check_size(text.len())?;
@@ -76,9 +61,13 @@ fn check_size(bytes: usize) -> Result<(), ParseError> {
     Ok(())
 }
 
-fn read(bytes: &[u8], wanted: Wanted) -> Result<Region, ParseError> {
+pub(crate) fn source_of(bytes: &[u8]) -> Result<Cow<'_, str>, ParseError> {
     check_size(bytes.len())?;
-    let source = crate::decode::decode(bytes)?;
+    crate::decode::decode(bytes).map(crate::script::mend)
+}
+
+fn read(bytes: &[u8], wanted: Wanted) -> Result<Region, ParseError> {
+    let source = source_of(bytes)?;
     let slim = if wanted == Wanted::GraphAlone { Slim::for_graph(&source) } else { Slim::new(&source) }?;
     let mut region = read_slim(&slim, wanted == Wanted::Inputs)?;
     region.graph.imports = crate::imports::needed(&region.graph, &slim.imports);
@@ -99,10 +88,9 @@ fn read_slim(slim: &Slim, with_inputs: bool) -> Result<Region, ParseError> {
         return Ok(Region { graph: forward.graph, inputs: Inputs::default(), warnings: Vec::new() });
     }
 
-    let missing = || ParseError::new("there is no make_inputs() or load_args(); the file may be cut short");
-    let (declared, span) = match evaluator.declared_inputs().ok_or_else(missing)?.map_err(locate)? {
-        Declared::Objects(mut objects, span) => {
-            evaluator.add_defaults(&mut objects, function).map_err(locate)?;
+    let (declared, span) = match evaluator.declared_inputs(function)?.map_err(locate)? {
+        Declared::Objects(objects, span) => {
+            let objects: Vec<_> = objects.into_iter().collect::<Result<_, _>>().map_err(locate)?;
             (evaluator.to_inputs(&objects, &span).map_err(locate)?, span)
         }
         Declared::Signature(text) => {
@@ -113,9 +101,9 @@ fn read_slim(slim: &Slim, with_inputs: bool) -> Result<Region, ParseError> {
             )
         }
     };
-    let expected = function.params.len().saturating_sub(1);
+    let expected = function.inputs().0.len();
     if declared.specs().len() != expected {
-        return Err(locate(Problem::new(&span, arity_message(expected, &declared))));
+        return Err(locate(Problem::new(&span, arity_message(expected, declared.specs().len()))));
     }
     let placeholders: Vec<usize> =
         declared.tensors().filter(|(_, tensor)| is_placeholder(tensor)).map(|(at, _)| at).collect();
@@ -136,7 +124,8 @@ fn read_slim(slim: &Slim, with_inputs: bool) -> Result<Region, ParseError> {
             ));
         }
     }
-    let attributes = evaluator.to_inputs(&forward.attributes, &function.name_span).map_err(locate)?;
+    let attributes: Vec<_> = forward.attributes.into_iter().collect::<Result<_, _>>().map_err(locate)?;
+    let attributes = evaluator.to_inputs(&attributes, &function.name_span).map_err(locate)?;
     specs.extend(attributes.tensors().map(|(_, tensor)| {
         let mut tensor = tensor.clone();
         tensor.alias_group = None;
@@ -152,8 +141,8 @@ fn read_slim(slim: &Slim, with_inputs: bool) -> Result<Region, ParseError> {
     Ok(Region { graph: forward.graph, inputs, warnings })
 }
 
-pub(crate) fn arity_message(parameters: usize, inputs: &Inputs) -> String {
-    format!("forward() has {parameters} parameter(s), but {} input(s) are given", inputs.specs().len())
+pub(crate) fn arity_message(parameters: usize, inputs: usize) -> String {
+    format!("forward() has {parameters} parameter(s), but {inputs} input(s) are given")
 }
 
 /// Whether `tensor` is what `torch.tensor(1)` gives.
@@ -164,7 +153,9 @@ fn is_placeholder(tensor: &TensorSpec) -> bool {
 }
 
 /// The body of `class Repro`, or else of the last class that has a `forward()`, and that method.
-fn find_forward<'a>(module: &'a [Stmt<'a>]) -> Result<(&'a [Stmt<'a>], &'a Function<'a>), ParseError> {
+pub(crate) fn find_forward<'a>(
+    module: &'a [Stmt<'a>],
+) -> Result<(&'a [Stmt<'a>], &'a Function<'a>), ParseError> {
     let classes = module.iter().filter_map(|statement| match &statement.kind {
         StmtKind::Class { name, body } => {
             Some((*name == "Repro", body.as_slice(), ast::function(body, "forward")?))

@@ -44,7 +44,7 @@ pub fn parse_source(source: Source) -> (Option<Program>, Vec<Diagnostic>) {
             if inputs.specs().len() == parameters {
                 Ok(inputs)
             } else {
-                Err(arity_message(parameters, &inputs))
+                Err(arity_message(parameters, inputs.specs().len()))
             }
         }) {
             Ok(inputs) => calls.push((record, inputs)),

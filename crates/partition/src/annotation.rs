@@ -21,27 +21,26 @@ fn symbolic(text: &str) -> Option<&str> {
     text.strip_prefix("Sym(")?.strip_suffix(')')
 }
 
-/// What `text` says, with its symbols at these values.
-pub(crate) fn read(text: &str, symbols: &Bindings) -> Option<Type> {
+/// What `text` says, with its symbols at these values, or why that is not known.
+pub(crate) fn read(text: &str, symbols: &Bindings) -> Result<Type, String> {
     if let Some(expression) = symbolic(text) {
-        return Some(Type::Constant(Arg::Scalar(Scalar::Int(evaluate_size(expression, symbols)?))));
+        return Ok(Type::Constant(Arg::Scalar(Scalar::Int(evaluate_size(expression, symbols)?))));
     }
-    let sizes = |items: Vec<&str>| {
-        items
-            .into_iter()
-            .map(|item| evaluate_size(item, symbols)?.try_into().ok())
-            .collect::<Option<Vec<u64>>>()
+    let size = |item: &str| {
+        evaluate_size(item, symbols)?.try_into().map_err(|_| format!("the size `{item:.80}` is negative"))
     };
-    let (dtype, rest) = text.split_at(text.find('[')?);
-    let (dtype, (shape, rest)) = (DType::from_name(dtype)?, bracketed(rest)?);
-    let (mut tensor, device) = match bracketed(rest) {
-        Some((strides, device)) => {
-            (TensorSpec::strided(dtype, sizes(shape)?, sizes(strides)?, 0).ok()?, device)
-        }
-        None => (TensorSpec::contiguous(dtype, sizes(shape)?).ok()?, rest),
+    let sizes = |items: Vec<&str>| items.into_iter().map(size).collect::<Result<Vec<u64>, _>>();
+    let (dtype, rest) = text.split_at(text.find('[').unwrap_or(0));
+    let (shape, rest) =
+        bracketed(rest).ok_or_else(|| format!("`{text:.80}` is neither a tensor nor a size"))?;
+    let dtype = DType::from_name(dtype).ok_or_else(|| format!("the dtype `{dtype:.30}` is not known"))?;
+    let (tensor, device) = match bracketed(rest) {
+        Some((strides, device)) => (TensorSpec::strided(dtype, sizes(shape)?, sizes(strides)?, 0), device),
+        None => (TensorSpec::contiguous(dtype, sizes(shape)?), rest),
     };
+    let mut tensor = tensor.map_err(|error| error.to_string())?;
     tensor.device = if device.is_empty() { Device::Cuda } else { Device::from_name(device) };
-    Some(Type::Tensor(tensor))
+    Ok(Type::Tensor(tensor))
 }
 
 /// Whether `text` gives strides, as the annotations of a whole graph do and those of a region do not.
@@ -49,7 +48,9 @@ pub(crate) fn has_strides(text: &str) -> bool {
     text.contains("][")
 }
 
-/// Gives a value to each symbol that stands alone in `text`, from the input that `text` annotates.
+/// Gives a value to each symbol and each call that stands alone in `text`, from the value that `text` annotates.
+///
+/// A call is not left to be worked out from its text, in which sympy has cut each float to 15 digits.
 pub(crate) fn bind(text: &str, input: &Type, symbols: &mut Bindings) {
     let pairs: Vec<(&str, i64)> = match input {
         Type::Constant(value) => symbolic(text).zip(value.as_int()).into_iter().collect(),
@@ -62,20 +63,18 @@ pub(crate) fn bind(text: &str, input: &Type, symbols: &mut Bindings) {
         }
         _ => Vec::new(),
     };
-    for (symbol, value) in pairs.into_iter().filter(|(text, _)| is_symbol(text)) {
+    for (symbol, value) in pairs.into_iter().filter(|(text, _)| is_symbol(text) || is_call(text)) {
         symbols.entry(symbol.into()).or_insert(value);
     }
 }
 
-/// Gives a value to the symbols in `text` that have none, and adds them to `guessed`.
-pub(crate) fn guess(text: &str, symbols: &mut Bindings, guessed: &mut Vec<String>) {
+pub(crate) fn symbols(text: &str) -> impl Iterator<Item = &str> {
     let sizes = text.find(['[', '(']).map_or("", |start| &text[start..]);
-    for symbol in sizes.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| is_symbol(word)) {
-        if !symbols.contains_key(symbol) {
-            symbols.insert(symbol.into(), UNKNOWN_SIZE);
-            guessed.push(symbol.into());
-        }
-    }
+    sizes.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| is_symbol(word))
+}
+
+fn is_call(text: &str) -> bool {
+    text.starts_with(char::is_uppercase) && text.ends_with(')')
 }
 
 /// `s0` for a size of the inputs, `u0` for one that depends on data.

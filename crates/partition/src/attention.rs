@@ -2,13 +2,20 @@
 
 use recanon_ir::{Node, TensorSpec, Type};
 
-/// The output, or for a backward operator the gradients of query, key and value.
-pub(crate) fn results<'a>(node: &Node, tensor: impl Fn(&str) -> Option<&'a TensorSpec>) -> Option<Type> {
-    let kind = node.op.name().strip_prefix("aten._scaled_dot_product_")?.split('.').next()?;
-    let [query, key, value] = [tensor("query")?, tensor("key")?, tensor("value")?];
+/// The output, or for a backward operator the gradients of query, key and value. `tensor` finds an operand
+/// by its slot, or else by its position.
+pub(crate) fn results<'a>(
+    node: &Node,
+    tensor: impl Fn(usize, &str) -> Option<&'a TensorSpec>,
+) -> Option<Type> {
+    let kind = match node.op.name() {
+        "higher_order.flex_attention" => "flex_attention",
+        name => name.strip_prefix("aten._scaled_dot_product_")?.split('.').next()?,
+    };
+    let [query, key, value] = [tensor(0, "query")?, tensor(1, "key")?, tensor(2, "value")?];
     // Results lie in memory as their operands do, unless the kernel always puts the sequence before the heads.
     let is_fixed = match kind.trim_end_matches("_backward") {
-        "flash_attention" | "cudnn_attention" => false,
+        "flash_attention" | "cudnn_attention" | "flex_attention" => false,
         "flash_attention_for_cpu" => kind.ends_with("_backward"),
         "efficient_attention" => true,
         _ => return None,
@@ -24,9 +31,7 @@ pub(crate) fn results<'a>(node: &Node, tensor: impl Fn(&str) -> Option<&'a Tenso
         for dim in order.into_iter().rev() {
             (strides[dim], step) = (step, step.saturating_mul(shape[dim].max(1)));
         }
-        let mut result = TensorSpec::strided(like.dtype(), shape.into(), strides, 0).ok()?;
-        result.device = like.device.clone();
-        Some(Type::Tensor(result))
+        TensorSpec::strided(like.dtype(), shape.into(), strides, 0).ok().map(Type::Tensor)
     };
     let pairs = if kind.ends_with("_backward") {
         &[(query, query), (key, key), (value, value)][..]

@@ -106,7 +106,7 @@ impl Tracer {
         if !operand.is_contiguous() {
             view.args[1] = Arg::ints(&Vec::from_iter(result.shape().iter().map(|&size| size as i64)));
         }
-        if infer_call(&as_view(original), |value| types.of(value)).is_none() {
+        if infer_call(&as_view(original), |value| types.of(value)).is_err() {
             let mut copy = Node::new("", Op::torch("aten.clone.default"), vec![view.args[0].clone()]);
             copy.kwargs.push(("memory_format".into(), Arg::MemoryFormat(MemoryFormat::Contiguous)));
             view.args[0] = Arg::Value(self.push(copy, &Type::Tensor(operand.clone())));

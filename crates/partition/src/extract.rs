@@ -59,7 +59,11 @@ pub(crate) fn extract(
         graph.imports.clone_from(&whole.graph.imports);
     }
     let observed = outside.iter().map(|&value| whole.values.get(value).observed).collect();
-    Ok(Extracted { graph, inputs: inputs(whole, &outside)?, observed })
+    let mut inputs = inputs(whole, &outside)?;
+    inputs.note_guesses(
+        &whole.guesses_in(outside.iter().copied().chain(members.iter().copied().map(Value::Node))),
+    );
+    Ok(Extracted { graph, inputs, observed })
 }
 
 fn writes(node: &Node) -> bool {
@@ -85,7 +89,13 @@ fn inputs(whole: &Whole, values: &[Value]) -> Result<Inputs, String> {
             }
             Type::Constant(Arg::Scalar(Scalar::Int(size))) => InputSpec::SymInt(*size),
             Type::Constant(Arg::Scalar(number)) => InputSpec::Scalar(*number),
-            _ => return Err(format!("the type of its input `{}` is not known", whole.graph.name_of(value))),
+            _ => {
+                let cause = facts.cause.as_ref().map_or(String::new(), |cause| format!(": {}", cause.0));
+                return Err(format!(
+                    "the type of its input `{}` is not known{cause}",
+                    whole.graph.name_of(value)
+                ));
+            }
         });
     }
     Inputs::new(specs, group_bytes).map_err(|error| error.to_string())

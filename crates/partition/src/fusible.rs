@@ -25,6 +25,11 @@ pub(crate) fn is_transparent(op: &Op) -> bool {
     TRANSPARENT.contains(&op.name())
 }
 
+/// Whether a call of `op` belongs in a region, unless its arguments say otherwise.
+pub(crate) fn fuses(op: &Op, sidecar: &Sidecar) -> bool {
+    !op.is_higher_order() && sidecar.fuses(op.name()).unwrap_or_else(|| FUSIBLE.contains(op.name()))
+}
+
 pub(crate) fn is_fusible(node: &Node, sidecar: &Sidecar, values: &Values) -> bool {
     let is_mask = |index: &Arg| {
         let tensor = index.as_value().and_then(|value| values.get(value).inferred.as_tensor());
@@ -43,6 +48,6 @@ pub(crate) fn is_fusible(node: &Node, sidecar: &Sidecar, values: &Values) -> boo
             false
         }
         ("aten.cat.default", Some(Arg::List(parts))) => parts.len() <= MOST_CAT_INPUTS,
-        (name, _) => sidecar.fuses(name).unwrap_or_else(|| FUSIBLE.contains(name)),
+        _ => fuses(&node.op, sidecar),
     }
 }

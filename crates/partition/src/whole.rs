@@ -1,8 +1,10 @@
 //! One whole graph, read with all that is known of its values.
 
-use recanon_ir::{Arg, Diagnostic, Graph, InputSpec, Scalar, Type};
-use recanon_parse::ParseError;
-use recanon_scan::SavedGraph;
+use std::collections::BTreeMap;
+
+use recanon_ir::{Arg, Diagnostic, Graph, InputSpec, Node, OpClass, Scalar, Type, Value};
+use recanon_parse::{OPAQUE, ParseError, Unread, WholeGraph};
+use recanon_scan::{Bindings, SavedGraph};
 
 use crate::sidecar::{Recorded, Sidecar};
 use crate::values::Values;
@@ -15,7 +17,10 @@ pub(crate) struct Whole {
     pub(crate) is_fusible: Vec<bool>,
     /// For each node, the one that carries the comment with its source line.
     pub(crate) commented: Vec<Option<usize>>,
+    /// Also the errors that did not cost the graph.
     pub(crate) warnings: Vec<Diagnostic>,
+    /// The sizes taken for the symbols that have none.
+    guesses: Bindings,
 }
 
 impl Whole {
@@ -23,43 +28,53 @@ impl Whole {
         let unparsed = |error: ParseError| Diagnostic::error(&saved.path, error.message).at(error.excerpt);
         let unfit = |cause: String| Diagnostic::error(saved.sidecar_path(), cause);
         let (text, sidecar) = (saved.read()?, Sidecar::new(saved.read_sidecar()?).map_err(unfit)?);
-        let (graph, recorded, shared) = if saved.is_runnable() {
-            let region = recanon_parse::parse_region(&text).map_err(unparsed)?;
-            let groups = region.inputs.specs().iter().map(|spec| spec.as_tensor()?.alias_group).collect();
-            (region.graph, region.inputs.specs().iter().map(declared).collect(), groups)
-        } else {
-            let graph = recanon_parse::parse_whole_graph(&text).map_err(unparsed)?;
-            let (recorded, groups) =
-                (from_sidecar(&graph, &sidecar).map_err(unfit)?, storage_groups(&graph, &sidecar));
-            (graph, recorded, groups)
-        };
-
-        let (mut symbols, mut guessed) = (sidecar.hints(), Vec::new());
-        for (param, recorded) in graph.params().iter().zip(&recorded) {
-            param
-                .annotation
+        let is_script = saved.is_runnable() || recanon_parse::is_script(&text);
+        let parse = if is_script { recanon_parse::parse_script } else { recanon_parse::parse_whole_graph };
+        let WholeGraph { graph, inputs, unread, .. } = parse(&text).map_err(unparsed)?;
+        let (recorded, shared): (Vec<_>, Vec<_>) = if is_script {
+            let group = |input: &Result<InputSpec, _>| input.as_ref().ok()?.as_tensor()?.alias_group;
+            inputs
                 .iter()
-                .for_each(|text| annotation::bind(text.text(), &recorded.inferred, &mut symbols));
+                .map(|input| (input.as_ref().map(declared).map_err(ToString::to_string), group(input)))
+                .unzip()
+        } else {
+            (
+                from_sidecar(&graph, &sidecar).map_err(unfit)?.into_iter().map(Ok).collect(),
+                storage_groups(&graph, &sidecar),
+            )
+        };
+        let mut warnings = left_out(saved, &graph, unread, &sidecar)?;
+
+        let mut symbols = sidecar.hints();
+        for (param, recorded) in graph.params().iter().zip(&recorded) {
+            if let (Some(text), Ok(recorded)) = (&param.annotation, recorded) {
+                annotation::bind(text.text(), &recorded.inferred, &mut symbols);
+            }
         }
         let texts = graph
             .params()
             .iter()
             .map(|param| &param.annotation)
             .chain(graph.nodes().iter().map(|node| &node.annotation));
-        texts.flatten().for_each(|text| annotation::guess(text.text(), &mut symbols, &mut guessed));
-        let taken = guessed.iter().map(|name| {
-            let size = sidecar.within_range(name, annotation::UNKNOWN_SIZE);
-            symbols.insert(name.clone(), size);
-            format!("{name} = {size}")
-        });
-        let warning =
-            format!("no size is recorded for some symbols; taking {}", Vec::from_iter(taken).join(", "));
+        let guesses: Bindings = (texts.flatten().flat_map(|text| annotation::symbols(text.text())))
+            .filter(|symbol| !symbols.contains_key(*symbol))
+            .map(|symbol| (symbol.into(), sidecar.within_range(symbol, annotation::UNKNOWN_SIZE)))
+            .collect();
+        symbols.extend(guesses.clone());
+        if !guesses.is_empty() {
+            let taken =
+                Vec::from_iter(guesses.iter().map(|(symbol, size)| format!("{symbol} = {size}"))).join(", ");
+            warnings.push(Diagnostic::warning(
+                &saved.path,
+                format!("no size is recorded for some symbols; guessing {taken}"),
+            ));
+        }
 
         let commented = graph.nodes().iter().enumerate().scan(None, |latest, (index, node)| {
             *latest = node.source.as_ref().map(|_| index).or(*latest);
             Some(*latest)
         });
-        let values = Values::of(&graph, recorded, &shared, &symbols);
+        let values = Values::of(&graph, recorded, &shared, symbols);
         Ok(Whole {
             is_fusible: graph
                 .nodes()
@@ -67,13 +82,46 @@ impl Whole {
                 .map(|node| fusible::is_fusible(node, &sidecar, &values))
                 .collect(),
             commented: commented.collect(),
-            warnings: Vec::from_iter(
-                (!guessed.is_empty()).then(|| Diagnostic::warning(&saved.path, warning)),
-            ),
+            warnings,
+            guesses,
             graph,
             values,
         })
     }
+
+    /// The guesses that the types of `values` depend on.
+    pub(crate) fn guesses_in(&self, values: impl Iterator<Item = Value>) -> BTreeMap<&str, i64> {
+        let texts = values.filter(|_| !self.guesses.is_empty()).filter_map(|value| match value {
+            Value::Param(index) => self.graph.params()[index].annotation.as_ref(),
+            Value::Node(index) => self.graph.nodes()[index].annotation.as_ref(),
+        });
+        let symbols = texts.flat_map(|text| annotation::symbols(text.text()));
+        symbols.filter_map(|symbol| Some((symbol, *self.guesses.get(symbol)?))).collect()
+    }
+}
+
+/// Names each call that would be in a region if it could be read. A graph with none that can is not one of ATen's.
+fn left_out(
+    saved: &SavedGraph,
+    graph: &Graph,
+    unread: Vec<Unread>,
+    sidecar: &Sidecar,
+) -> Result<Vec<Diagnostic>, Diagnostic> {
+    let is_operator = |node: &Node| {
+        node.op.slots().is_some() || (node.op.class() == OpClass::Unknown && node.op.name() != OPAQUE)
+    };
+    let is_aten = graph.nodes().iter().any(is_operator) || unread.iter().any(|call| call.op.is_some());
+    if let Some(first) = unread.first().filter(|_| !is_aten) {
+        let message = "the graph calls no ATen operator; one from Dynamo must first pass through AOTAutograd";
+        return Err(Diagnostic::error(&saved.path, message).at(first.cause.excerpt.clone()));
+    }
+    let lost =
+        unread.into_iter().filter(|call| call.op.as_ref().is_some_and(|op| fusible::fuses(op, sidecar)));
+    let named = lost.map(|Unread { node, cause, .. }| {
+        let message = format!("left `{}` out of its region: {}", graph.nodes()[node].name, cause.message);
+        Diagnostic::error(&saved.path, message).at(cause.excerpt)
+    });
+    Ok(named.collect())
 }
 
 fn declared(spec: &InputSpec) -> Recorded {

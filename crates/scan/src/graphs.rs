@@ -7,8 +7,8 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 use crate::captures::{TOOL_FOLDERS, is_runnable};
-use crate::shapes::expression;
-use crate::{Bindings, files};
+use crate::files;
+pub use crate::shapes::expression::evaluate_size;
 
 /// One file that holds a whole graph.
 #[derive(Clone, Debug)]
@@ -43,7 +43,41 @@ impl SavedGraph {
     }
 }
 
-/// The file `root`, or the whole graphs below the folder `root`, sorted, and what could not be searched.
+/// The minifier saves the graph in its launcher, ever smaller ones as `checkpoints/<nodes>.py`, and the last of those
+/// again as `repro.py`. All would count the same kernels, so this is true of the first that is there.
+fn is_minifiers_fullest(path: &Path) -> bool {
+    const LAUNCHER: &str = "minifier_launcher.py";
+    let nodes = |path: &Path| {
+        let name = files::name(path);
+        name.strip_suffix(".py")?
+            .trim_start_matches("minified_")
+            .trim_end_matches("_nodes")
+            .parse::<u32>()
+            .ok()
+    };
+    // A pattern of a corpus has a `repro.py` too.
+    let is_script = |path: &Path| {
+        files::bytes(path).is_ok_and(|text| String::from_utf8_lossy(&text).contains("def load_args("))
+    };
+    let folder = path.parent().unwrap_or(Path::new(""));
+    match files::name(path).as_str() {
+        LAUNCHER => true,
+        "repro.py" => !folder.join(LAUNCHER).exists() && is_script(path),
+        _ if let Some(own) = nodes(path) => {
+            let has_other =
+                |folder: &Path| folder.join(LAUNCHER).exists() || is_script(&folder.join("repro.py"));
+            let mut siblings = folder.read_dir().into_iter().flatten().flatten();
+            !has_other(folder)
+                && !has_other(&folder.join(".."))
+                && siblings.all(|other| nodes(&other.path()) <= Some(own))
+                && is_script(path)
+        }
+        _ => false,
+    }
+}
+
+/// The file `root`, or the whole graphs below the folder `root`, sorted, and what could not be searched. Of
+/// the minifier's versions of one graph, only one is taken.
 pub fn find_graphs(root: &Path) -> Vec<Result<SavedGraph, Diagnostic>> {
     let own_name =
         |folder: &Path| files::name(&Path::new(".").join(folder).canonicalize().unwrap_or_default());
@@ -53,7 +87,9 @@ pub fn find_graphs(root: &Path) -> Vec<Result<SavedGraph, Diagnostic>> {
     });
     let graph = |entry: walkdir::DirEntry| {
         let (name, folder) = (files::name(entry.path()), entry.path().parent()?);
-        let is_graph = is_runnable(&name) || (name.starts_with("full_graph_") && name.ends_with(".py"));
+        let is_graph = is_runnable(&name)
+            || (name.starts_with("full_graph_") && name.ends_with(".py"))
+            || is_minifiers_fullest(entry.path());
         let model = if entry.depth() <= 1 { own_name(folder) } else { files::relative_name(folder, root) };
         ((is_graph || entry.depth() == 0) && !entry.file_type().is_dir())
             .then(|| SavedGraph { model, path: entry.into_path() })
@@ -65,9 +101,4 @@ pub fn find_graphs(root: &Path) -> Vec<Result<SavedGraph, Diagnostic>> {
         }
     };
     walk.filter_map(|entry| entry.map(graph).map_err(unreadable).transpose()).collect()
-}
-
-/// The value of a size as sympy prints it, such as `2*s0 + 1`, if it has one.
-pub fn evaluate_size(text: &str, symbols: &Bindings) -> Option<i64> {
-    text.parse().ok().or_else(|| expression::integer(text, symbols).ok())
 }

@@ -6,7 +6,9 @@ mod layout;
 mod promotion;
 pub(crate) mod rules;
 
-use crate::{Arg, BinaryOp, Graph, InputSpec, Inputs, Node, OpClass, Scalar, SpecError, TensorSpec, Value};
+use crate::{
+    Arg, Graph, InputSpec, Inputs, Node, NumberFunction, OpClass, Scalar, SpecError, TensorSpec, Value,
+};
 pub use call::Call;
 
 /// What a value is, for one set of inputs.
@@ -191,26 +193,9 @@ impl Types {
             [Arg::List(items)] => items,
             args => args,
         };
-        let numbers: Vec<Scalar> = operands.iter().map(number).collect::<Option<_>>()?;
-        let whole = |real: f64| real.is_finite().then_some(Scalar::Int(real as i64));
-        let by_value = |a: &&Scalar, b: &&Scalar| a.as_f64().total_cmp(&b.as_f64());
-        match (node.op.short_name().trim_start_matches('_').trim_start_matches("sym_"), &numbers[..]) {
-            (_, &[left, right]) if let Some(op) = BinaryOp::from_name(node.op.name()) => {
-                op.apply(left, right)
-            }
-            ("neg", &[only]) => BinaryOp::from_name("*")?.apply(only, Scalar::Int(-1)),
-            ("float", &[only]) => Some(Scalar::Float(only.as_f64())),
-            ("sqrt", &[only]) => Some(Scalar::Float(only.as_f64().sqrt())),
-            ("ceil", &[only]) => whole(only.as_f64().ceil()),
-            ("floor", &[only]) => whole(only.as_f64().floor()),
-            ("int" | "trunc", &[only]) => whole(only.as_f64()),
-            ("max", all) => all.iter().max_by(by_value).copied(),
-            ("min", all) => all.iter().min_by(by_value).copied(),
-            ("sum", all) => {
-                all.iter().try_fold(Scalar::Int(0), |sum, &more| BinaryOp::from_name("+")?.apply(sum, more))
-            }
-            _ => None,
-        }
+        // FX spells out the `None` of `round(x, None)`.
+        let given = operands.iter().filter(|operand| **operand != Arg::None);
+        NumberFunction::from_name(node.op.name())?.apply(&given.map(number).collect::<Option<Vec<_>>>()?)
     }
 }
 

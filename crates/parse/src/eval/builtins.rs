@@ -1,6 +1,6 @@
 //! Python's own constants, functions and operators, and the few of PyTorch that make no tensor.
 
-use recanon_ir::{BinaryOp, DType, Device, MemoryFormat, Scalar};
+use recanon_ir::{BinaryOp, DType, Device, MemoryFormat, NumberFunction, Scalar};
 
 use super::call::{Arguments, Failure, Outcome};
 use super::{MAX_ITEMS, Object, factories, methods};
@@ -27,9 +27,6 @@ pub(super) fn constant(name: &str) -> Option<Object> {
 
 pub(super) fn call(name: &str, args: &mut Arguments) -> Outcome {
     let any = |object: &Object| Some(object.clone());
-    let integer = |real: f64| {
-        (real.abs() < 2_f64.powi(63)).then(|| Object::int(real as i64)).ok_or(Failure::Unsupported)
-    };
     match name {
         "device" | "torch.device" => {
             let device = args.required("type", Object::as_device)?;
@@ -66,22 +63,20 @@ pub(super) fn call(name: &str, args: &mut Arguments) -> Outcome {
                 .required("x", |object| object.as_real().or_else(|| object.as_str()?.trim().parse().ok()))?;
             Ok(Object::Scalar(Scalar::Float(real)))
         }
-        "int" | "math.floor" | "math.ceil" => match args.required("x", Object::as_scalar)? {
-            Scalar::Float(real) if name == "math.floor" => integer(real.floor()),
-            Scalar::Float(real) if name == "math.ceil" => integer(real.ceil()),
-            Scalar::Float(real) => integer(real),
-            exact => exact.as_i64().map(Object::int).ok_or(Failure::Unsupported),
-        },
-        "math.sqrt" => Ok(Object::Scalar(Scalar::Float(args.required("x", Object::as_real)?.sqrt()))),
-        "min" | "max" | "sum" | "math.prod" | "Min" | "Max" => {
-            let values = args.spread("iterable", Object::as_ints)?.into_iter();
-            let result = match name {
-                "min" | "Min" => values.min(),
-                "max" | "Max" => values.max(),
-                "sum" => values.into_iter().try_fold(0, i64::checked_add),
-                _ => values.into_iter().try_fold(1, i64::checked_mul),
-            };
-            result.map(Object::int).ok_or(Failure::Unsupported)
+        "math.prod" => {
+            let product = args.spread("iterable", Object::as_ints)?.into_iter().try_fold(1, i64::checked_mul);
+            product.map(Object::int).ok_or(Failure::Unsupported)
+        }
+        // What a script does only for a reader that makes real tensors changes no description.
+        "hasattr" if let Some(Object::Reader) = args.positional.front() => {
+            *args = Arguments::default();
+            Ok(Object::Scalar(Scalar::Bool(false)))
+        }
+        _ if let Some(function) = NumberFunction::from_name(name) => {
+            let numbers = args.spread("x", |list| {
+                list.as_items()?.iter().map(Object::as_scalar).collect::<Option<Vec<_>>>()
+            })?;
+            function.apply(&numbers).map(Object::Scalar).ok_or(Failure::Unsupported)
         }
         // Most methods are also functions that take the tensor first.
         _ if let Some(method) = name.strip_prefix("torch.").filter(|name| !name.ends_with("_like"))

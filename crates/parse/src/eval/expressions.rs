@@ -2,14 +2,14 @@ use recanon_ir::{BinaryOp, DType, Scalar};
 
 use super::call::{Arguments, Failure};
 use super::tensor::Tensor;
-use super::{Evaluator, Object, Result, builtins, factories, methods, negate, signature, views};
+use super::{Evaluator, Object, Result, builtins, methods, negate, signature, views};
 use crate::error::Problem;
 use crate::syntax::ast::{Argument, Expr, ExprKind};
 
 impl<'a> Evaluator<'a> {
     pub(super) fn eval(&mut self, expr: &'a Expr<'a>) -> Result<Object> {
         self.enter(&expr.span)?;
-        let object = self.eval_kind(expr);
+        let object = self.eval_kind(expr).or_else(|problem| self.stated_size(expr).ok_or(problem));
         self.depth -= 1;
         self.charge(&expr.span, object?)
     }
@@ -129,7 +129,7 @@ impl<'a> Evaluator<'a> {
         Ok(Object::list(objects?))
     }
 
-    fn arguments(&mut self, arguments: &'a [Argument<'a>]) -> Result<Arguments<'a>> {
+    pub(super) fn arguments(&mut self, arguments: &'a [Argument<'a>]) -> Result<Arguments<'a>> {
         let mut evaluated = Arguments { default_device: self.default_device.clone(), ..Arguments::default() };
         for Argument { keyword, value } in arguments {
             match (keyword, &value.kind) {
@@ -159,15 +159,13 @@ impl<'a> Evaluator<'a> {
             ExprKind::Attribute(base, name) => Some((self.eval(base)?, *name)),
             _ => None,
         };
+        if let Some((Object::Reader, method)) = receiver {
+            return self.read_input(expr, method, arguments);
+        }
         let mut args = self.arguments(arguments)?;
         let outcome = match (receiver, callee.name()) {
             (Some((Object::Tensor(tensor), name)), _) => methods::call(&tensor, name, &mut args),
             (Some((Object::None, "manual_seed")), _) => builtins::call("torch.manual_seed", &mut args),
-            (Some((Object::Reader, name)), _) => {
-                factories::reader_method(name, &mut args).inspect(|object| {
-                    self.read_inputs.extend((name != "storage").then(|| object.clone()));
-                })
-            }
             (_, Some(name)) if self.in_signature => signature::call(name, &mut args),
             (_, Some(name)) if let Some(function) = self.functions.get(name) => {
                 return self.run(function, args, &expr.span);

@@ -1,11 +1,9 @@
 //! The functions of PyTorch that make tensors.
 
-use std::rc::Rc;
-
 use recanon_ir::{DType, Device, Generator, Scalar, TensorSpec};
 
 use super::call::{Arguments, Failure, Outcome};
-use super::tensor::{MAX_EXACT_VALUES, Storage, Tensor, cast_generator, cast_scalar};
+use super::tensor::{MAX_EXACT_VALUES, Tensor, cast_generator, cast_scalar};
 use super::{Object, views};
 
 /// The most elements of a computed tensor, such as a range, that are kept as exact values.
@@ -196,35 +194,4 @@ fn strided(name: &str, args: &mut Arguments) -> Outcome {
     // Inductor's helper draws only floats; everything else is zero, which is always a valid index.
     let zeros = (name != "empty_strided" && !dtype.is_float()).then_some(Generator::Const(Scalar::Int(0)));
     Ok(filled(TensorSpec::strided(dtype, shape, strides, 0)?, device, zeros))
-}
-
-/// The methods of the `reader` in `fx_graph_runnable.py`. All but `storage` give the next input.
-pub(super) fn reader_method(name: &str, args: &mut Arguments) -> Outcome {
-    match name {
-        "storage" => {
-            args.optional("storage_hash", |_| Some(()))?;
-            args.ignore(&["dtype_hint"]);
-            let bytes = args.required("nbytes", Object::as_size)?;
-            let device = args.keyword("device", Object::as_device)?.unwrap_or(Device::Cpu);
-            Ok(Object::Storage(Rc::new(Storage { bytes, device, generator: None.into() })))
-        }
-        "tensor" => {
-            let storage = args.required("storage", |object| match object {
-                Object::Storage(storage) => Some(storage.clone()),
-                _ => None,
-            })?;
-            let (shape, strides) =
-                (args.required("shape", Object::as_sizes)?, args.optional("stride", Object::as_sizes)?);
-            let offset = args.keyword("storage_offset", Object::as_size)?.unwrap_or(0);
-            let dtype = args.keyword("dtype", Object::as_dtype)?.unwrap_or(DType::F32);
-            args.ignore(&["requires_grad", "is_leaf"]);
-            let strides = match strides {
-                Some(strides) => strides,
-                None => TensorSpec::contiguous(dtype, shape.clone())?.strides().to_vec(),
-            };
-            Tensor::over(storage, TensorSpec::strided(dtype, shape, strides, offset)?)
-        }
-        "symint" | "const" => args.required("val", Object::as_scalar).map(Object::Scalar),
-        _ => Err(Failure::Unsupported),
-    }
 }

@@ -6,15 +6,18 @@ mod expressions;
 mod factories;
 mod methods;
 mod object;
+mod reader;
 mod signature;
+mod sizes;
 mod statements;
 mod tensor;
 mod views;
 
 use recanon_ir::limits::MAX_NESTING;
-use recanon_ir::{Arg, Device, Inputs};
+use recanon_ir::{Arg, Device, InputSpec, Inputs};
 use rustc_hash::FxHashMap;
 
+use crate::ParseError;
 use crate::error::{Problem, Span};
 use crate::syntax::ast::{self, Expr, ExprKind, Function, Stmt, StmtKind};
 pub(crate) use builtins::negate;
@@ -40,8 +43,9 @@ pub(crate) struct Evaluator<'a> {
     functions: FxHashMap<&'a str, &'a Function<'a>>,
     /// The body of the module's `__init__`.
     constructor: &'a [Stmt<'a>],
-    /// What `load_args` has asked its reader for.
-    read_inputs: Vec<Object>,
+    reader: reader::Reader,
+    /// By their text.
+    stated_sizes: FxHashMap<String, i64>,
     default_device: Device,
     in_signature: bool,
     steps: usize,
@@ -50,7 +54,7 @@ pub(crate) struct Evaluator<'a> {
 
 /// What a file says that its inputs are, and where it says so.
 pub(crate) enum Declared {
-    Objects(Vec<Object>, Span),
+    Objects(Vec<Result<Object>>, Span),
     Signature(String),
 }
 
@@ -62,7 +66,8 @@ impl<'a> Evaluator<'a> {
             locals: None,
             functions: FxHashMap::default(),
             constructor: ast::function(class, "__init__").map_or(&[], |function| &function.body),
-            read_inputs: Vec::new(),
+            reader: reader::Reader::default(),
+            stated_sizes: FxHashMap::default(),
             default_device: Device::Cpu,
             in_signature: false,
             steps: 0,
@@ -82,39 +87,48 @@ impl<'a> Evaluator<'a> {
         evaluator.to_inputs(&items, span)
     }
 
-    pub(crate) fn declared_inputs(&mut self) -> Option<Result<Declared>> {
+    /// The inputs for `forward`, with the defaults of the parameters that they leave out.
+    pub(crate) fn declared_inputs(
+        &mut self,
+        forward: &'a Function<'a>,
+    ) -> std::result::Result<Result<Declared>, ParseError> {
         if let Some(config) = self.globals.get("_shapes_config") {
-            return Some(
-                config.clone().map(|config| Declared::Signature(config.as_str().unwrap_or_default().into())),
-            );
+            return Ok(config
+                .clone()
+                .map(|config| Declared::Signature(config.as_str().unwrap_or_default().into())));
         }
         let names = ["_default_make_inputs", "make_inputs", "load_args", "get_inputs"];
-        let function = names.iter().find_map(|name| self.functions.get(name).copied())?;
+        let missing =
+            || ParseError::new("there is no make_inputs() or load_args(); the file may be cut short");
+        let function = names.iter().find_map(|name| self.functions.get(name).copied()).ok_or_else(missing)?;
         let (mut args, span) = (Arguments::default(), &function.name_span);
         args.positional.extend((function.name == "load_args").then_some(Object::Reader));
-        Some(self.run(function, args, span).and_then(|returned| {
-            let objects = match returned.as_items() {
-                Some(items) => items.to_vec(),
-                None if function.name == "load_args" => std::mem::take(&mut self.read_inputs),
+        let mut params = forward.params.iter().filter_map(|param| param.target.name());
+        self.reader.is_backward = params.any(|name| name.starts_with("tangents"));
+        Ok(self.run(function, args, span).and_then(|returned| {
+            let mut objects = match returned.as_items() {
+                Some(items) => items.iter().cloned().map(Ok).collect(),
+                None if function.name == "load_args" => std::mem::take(&mut self.reader.inputs),
                 None => {
                     return Err(Problem::new(span, format!("{}() does not return a list", function.name)));
                 }
             };
+            let defaults =
+                forward.params.iter().skip(1 + objects.len()).map_while(|param| param.default.as_ref());
+            objects.extend(defaults.map(|default| self.eval(default)));
             Ok(Declared::Objects(objects, span.clone()))
         }))
     }
 
-    /// Adds the defaults of the parameters of `forward` that `objects` leave out.
-    pub(crate) fn add_defaults(
-        &mut self,
-        objects: &mut Vec<Object>,
-        forward: &'a Function<'a>,
-    ) -> Result<()> {
-        for default in forward.params.iter().skip(1 + objects.len()).map_while(|param| param.default.as_ref())
-        {
-            objects.push(self.eval(default)?);
-        }
-        Ok(())
+    /// As [`Evaluator::to_inputs`], but an object that is no input costs only itself.
+    pub(crate) fn to_specs(&self, objects: Vec<Result<Object>>, span: &Span) -> Vec<Result<InputSpec>> {
+        let (specs, _) = tensor::to_specs(&Vec::from_iter(objects.iter().flatten().cloned()));
+        let mut specs = specs.into_iter();
+        let no_input = || Problem::new(span, "it is not a tensor, a number or a list of integers");
+        objects
+            .into_iter()
+            .map(|object| object.and_then(|_| specs.next().flatten().ok_or_else(no_input)))
+            .collect()
     }
 
     pub(crate) fn to_inputs(&self, objects: &[Object], span: &Span) -> Result<Inputs> {

@@ -1,3 +1,5 @@
+use recanon_ir::Scalar;
+
 use super::call::Arguments;
 use super::{Evaluator, Object, Result, Scope};
 use crate::error::{Problem, Span};
@@ -6,7 +8,14 @@ use crate::syntax::ast::{Expr, ExprKind, Function, Stmt, StmtKind};
 impl<'a> Evaluator<'a> {
     /// Evaluates the top level. What cannot be read spoils the names that it mentions, and nothing else.
     pub(super) fn run_module(&mut self, statements: &'a [Stmt<'a>]) -> Result<()> {
+        let mut equations = Vec::new();
         for statement in statements {
+            if let StmtKind::Expr(Expr { kind: ExprKind::Binary(op, sides), .. }) = &statement.kind
+                && let ("==", ExprKind::Scalar(Scalar::Int(value))) = (op.symbol(), &sides[1].kind)
+            {
+                equations.push((&sides[0], *value));
+                continue;
+            }
             let Err(problem) = self.statement(statement) else { continue };
             let spoiled = match &statement.kind {
                 StmtKind::Assign { targets, .. } if let Some(last) = targets.last() => {
@@ -30,6 +39,7 @@ impl<'a> Evaluator<'a> {
                 }
             }
         }
+        equations.into_iter().for_each(|(size, value)| self.solve(size, value));
         Ok(())
     }
 
@@ -124,7 +134,7 @@ impl<'a> Evaluator<'a> {
                 return returned;
             }
             StmtKind::Function(function) => drop(self.functions.insert(function.name, function)),
-            StmtKind::Class { .. } => {}
+            StmtKind::Class { .. } | StmtKind::Declare(..) => {}
             StmtKind::Unsupported => return Err(self.cannot_read(&statement.span)),
         }
         Ok(None)

@@ -19,6 +19,11 @@ pub(crate) struct Storage {
     pub(super) generator: RefCell<Option<Generator>>,
 }
 
+impl Storage {
+    /// The size of one that is as large as its tensors need.
+    pub(super) const UNKNOWN_BYTES: u64 = u64::MAX;
+}
+
 #[derive(Debug)]
 pub(crate) struct Tensor {
     pub(super) storage: Rc<Storage>,
@@ -134,12 +139,23 @@ pub(super) fn cast_generator(generator: Option<Generator>, from: DType, to: DTyp
 
 /// The specs of a list of arguments. Tensors on one storage become an alias group.
 pub(super) fn to_inputs(objects: &[Object]) -> Outcome<Inputs> {
+    let (specs, group_bytes) = to_specs(objects);
+    let specs = specs.into_iter().enumerate().map(|(position, spec)| {
+        spec.ok_or_else(|| {
+            Failure::Invalid(format!("input {position} is not a tensor, a number or a list of integers"))
+        })
+    });
+    Ok(Inputs::new(specs.collect::<Outcome<_>>()?, group_bytes)?)
+}
+
+/// The spec of each object that has one, and the size of each alias group.
+pub(super) fn to_specs(objects: &[Object]) -> (Vec<Option<InputSpec>>, Vec<u64>) {
     let mut groups = rustc_hash::FxHashMap::<_, (usize, Option<usize>)>::default();
     for tensor in objects.iter().filter_map(Object::as_tensor) {
         groups.entry(Rc::as_ptr(&tensor.storage)).or_default().0 += 1;
     }
     let mut group_bytes = Vec::new();
-    let mut spec = |object: &Object| match object {
+    let spec = |object: &Object| match object {
         Object::Tensor(tensor) => {
             let mut spec = tensor.layout.clone();
             spec.device = tensor.storage.device.clone();
@@ -147,10 +163,15 @@ pub(super) fn to_inputs(objects: &[Object]) -> Outcome<Inputs> {
             if let Some((2.., group)) =
                 groups.get_mut(&Rc::as_ptr(&tensor.storage)).filter(|_| tensor.storage.bytes > 0)
             {
-                spec.alias_group = Some(*group.get_or_insert_with(|| {
-                    group_bytes.push(tensor.storage.bytes);
-                    group_bytes.len() - 1
-                }));
+                let group = *group.get_or_insert(group_bytes.len());
+                group_bytes.resize(group_bytes.len().max(group + 1), 0);
+                group_bytes[group] = match tensor.storage.bytes {
+                    Storage::UNKNOWN_BYTES => {
+                        group_bytes[group].max(spec.storage_len() * spec.dtype().size())
+                    }
+                    bytes => bytes,
+                };
+                spec.alias_group = Some(group);
             }
             Some(InputSpec::Tensor(spec))
         }
@@ -159,10 +180,5 @@ pub(super) fn to_inputs(objects: &[Object]) -> Outcome<Inputs> {
         Object::Scalar(value) => Some(InputSpec::Scalar(*value)),
         other => other.as_ints().map(InputSpec::Shape),
     };
-    let specs = objects.iter().enumerate().map(|(position, object)| {
-        spec(object).ok_or_else(|| {
-            Failure::Invalid(format!("input {position} is not a tensor, a number or a list of integers"))
-        })
-    });
-    Ok(Inputs::new(specs.collect::<Outcome<_>>()?, group_bytes)?)
+    (objects.iter().map(spec).collect(), group_bytes)
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use recanon_ir::{BinaryOp, Scalar};
+use rustc_hash::FxHashMap;
 
 use crate::error::Span;
 
@@ -49,6 +50,14 @@ impl Expr<'_> {
         }
     }
 
+    /// The `name` of `anything.name(..)`.
+    pub(crate) fn called_method(&self) -> Option<&str> {
+        match &self.kind {
+            ExprKind::Call(callee, _) if let ExprKind::Attribute(_, name) = callee.kind => Some(name),
+            _ => None,
+        }
+    }
+
     /// The `name` of `self.name`.
     pub(crate) fn attribute_of_self(&self) -> Option<&str> {
         match &self.kind {
@@ -78,6 +87,8 @@ pub(crate) enum StmtKind<'a> {
         annotation: Option<Cow<'a, str>>,
         value: Expr<'a>,
     },
+    /// `name: "annotation"`, with no value.
+    Declare(&'a str, Cow<'a, str>),
     /// `target += ...`, with the whole right side as `value`.
     Update {
         target: Expr<'a>,
@@ -115,6 +126,33 @@ pub(crate) struct Function<'a> {
     pub(crate) decorator: Option<Span>,
     pub(crate) params: Vec<Parameter<'a>>,
     pub(crate) body: Vec<Stmt<'a>>,
+}
+
+/// A name that `forward()` is given a value for, and its annotation.
+pub(crate) type Input<'s, 'a> = (&'s Expr<'a>, Option<&'s str>);
+
+impl<'a> Function<'a> {
+    /// The inputs of a `forward()`, and the rest of its body. An exported graph first unpacks them from its
+    /// parameters, with `tree_flatten_spec`.
+    pub(crate) fn inputs(&self) -> (Vec<Input<'_, 'a>>, &[Stmt<'a>]) {
+        let mut declared = FxHashMap::default();
+        for (position, statement) in self.body.iter().enumerate() {
+            match &statement.kind {
+                StmtKind::Declare(name, annotation) => _ = declared.insert(*name, annotation.as_ref()),
+                StmtKind::Assign { targets, value, .. }
+                    if value.called_method() == Some("tree_flatten_spec")
+                        && let [Expr { kind: ExprKind::List(names), .. }] = &targets[..] =>
+                {
+                    let annotation = |input: &Expr| declared.get(input.name()?).copied();
+                    let inputs = names.iter().map(|input| (input, annotation(input)));
+                    return (inputs.collect(), &self.body[position + 1..]);
+                }
+                _ => break,
+            }
+        }
+        let params = self.params.iter().skip(1);
+        (params.map(|param| (&param.target, param.annotation.as_deref())).collect(), &self.body)
+    }
 }
 
 #[derive(Debug)]

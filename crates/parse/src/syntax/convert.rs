@@ -144,6 +144,9 @@ impl<'a, 't> Converter<'a, 't> {
         while kind(node) == "assignment" {
             let (target, value) = match self.children(node)[..] {
                 [target, value] if kind(value) != "type" => (target, value),
+                [target, declared] if let Some(annotation) = self.annotation(declared) => {
+                    return Ok(StmtKind::Declare(self.text(target), annotation));
+                }
                 [target, declared, value] => {
                     annotation = self.annotation(declared);
                     (target, value)

@@ -1,13 +1,34 @@
-//! Size expressions as sympy prints them, evaluated exactly. Truth is 1 and falsehood 0.
+//! Size expressions as sympy prints them: fractions exactly, and floats as Python has them. Truth is 1 and falsehood 0.
 
 use num_rational::Ratio;
 use num_traits::{CheckedAdd, CheckedDiv, CheckedMul, CheckedSub, Signed, checked_pow};
 use recanon_ir::limits::MAX_NESTING;
+use recanon_ir::{NumberFunction, Scalar};
 
 use super::Bindings;
 
 /// Wide enough that rounding a value whose parts fit in 64 bits cannot overflow.
-type Number = Ratio<i128>;
+type Fraction = Ratio<i128>;
+
+#[derive(Clone, Copy)]
+enum Number {
+    Exact(Fraction),
+    Real(f64),
+}
+
+impl Number {
+    fn of(scalar: Scalar) -> Number {
+        scalar.as_i64().map_or(Number::Real(scalar.as_f64()), |whole| Number::Exact(i128::from(whole).into()))
+    }
+
+    fn scalar(self) -> Scalar {
+        match self {
+            Number::Exact(exact) if exact.is_integer() => Scalar::Int(exact.to_integer() as i64),
+            Number::Exact(exact) => Scalar::Float(*exact.numer() as f64 / *exact.denom() as f64),
+            Number::Real(real) => Scalar::Float(real),
+        }
+    }
+}
 
 /// Infix operators with their precedence in Python, each before any that it starts with.
 const INFIX: [(&str, u8); 15] = [
@@ -29,11 +50,20 @@ const INFIX: [(&str, u8); 15] = [
 ];
 const PREFIX_PRECEDENCE: u8 = 6;
 
-pub(crate) fn integer(text: &str, values: &Bindings) -> Result<i64, String> {
+/// The value of a size such as `2*s0 + 1`. `values` may also hold those of whole calls, by their text.
+///
+/// # Errors
+/// The cause, if it has no value or that is no integer.
+pub fn evaluate_size(text: &str, values: &Bindings) -> Result<i64, String> {
+    if let Ok(plain) = text.parse() {
+        return Ok(plain);
+    }
     let mut parser = Parser { rest: text, values, depth: 0 };
-    let value = parser.expression(0).and_then(|value| match parser.rest.trim() {
-        "" if value.is_integer() => Ok(value.to_integer() as i64),
-        "" => Err(format!("{value} is not an integer")),
+    let value = parser.expression(0).and_then(|value| match (parser.rest.trim(), value) {
+        ("", Number::Exact(exact)) if exact.is_integer() => Ok(exact.to_integer() as i64),
+        ("", Number::Exact(exact)) => Err(format!("{exact} is not an integer")),
+        ("", Number::Real(real)) if real == real as i64 as f64 => Ok(real as i64),
+        ("", Number::Real(real)) => Err(format!("{real} is not an integer")),
         _ => Err(parser.unexpected()),
     });
     value.map_err(|cause| format!("in `{text:.80}`: {cause}"))
@@ -83,83 +113,103 @@ impl<'a> Parser<'a> {
             let operand = self.expression(PREFIX_PRECEDENCE)?;
             return apply(prefix, &[operand]);
         }
-        let (word, rest) = self.rest.split_at(
-            self.rest.find(|c: char| !c.is_alphanumeric() && c != '_' && c != '.').unwrap_or(self.rest.len()),
-        );
-        self.rest = rest;
+        let start = self.rest;
+        let word = self.word();
         if self.eat("(") {
-            let mut arguments = vec![self.expression(0)?];
+            let mut arguments = vec![self.argument(word)?];
             while self.eat(",") {
-                arguments.push(self.expression(0)?);
+                arguments.push(self.argument(word)?);
             }
-            return if self.eat(")") { apply(word, &arguments) } else { Err(self.unexpected()) };
+            if !self.eat(")") {
+                return Err(self.unexpected());
+            }
+            return match self.values.get(&start[..start.len() - self.rest.len()]) {
+                Some(&known) => Ok(Number::of(Scalar::Int(known))),
+                None => apply(word, &arguments.concat()),
+            };
         }
-        match word {
-            "" => Err(self.unexpected()),
-            "True" | "False" => Ok(truth(word == "True")),
+        let value = match word {
+            "" => return Err(self.unexpected()),
+            "True" | "False" => Scalar::Bool(word == "True"),
             _ if word.starts_with(|c: char| c.is_ascii_digit()) => {
-                decimal(word).ok_or_else(|| format!("`{word:.30}` is not a 64-bit number"))
+                let real = || word.parse().ok().filter(|_| word.contains(['.', 'e'])).map(Scalar::Float);
+                word.parse()
+                    .map(Scalar::Int)
+                    .ok()
+                    .or_else(real)
+                    .ok_or_else(|| format!("`{word:.30}` is not a 64-bit number"))?
             }
-            _ => self
-                .values
-                .get(word)
-                .map(|&value| i128::from(value).into())
-                .ok_or_else(|| format!("`{word:.30}` has no value")),
+            _ => Scalar::Int(*self.values.get(word).ok_or_else(|| format!("`{word:.30}` has no value"))?),
+        };
+        Ok(Number::of(value))
+    }
+
+    /// A name, or a number such as `1.5e-7`.
+    fn word(&mut self) -> &'a str {
+        let text = self.rest;
+        let is_number = text.starts_with(|c: char| c.is_ascii_digit());
+        let ends = |&(at, c): &(usize, char)| {
+            !(c.is_alphanumeric()
+                || "_.".contains(c)
+                || (is_number && "+-".contains(c) && text[..at].ends_with('e')))
+        };
+        let (word, rest) = text.split_at(text.char_indices().find(ends).map_or(text.len(), |(at, _)| at));
+        self.rest = rest;
+        word
+    }
+
+    /// One number; or for `Piecewise`, the two of a `(value, condition)`.
+    fn argument(&mut self, function: &str) -> Result<Vec<Number>, String> {
+        if function != "Piecewise" || !self.eat("(") {
+            return Ok(vec![self.expression(0)?]);
         }
+        let value = self.expression(0)?;
+        let condition = if self.eat(",") { self.expression(0)? } else { return Err(self.unexpected()) };
+        if self.eat(")") { Ok(vec![value, condition]) } else { Err(self.unexpected()) }
     }
 }
 
-fn truth(holds: bool) -> Number {
-    i128::from(holds).into()
-}
-
-fn decimal(word: &str) -> Option<Number> {
-    let (whole, fraction) = word.split_once('.').unwrap_or((word, ""));
-    let fraction = fraction.trim_end_matches('0');
-    let digits: i64 = format!("{whole}{fraction}").parse().ok()?;
-    Some(Number::new(digits.into(), 10_i64.checked_pow(fraction.len().try_into().ok()?)?.into()))
-}
-
 fn apply(name: &str, arguments: &[Number]) -> Result<Number, String> {
-    let zero = truth(false);
-    let quotient = |a: Number, b: Number| Some(a.checked_div(&b).filter(fits)?.floor());
-    let remainder = |a: Number, b: Number| a.checked_sub(&quotient(a, b)?.checked_mul(&b)?);
+    use Number::{Exact, Real};
+    let exact = |result: Option<Fraction>| result.filter(fits).map(Exact);
+    let holds = |number: Number| number.scalar().as_f64() != 0.0;
     let result = match (name, arguments) {
-        ("" | "+" | "Identity" | "ToFloat" | "Integer", &[a]) => Some(a),
-        ("-", &[a]) => Some(-a),
-        ("~" | "Not", &[a]) => Some(truth(a == zero)),
-        ("Abs" | "abs", &[a]) => Some(a.abs()),
-        ("floor" | "FloorToInt", &[a]) => Some(a.floor()),
-        ("ceiling" | "ceil" | "CeilToInt", &[a]) => Some(a.ceil()),
-        ("TruncToInt" | "int", &[a]) => Some(a.trunc()),
-        ("+", &[a, b]) => a.checked_add(&b),
-        ("-", &[a, b]) => a.checked_sub(&b),
-        ("*", &[a, b]) => a.checked_mul(&b),
-        ("/" | "Rational" | "IntTrueDiv" | "FloatTrueDiv", &[a, b]) => a.checked_div(&b),
-        ("//" | "FloorDiv" | "CleanDiv", &[a, b]) => quotient(a, b),
-        ("CeilDiv", &[a, b]) => quotient(-a, b).map(|floor| -floor),
-        ("%" | "Mod" | "PythonMod", &[a, b]) => remainder(a, b),
-        ("ModularIndexing", &[a, b, c]) => quotient(a, b).and_then(|floor| remainder(floor, c)),
-        ("**" | "Pow" | "PowByNatural", &[a, b]) if b.is_integer() => {
-            let power = checked_pow(a, b.to_integer().unsigned_abs() as usize).filter(fits);
-            if b.is_negative() { power.and_then(|power| truth(true).checked_div(&power)) } else { power }
+        ("" | "+" | "Identity" | "Integer", &[a]) => Some(a),
+        ("-", &[Real(a)]) => Some(Real(-a)),
+        ("-", &[Exact(a)]) => exact(Some(-a)),
+        ("~", &[a]) => Some(Number::of(Scalar::Bool(!holds(a)))),
+        ("floor", &[Exact(a)]) => exact(Some(a.floor())),
+        ("ceiling", &[Exact(a)]) => exact(Some(a.ceil())),
+        ("+", &[Exact(a), Exact(b)]) => exact(a.checked_add(&b)),
+        ("-", &[Exact(a), Exact(b)]) => exact(a.checked_sub(&b)),
+        ("*", &[Exact(a), Exact(b)]) => exact(a.checked_mul(&b)),
+        ("/" | "Rational", &[Exact(a), Exact(b)]) => exact(a.checked_div(&b)),
+        ("//", &[Exact(a), Exact(b)]) => {
+            exact(a.checked_div(&b).filter(fits).map(|quotient| quotient.floor()))
         }
-        ("==" | "Eq", &[a, b]) => Some(truth(a == b)),
-        ("!=" | "Ne", &[a, b]) => Some(truth(a != b)),
-        ("<" | "Lt", &[a, b]) => Some(truth(a < b)),
-        ("<=" | "Le", &[a, b]) => Some(truth(a <= b)),
-        (">" | "Gt", &[a, b]) => Some(truth(a > b)),
-        (">=" | "Ge", &[a, b]) => Some(truth(a >= b)),
-        ("&" | "And", _) => Some(truth(!arguments.contains(&zero))),
-        ("|" | "Or", _) => Some(truth(arguments.iter().any(|&argument| argument != zero))),
-        ("Max" | "max", _) => arguments.iter().max().copied(),
-        ("Min" | "min", _) => arguments.iter().min().copied(),
-        _ => return Err(format!("`{name:.30}` is not known with these {} argument(s)", arguments.len())),
+        ("**" | "Pow", &[Exact(a), Exact(b)]) if b.is_integer() => {
+            let power = checked_pow(a, b.to_integer().unsigned_abs() as usize).filter(fits);
+            exact(if b.is_negative() {
+                power.and_then(|power| Fraction::ONE.checked_div(&power))
+            } else {
+                power
+            })
+        }
+        ("Piecewise", _) => {
+            arguments.as_chunks().0.iter().find(|[_, condition]| holds(*condition)).map(|[value, _]| *value)
+        }
+        _ => {
+            let function =
+                NumberFunction::from_name(name).ok_or_else(|| format!("`{name:.30}` is not known"))?;
+            function.apply(&Vec::from_iter(arguments.iter().map(|number| number.scalar()))).map(Number::of)
+        }
     };
-    result.filter(fits).ok_or_else(|| format!("`{name}` divides by zero or gives more than 64 bits"))
+    result.ok_or_else(|| {
+        format!("`{name}` divides by zero, gives more than 64 bits, or does not take these arguments")
+    })
 }
 
-fn fits(number: &Number) -> bool {
+fn fits(number: &Fraction) -> bool {
     i64::try_from(*number.numer()).is_ok() && i64::try_from(*number.denom()).is_ok()
 }
 
@@ -183,8 +233,10 @@ mod tests {
             ("Max(1, s0, s1)", 7),
             ("Eq(Mod(s0, 4), 0)", 0),
             ("(s0 < s1) & Ne(s0, 1)", 1),
+            ("Piecewise((1, Eq(s0, 5)), (s1, True))", 7),
+            ("CeilToInt(1.0e-5*ToFloat(s0))", 1),
         ] {
-            assert_eq!(integer(text, &values), Ok(expected), "{text}");
+            assert_eq!(evaluate_size(text, &values), Ok(expected), "{text}");
         }
     }
 
@@ -200,7 +252,7 @@ mod tests {
             ("__import__(1)", "is not known"),
             (&"(".repeat(100_000), "nested more than"),
         ] {
-            assert!(integer(text, &values).unwrap_err().contains(cause), "{text:.20}");
+            assert!(evaluate_size(text, &values).unwrap_err().contains(cause), "{text:.20}");
         }
     }
 }

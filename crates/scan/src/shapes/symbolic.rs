@@ -51,7 +51,7 @@ pub(super) fn bind<'a>(
 fn substitute(item: &mut Value, values: &Bindings) -> Result<(), String> {
     // A non-finite scalar is held as a string too.
     if let Some(text) = item.as_str().filter(|_| recanon_ir::json::to_scalar(item).is_none()) {
-        *item = expression::integer(text, values)?.into();
+        *item = expression::evaluate_size(text, values)?.into();
     }
     Ok(())
 }
@@ -77,7 +77,7 @@ fn values(point: &Value, file: &Value, given: &Bindings) -> Result<Bindings, Str
         }
     }
     for guard in file["guards"].as_array().into_iter().flatten().filter_map(Value::as_str) {
-        if expression::integer(guard, &values)? == 0 {
+        if expression::evaluate_size(guard, &values)? == 0 {
             return Err(format!("the guard `{guard:.80}` is false for {values:?}"));
         }
     }
