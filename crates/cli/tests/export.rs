@@ -75,3 +75,13 @@ fn sizes_replace_the_symbols() {
     assert!(resized.contains(r#": "f32[9]" = torch.ops.aten.add.Tensor(arg0_1, 1.5)"#), "{resized}");
     assert!(scratch.run(&format!("export {} --sizes 9,9", names[0]), 2).stderr.contains("its own are [4]"));
 }
+
+#[test]
+fn the_file_does_not_tell_whose_model_it_is() {
+    let scratch = Scratch::new();
+    let comment = "# File: /home/grace/lab/net.py:3 in forward, code: x + 1\n        y = ";
+    scratch.model("in/m", &[("aaa", adding("1", 4).replace("y = ", comment))]);
+    scratch.run("canonicalize --aten-dir in", 0);
+    let source = scratch.run("export aaa", 0).stdout;
+    assert!(source.contains("# File: net.py:3 in forward") && !source.contains("grace"), "{source}");
+}

@@ -6,6 +6,7 @@ mod runnable;
 mod values;
 
 use recanon_ir::{Arg, Device, Graph, Inputs, Node, OpClass, Types, Value};
+use recanon_scrub::Scrubber;
 
 pub use self::runnable::Runnable;
 use super::forward::{Frees, method};
@@ -30,7 +31,7 @@ pub struct ExportOptions {
 pub fn export(graph: &Graph, inputs: &Inputs, options: &ExportOptions) -> String {
     let (graph, inputs) = with_constants(graph, inputs);
     let placement = Placement::new(&graph, &inputs, options.device.as_ref());
-    let (graph, types) = (placement.moved(&graph), Types::infer(&graph, &inputs));
+    let (graph, types) = (scrubbed(&placement.moved(&graph)), Types::infer(&graph, &inputs));
     let tensors = (0..graph.nodes().len()).filter_map(|index| types.of(Value::Node(index)).as_tensor());
     let bytes =
         tensors.map(|tensor| tensor.storage_len() * tensor.dtype().size()).fold(0, u64::saturating_add);
@@ -80,6 +81,23 @@ if __name__ == "__main__":
         title = options.title.replace(|c: char| !c.is_ascii_alphanumeric() && !" _@.,-".contains(c), "?"),
         imports = imports(&graph, &definitions),
     )
+}
+
+/// The file goes into a bug report, and the comments name the files of the model.
+fn scrubbed(graph: &Graph) -> Graph {
+    let (mut nodes, mut scrubber) = (graph.nodes().to_vec(), Scrubber::default());
+    for source in nodes.iter_mut().filter_map(|node| node.source.as_mut()) {
+        scrubber.learn(source);
+        *source = scrubber.scrub(source).into();
+    }
+    with_nodes(graph, nodes)
+}
+
+fn with_nodes(graph: &Graph, nodes: Vec<Node>) -> Graph {
+    let mut changed = Graph::new(graph.params().to_vec(), nodes, graph.output().clone())
+        .expect("no value has changed its place");
+    changed.imports.clone_from(&graph.imports);
+    changed
 }
 
 /// Only what `definitions` use.
@@ -146,9 +164,6 @@ impl Placement {
                 }
             }
         }
-        let mut moved = Graph::new(graph.params().to_vec(), nodes, graph.output().clone())
-            .expect("no value has changed its place");
-        moved.imports.clone_from(&graph.imports);
-        moved
+        with_nodes(graph, nodes)
     }
 }
