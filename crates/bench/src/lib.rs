@@ -33,4 +33,4 @@ pub use native::serve_native;
 pub use outcome::{Failure, Measurement, Outcome, Report};
 pub use ray::{run_on_ray, serve_batch};
 pub use settings::{Backend, Device, Settings};
-pub use sweep::{Place, Sweep};
+pub use sweep::{Place, Saved, Sweep, SweepFile};

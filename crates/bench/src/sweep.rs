@@ -1,16 +1,25 @@
 //! The file of results: the public runner's format, with more keys.
 
+mod conditions;
+mod file;
+mod lock;
+mod privacy;
+mod selections;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use recanon_scrub::Scrubber;
 use serde_json::{Map, Value, json};
 
+use self::conditions::is_same;
+pub use self::file::{Saved, SweepFile};
+use self::selections::{Names, Selections};
 use crate::{Backend, Error, Outcome, Settings, machine};
 
 const FORMAT_VERSION: u64 = 1;
 const TOOL: &str = "recanon bench";
 const LABEL_MARK: &str = "::SHAPE::";
-const CONDITIONS: [&str; 7] = ["backend", "device", "l2", "seed", "verify", "inductor_config", "specialize"];
 
 /// Which point a result belongs to.
 #[derive(Clone, Debug)]
@@ -32,6 +41,10 @@ pub struct Sweep {
     entries: BTreeMap<(String, String), Entry>,
     others: Map<String, Value>,
     earlier_seconds: f64,
+    selections: Selections,
+    /// Whether a file that it comes from is unfinished without lacking a point, so that no other can finish it.
+    is_cut_short: bool,
+    scrubber: Scrubber,
 }
 
 #[derive(Clone, Debug)]
@@ -69,14 +82,30 @@ impl Sweep {
             "workload_kind": if settings.backend == Backend::Oracle { "oracle" } else { "repro" },
             "complete": false,
         });
-        let metadata = [own, settings.conditions()].iter().flat_map(members).collect();
+        Sweep::empty([own, settings.conditions()].iter().flat_map(members).collect())
+    }
+
+    fn empty(mut metadata: Map<String, Value>) -> Sweep {
+        let scrubber = Scrubber::of_this_machine();
+        if let Some(Value::Object(options)) = metadata.get_mut("inductor_config") {
+            privacy::settings(&scrubber, options.values_mut());
+        }
         Sweep {
             metadata,
             machines: Vec::new(),
             entries: BTreeMap::new(),
             others: Map::new(),
             earlier_seconds: 0.0,
+            selections: Selections::default(),
+            is_cut_short: false,
+            scrubber,
         }
+    }
+
+    /// The sweep in a file. The error names the file.
+    pub fn read(path: &Path) -> Result<Sweep, Error> {
+        let json = recanon_scan::read_json(path).map_err(|error| Error::Sweep(error.to_string()))?;
+        Sweep::from_json(&json).map_err(|error| file::about(path, error))
     }
 
     /// A sweep that [`Sweep::to_json`] gave.
@@ -94,14 +123,11 @@ impl Sweep {
             let cause = if is_newer { "needs a newer recanon" } else { "recanon never wrote" };
             return Err(Error::Sweep(format!("has format version {version}, which {cause}")));
         }
-        let machines = metadata["machines"].as_array().into_iter().flatten();
-        let mut sweep = Sweep {
-            metadata: members(metadata).collect(),
-            machines: machines.map(|machine| members(machine).collect()).collect(),
-            entries: BTreeMap::new(),
-            others: Map::new(),
-            earlier_seconds: file["__summary__"]["elapsed_s"].as_f64().unwrap_or(0.0),
-        };
+        let mut sweep = Sweep::empty(members(metadata).collect());
+        sweep.earlier_seconds = file["__summary__"]["elapsed_s"].as_f64().unwrap_or(0.0);
+        for machine in metadata["machines"].as_array().into_iter().flatten() {
+            sweep.add_machine(&members(machine).collect());
+        }
         for (key, value) in members(file).filter(|(key, _)| key != "_metadata" && key != "__summary__") {
             let holds_results = key == "__failures__" || key.ends_with(".py");
             if holds_results && !value.is_object() {
@@ -117,6 +143,10 @@ impl Sweep {
                 sweep.others.insert(key, value);
             }
         }
+        let ended = sweep.ended();
+        sweep.selections = Selections::take(&mut sweep.metadata, &ended)
+            .map_err(|error| Error::Sweep(format!("its `selections` or `pending` are damaged: {error}")))?;
+        sweep.is_cut_short = !sweep.is_complete() && sweep.selections.has_all(&ended);
         Ok(sweep)
     }
 
@@ -130,11 +160,12 @@ impl Sweep {
         Ok(())
     }
 
-    /// A failure never replaces a time.
-    fn insert(&mut self, entry: Entry) {
-        if !(entry.is_failure && self.has_time(&entry.place)) {
-            self.entries.insert(entry.place.key(), entry);
+    fn insert(&mut self, mut entry: Entry) {
+        entry.place.file = privacy::key(&self.scrubber, &entry.place.file);
+        if entry.is_failure {
+            privacy::failure(&self.scrubber, &mut entry.fields);
         }
+        self.entries.insert(entry.place.key(), entry);
     }
 
     /// Whether the point has been measured.
@@ -147,23 +178,63 @@ impl Sweep {
         self.metadata.get("complete") == Some(&Value::Bool(true))
     }
 
-    /// Marks the run as ended, or as under way.
-    pub fn set_complete(&mut self, is_complete: bool) {
+    /// Notes the points that were chosen, and those of them that this shard is to measure.
+    pub fn select<'a>(&mut self, all: impl Iterator<Item = &'a Place>, own: impl Iterator<Item = &'a Place>) {
+        self.selections.select(all.map(Place::name).collect(), own.map(Place::name).collect());
+    }
+
+    /// Notes the value that a symbol of the points was given.
+    pub fn bind(&mut self, symbol: &str, value: i64) {
+        self.note_binding(symbol, value.into());
+    }
+
+    fn note_binding(&mut self, symbol: &str, value: Value) {
+        if let Value::Object(bound) = self.metadata.entry("bind").or_insert(json!({})) {
+            bound.insert(symbol.into(), value);
+        }
+    }
+
+    /// Ends a run that went through its points. It is complete if it lacks none but those of other shards.
+    pub fn end_run(&mut self, is_shard: bool) {
+        if !is_shard {
+            self.selections.own_all();
+        }
+        self.metadata.insert("complete".into(), self.selections.has_own(&self.ended()).into());
+    }
+
+    /// Ends a merge. It is complete if it has every point that any of its parts was chosen from.
+    pub fn end_merge(&mut self) {
+        self.selections.own_all();
+        let is_complete = !self.is_cut_short && self.selections.has_all(&self.ended());
         self.metadata.insert("complete".into(), is_complete.into());
     }
 
-    /// Notes that the sweep, with all its shards, is to have at least so many points.
-    pub fn expect_points(&mut self, count: u64) {
-        self.metadata.insert("selected".into(), count.max(self.selected()).into());
+    /// The points that it is known to lack, as `FOLDER@POINT`.
+    pub fn missing(&self) -> Vec<String> {
+        self.selections.missing(&self.ended())
     }
 
-    fn selected(&self) -> u64 {
-        self.metadata.get("selected").and_then(Value::as_f64).unwrap_or(0.0) as u64
+    fn ended(&self) -> Names {
+        self.entries.values().map(|entry| entry.place.name()).collect()
     }
 
-    /// Whether it has as many points as were expected.
-    pub fn has_all_points(&self) -> bool {
-        self.entries.len() as u64 >= self.selected()
+    /// Whether it has a time for every point that `earlier` has one for, under the same conditions and from the
+    /// same hardware and versions.
+    fn remakes(&self, earlier: &Sweep) -> bool {
+        conditions::check(&self.metadata, &earlier.metadata).is_ok()
+            && self.metadata.get("bind") == earlier.metadata.get("bind")
+            && earlier.machines.iter().all(|machine| self.knows(machine))
+            && earlier.entries.iter().all(|(key, entry)| match entry.is_failure {
+                true => self.entries.contains_key(key),
+                false => self.has_time(&entry.place),
+            })
+    }
+
+    /// Checks that it was measured with the `stated` members of `_metadata`.
+    pub fn check_conditions(&self, stated: &Map<String, Value>) -> Result<(), Error> {
+        let stated = Sweep::empty(stated.clone()).metadata;
+        let recorded = |key| self.metadata.get(key).unwrap_or(&Value::Null);
+        stated.iter().try_for_each(|(key, value)| conditions::check_one(key, value, recorded(key)))
     }
 
     /// The numbers of points that were measured, that failed, and that the backend had nothing for.
@@ -194,13 +265,18 @@ impl Sweep {
 
     /// Notes a machine that has measured something.
     pub fn add_machine(&mut self, machine: &Map<String, Value>) {
-        let is_known = |known: &Map<String, Value>| {
+        let mut machine = machine.clone();
+        privacy::settings(&self.scrubber, machine.values_mut());
+        if !machine.is_empty() && !self.knows(&machine) {
+            self.machines.push(machine);
+        }
+    }
+
+    fn knows(&self, machine: &Map<String, Value>) -> bool {
+        self.machines.iter().any(|known| {
             let mut lasting = machine.iter().filter(|(key, _)| !machine::MOMENTARY.contains(&&***key));
             lasting.all(|(key, value)| known.get(key).is_some_and(|it| is_same(it, value)))
-        };
-        if !machine.is_empty() && !self.machines.iter().any(is_known) {
-            self.machines.push(machine.clone());
-        }
+        })
     }
 
     /// The number of machines that differ in hardware or versions.
@@ -208,26 +284,33 @@ impl Sweep {
         self.machines.len()
     }
 
-    /// Takes on the results of `other`, whose times replace ours.
+    /// Takes on the results of `other`, which replace ours. But a time stays before a failure, and a wrong
+    /// result before a time.
     ///
     /// # Errors
     /// If it was measured under other conditions. Nothing is changed then.
-    pub fn merge(&mut self, other: Sweep) -> Result<(), Error> {
-        for key in CONDITIONS {
-            let [ours, theirs] =
-                [&*self, &other].map(|sweep| sweep.metadata.get(key).unwrap_or(&Value::Null));
-            if !is_same(ours, theirs) {
-                return Err(Error::Sweep(format!("was measured with {key} {theirs}, not {ours}")));
+    pub fn merge(&mut self, mut other: Sweep) -> Result<(), Error> {
+        conditions::check(&self.metadata, &other.metadata)?;
+        for (symbol, value) in other.metadata.get("bind").into_iter().flat_map(members) {
+            self.note_binding(&symbol, value);
+        }
+        self.is_cut_short |= other.is_cut_short;
+        self.selections.merge(std::mem::take(&mut other.selections));
+        self.earlier_seconds += other.earlier_seconds;
+        other.machines.iter().for_each(|machine| self.add_machine(machine));
+        for (key, entry) in std::mem::take(&mut other.entries) {
+            if self.entries.get(&key).is_none_or(|ours| entry.weight() >= ours.weight()) {
+                self.entries.insert(key, entry);
             }
         }
-        self.set_complete(self.is_complete() && other.is_complete());
-        self.expect_points(other.selected());
-        self.earlier_seconds += other.earlier_seconds;
-        other.metadata.into_iter().for_each(|(key, value)| _ = self.metadata.entry(key).or_insert(value));
-        other.machines.iter().for_each(|machine| self.add_machine(machine));
-        other.entries.into_values().for_each(|entry| self.insert(entry));
-        self.others.extend(other.others);
+        self.take_notes(other);
         Ok(())
+    }
+
+    /// Takes on the keys that only `other` has.
+    fn take_notes(&mut self, other: Sweep) {
+        other.metadata.into_iter().for_each(|(key, value)| _ = self.metadata.entry(key).or_insert(value));
+        self.others.extend(other.others);
     }
 
     /// The file, after `seconds` more of measuring.
@@ -254,6 +337,7 @@ impl Sweep {
         metadata["pytorch_commit"] =
             json!(self.machines.first().and_then(|first| first.get("pytorch_commit")));
         metadata["machines"] = json!(self.machines);
+        self.selections.write(metadata, &self.ended());
         self.others.iter().for_each(|(key, value)| file[key] = value.clone());
         if !failures.is_empty() {
             file["__failures__"] = failures.into();
@@ -275,6 +359,11 @@ enum Status {
 }
 
 impl Entry {
+    /// Of two for one point the heavier counts.
+    fn weight(&self) -> u8 {
+        if self.is_failure { 2 * u8::from(self.fields["category"] == "verification") } else { 1 }
+    }
+
     fn status(&self) -> Status {
         match self.is_failure {
             false => Status::Measured,
@@ -288,11 +377,6 @@ fn tally(statuses: impl Iterator<Item = Status>) -> [usize; 3] {
     let mut counts = [0; 3];
     statuses.for_each(|status| counts[status as usize] += 1);
     counts
-}
-
-/// Tools that rewrite JSON turn `2` into `2.0`.
-fn is_same(a: &Value, b: &Value) -> bool {
-    a == b || (a.is_f64() != b.is_f64() && a.as_f64() == b.as_f64())
 }
 
 fn members(object: &Value) -> impl Iterator<Item = (String, Value)> {

@@ -5,7 +5,6 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use recanon_os::NewFile;
 use recanon_output::Output;
 
 use crate::ui;
@@ -29,21 +28,4 @@ pub(crate) fn save(output: &Output, text: &str) -> Result<()> {
 pub(crate) fn source<'a>(paths: impl IntoIterator<Item = &'a Path>, part: &str) -> String {
     let paths = paths.into_iter().map(|path| path.canonicalize().unwrap_or_else(|_| path.into()));
     format!("{:?} {part}", Vec::from_iter(paths))
-}
-
-/// Finds out before long work whether a sweep can be written.
-pub(crate) fn probe(path: &Path) -> Result<()> {
-    let failed = || format!("could not write {}", path.display());
-    match path.metadata() {
-        Ok(found) if found.is_dir() => Err(anyhow::anyhow!("it is a folder").context(failed())),
-        Ok(found) if !found.is_file() => Ok(()),
-        _ => NewFile::create(path).map(drop).with_context(failed),
-    }
-}
-
-/// Writes a sweep, whose store has decided that what is at `path` may go.
-pub(crate) fn write(path: &Path, text: &str) -> Result<()> {
-    let is_stream = path.metadata().is_ok_and(|found| !found.is_file());
-    let written = if is_stream { std::fs::write(path, text) } else { recanon_os::write_file(path, text) };
-    written.with_context(|| format!("could not write {}", path.display()))
 }

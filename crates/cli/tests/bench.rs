@@ -3,6 +3,7 @@
 mod support;
 
 use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
 
 use serde_json::{Value, json};
 use support::{Scratch, adding};
@@ -13,7 +14,7 @@ echo $$ >> workers
 echo "$PYTHONHASHSEED" > hash_seed
 while read -r request; do
     case $request in
-        '{"compile"'*) printf '%s\n' "$request" >> compiled; echo '{"done": {"seconds": 2, "kernels": 1}}' ;;
+        '{"compile"'*) [ -f hook ] && . ./hook; printf '%s\n' "$request" >> compiled; echo '{"done": {"seconds": 2, "kernels": 1}}' ;;
         '{"time"'*)
             sleep 0.2
             reply='{"done": {"rounds": [[9, 10, 11]], "copy_rounds": [[5]]}}'
@@ -207,17 +208,196 @@ fn an_unfinished_sweep_is_replaced_only_by_a_merge_that_holds_it() {
     bench(&scratch, "--merge a.json ./sweep.json", 1);
     assert_eq!(points(&scratch.json("sweep.json")), "a1 b1");
     scratch.edit_json("sweep.json", |sweep| sweep["_metadata"]["format_version"] = 2.into());
-    assert!(bench(&scratch, "", 2).contains("unfinished"));
-    scratch.write("sweep.json", &scratch.read("a.json").replace("true", "false")[..900]);
-    assert!(bench(&scratch, "", 2).contains("unfinished"), "a copy that was cut short");
+    assert!(bench(&scratch, "", 2).contains("newer recanon"));
+}
+
+/// Runs a line of shell before a worker compiles the point.
+fn before(scratch: &Scratch, point: &str, line: &str) {
+    scratch.write("hook", format!("case $request in *@{point}*) {line} ;; esac\n"));
+}
+
+fn remove(scratch: &Scratch, file: &str) {
+    std::fs::remove_file(scratch.path(file)).unwrap();
+}
+
+fn sweeps(scratch: &Scratch) -> String {
+    Vec::from_iter(scratch.list(".").into_iter().filter(|name| name.contains("sweep"))).join(" ")
+}
+
+fn failing(category: &str, text: &str) -> String {
+    let failure = json!({"failed": {"category": category, "reason": text, "error": text}, "is_usable": true});
+    format!("echo '{failure}'; continue")
 }
 
 #[test]
-fn a_run_that_is_stopped_at_once_keeps_the_file() {
+fn a_finished_sweep_is_kept_unless_it_is_made_again_in_full() {
     let scratch = corpus();
     bench(&scratch, "", 0);
-    let before = scratch.read("sweep.json");
-    scratch.write("python", "#!/bin/sh\nkill -TERM $PPID\nexec sleep 20\n");
-    assert!(bench(&scratch, "--workers 1", 1).contains("left as it was"));
-    assert_eq!(scratch.read("sweep.json"), before);
+    scratch.edit_json("sweep.json", |sweep| sweep["note"] = "nightly".into());
+    bench(&scratch, "--all-shapes", 0);
+    assert_eq!(
+        (sweeps(&scratch), &scratch.json("sweep.json")["note"]),
+        ("sweep.json".into(), &json!("nightly"))
+    );
+
+    bench(&scratch, "mul_b -o one.json", 0);
+    let whole = scratch.read("sweep.json");
+    let of_other_machine = whole.replace(r#""name": ""#, r#""name": "other "#);
+    for (earlier, flags, status) in [
+        (&whole, "mul_b", 0),
+        (&whole, "--all-shapes --seed 1", 0),
+        (&whole, "--all-shapes --shard 0/2", 0),
+        (&whole, "--merge one.json", 0),
+        (&of_other_machine, "--all-shapes", 0),
+        (&whole, "--all-shapes", 1),
+    ] {
+        if status == 1 {
+            before(&scratch, "a2", &failing("error", "broken"));
+        }
+        scratch.write("sweep.json", earlier);
+        assert!(bench(&scratch, flags, status).contains("sweep.json.~1~"), "{flags}");
+        assert_eq!(&scratch.read("sweep.json.~1~"), earlier, "{flags}");
+        assert_ne!(&scratch.read("sweep.json"), earlier, "{flags}");
+        remove(&scratch, "sweep.json.~1~");
+    }
+}
+
+#[test]
+fn a_run_that_is_stopped_leaves_the_finished_sweep_and_resumes() {
+    for (signal, point) in [("INT", "a1"), ("KILL", "a1"), ("KILL", "a3")] {
+        let scratch = corpus();
+        bench(&scratch, "add_a --all-shapes", 0);
+        let finished = scratch.read("sweep.json");
+        remove(&scratch, "compiled");
+        before(&scratch, point, &format!("kill -{signal} $PPID; exec sleep 1"));
+        let flags = "add_a --all-shapes --workers 1";
+        let mut run = scratch.command(&format!("bench --device cpu --python ./python {flags}"));
+        assert!(!run.output().unwrap().status.success());
+        assert_eq!(scratch.read("sweep.json"), finished);
+        let saved = points(&scratch.json("sweep.json.unfinished")).split_whitespace().count();
+        assert!(saved == 0 || bench(&scratch, flags, 2).contains("--resume"));
+        assert!(bench(&scratch, "--merge sweep.json -o all.json", 2).contains("a later run is unfinished"));
+        scratch.run("compare sweep.json sweep.json --fail-on-regression 5", 1);
+
+        remove(&scratch, "hook");
+        ["compiled", "workers"].into_iter().for_each(|log| scratch.write(log, ""));
+        bench(&scratch, &format!("{flags} --resume"), 0);
+        assert_eq!(scratch.read("compiled").lines().count(), 3 - saved);
+        assert_eq!(points(&scratch.json("sweep.json")), "a1 a2 a3");
+        assert_eq!(sweeps(&scratch), "sweep.json");
+    }
+}
+
+#[test]
+fn a_file_that_is_no_sweep_of_ours_is_left_alone() {
+    let scratch = corpus();
+    bench(&scratch, "mul_b -o one.json", 0);
+    let public = json!({"a/repro.py": {"default": {"compiled_us": 1}}}).to_string();
+    for content in ["import torch\n", "[]", &public, &scratch.read("one.json")[..400]] {
+        scratch.write("train.py", content);
+        for flags in ["", "--resume", "--merge one.json"] {
+            assert!(bench(&scratch, &format!("-o train.py {flags}"), 2).contains("left as it is"));
+            assert_eq!(scratch.read("train.py"), content);
+        }
+    }
+    scratch.write("empty", "");
+    bench(&scratch, "mul_b -o empty", 0);
+    assert!(scratch.run("bench --merge empty -o /dev/stdout", 0).stdout.contains("bert_b1"));
+}
+
+#[test]
+fn a_file_has_one_writer() {
+    let scratch = corpus();
+    bench(&scratch, "add_a -o one.json", 0);
+    before(&scratch, "b1", "touch started; while [ ! -f go ]; do sleep 0.02; done");
+    let mut first = scratch.command("bench --device cpu --python ./python mul_b");
+    let mut first = first.stdout(Stdio::null()).spawn().unwrap();
+    while !scratch.path("started").exists() && first.try_wait().unwrap().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    let others = ["add_a --resume", "add_a -o repros/../sweep.json", "--merge one.json"].map(|flags| {
+        scratch.command(&format!("bench --device cpu --python ./python {flags}")).output().unwrap()
+    });
+    scratch.write("go", "");
+    assert!(first.wait().unwrap().success());
+    for other in others {
+        assert!(
+            String::from_utf8_lossy(&other.stderr).contains("another `bench` is writing it"),
+            "{other:?}"
+        );
+    }
+
+    before(&scratch, "a2", "cp one.json unlocked.json");
+    let said = bench(&scratch, "add_a --all-shapes --workers 1 -o unlocked.json", 2);
+    assert!(said.contains("another program changed it"), "{said}");
+}
+
+#[test]
+fn a_sweep_is_complete_only_with_the_points_that_were_selected() {
+    let scratch = corpus();
+    bench(&scratch, "--model vit --shard 0/2 -o half.json", 0);
+    bench(&scratch, "add_a@a1 mul_b --shard 1/2 -o other.json", 0);
+    assert!(scratch.run("compare half.json half.json", 0).stderr.contains("such as add_a@a3"));
+    bench(&scratch, "mul_b", 0);
+    assert!(bench(&scratch, "--merge half.json other.json", 1).contains("without add_a@a1 and 1 more"));
+    assert_eq!(points(&scratch.json("sweep.json")), "b1");
+    assert!(bench(&scratch, "add_a@a1 copy_c --resume", 1).contains("without add_a@a3;"));
+    bench(&scratch, "--model vit --shard 0/2 --resume", 1);
+    bench(&scratch, "--model vit --shard 1/2 --resume", 0);
+    assert_eq!(points(&scratch.json("sweep.json")), "a1 a2 a3 c1 b1");
+}
+
+#[test]
+fn sweeps_that_only_count_their_points_open_resume_and_merge() {
+    let scratch = corpus();
+    scratch.write("0.json", include_str!("released/sweep-1-shard-0.json"));
+    scratch.write("1.json", include_str!("released/sweep-1-shard-1.json"));
+    bench(&scratch, "--merge 0.json 1.json -o all.json", 0);
+    assert_eq!(points(&scratch.json("all.json")), "a1 a2 a3 c1 b1");
+    let counts = scratch.run("compare 0.json all.json --json", 0).json()["counts"].take();
+    assert_eq!((&counts["only_head"], counts.get("only_base")), (&json!(2), None));
+
+    let bench =
+        |flags, status| bench(&scratch, &format!("{flags} --inductor-config combo_kernels=True"), status);
+    bench("--merge 0.json -o half.json", 1);
+    bench("--merge half.json 1.json -o later.json", 0);
+    bench("add_a@a2 copy_c -o as_many.json", 0);
+    bench("--merge 0.json as_many.json -o mixed.json", 1);
+    scratch.write("compiled", "");
+    bench("--all-shapes --resume -o half.json", 0);
+    assert_eq!(scratch.read("compiled").lines().count(), 2);
+    bench("--all-shapes --shard 1/2 --resume -o 1.json", 0);
+    bench("--merge 0.json 1.json -o all.json", 0);
+}
+
+#[test]
+fn a_merge_heeds_the_conditions_and_hides_no_wrong_result() {
+    let scratch = corpus();
+    bench(&scratch, "mul_b -o right.json", 0);
+    for (flags, cause) in [("--seed 1", "seed 0, not 1"), ("--device cuda", "device \"cpu\", not")] {
+        assert!(scratch.run(&format!("bench --merge right.json {flags}"), 2).stderr.contains(cause));
+    }
+    before(&scratch, "b1", &failing("verification", "differs"));
+    bench(&scratch, "mul_b -o wrong.json", 1);
+    for parts in ["right.json wrong.json", "wrong.json right.json"] {
+        bench(&scratch, &format!("--merge {parts}"), 1);
+        assert_eq!(points(&scratch.json("sweep.json")), "");
+    }
+}
+
+#[test]
+fn a_sweep_does_not_tell_whose_it_is() {
+    let scratch = corpus();
+    before(&scratch, "b1", &failing("error", "grace cannot read /home/grace/w/k.py"));
+    let (home, python) = (scratch.path("").display().to_string(), scratch.path("python"));
+    let run = |flags: &str| {
+        let flags = format!("bench --device cpu --python {} --corpus {home}repros {flags}", python.display());
+        scratch.command(&flags).env("HOME", &home).output().unwrap().status.code()
+    };
+    assert_eq!(run(&format!("--inductor-config table={home}a/t.json")), Some(1));
+    let text = scratch.read("sweep.json");
+    assert!(!text.contains(&home) && !text.contains("grace") && text.contains("cannot read k.py"), "{text}");
+    assert!(scratch.json("sweep.json")["repros/canonical/add_a/repro.py"].is_object());
+    assert_eq!(run(&format!("--resume --inductor-config table={home}a/t.json")), Some(1));
+    assert_eq!(run(&format!("--resume --inductor-config table={home}b/t.json")), Some(2));
 }

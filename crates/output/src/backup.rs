@@ -6,6 +6,12 @@ use std::path::{Path, PathBuf};
 
 use crate::stamp::digest;
 
+/// Keeps the file at `path`, or that it links to, as `NAME.~N~`. It must then be replaced, not written to.
+pub fn keep_backup(path: &Path) -> io::Result<PathBuf> {
+    let path = if path.is_symlink() { path.canonicalize()? } else { path.into() };
+    keep(&path, &digest(&File::open(&path)?)?)
+}
+
 /// Gives the file at `path`, which holds `content`, a second name. A backup that holds the same serves again.
 pub(crate) fn keep(path: &Path, content: &blake3::Hash) -> io::Result<PathBuf> {
     let length = path.metadata()?.len();

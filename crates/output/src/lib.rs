@@ -27,5 +27,6 @@ mod output;
 mod stamp;
 mod stream;
 
+pub use backup::keep_backup;
 pub use kind::Kind;
 pub use output::{Draft, Output, OutputError};

@@ -46,4 +46,4 @@ pub use manifest::Manifests;
 pub use naming::Naming;
 pub use shapes::{Bindings, ListedPoint};
 pub use stage::{Scan, run};
-pub use sweep::{Failure, Machine, Setup, Sweep, Timing, read_timings};
+pub use sweep::{Failure, Machine, Setup, Sweep, Timing, read_timings, unfinished_path};

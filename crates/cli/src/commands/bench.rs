@@ -14,7 +14,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use recanon_bench::{Backend, Device, Failure, Job, Local, Outcome, Place, Report, Settings};
+use recanon_bench::{Backend, Device, Failure, Job, Local, Outcome, Place, Report, Settings, Sweep};
+use serde_json::{Map, Value, json};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::selection::{Chosen, Selection};
@@ -61,9 +62,9 @@ pub(crate) struct Args {
     /// Leave the L2 cache warm between timed runs
     #[arg(long)]
     warm_l2: bool,
-    /// The seed of the inputs
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    /// The seed of the inputs [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
     /// Keep the times that the file has, and measure the other points
     #[arg(long)]
     resume: bool,
@@ -130,9 +131,23 @@ impl Args {
         let mut settings = Settings::new(backend, device);
         settings.inductor_config = self.inductor_config.iter().cloned().collect();
         (settings.timeout, settings.verify) = (self.timeout, self.verify);
-        (settings.warm_l2, settings.seed) = (self.warm_l2, self.seed);
+        (settings.warm_l2, settings.seed) = (self.warm_l2, self.seed.unwrap_or(0));
         settings.specialize = self.specialize;
         Ok(settings)
+    }
+
+    /// The conditions that flags ask for, as a sweep records them.
+    fn stated(&self) -> Map<String, Value> {
+        let device = self.device.map(|it| if it == flags::Device::Cpu { Device::Cpu } else { Device::Cuda });
+        let options = Value::from_iter(self.inductor_config.iter().cloned());
+        let stated = [
+            ("device", device.map(|it| json!(it))),
+            ("seed", self.seed.map(Value::from)),
+            ("l2", self.warm_l2.then(|| "warm".into())),
+            ("specialize", self.specialize.then(|| true.into())),
+            ("inductor_config", (!self.inductor_config.is_empty()).then_some(options)),
+        ];
+        stated.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
     }
 
     fn warn_of_crowded_tuning(&self, settings: &Settings) {
@@ -173,13 +188,9 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         args.out.display()
     );
     if !args.merge.is_empty() {
-        return Store::merged(&args.merge, &args.out)?.finish(args.json);
+        return Store::merged(&args.merge, &args.stated(), &args.out)?.finish(args.json);
     }
     let (mut chosen, reading) = args.selection.choose()?;
-    let selected = chosen.len() as u64;
-    if let Some((part, parts)) = args.shard {
-        chosen = chosen.into_iter().skip(part).step_by(parts).collect();
-    }
     let settings = args.settings()?;
     args.warn_of_crowded_tuning(&settings);
     if settings.backend == Backend::Native && args.executor != "ray" {
@@ -189,8 +200,13 @@ pub(crate) fn run(args: Args) -> Result<Status> {
             compilers::open(flags::Device::Cpu, "", cache)?;
         }
     }
-    let mut store = Store::open(&args.out, &settings, args.resume)?;
-    store.sweep.expect_points(selected);
+    let (part, parts) = args.shard.unwrap_or((0, 1));
+    let mut sweep = Sweep::new(&settings, &jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
+    args.selection.bind.bindings().iter().for_each(|(symbol, &value)| sweep.bind(symbol, value));
+    let places = chosen.iter().map(|point| &point.place);
+    sweep.select(places.clone(), places.skip(part).step_by(parts));
+    let mut store = Store::open(&args.out, sweep, args.resume)?;
+    chosen = chosen.into_iter().skip(part).step_by(parts).collect();
     chosen.retain(|point| !store.sweep.has_time(&point.place));
     let (jobs, places) = distinct_jobs(&chosen, &settings, &mut store);
 
@@ -213,15 +229,22 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         saved = std::mem::replace(&mut saved, Ok(())).and(store.save());
         cancelled.fetch_or(saved.is_err(), SeqCst);
     };
-    if args.executor == "ray" && !jobs.is_empty() {
+    let ran = if jobs.is_empty() {
+        Ok(())
+    } else if args.executor == "ray" {
         let binary = std::env::current_exe()?;
-        recanon_bench::run_on_ray(&args.local(), &binary, &settings, &jobs, &cancelled, &mut receive)?;
-    } else if !jobs.is_empty() {
-        args.local().run(&settings, &jobs, &cancelled, &mut receive)?;
-    }
+        recanon_bench::run_on_ray(&args.local(), &binary, &settings, &jobs, &cancelled, &mut receive)
+    } else {
+        args.local().run(&settings, &jobs, &cancelled, &mut receive)
+    };
     bar.finish_and_clear();
-    saved?;
-    store.sweep.set_complete(left == 0 && (args.shard.is_some() || store.sweep.has_all_points()));
+    if let Err(error) = ran.and(saved) {
+        store.abandon();
+        return Err(error.into());
+    }
+    if left == 0 {
+        store.sweep.end_run(args.shard.is_some());
+    }
     let status = store.finish(args.json)?;
     Ok(if status == Status::Clean { reading } else { status })
 }

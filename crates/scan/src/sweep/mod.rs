@@ -3,7 +3,8 @@
 mod oracles;
 mod setup;
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use recanon_ir::Diagnostic;
 use serde_json::Value;
@@ -23,7 +24,11 @@ pub struct Timing {
     pub point: Option<String>,
     /// The time of the compiled kernels, in microseconds.
     pub compiled_us: f64,
-    /// The standard error of that time.
+    /// The time of the shortest run, if `compiled_us` is the median.
+    pub min_us: Option<f64>,
+    /// Whether `compiled_us` is the time of the shortest run, as the public runner's is.
+    pub is_minimum: bool,
+    /// The standard error of `compiled_us`.
     pub noise_us: Option<f64>,
     /// The time of a plain copy of as many bytes, if that was measured.
     pub sol_us: Option<f64>,
@@ -63,6 +68,18 @@ pub struct Sweep {
     pub failures: Vec<Failure>,
     /// One for each result that cannot be used.
     pub diagnostics: Vec<Diagnostic>,
+    /// The points that it names as selected and has no result for, as `FOLDER@POINT`.
+    pub missing: BTreeSet<String>,
+    /// Whether a later run that is to replace it is unfinished.
+    pub is_outdated: bool,
+    /// The paths that its results are listed under.
+    pub files: Vec<String>,
+}
+
+/// Where `bench` keeps a run until it is finished, if there is a finished sweep at `path`.
+pub fn unfinished_path(path: &Path) -> PathBuf {
+    let target = path.is_symlink().then(|| path.canonicalize().ok()).flatten();
+    target.as_deref().unwrap_or(path).with_added_extension("unfinished")
 }
 
 /// The results in the file at `path`, and a diagnostic for each that holds no usable time.
@@ -79,7 +96,8 @@ impl Sweep {
     pub fn read(path: &Path) -> Result<Sweep, Diagnostic> {
         let file = files::json(path)?;
         let setup = Setup::of(&file["_metadata"]).map_err(|cause| Diagnostic::error(path, cause))?;
-        let mut sweep = Sweep { setup, ..Sweep::default() };
+        let mut sweep = Sweep { setup, is_outdated: unfinished_path(path).exists(), ..Sweep::default() };
+        sweep.files.extend(members(&file).chain(members(&file["__failures__"])).map(|(key, _)| key.clone()));
         for (repro, results) in members(&file) {
             if oracles::is_entry(results) {
                 oracles::add(&mut sweep, repro, results);
@@ -99,6 +117,7 @@ impl Sweep {
             }
         }
         if !sweep.timings.is_empty() || !sweep.failures.is_empty() {
+            sweep.find_missing(&file["_metadata"]["selections"]);
             return Ok(sweep);
         }
         if file["_metadata"]["schema_version"].is_u64() {
@@ -109,23 +128,44 @@ impl Sweep {
         Err(Diagnostic::error(path, format!("not sweep results: expected {expected}")))
     }
 
+    fn find_missing(&mut self, selections: &Value) {
+        let selected = selections.as_array().into_iter().flatten().filter_map(|it| it["points"].as_array());
+        self.missing = selected.flatten().filter_map(text).collect();
+        let timed = self.timings.iter().map(|it| (&it.folder, &it.point));
+        for (folder, point) in timed.chain(self.failures.iter().map(|it| (&it.folder, &it.point))) {
+            self.missing.remove(&format!("{folder}@{}", point.as_deref().unwrap_or_default()));
+        }
+    }
+
     fn add_results(&mut self, path: &Path, repro: &str, results: &Value) {
         if !results.is_object() {
             let cause = format!("{repro:.200}: its results are not an object");
             return self.diagnostics.push(Diagnostic::error(path, cause));
         }
         for (label, result) in members(results) {
+            if result["verified"] == false || result["status"] == "failed" {
+                let mut failure = failure(&format!("{repro}::SHAPE::{label}"), result);
+                if failure.cause.is_empty() && result["verified"] == false {
+                    failure.cause = "verification".into();
+                }
+                self.failures.push(failure);
+                continue;
+            }
             let Some(compiled_us) = time(&result["compiled_us"]) else {
                 let cause = format!("{repro:.200}, {label:.80}: `compiled_us` is not a time");
                 self.diagnostics.push(Diagnostic::error(path, cause));
                 continue;
             };
+            let (min_us, noise_us) = (time(&result["min_us"]), time(&result["noise_us"]));
             self.timings.push(Timing {
                 folder: folder_of(repro),
                 label: label.clone(),
                 point: text(&result["point"]),
                 compiled_us,
-                noise_us: time(&result["noise_us"]),
+                min_us: min_us.map(|least| least.min(compiled_us)),
+                is_minimum: min_us.or(noise_us).is_none()
+                    && self.setup.tool.as_deref() != Some("recanon bench"),
+                noise_us,
                 sol_us: time(&result["memcopy_sol_us"]),
                 bytes: count(&result["total_bytes"]),
                 kernels: count(&result["n_kernels"]),
@@ -165,7 +205,9 @@ fn folder_of(repro: &str) -> String {
     match &parts[..] {
         // A model has several whole graphs, and models of different suites share names.
         [.., file] if file.starts_with("full_graph") => {
-            parts.rsplit(|part| *part == "models").next().unwrap_or_default().join("/")
+            let below = parts.rsplit(|part| *part == "models").next().unwrap_or_default().join("/");
+            // It stays absolute, so that what is passed on can be cleared of it.
+            if parts.contains(&"models") || !repro.starts_with('/') { below } else { format!("/{below}") }
         }
         [.., folder, file] if file.ends_with(".py") => (*folder).into(),
         _ => parts.last().copied().unwrap_or_default().into(),

@@ -30,6 +30,7 @@ pub(super) fn add(sweep: &mut Sweep, key: &str, entry: &Value) {
                 folder: folder_of(key),
                 label: label.clone(),
                 compiled_us,
+                is_minimum: true,
                 ..Timing::default()
             }),
             None => sweep.failures.push(failure(label, text(&point["status"]))),

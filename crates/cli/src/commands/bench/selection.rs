@@ -32,7 +32,7 @@ pub(crate) struct Selection {
     #[arg(long)]
     all_shapes: bool,
     #[command(flatten)]
-    bind: flags::Bind,
+    pub(super) bind: flags::Bind,
 }
 
 /// One point to measure.

@@ -1,47 +1,39 @@
 //! The sweep and its file.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use recanon_bench::{Settings, Sweep};
-use serde_json::{Value, json};
+use recanon_bench::{Error, Sweep, SweepFile};
+use serde_json::{Map, Value, json};
 
-use crate::{Status, files, ui};
-
-/// A sweep says whether it is complete within so many bytes of its start.
-const METADATA_BYTES: u64 = 4096;
+use crate::{Status, ui};
 
 pub(super) struct Store<'a> {
     pub(super) sweep: Sweep,
+    file: SweepFile,
     path: &'a Path,
     started: Instant,
 }
 
 impl<'a> Store<'a> {
-    pub(super) fn open(path: &'a Path, settings: &Settings, resumes: bool) -> Result<Store<'a>> {
-        let mut sweep =
-            Sweep::new(settings, &jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
-        if resumes && path.exists() {
-            sweep.merge(read(path)?).with_context(|| path.display().to_string())?;
-        } else {
-            protect_unfinished(path)?;
-        }
-        files::probe(path)?;
-        Ok(Store { sweep, path, started: Instant::now() })
+    pub(super) fn open(path: &'a Path, mut sweep: Sweep, resumes: bool) -> Result<Store<'a>> {
+        let mut file = SweepFile::lock(path)?;
+        file.begin_run(&mut sweep, resumes)?;
+        Ok(Store { sweep, file, path, started: Instant::now() })
     }
 
     /// `parts` must not be empty.
-    pub(super) fn merged(parts: &[PathBuf], path: &'a Path) -> Result<Store<'a>> {
-        let target = path.canonicalize().ok();
-        if !parts.iter().any(|part| part.canonicalize().ok() == target) {
-            protect_unfinished(path)?;
-        }
-        let mut sweep = read(&parts[0])?;
+    pub(super) fn merged(
+        parts: &[PathBuf],
+        stated: &Map<String, Value>,
+        path: &'a Path,
+    ) -> Result<Store<'a>> {
+        let mut file = SweepFile::lock(path)?;
+        let mut sweep = read_part(&parts[0])?;
+        sweep.check_conditions(stated).with_context(|| parts[0].display().to_string())?;
         for part in &parts[1..] {
-            let (other, measured) = (read(part)?, |sweep: &Sweep| sweep.counts()[0]);
+            let (other, measured) = (read_part(part)?, |sweep: &Sweep| sweep.counts()[0]);
             let apart = measured(&sweep) + measured(&other);
             sweep.merge(other).with_context(|| part.display().to_string())?;
             if let shared @ 1.. = apart - measured(&sweep) {
@@ -52,44 +44,40 @@ impl<'a> Store<'a> {
                 ));
             }
         }
-        sweep.set_complete(sweep.is_complete() && sweep.has_all_points());
-        Ok(Store { sweep, path, started: Instant::now() })
+        sweep.end_merge();
+        file.begin_merge(&sweep, parts)?;
+        Ok(Store { sweep, file, path, started: Instant::now() })
     }
 
-    /// A pipe gets the sweep only once, at the end.
-    pub(super) fn save(&self) -> Result<()> {
-        if self.path.metadata().is_ok_and(|found| !found.is_file()) {
-            Ok(())
-        } else {
-            self.write(&self.to_json())
-        }
+    pub(super) fn save(&mut self) -> Result<(), Error> {
+        self.file.save(&self.sweep, self.started.elapsed().as_secs_f64())
     }
 
-    fn to_json(&self) -> Value {
-        self.sweep.to_json(self.started.elapsed().as_secs_f64())
+    pub(super) fn abandon(self) {
+        self.file.abandon(&self.sweep);
     }
 
-    fn write(&self, file: &Value) -> Result<()> {
-        // Written through a link, a file would be empty for a moment after every point.
-        let target = self.path.canonicalize().ok().filter(|target| target.is_file());
-        files::write(target.as_deref().unwrap_or(self.path), &recanon_ir::json::to_pretty(file))
-    }
-
-    pub(super) fn finish(self, as_json: bool) -> Result<Status> {
-        let (file, path) = (self.to_json(), self.path.display());
+    pub(super) fn finish(mut self, as_json: bool) -> Result<Status> {
+        let seconds = self.started.elapsed().as_secs_f64();
+        let saved = self.file.finish(&mut self.sweep, seconds)?;
+        let (file, path) = (self.sweep.to_json(seconds), saved.path.display());
         let [measured, failed, skipped] = self.sweep.counts();
-        // Whoever stops a run at once may have noticed that it would replace the wrong file.
-        let keeps_file = !self.sweep.is_complete() && measured + failed + skipped == 0 && self.path.is_file();
-        if keeps_file {
-            ui::warning(format_args!("{path}: left as it was, since no point ended"));
-        } else {
-            self.write(&file)?;
+        for kept in &saved.kept {
+            ui::note(format_args!("The earlier {path} is kept as {}.", kept.display()));
+        }
+        if saved.path != self.path {
+            ui::warning(format_args!("{}: left as it was, until {path} is finished", self.path.display()));
         }
         if self.sweep.kinds_of_machine() > 1 {
             ui::warning(format_args!("{path}: its times come from different hardware or versions"));
         }
-        if !self.sweep.is_complete() && !keeps_file {
-            ui::warning(format_args!("{path}: the sweep is unfinished; --resume goes on with it"));
+        if !self.sweep.is_complete() {
+            let lacking = match &self.sweep.missing()[..] {
+                [] => String::new(),
+                [only] => format!(", without {only}"),
+                [first, others @ ..] => format!(", without {first} and {} more", others.len()),
+            };
+            ui::warning(format_args!("{path}: the sweep is unfinished{lacking}; --resume goes on with it"));
         }
         let results = file.as_object().into_iter().flatten().filter_map(|(_, labels)| labels.as_object());
         let gaps =
@@ -100,10 +88,11 @@ impl<'a> Store<'a> {
         let (metadata, seconds) = (&file["_metadata"], &file["__summary__"]["elapsed_s"]);
         if as_json {
             ui::print_json(&json!({
-                "file": self.path.to_string_lossy(), "measured": measured, "failed": failed, "skipped": skipped,
+                "file": saved.path.to_string_lossy(), "measured": measured, "failed": failed, "skipped": skipped,
                 "complete": self.sweep.is_complete(), "seconds": seconds, "mean_gap": gap,
+                "kept": Vec::from_iter(saved.kept.iter().map(|it| it.to_string_lossy())),
             }))?;
-        } else if !keeps_file {
+        } else {
             let on = metadata["machines"][0]["name"]
                 .as_str()
                 .map(|name| format!(" on {name}"))
@@ -123,27 +112,14 @@ impl<'a> Store<'a> {
     }
 }
 
-/// Also one that is too damaged or too new to be resumed here.
-fn protect_unfinished(path: &Path) -> Result<()> {
+/// A part whose latest run is unfinished holds the times of the run before.
+fn read_part(path: &Path) -> Result<Sweep> {
+    let later = recanon_scan::unfinished_path(path);
     ensure!(
-        !(path.is_file() && has_unfinished_results(path)),
-        "{}: holds an unfinished sweep; go on with --resume, or remove it",
-        path.display()
+        !later.exists(),
+        "{}: a later run is unfinished; go on with --resume, or remove {}",
+        path.display(),
+        later.display()
     );
-    Ok(())
-}
-
-fn has_unfinished_results(path: &Path) -> bool {
-    let Ok(file) = recanon_scan::read_json(path) else {
-        let mut start = Vec::new();
-        let is_read = File::open(path).and_then(|it| it.take(METADATA_BYTES).read_to_end(&mut start)).is_ok();
-        return is_read && String::from_utf8_lossy(&start).contains(r#""complete": false"#);
-    };
-    let mut keys = file.as_object().into_iter().flat_map(|file| file.keys());
-    file["_metadata"]["complete"] == false && keys.any(|key| key.ends_with(".py"))
-}
-
-fn read(path: &Path) -> Result<Sweep> {
-    let file = recanon_scan::read_json(path).map_err(|error| ui::fatal(&error))?;
-    Sweep::from_json(&file).with_context(|| path.display().to_string())
+    Ok(Sweep::read(path)?)
 }

@@ -1,0 +1,46 @@
+//! A sweep is passed on, so it does not tell whose it is.
+
+use std::path::{Path, PathBuf};
+
+use recanon_scrub::Scrubber;
+use serde_json::Value;
+
+/// The path of a `repro.py`, or if that is personal an end of it. Readers need only its folder.
+pub(super) fn key(scrubber: &Scrubber, file: &str) -> String {
+    if !scrubber.is_personal(file) {
+        return file.into();
+    }
+    let path = Path::new(file);
+    let from_here = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()?.to_str());
+    if let Some(relative) = from_here.filter(|it| it.contains('/') && !scrubber.is_personal(it)) {
+        return relative.into();
+    }
+    let parts = Vec::from_iter(path.components());
+    let is_in_corpus = path.ancestors().nth(2).is_some_and(|folder| folder.ends_with("canonical"));
+    let start = parts.len().saturating_sub(if is_in_corpus { 3 } else { 2 });
+    PathBuf::from_iter(&parts[start..]).to_string_lossy().into()
+}
+
+/// Scrubs what a failure says.
+pub(super) fn failure(scrubber: &Scrubber, fields: &mut Value) {
+    let mut scrubber = scrubber.clone();
+    // The traceback has the paths that tell which words of the reason are names.
+    for key in ["error", "reason"] {
+        if let Some(Value::String(text)) = fields.get_mut(key) {
+            scrubber.learn(text);
+            *text = scrubber.scrub(text);
+        }
+    }
+}
+
+/// Scrubs the personal ones among an object's texts. A digest keeps two settings apart that name different files.
+pub(super) fn settings<'a>(scrubber: &Scrubber, values: impl Iterator<Item = &'a mut Value>) {
+    for value in values {
+        if let Some(text) = value.as_str().filter(|text| text.contains('/') && scrubber.is_personal(text)) {
+            let mut scrubber = scrubber.clone();
+            scrubber.learn(text);
+            *value =
+                format!("{} ({:.8})", scrubber.scrub(text), &*blake3::hash(text.as_bytes()).to_hex()).into();
+        }
+    }
+}
