@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use recanon_scan::Sweep;
+use recanon_scrub::Scrubber;
 
 use crate::reading::{self, Kept};
 use crate::{Status, flags, ui};
@@ -30,6 +31,13 @@ impl OptionalCorpus {
         }
         Ok(Some(corpus))
     }
+}
+
+/// One that knows this machine's names, and those in the paths of `inputs`.
+pub(crate) fn scrubber<'a>(inputs: impl Iterator<Item = &'a Path>) -> Scrubber {
+    let mut scrubber = Scrubber::of_this_machine();
+    inputs.flat_map(std::path::absolute).for_each(|path| scrubber.learn(&path.to_string_lossy()));
+    scrubber
 }
 
 /// Results that cannot be used are reported.

@@ -62,7 +62,7 @@ fn verdicts(scratch: &Scratch) -> Value {
 fn a_point_moves_only_past_its_noise_and_both_floors() {
     let cases = [
         // Three combined standard errors are 3 * hypot(3, 4) = 15.
-        ((100.0, 3.0), (114.9, 4.0), "same"),
+        ((100.0, 3.0), (114.9, 4.0), "inconclusive"),
         ((100.0, 3.0), (115.1, 4.0), "slower"),
         ((115.1, 4.0), (100.0, 3.0), "faster"),
         ((100.0, 0.0), (102.9, 0.0), "same"),
@@ -71,14 +71,23 @@ fn a_point_moves_only_past_its_noise_and_both_floors() {
         ((2.0, 0.0), (2.76, 0.0), "slower"),
         ((0.0, 0.0), (5.0, 0.0), "slower"),
         ((0.0, 0.0), (0.0, 0.0), "same"),
+        // Two standard errors, beyond the difference, must stay within 10%.
+        ((100.0, 3.0), (100.0, 3.9), "same"),
+        ((100.0, 3.0), (100.0, 4.1), "inconclusive"),
+        ((11000.0, 4000.0), (9.0, 0.1), "inconclusive"),
+        ((0.1, 0.0), (0.8, 0.0), "inconclusive"),
     ];
     let scratch = Scratch::new();
     write(&scratch, &sweep(&cases.map(|case| case.0)), &sweep(&cases.map(|case| case.1)));
     let expected: Value = cases.iter().zip(1..).map(|(case, n)| (format!("aaaa{n:04}"), case.2)).collect();
     assert_eq!(verdicts(&scratch), expected);
     let output = compare(&scratch, "", 0);
-    assert!(output.stdout.starts_with("9 points: 4 slower, 1 faster, 4 same;"), "{}", output.stdout);
-    assert!(output.stdout.contains("No roll-up by model"));
+    assert!(
+        output.stdout.starts_with("13 points: 4 slower, 1 faster, 4 inconclusive, 4 same;"),
+        "{}",
+        output.stdout
+    );
+    assert!(output.stdout.contains("No roll-up by model") && output.stdout.contains("\nInconclusive\n"));
     assert_eq!(output.stderr, "");
     assert!(compare(&scratch, "-n 1", 0).stdout.contains("and 3 more"));
 }
@@ -100,6 +109,7 @@ fn a_slowdown_lands_on_the_models_that_run_it_often() {
     ]);
     assert_eq!(rows, expected);
 
+    scratch.edit_json("base.json", |base| base[REPRO] = sweep(&[(20.0, 0.1), (50.0, 0.1)])[REPRO].take());
     let regressions = |percent, status| {
         compare(&scratch, &format!("--json --fail-on-regression {percent}"), status).json()["regressions"]
             .take()
@@ -127,7 +137,10 @@ fn failures_and_one_sided_points_are_listed() {
     assert_eq!(verdicts(&scratch), expected);
     let output = compare(&scratch, "--fail-on-regression 50", 1);
     assert!(output.stdout.contains("aaaa0002  9.0 us  failed (timeout: took 60 s)"), "{}", output.stdout);
-    assert_eq!(output.stderr, format!("error: 1 regression: {DIR}@aaaa0002\n"));
+    assert_eq!(
+        output.stderr,
+        format!("error: 3 regressions: {DIR}@aaaa0002, {DIR}@aaaa0003, {DIR}@aaaa0004\n")
+    );
 
     write(&scratch, &sweep(&[(9.0, 0.1); 2]), &json!({"__failures__": {REPRO: failed}}));
     assert_eq!(compare(&scratch, "--json", 1).json()["counts"], json!({"broken": 2}));
@@ -211,12 +224,92 @@ fn unlike_setups_are_warned_of() {
 }
 
 #[test]
-fn a_large_difference_that_noise_hides_is_warned_of() {
-    let scratch = Scratch::new();
-    let head = sweep(&[(110.0, 50.0), (8000.0, 4000.0), (200.0, 1.0), (1.5, 0.1)]);
-    write(&scratch, &sweep(&[(100.0, 1.0), (100.0, 1.0), (100.0, 1.0), (1.0, 0.1)]), &head);
-    let warning = format!("warning: far apart, but too noisy to judge: {DIR}@aaaa0002\n");
-    assert_eq!(compare(&scratch, "", 0).stderr, warning);
+fn the_shortest_run_decides_what_noise_cannot() {
+    let (scratch, mut noisy, steady) = (Scratch::new(), sweep(&[(11000.0, 4000.0)]), sweep(&[(9.0, 0.1)]));
+    noisy[REPRO]["bert_aaaa0001"]["min_us"] = 4000.into();
+    for (base, head, verdict) in [(&noisy, &steady, "faster"), (&steady, &noisy, "slower")] {
+        write(&scratch, base, head);
+        assert_eq!(verdicts(&scratch)["aaaa0001"], verdict);
+    }
+}
+
+#[test]
+fn a_minimum_is_set_against_a_minimum() {
+    let (scratch, mut ours) = (with_corpus(), sweep(&[(108.0, 0.3)]));
+    ours[REPRO]["bert_aaaa0001"]["min_us"] = 100.into();
+    let public = |time: u32| json!({REPRO: {"bert_aaaa0001": {"compiled_us": time}}});
+    for (base, head, verdict, ratio) in [
+        (&public(100), &ours, "same", 1.0),
+        (&ours, &public(100), "same", 1.0),
+        (&ours, &public(108), "slower", 1.08),
+        (&ours, &sweep(&[(108.0, 0.3)]), "same", 1.0),
+    ] {
+        write(&scratch, base, head);
+        let comparison = compare(&scratch, "--json", 0).json();
+        let (point, model) = (&comparison["points"][0], &comparison["models"][0]);
+        assert_eq!(json!([point["change"], point["ratio"], model["ratio"]]), json!([verdict, ratio, ratio]));
+    }
+}
+
+#[test]
+fn only_a_whole_head_passes() {
+    let (scratch, base) = (Scratch::new(), sweep(&[(100.0, 1.0); 2]));
+    let mut unfinished = base.clone();
+    unfinished["_metadata"]["complete"] = false.into();
+    let mut wrong = sweep(&[(100.0, 1.0), (1.0, 0.0)]);
+    wrong[REPRO]["bert_aaaa0002"]["verified"] = false.into();
+    let second = json!([format!("{DIR}@aaaa0002")]);
+    for (head, regressions) in [
+        (unfinished, &json!(["the head is unfinished"])),
+        (wrong, &second),
+        (sweep(&[(100.0, 1.0)]), &second),
+        (sweep(&[(100.0, 1.0), (8000.0, 4000.0)]), &second),
+        (sweep(&[(100.0, 1.0), (110.0, 20.0), (5.0, 0.1)]), &json!([])),
+    ] {
+        write(&scratch, &base, &head);
+        let status = i32::from(*regressions != json!([]));
+        assert_eq!(
+            &compare(&scratch, "--json --fail-on-regression 5", status).json()["regressions"],
+            regressions
+        );
+    }
+}
+
+#[test]
+fn a_model_gets_only_the_verdict_that_its_points_bear_out() {
+    let (scratch, steady) = (with_corpus(), (100.0, 0.1));
+    let mut wrong = sweep(&[(50.0, 0.1), (50.0, 0.1)]);
+    wrong["__failures__"] = json!({format!("{REPRO}::SHAPE::bert_aaaa0003"): {"category": "verification"}});
+    let whole = sweep(&[steady; 3]);
+    // bert runs the points 10, 1 and 5 times.
+    for (base, head, verdict) in [
+        (&whole, &whole, "same"),
+        (&whole, &sweep(&[(50.0, 0.1), steady, steady]), "faster"),
+        (&whole, &wrong, "broken"),
+        (&sweep(&[steady; 2]), &wrong, "inconclusive"),
+        (&whole, &sweep(&[(50.0, 0.1); 2]), "inconclusive"),
+        (&sweep(&[steady]), &sweep(&[steady]), "inconclusive"),
+        (&whole, &sweep(&[(9000.0, 4000.0), steady, steady]), "inconclusive"),
+        (&whole, &sweep(&[(100.0, 40.0), (50.0, 0.1), steady]), "inconclusive"),
+        (&whole, &sweep(&[(106.0, 2.1); 3]), "inconclusive"),
+    ] {
+        write(&scratch, base, head);
+        let models = compare(&scratch, "--json", 0).json()["models"].take();
+        let bert = models.as_array().unwrap().iter().find(|it| it["model"] == "bert").unwrap();
+        assert_eq!(bert["change"], verdict, "{bert}");
+    }
+}
+
+#[test]
+fn markdown_does_not_tell_whose_sweeps_they_are() {
+    let (scratch, mut head) = (Scratch::new(), sweep(&[(9.0, 0.1)]));
+    let reason = format!("{} grace lacks /srv/private/lab/k.py", "x".repeat(72));
+    let task = format!("/home/grace/{REPRO}::SHAPE::bert_aaaa0002");
+    head["__failures__"] = json!({task: {"reason": reason}});
+    head["_metadata"]["inductor_config"] = json!({"table": "/srv/private/t.json"});
+    write(&scratch, &sweep(&[(9.0, 0.1); 2]), &head);
+    let text = compare(&scratch, "--markdown", 0).stdout;
+    assert!(text.contains("USER lacks k.py") && text.contains("table=t.json"), "{text}");
 }
 
 #[test]

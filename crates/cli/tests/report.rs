@@ -2,7 +2,10 @@
 
 mod support;
 
-use serde_json::json;
+use std::io::Read;
+
+use base64::Engine;
+use serde_json::{Value, json};
 use support::{Scratch, adding};
 
 fn with_sweep() -> Scratch {
@@ -64,4 +67,59 @@ fn sweeps_of_one_name_are_told_apart_by_their_folders() {
     scratch.run("report runs/main/sweep.json runs/branch/sweep.json", 0);
     let page = scratch.read("report.html");
     assert!(page.contains(r#"["main/sweep.json","#) && page.contains(r#"["branch/sweep.json","#));
+}
+
+fn unpacked(packed: &Value) -> String {
+    let gzip = base64::engine::general_purpose::STANDARD.decode(packed.as_str().unwrap()).unwrap();
+    let mut text = String::new();
+    flate2::read::GzDecoder::new(&gzip[..]).read_to_string(&mut text).unwrap();
+    text
+}
+
+#[test]
+fn the_page_does_not_tell_whose_it_is() {
+    let scratch = Scratch::new();
+    let comment = "# File: /home/grace/lab/net.py:3 in forward, code: x + 1\n        y = ";
+    scratch.write("repros/canonical/add_a/repro.py", adding("1", 4).replace("y = ", comment));
+    let models = json!({"/srv/lab/a/train.py": {}, "/srv/lab/b/train.py": {}});
+    let points = json!({"points": [{"shape_hash": "a1", "models": models, "inputs": [[[4], "f32"]]}]});
+    scratch.write("repros/canonical/add_a/shapes.json", points.to_string());
+    let sweep = json!({
+        "/srv/lab/net/full_graph_000.py": {"default": {"compiled_us": 2}},
+        "__failures__": {"/Users/edsger/add_a/repro.py": {"error": "edsger: no /srv/lab/libk.so on box7"}},
+    });
+    scratch.write("grace.json", sweep.to_string());
+
+    let bytes = |text: &str, gap| Vec::from_iter(text.bytes().map(|it| it.to_string())).join(gap);
+    let (file, folder) = (bytes("/srv/lab/k.py", ", "), bytes("/srv/lab", "\n.b8 "));
+    let stages = json!({
+        "k.ttir": "%0 = tt.load %x loc(#loc1)\n#loc1 = loc(\"/srv/lab/k.py\":11:4)\n",
+        "k.llir": "!1 = !DIFile(filename: \"k.py\", directory: \"/srv/lab\")\n",
+        "k.ptx": format!(".global .b8 file[14] = {{{file}}};\nret;\n.section .debug_info\n{{\n.b8 {folder}\n}}\n"),
+    });
+    let source = json!({"file_path": "/srv/lab/k.py", "start_line": 10, "code": "def k(x):  # by barbara\n"});
+    let payload =
+        json!({"metadata": {"hash": "ab", "name": "k"}, "file_content": stages, "python_source": source});
+    let event = json!({"event_type": "compilation", "payload": payload});
+    scratch.write(
+        "logs/dedicated_log_triton_trace_barbara_rank_0_pid_1_host_box7_.ndjson",
+        format!("{event}\n"),
+    );
+
+    scratch.run("report grace.json --trace logs", 0);
+    let page = scratch.read("report.html");
+    let data = page.split_once("application/json\">").unwrap().1.split_once("</script>").unwrap().0;
+    let mut data: Value = serde_json::from_str(data).unwrap();
+    let patterns = data["patterns"].as_array_mut().unwrap();
+    let graph = unpacked(&patterns.iter_mut().find(|it| it["name"] == "add_a").unwrap()["graph"].take());
+    let code = unpacked(&data["kernels"][0]["code"].take());
+    let all = format!("{data}{graph}{code}");
+    for private in ["grace", "edsger", "barbara", "box7", "srv", "/lab", "\"lab", &file, ".b8 47"] {
+        assert!(!all.contains(private), "{private}: {all}");
+    }
+    assert_eq!(data["models"], json!(["train.py", "train.py (2)"]));
+    assert!(graph.contains("File: net.py:3 in forward"), "{graph}");
+    let code: Value = serde_json::from_str(&code).unwrap();
+    assert_eq!(code["python"]["11"]["ttir_lines"][0], "1");
+    assert_eq!(code["stages"][2][1], ".global .b8 file[5] = {107, 46, 112, 121};\nret;\n");
 }

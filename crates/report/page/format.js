@@ -19,6 +19,10 @@ const counted = (count, noun) => `${asCount(count)} ${noun}${count === 1 ? "" : 
 
 const verdict = (change, text) => html("span", { class: `verdict ${change}` }, text);
 
+/** A colour alone would not say that the figure is in doubt, or leaves out what broke. */
+const asVerdict = (change, ratio) =>
+  verdict(change, asChange(ratio) + (["inconclusive", "broken"].includes(change) ? ` (${change})` : ""));
+
 function asOutcome(outcome) {
   if (outcome?.status === "measured") return asTime(outcome.time_us);
   if (outcome?.cause == null) return "–";

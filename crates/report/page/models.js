@@ -32,7 +32,7 @@ const costLegend = () =>
   ]);
 
 function modelsView() {
-  const change = (ratio, model) => verdict(model.compared.change, asChange(ratio));
+  const change = (ratio, model) => asVerdict(model.compared.change, ratio);
   return card(
     COST_TITLE,
     table(
@@ -68,7 +68,7 @@ function modelView(name) {
       [asBytes(model.bytes), "moved"],
       hasTimes && [asTime(model.time), `in the ${asShare(model.measuredRuns)} of runs that were measured`],
       hasTimes && [asFactor(model.gap), "the time of plain copies"],
-      comparison && [verdict(model.compared.change, asChange(model.compared.ratio)), "against the base"],
+      comparison && [asVerdict(model.compared.change, model.compared.ratio), "against the base"],
     ),
     card(
       "Points",

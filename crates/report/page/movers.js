@@ -3,7 +3,8 @@
 const changeKinds = [
   ["slower", "slower"],
   ["faster", "faster"],
-  ["same", "within noise"],
+  ["inconclusive", "inconclusive"],
+  ["same", "same"],
 ];
 
 function changeCard(shown) {
@@ -56,7 +57,7 @@ function movedModelsCard() {
           numberColumn(
             "Change",
             (model) => model.ratio,
-            (ratio, model) => verdict(model.change, asChange(ratio)),
+            (ratio, model) => asVerdict(model.change, ratio),
           ),
           numberColumn(
             "Runs",
@@ -101,6 +102,7 @@ function moversView() {
     section("Broken", ["broken"], uncompared),
     section("Slower", ["slower"], moved),
     section("Faster", ["faster"], moved),
+    section("Inconclusive", ["inconclusive"], moved),
     section("Fixed", ["fixed"], uncompared),
     section("Not measured in both", ["unmeasured", "only_base", "only_head"], uncompared),
   ];

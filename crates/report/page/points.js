@@ -45,7 +45,7 @@ const pointColumns = {
     numberColumn(
       "Change",
       (point) => point.ratio,
-      (ratio, point) => verdict(point.change, asChange(ratio)),
+      (ratio, point) => asVerdict(point.change, ratio),
     ),
   kernels: hasTimes && numberColumn("Kernels", (point) => point.kernels),
   bandwidth: hasTimes && numberColumn("Bandwidth", (point) => point.bandwidth, asBandwidth),

@@ -18,7 +18,9 @@
 mod compare;
 mod outcomes;
 mod page;
+mod privacy;
 
 pub use compare::{Change, Comparison, ModelChange, PointChange};
-pub use outcomes::Outcome;
+pub use outcomes::{Outcome, Time};
 pub use page::{Page, PageError};
+pub use privacy::learn_names;

@@ -14,8 +14,7 @@ const DEFAULT_LABEL: &str = "default";
 #[non_exhaustive]
 pub enum Outcome<'a> {
     /// It was timed.
-    #[serde(serialize_with = "measurement")]
-    Measured(&'a Timing),
+    Measured(Time),
     /// It was tried in vain.
     Failed {
         /// Why.
@@ -30,23 +29,60 @@ pub enum Outcome<'a> {
     Missing,
 }
 
-fn measurement<S: serde::Serializer>(timing: &&Timing, serializer: S) -> Result<S::Ok, S::Error> {
-    #[derive(Serialize)]
-    struct Measurement {
-        time_us: f64,
-        noise_us: Option<f64>,
-        sol_us: Option<f64>,
-        bytes: Option<u64>,
-        kernels: Option<u64>,
-    }
-    let Timing { compiled_us: time_us, noise_us, sol_us, bytes, kernels, .. } = **timing;
-    Measurement { time_us, noise_us, sol_us, bytes, kernels }.serialize(serializer)
+/// What was measured, in microseconds, as it is compared.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Time {
+    /// The median; or the shortest run, if a sweep has only that for the point.
+    pub time_us: f64,
+    /// Whether it is the shortest run.
+    pub is_minimum: bool,
+    /// The standard error.
+    pub noise_us: Option<f64>,
+    /// The time of a plain copy of as many bytes.
+    pub sol_us: Option<f64>,
+    /// What one run reads and writes.
+    pub bytes: Option<u64>,
+    /// The kernels that one run launches.
+    pub kernels: Option<u64>,
+    #[serde(skip)]
+    pub(crate) min_us: Option<f64>,
+    #[serde(skip)]
+    pub(crate) cuda_graph: Option<bool>,
+    #[serde(skip)]
+    has_default_label: bool,
 }
 
 impl<'a> Outcome<'a> {
     /// The measurement, if there is one.
-    pub fn timing(self) -> Option<&'a Timing> {
-        if let Outcome::Measured(timing) = self { Some(timing) } else { None }
+    pub fn time(self) -> Option<Time> {
+        if let Outcome::Measured(time) = self { Some(time) } else { None }
+    }
+
+    fn of_timing(timing: &Timing) -> Outcome<'a> {
+        let Timing {
+            compiled_us: time_us,
+            is_minimum,
+            noise_us,
+            sol_us,
+            bytes,
+            kernels,
+            min_us,
+            cuda_graph,
+            ..
+        } = *timing;
+        let has_default_label = timing.label == DEFAULT_LABEL;
+        Outcome::Measured(Time {
+            time_us,
+            is_minimum,
+            noise_us,
+            sol_us,
+            bytes,
+            kernels,
+            min_us,
+            cuda_graph,
+            has_default_label,
+        })
     }
 
     fn of_failure(failure: &'a Failure) -> Outcome<'a> {
@@ -59,7 +95,7 @@ impl<'a> Outcome<'a> {
     fn rank(self) -> (u8, f64) {
         match self {
             Outcome::Failed { .. } => (0, 0.0),
-            Outcome::Measured(timing) => (1 + u8::from(timing.label == DEFAULT_LABEL), timing.compiled_us),
+            Outcome::Measured(time) => (1 + u8::from(time.has_default_label), time.time_us),
             Outcome::Skipped { .. } => (3, 0.0),
             Outcome::Missing => (4, 0.0),
         }
@@ -76,6 +112,22 @@ pub(crate) struct Row<'a> {
     pub(crate) outcomes: Vec<Outcome<'a>>,
 }
 
+impl Row<'_> {
+    /// A minimum is below the median of the very same runs, so it is set only against another minimum.
+    fn use_one_statistic(&mut self) {
+        if !self.outcomes.iter().filter_map(|it| it.time()).any(|time| time.is_minimum) {
+            return;
+        }
+        for outcome in &mut self.outcomes {
+            if let Outcome::Measured(time) = outcome
+                && let Some(min_us) = time.min_us
+            {
+                (time.time_us, time.is_minimum) = (min_us, true);
+            }
+        }
+    }
+}
+
 /// A row for each point that any of `sweeps` names.
 pub(crate) fn line_up<'a>(sweeps: &[&'a Sweep], corpus: Option<&'a Corpus>) -> BTreeMap<Name<'a>, Row<'a>> {
     let names = Names::of(sweeps, corpus);
@@ -83,7 +135,7 @@ pub(crate) fn line_up<'a>(sweeps: &[&'a Sweep], corpus: Option<&'a Corpus>) -> B
     let empty = |point| Row { point, outcomes: vec![Outcome::Missing; sweeps.len()] };
     for (side, sweep) in sweeps.iter().enumerate() {
         let timings =
-            sweep.timings.iter().map(|it| (&it.folder, &it.label, &it.point, Outcome::Measured(it)));
+            sweep.timings.iter().map(|it| (&it.folder, &it.label, &it.point, Outcome::of_timing(it)));
         let failures = (sweep.failures.iter())
             .filter_map(|it| Some((&it.folder, it.label.as_ref()?, &it.point, Outcome::of_failure(it))));
         for (folder, label, id, outcome) in timings.chain(failures) {
@@ -108,6 +160,7 @@ pub(crate) fn line_up<'a>(sweeps: &[&'a Sweep], corpus: Option<&'a Corpus>) -> B
             }
         }
     }
+    rows.values_mut().for_each(Row::use_one_statistic);
     rows
 }
 

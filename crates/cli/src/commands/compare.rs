@@ -21,7 +21,7 @@ pub(crate) struct Args {
     head: PathBuf,
     #[command(flatten)]
     corpus: sweeps::OptionalCorpus,
-    /// Exit with 1 if a point broke, or a point or a model is slower by more than this many percent
+    /// Exit with 1 if the head is unfinished, breaks or lacks a point, or is slower by more than this many percent
     #[arg(long, value_name = "PCT", value_parser = percentage)]
     fail_on_regression: Option<f64>,
     /// List at most this many rows in a table, except for failures; 0 for all
@@ -59,7 +59,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     if args.json {
         ui::print_json(&Json { version: 1, regressions: regressions.as_deref(), comparison: &comparison })?;
     } else {
-        let markup = if args.markdown { Markup::Markdown } else { Markup::Plain };
+        let scrubber = args.markdown.then(|| {
+            let mut scrubber =
+                sweeps::scrubber([&*args.base, &args.head].into_iter().chain(args.corpus.path()));
+            recanon_report::learn_names(&mut scrubber, &[&base, &head], corpus.as_deref());
+            scrubber
+        });
+        let markup = scrubber.as_ref().map_or(Markup::Plain, Markup::Markdown);
         ui::print(text::page(&comparison, markup, if args.limit == 0 { usize::MAX } else { args.limit }))?;
     }
     if let Some(names) = regressions.filter(|names| !names.is_empty()) {

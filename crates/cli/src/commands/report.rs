@@ -44,6 +44,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
 
     let mut latest_first = named.iter().rev().map(|(name, sweep)| (&**name, sweep));
     let mut page = Page::default();
+    page.scrubber = sweeps::scrubber(args.sweeps.iter().map(PathBuf::as_path).chain(args.corpus.path()));
     (page.sweep, page.base) = (latest_first.next(), latest_first.next());
     (page.corpus, page.trace) = (corpus.as_deref(), trace.as_ref());
     let (html, warnings) = page.render()?;

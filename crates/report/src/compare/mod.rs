@@ -7,12 +7,13 @@ mod warnings;
 use std::collections::BTreeMap;
 
 use recanon_corpus::{Corpus, Point};
-use recanon_scan::{Setup, Sweep, Timing};
+use recanon_scan::{Setup, Sweep};
 use serde::Serialize;
 
-use crate::Outcome;
 use crate::outcomes::{self, Name, Row};
+use crate::{Outcome, Time};
 pub use models::ModelChange;
+pub(crate) use warnings::shortfall;
 
 /// What became of a point or a model. The worst news sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -25,7 +26,9 @@ pub enum Change {
     Slower,
     /// Faster, by more than noise.
     Faster,
-    /// Within noise.
+    /// Neither, as far as the measurements tell, but they do not show it to be the same.
+    Inconclusive,
+    /// Shown to differ by little or nothing.
     Same,
     /// Failed in the base, and measured in the head.
     Fixed,
@@ -49,7 +52,7 @@ pub struct PointChange<'a> {
     pub change: Change,
     /// The head's time over the base's, if both are above 0.
     pub ratio: Option<f64>,
-    /// The largest difference that would have been no change.
+    /// The largest difference that noise can explain.
     pub threshold_us: Option<f64>,
     /// What the base says.
     pub base: Outcome<'a>,
@@ -79,6 +82,8 @@ pub struct Comparison<'a> {
     pub models: Option<Vec<ModelChange<'a>>>,
     /// By verdict, then the largest change first.
     pub points: Vec<PointChange<'a>>,
+    #[serde(skip)]
+    is_head_unfinished: bool,
 }
 
 impl<'a> Comparison<'a> {
@@ -97,26 +102,34 @@ impl<'a> Comparison<'a> {
                 .then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp()),
             models: corpus.map(|corpus| models::roll_up(corpus, &points)),
             points,
+            is_head_unfinished: head.setup.complete == Some(false) || head.is_outdated,
         }
     }
 
     /// The number of points that both sweeps measured.
     pub fn compared(&self) -> usize {
-        self.points.iter().filter_map(PointChange::timings).count()
+        self.points.iter().filter_map(PointChange::times).count()
     }
 
-    /// The names of the points that broke, and of the points and models that are slower by more than `share`.
+    /// What keeps the head from passing as no more than `share` slower: that it is unfinished; the points that it
+    /// broke or lacks; and the points and models that are slower, or far slower but too noisy to tell.
     pub fn regressions(&self, share: f64) -> Vec<String> {
         let is_regression = |change, base_us: f64, head_us: f64| {
-            change == Change::Slower && head_us - base_us > share * base_us
+            let is_suspect = change == Change::Inconclusive && judge::is_far_above(head_us, base_us);
+            (change == Change::Slower || is_suspect) && head_us - base_us > share * base_us
         };
-        let points = self.points.iter().filter(|point| match point.timings() {
-            Some((base, head)) => is_regression(point.change, base.compiled_us, head.compiled_us),
-            None => point.change == Change::Broken,
+        let points = self.points.iter().filter(|point| match point.times() {
+            Some((base, head)) => is_regression(point.change, base.time_us, head.time_us),
+            None => matches!(point.change, Change::Broken | Change::OnlyBase),
         });
         let models =
             self.models.iter().flatten().filter(|it| is_regression(it.change, it.base_us, it.head_us));
-        points.map(PointChange::name).chain(models.map(|it| it.model.into())).collect()
+        let unfinished = self.is_head_unfinished.then(|| "the head is unfinished".into());
+        unfinished
+            .into_iter()
+            .chain(points.map(PointChange::name))
+            .chain(models.map(|it| it.model.into()))
+            .collect()
     }
 }
 
@@ -127,8 +140,8 @@ impl<'a> PointChange<'a> {
     }
 
     /// The base's and the head's, if both measured it.
-    pub fn timings(&self) -> Option<(&'a Timing, &'a Timing)> {
-        self.base.timing().zip(self.head.timing())
+    pub fn times(&self) -> Option<(Time, Time)> {
+        self.base.time().zip(self.head.time())
     }
 
     fn of(((dir, point), row): (Name<'a>, Row<'a>)) -> PointChange<'a> {
@@ -136,9 +149,9 @@ impl<'a> PointChange<'a> {
         let (mut ratio, mut threshold_us) = (None, None);
         let change = match (base, head) {
             (Outcome::Measured(base), Outcome::Measured(head)) => {
-                ratio = ratio_of(base.compiled_us, head.compiled_us);
-                let threshold_us = *threshold_us.insert(judge::threshold_us(base, head));
-                judge::difference(head.compiled_us - base.compiled_us, threshold_us)
+                ratio = ratio_of(base.time_us, head.time_us);
+                threshold_us = Some(judge::threshold_us(&base, &head));
+                judge::point(&base, &head)
             }
             (Outcome::Measured(_), Outcome::Failed { .. }) => Change::Broken,
             (Outcome::Failed { .. }, Outcome::Measured(_)) => Change::Fixed,

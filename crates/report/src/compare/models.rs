@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use recanon_corpus::{Corpus, Point, Usage};
 use serde::Serialize;
 
-use super::{Change, PointChange, distance, judge, ratio_of};
+use super::judge::{self, Sums};
+use super::{Change, PointChange, distance, ratio_of};
+use crate::Outcome;
 
 /// One model in both sweeps. Its times cover only the points that both measured.
 #[derive(Clone, Debug, Serialize)]
@@ -13,7 +15,7 @@ use super::{Change, PointChange, distance, judge, ratio_of};
 pub struct ModelChange<'a> {
     /// Its name.
     pub model: &'a str,
-    /// `Slower`, `Faster`, `Same` or `Unmeasured`.
+    /// `Broken`, `Slower`, `Faster`, `Inconclusive`, `Same` or `Unmeasured`.
     pub change: Change,
     /// `head_us` over `base_us`, if both are above 0.
     pub ratio: Option<f64>,
@@ -29,6 +31,8 @@ pub struct ModelChange<'a> {
     pub faster: usize,
     /// The number that broke.
     pub broken: usize,
+    /// The number that cannot be judged.
+    pub inconclusive: usize,
     /// The share of its runs of any point that the times cover, from 0 to 1.
     pub measured_runs: f64,
     /// The same by bytes moved, among the points whose bytes are known.
@@ -66,25 +70,37 @@ pub(super) fn roll_up<'a>(corpus: &'a Corpus, changes: &[PointChange<'a>]) -> Ve
 }
 
 fn of_model<'a>(model: &'a str, all: &Work, uses: &[(&PointChange, &Point, &Usage)]) -> ModelChange<'a> {
-    let (mut measured, mut base_us, mut head_us, mut moved_us) = (Work::default(), 0.0, 0.0, 0.0);
+    let (mut measured, mut sums) = (Work::default(), Sums::default());
     for (change, point, usage) in uses {
-        let Some((base, head)) = change.timings() else { continue };
+        let Some((base, head)) = change.times() else { continue };
         let runs = usage.weight as f64;
         measured.add(point, usage);
-        base_us += runs * base.compiled_us;
-        head_us += runs * head.compiled_us;
-        if change.change != Change::Same {
-            moved_us += runs * (head.compiled_us - base.compiled_us);
+        sums.base_us += runs * base.time_us;
+        sums.head_us += runs * head.time_us;
+        if matches!(change.change, Change::Slower | Change::Faster) {
+            sums.moved_us += runs * (head.time_us - base.time_us);
+        } else {
+            sums.error_us = sums.error_us.hypot(runs * judge::error_us(&base, &head));
         }
     }
     let count = |verdict| uses.iter().filter(|(change, ..)| change.change == verdict).count();
+    let measured_runs = measured.runs / all.runs.max(1.0);
+    let measured_bytes = (all.bytes > 0.0).then(|| measured.bytes / all.bytes);
+    // However small a point is that the head fails or has lost, the rest does not stand for the model then.
+    let has_gap =
+        count(Change::OnlyBase) > 0 || uses.iter().any(|(it, ..)| matches!(it.head, Outcome::Failed { .. }));
+    let coverage = if has_gap { 0.0 } else { measured_runs.min(measured_bytes.unwrap_or(1.0)) };
+    let change = if count(Change::Broken) > 0 {
+        Change::Broken
+    } else if measured.runs > 0.0 {
+        judge::model(&sums, coverage)
+    } else {
+        Change::Unmeasured
+    };
+    let Sums { base_us, head_us, moved_us, .. } = sums;
     ModelChange {
         model,
-        change: if measured.runs > 0.0 {
-            judge::model(base_us, head_us, moved_us)
-        } else {
-            Change::Unmeasured
-        },
+        change,
         ratio: ratio_of(base_us, head_us),
         base_us,
         head_us,
@@ -92,7 +108,8 @@ fn of_model<'a>(model: &'a str, all: &Work, uses: &[(&PointChange, &Point, &Usag
         slower: count(Change::Slower),
         faster: count(Change::Faster),
         broken: count(Change::Broken),
-        measured_runs: measured.runs / all.runs.max(1.0),
-        measured_bytes: (all.bytes > 0.0).then(|| measured.bytes / all.bytes),
+        inconclusive: count(Change::Inconclusive),
+        measured_runs,
+        measured_bytes,
     }
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use recanon_scan::{Machine, Setup, Sweep, Timing};
+use recanon_scan::{Machine, Setup, Sweep};
 
 use super::PointChange;
-use super::judge::{self, DEFAULT_NOISE_SHARE};
+use super::judge::DEFAULT_NOISE_SHARE;
+use crate::Time;
 
 /// Two looks at one busy GPU find clocks that differ by less than this share.
 const CLOCK_TOLERANCE: f64 = 0.1;
@@ -37,7 +38,7 @@ fn of_setups(base: &Setup, head: &Setup) -> impl Iterator<Item = String> {
 }
 
 fn of_side(side: &str, sweep: &Sweep) -> impl Iterator<Item = String> {
-    let Setup { machines, complete, selected, .. } = &sweep.setup;
+    let machines = &sweep.setup.machines;
     let hardware = match BTreeSet::from_iter(machines.iter().map(|it| &it.name)).len() {
         0 => Some("does not record its hardware".into()),
         1 => None,
@@ -46,15 +47,21 @@ fn of_side(side: &str, sweep: &Sweep) -> impl Iterator<Item = String> {
     let versions =
         BTreeSet::from_iter(machines.iter().map(|it| (&it.torch, &it.pytorch_commit, &it.triton))).len();
     let mixed = (versions > 1).then(|| format!("mixes {versions} versions of PyTorch or Triton"));
+    [hardware, mixed, shortfall(sweep)].into_iter().flatten().map(move |fault| format!("the {side} {fault}"))
+}
+
+/// How a sweep falls short of what it was to hold.
+pub(crate) fn shortfall(sweep: &Sweep) -> Option<String> {
     let results = (sweep.timings.len() + sweep.failures.len() + sweep.diagnostics.len()) as u64;
-    let partial = match (complete, *selected) {
-        (Some(false), _) => Some("is unfinished".into()),
-        (_, Some(selected)) if results < selected => {
+    match (sweep.setup.complete, sweep.setup.selected, sweep.missing.first()) {
+        (Some(false), ..) => Some("is unfinished".into()),
+        _ if sweep.is_outdated => Some("is from before its latest run, which is unfinished".into()),
+        (.., Some(first)) => Some(format!("lacks {} of its points, such as {first}", sweep.missing.len())),
+        (_, Some(selected), _) if results < selected => {
             Some(format!("has only {results} of its {selected} points"))
         }
         _ => None,
-    };
-    [hardware, mixed, partial].into_iter().flatten().map(move |fault| format!("the {side} {fault}"))
+    }
 }
 
 fn of_points(points: &[PointChange], has_corpus: bool) -> Vec<String> {
@@ -66,17 +73,14 @@ fn of_points(points: &[PointChange], has_corpus: bool) -> Vec<String> {
             more => format!("{what}: {} and {more} more", first.name()),
         }));
     };
-    warn_of("far apart, but too noisy to judge", &|point| {
-        point.timings().is_some_and(|(base, head)| judge::is_doubtful(base, head))
-    });
     warn_of("the bytes differ, so the work may too", &|point| differs(point, |it| it.bytes));
     warn_of("timed as a CUDA graph on one side only", &|point| differs(point, |it| it.cuda_graph));
     let assumed = format!("no noise is recorded, so {}% is assumed", 100.0 * DEFAULT_NOISE_SHARE);
     warn_of(&assumed, &|point| {
-        point.timings().is_some_and(|(base, head)| base.noise_us.is_none() || head.noise_us.is_none())
+        point.times().is_some_and(|(base, head)| base.noise_us.is_none() || head.noise_us.is_none())
     });
     warn_of("not in the corpus, so in no model", &|point| has_corpus && point.stored.is_none());
-    if points.iter().all(|point| point.timings().is_none()) {
+    if points.iter().all(|point| point.times().is_none()) {
         warnings.push("no point was measured in both sweeps".into());
         if !has_corpus {
             warnings.push("only a corpus can pair the public runner's labels with ids".into());
@@ -100,7 +104,7 @@ fn of_machines<T: Display>(setup: &Setup, property: impl Fn(&Machine) -> Option<
     (!values.is_empty()).then(|| Vec::from_iter(values).join(" and "))
 }
 
-fn differs<T: PartialEq>(point: &PointChange, property: impl Fn(&Timing) -> Option<T>) -> bool {
-    let both = point.timings().and_then(|(base, head)| property(base).zip(property(head)));
+fn differs<T: PartialEq>(point: &PointChange, property: impl Fn(Time) -> Option<T>) -> bool {
+    let both = point.times().and_then(|(base, head)| property(base).zip(property(head)));
     both.is_some_and(|(base, head)| base != head)
 }

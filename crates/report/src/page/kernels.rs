@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use rayon::prelude::*;
+use recanon_scrub::Scrubber;
 use recanon_trace::{Compilation, Recording};
 use serde::{Deserialize, Serialize};
 
-use super::packed;
+use super::{ir, packed};
 
 /// The stages that are text, in the compiler's order.
 const STAGES: [&str; 8] = ["ttir", "ttgir", "ttadapter", "llir", "ptx", "amdgcn", "bcmlir", "sass"];
@@ -27,7 +28,7 @@ struct Code<'a> {
     file: Option<&'a str>,
     first_line: u64,
     source: Option<&'a str>,
-    stages: Vec<(&'a str, &'a str)>,
+    stages: Vec<(&'a str, String)>,
     #[serde(flatten)]
     mappings: Mappings,
 }
@@ -38,7 +39,18 @@ struct Mappings {
     python: BTreeMap<String, BTreeMap<String, Vec<String>>>,
 }
 
-pub(super) fn of(recording: &Recording) -> serde_json::Result<Vec<Kernel<'_>>> {
+/// Teaches `scrubber` the names in the trace's paths. A generated kernel's own tells less than its stack's.
+pub(super) fn learn_names(scrubber: &mut Scrubber, recording: &Recording) {
+    recording.files.iter().for_each(|file| scrubber.learn(&file.to_string_lossy()));
+    for event in recording.compilations().iter().map(Compilation::event) {
+        let source = &event["payload"]["python_source"];
+        let frames = event["stack"].as_array().into_iter().flatten().map(|frame| &frame["filename"]);
+        let texts = [&source["file_path"], &source["code"]].into_iter().chain(frames);
+        texts.filter_map(|text| text.as_str()).for_each(|text| scrubber.learn(text));
+    }
+}
+
+pub(super) fn of<'a>(recording: &'a Recording, scrubber: &Scrubber) -> serde_json::Result<Vec<Kernel<'a>>> {
     let mut launches = HashMap::<&str, usize>::new();
     for compilation in recording.launches.iter().filter_map(|launch| recording.compilation_of(launch)) {
         *launches.entry(compilation.hash()).or_default() += 1;
@@ -52,22 +64,23 @@ pub(super) fn of(recording: &Recording) -> serde_json::Result<Vec<Kernel<'_>>> {
             warps: option("num_warps"),
             pipeline_stages: option("num_stages"),
             shared_bytes: option("shared"),
-            code: packed::pack(&code(compilation)?)?,
+            code: packed::pack(&code(compilation, scrubber)?, scrubber)?,
         })
     });
     kernels.collect()
 }
 
-fn code(compilation: &Compilation) -> serde_json::Result<Code<'_>> {
+fn code<'a>(compilation: &'a Compilation, scrubber: &Scrubber) -> serde_json::Result<Code<'a>> {
     let source = &compilation.event()["payload"]["python_source"];
     let file = source["file_path"].as_str();
     let stages = Vec::from_iter(STAGES.iter().filter_map(|&name| Some((name, compilation.stage(name)?))));
     let mappings = recanon_trace::source_mappings(&stages, Some(file.unwrap_or_default()));
+    let shown = |(name, text)| (name, ir::without_hidden_paths(name, text, scrubber));
     Ok(Code {
         file,
         first_line: source["start_line"].as_u64().unwrap_or(1),
         source: source["code"].as_str(),
-        stages,
+        stages: stages.into_iter().map(shown).collect(),
         mappings: serde_json::from_slice(&mappings)?,
     })
 }

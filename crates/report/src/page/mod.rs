@@ -2,16 +2,20 @@
 //! `page/` turn into text nodes.
 
 mod graph;
+mod ir;
 mod kernels;
 mod packed;
 mod patterns;
+mod scrubbed;
 
 use recanon_corpus::Corpus;
 use recanon_scan::{Setup, Sweep};
+use recanon_scrub::Scrubber;
 use recanon_trace::Recording;
 use serde::Serialize;
 
 use crate::Comparison;
+use crate::compare::shortfall;
 
 macro_rules! joined {
     ($($file:literal),*) => { concat!($(include_str!(concat!("../../page/", $file))),*) };
@@ -59,6 +63,8 @@ pub struct Page<'a> {
     pub base: Option<(&'a str, &'a Sweep)>,
     /// Kernels to show beside their IR.
     pub trace: Option<&'a Recording>,
+    /// Knows the names to leave out, besides those that the other parts give away.
+    pub scrubber: Scrubber,
 }
 
 #[derive(Serialize)]
@@ -78,12 +84,15 @@ impl Page<'_> {
     pub fn render(&self) -> Result<(String, Vec<String>), PageError> {
         let named = Vec::from_iter(self.base.into_iter().chain(self.sweep));
         let sweeps = Vec::from_iter(named.iter().map(|(_, sweep)| *sweep));
+        let mut scrubber = self.scrubber.clone();
+        crate::learn_names(&mut scrubber, &sweeps, self.corpus);
+        self.trace.into_iter().for_each(|trace| kernels::learn_names(&mut scrubber, trace));
         let mut comparison = match sweeps[..] {
             [base, head] => Some(Comparison::of(base, head, self.corpus)),
             _ => None,
         };
         let changes = comparison.as_mut().map(|it| std::mem::take(&mut it.points)).unwrap_or_default();
-        let listing = patterns::Listing::of(self.corpus, &sweeps, &changes)?;
+        let listing = patterns::Listing::of(self.corpus, &sweeps, &changes, &scrubber)?;
         let warnings = match &comparison {
             Some(comparison) => comparison.warnings.clone(),
             None => self.warnings(&sweeps, listing.unplaced),
@@ -93,10 +102,10 @@ impl Page<'_> {
             warnings,
             listing,
             comparison,
-            kernels: self.trace.map(kernels::of).transpose()?.unwrap_or_default(),
+            kernels: self.trace.map(|trace| kernels::of(trace, &scrubber)).transpose()?.unwrap_or_default(),
         };
         // Only a `<` could end the element early, and in JSON it can stand only inside a string.
-        let json = serde_json::to_string(&data)?.replace('<', r"\u003c");
+        let json = scrubbed::json(&data, &scrubber)?.replace('<', r"\u003c");
         let html = format!(
             "{HEAD}<style>\n{STYLES}</style>\n<script id=\"data\" type=\"application/json\">{json}</script>\n\
              <script type=\"module\">\n{SCRIPTS}</script>\n"
@@ -105,9 +114,9 @@ impl Page<'_> {
     }
 
     fn warnings(&self, sweeps: &[&Sweep], unplaced: usize) -> Vec<String> {
-        let is_unfinished = sweeps.iter().any(|sweep| sweep.setup.complete == Some(false));
+        let shortfalls = sweeps.iter().filter_map(|sweep| Some(format!("the sweep {}", shortfall(sweep)?)));
         let unplaced = (self.corpus.is_some() && unplaced > 0)
             .then(|| format!("the corpus lacks {unplaced} of the sweep's points, so they are in no model"));
-        is_unfinished.then(|| "the sweep is unfinished".into()).into_iter().chain(unplaced).collect()
+        shortfalls.chain(unplaced).collect()
     }
 }

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use recanon_corpus::{Corpus, Pattern, Point};
 use recanon_pattern::{Library, Matcher, Operands, Subject};
 use recanon_scan::Sweep;
+use recanon_scrub::Scrubber;
 use serde::Serialize;
 
 use super::{graph, packed};
@@ -51,6 +52,7 @@ impl<'a> Listing<'a> {
         corpus: Option<&'a Corpus>,
         sweeps: &[&'a Sweep],
         changes: &[PointChange<'a>],
+        scrubber: &Scrubber,
     ) -> serde_json::Result<Listing<'a>> {
         let stored = corpus.map_or(&[][..], |corpus| &corpus.patterns);
         let usages = stored.iter().flat_map(|pattern| &pattern.points).flat_map(|point| &point.usages);
@@ -58,7 +60,7 @@ impl<'a> Listing<'a> {
         let changes: HashMap<_, _> = changes.iter().map(|it| ((it.dir, it.point), it)).collect();
         let listed = |name @ (_, id), point: Option<&Point>, row: Option<Row<'a>>| {
             let outcomes = row.map(|row| row.outcomes).unwrap_or_default();
-            let recorded = outcomes.iter().rev().find_map(|outcome| outcome.timing()?.bytes);
+            let recorded = outcomes.iter().rev().find_map(|outcome| outcome.time()?.bytes);
             let usages = point.into_iter().flat_map(|point| &point.usages);
             ListedPoint {
                 id,
@@ -76,7 +78,7 @@ impl<'a> Listing<'a> {
         let mut rows = outcomes::line_up(sweeps, corpus);
         let tagger = Tagger::new();
         let described: Vec<_> =
-            stored.par_iter().map(|it| describe(it, &tagger)).collect::<Result<_, _>>()?;
+            stored.par_iter().map(|it| describe(it, &tagger, scrubber)).collect::<Result<_, _>>()?;
         let mut patterns = BTreeMap::new();
         for (pattern, mut entry) in stored.iter().zip(described) {
             for point in &pattern.points {
@@ -95,13 +97,17 @@ impl<'a> Listing<'a> {
     }
 }
 
-fn describe<'a>(pattern: &'a Pattern, tagger: &Tagger) -> serde_json::Result<ListedPattern<'a>> {
+fn describe<'a>(
+    pattern: &'a Pattern,
+    tagger: &Tagger,
+    scrubber: &Scrubber,
+) -> serde_json::Result<ListedPattern<'a>> {
     Ok(ListedPattern {
         name: &pattern.name,
         nodes: Some(pattern.graph.nodes().len()),
         operators: pattern.graph.nodes().iter().map(|node| node.op.short_name()).collect(),
         tags: tagger.tags(pattern),
-        graph: Some(packed::pack(&graph::of(pattern))?),
+        graph: Some(packed::pack(&graph::of(pattern), scrubber)?),
         points: Vec::new(),
     })
 }

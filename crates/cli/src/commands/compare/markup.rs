@@ -1,18 +1,32 @@
 //! Lines and tables for a terminal or in Markdown, in which text from a file stays text.
 
+use recanon_scrub::Scrubber;
+
 use crate::ui;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Markup {
+#[derive(Clone, Copy)]
+pub(super) enum Markup<'a> {
     Plain,
-    Markdown,
+    /// It is posted, so it is scrubbed.
+    Markdown(&'a Scrubber),
 }
 
-impl Markup {
-    pub(super) fn text(self, text: &str) -> String {
+impl Markup<'_> {
+    pub(super) fn is_markdown(self) -> bool {
+        matches!(self, Markup::Markdown(_))
+    }
+
+    pub(super) fn scrub(self, text: &str) -> String {
+        match self {
+            Markup::Plain => text.into(),
+            Markup::Markdown(scrubber) => scrubber.scrub(text),
+        }
+    }
+
+    fn text(self, text: &str) -> String {
         let mut escaped = String::new();
-        for character in text.chars() {
-            if self == Markup::Markdown && r"\`*_[]<>|&~$".contains(character) {
+        for character in self.scrub(text).chars() {
+            if self.is_markdown() && r"\`*_[]<>|&~$".contains(character) {
                 escaped.push('\\');
             }
             escaped.push(if character.is_whitespace() { ' ' } else { character });
@@ -21,7 +35,7 @@ impl Markup {
     }
 
     pub(super) fn list(self, items: impl Iterator<Item = String>) -> String {
-        let bullet = if self == Markup::Markdown { "- " } else { "" };
+        let bullet = if self.is_markdown() { "- " } else { "" };
         items.map(|item| format!("{bullet}{}", self.text(&item))).collect::<Vec<_>>().join("\n")
     }
 
@@ -40,7 +54,7 @@ impl Markup {
         };
         let table = match self {
             Markup::Plain => format!("{title}\n{}\n{more}", ui::table(header, &shown)),
-            Markup::Markdown => format!("### {title}\n\n{}\n{more}", markdown_table(header, &shown)),
+            Markup::Markdown(_) => format!("### {title}\n\n{}\n{more}", markdown_table(header, &shown)),
         };
         (!shown.is_empty()).then(|| table.trim_end().into())
     }

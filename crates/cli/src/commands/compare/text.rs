@@ -17,7 +17,8 @@ pub(super) fn page(comparison: &Comparison, markup: Markup, limit: usize) -> Str
         markup.table(title, header, with(changes).filter_map(moved_row), limit)
     };
     let uncompared = |title, changes, limit| {
-        markup.table(title, ["point", "base", "head", "models"], with(changes).map(uncompared_row), limit)
+        let rows = with(changes).map(|point| uncompared_row(point, markup));
+        markup.table(title, ["point", "base", "head", "models"], rows, limit)
     };
     let measured = comparison.models.iter().flatten().filter(|model| model.change != Change::Unmeasured);
     let model_header =
@@ -25,7 +26,7 @@ pub(super) fn page(comparison: &Comparison, markup: Markup, limit: usize) -> Str
 
     let mut setups = vec![setup("base", comparison.base), setup("head", comparison.head)];
     // Whoever reads a pull request does not see standard error.
-    if markup == Markup::Markdown {
+    if markup.is_markdown() {
         setups.extend(comparison.warnings.iter().map(|warning| format!("warning: {warning}")));
     }
     let sections = [
@@ -33,6 +34,7 @@ pub(super) fn page(comparison: &Comparison, markup: Markup, limit: usize) -> Str
         uncompared("Broken", &[Change::Broken], usize::MAX),
         moved("Slower", &[Change::Slower]),
         moved("Faster", &[Change::Faster]),
+        moved("Inconclusive", &[Change::Inconclusive]),
         markup.table("Models", model_header, measured.map(model_row), limit),
         uncompared("Fixed", &[Change::Fixed], usize::MAX),
         uncompared("Measured in neither", &[Change::Unmeasured], usize::MAX),
@@ -48,8 +50,15 @@ fn summary(comparison: &Comparison) -> [String; 2] {
     let (points, counts) = (count(comparison.points.len(), "point"), Vec::from_iter(counts).join(", "));
     let models = comparison.models.as_ref().map(|models| {
         let number = |change| models.iter().filter(|model| model.change == change).count();
-        let counts = [Change::Slower, Change::Faster, Change::Same, Change::Unmeasured]
-            .map(|change| (number(change) > 0).then(|| format!("{} {}", number(change), words(change))));
+        let counts = [
+            Change::Broken,
+            Change::Slower,
+            Change::Faster,
+            Change::Inconclusive,
+            Change::Same,
+            Change::Unmeasured,
+        ]
+        .map(|change| (number(change) > 0).then(|| format!("{} {}", number(change), words(change))));
         match Vec::from_iter(counts.into_iter().flatten()).join(", ") {
             none if none.is_empty() => "The corpus names no model".into(),
             counts => format!("{}: {counts}", count(models.len(), "model")),
@@ -66,6 +75,7 @@ fn words(change: Change) -> &'static str {
         Change::Broken => "broken",
         Change::Slower => "slower",
         Change::Faster => "faster",
+        Change::Inconclusive => "inconclusive",
         Change::Same => "same",
         Change::Fixed => "fixed",
         Change::OnlyBase => "only in the base",
@@ -103,29 +113,34 @@ fn models(point: &PointChange) -> String {
 }
 
 fn moved_row(point: &PointChange) -> Option<[String; 6]> {
-    let (base, head) = point.timings()?;
+    let (base, head) = point.times()?;
     let kernels = match (base.kernels, head.kernels) {
         (Some(base), Some(head)) if base != head => format!("{base} to {head}"),
         (Some(both), Some(_)) => both.to_string(),
         _ => "-".into(),
     };
-    let (base, head) = (time(base.compiled_us), time(head.compiled_us));
+    let (base, head) = (time(base.time_us), time(head.time_us));
     Some([point.name(), base, head, change(point.ratio), kernels, models(point)])
 }
 
-fn uncompared_row(point: &PointChange) -> [String; 4] {
+fn uncompared_row(point: &PointChange, markup: Markup) -> [String; 4] {
+    // A path that is cut short would no longer be known for one.
     let said = |outcome| match outcome {
-        Outcome::Measured(timing) => time(timing.compiled_us),
-        Outcome::Failed { cause } => format!("failed ({cause:.CAUSE_LENGTH$})"),
-        Outcome::Skipped { cause } => format!("skipped ({cause:.CAUSE_LENGTH$})"),
+        Outcome::Measured(measured) => time(measured.time_us),
+        Outcome::Failed { cause } => format!("failed ({:.CAUSE_LENGTH$})", markup.scrub(cause)),
+        Outcome::Skipped { cause } => format!("skipped ({:.CAUSE_LENGTH$})", markup.scrub(cause)),
         _ => "missing".into(),
     };
     [point.name(), said(point.base), said(point.head), models(point)]
 }
 
 fn model_row(model: &ModelChange) -> [String; 8] {
-    let moved =
-        [(model.broken, Change::Broken), (model.slower, Change::Slower), (model.faster, Change::Faster)];
+    let moved = [
+        (model.broken, Change::Broken),
+        (model.slower, Change::Slower),
+        (model.faster, Change::Faster),
+        (model.inconclusive, Change::Inconclusive),
+    ];
     let moved = moved.iter().filter(|(number, _)| *number > 0);
     [
         model.model.into(),
