@@ -56,10 +56,10 @@ def by_model(corpus, out):
     """Each model's result or failure. A model here has one point."""
     sweep, found = json.loads(out.read_text()), {}
     for model, _, repro, point in placed(corpus):
-        failures = [
-            it for key, it in sweep.get("__failures__", {}).items() if key.startswith(f"{repro}::SHAPE::")
-        ]
-        for result in [*sweep.get(str(repro), {}).values(), *failures]:
+        end = f"/{repro.parent.name}/repro.py"
+        timed = [it for key in sweep if key.endswith(end) for it in sweep[key].values()]
+        failures = [it for key, it in sweep.get("__failures__", {}).items() if f"{end}::SHAPE::" in key]
+        for result in timed + failures:
             if result["point"] == point:
                 found[model] = result
     return found

@@ -179,6 +179,20 @@ def test_movers_need_no_corpus(show):
     assert page.texts("h1") == ["sum_aaaa"]
 
 
+def test_what_noise_hides_is_inconclusive(show, inputs, tmp_path):
+    noisy = tmp_path / "noisy.json"
+    noisy.write_text((inputs / "head.json").read_text().replace('20, "noise_us": 0.01', '20, "noise_us": 9'))
+    page = show(f"base.json {noisy} --corpus corpus")
+    page.click("nav a", "Movers")
+    assert [row[0] for row in rows(page, "Inconclusive")] == ["sum_aaaa@00000001"]
+    page.click("nav a", "Models")
+    assert sorted(page.texts(".verdict")) == [
+        "+100.0% (inconclusive)",
+        "+11.1% (inconclusive)",
+        "−50.0% (broken)",
+    ]
+
+
 def test_source_and_ir_are_linked_both_ways(show):
     page = show("--trace parsed")
     page.click("td a", HOSTILE)
