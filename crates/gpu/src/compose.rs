@@ -38,6 +38,13 @@ impl<'a> Layer<'a> {
         Ok(Layer { values: Values::Drawn(Fill::new(position, &view, element)?), view })
     }
 
+    /// A whole buffer of `bytes`, with the values that running `fill` over it gives.
+    pub fn spanning(fill: Fill, bytes: u64) -> Option<Layer<'a>> {
+        let view =
+            TensorSpec::contiguous(fill.element.dtype, vec![bytes / fill.element.dtype.size()]).ok()?;
+        Some(Layer { view: Cow::Owned(view), values: Values::Drawn(fill) })
+    }
+
     /// The host memory that writing this layer takes.
     pub fn bytes(&self) -> u64 {
         layout::logical_bytes(&self.view)
@@ -84,7 +91,7 @@ pub(crate) fn common_fill(layers: &[Layer]) -> Option<Fill> {
     } else {
         others.is_empty() && first.view.is_contiguous() && first.view.offset() == 0
     };
-    (serves_all && fill.element.format.has_kernel()).then_some(*fill)
+    serves_all.then_some(*fill)
 }
 
 /// A buffer of `bytes` that holds every layer, and zeros between them.

@@ -69,8 +69,10 @@ impl<'a> Plan<'a> {
         }
         let layers: Vec<_> = members.into_iter().map(|(_, layer)| layer).collect();
         let contents = match common_fill(&layers) {
-            Some(fill) => Contents::Filled(fill),
-            None => {
+            Some(fill) if fill.element.format.has_kernel() => Contents::Filled(fill),
+            fill => {
+                let layers =
+                    fill.and_then(|fill| Layer::spanning(fill, bytes)).map_or(layers, |whole| vec![whole]);
                 let largest = layers.iter().map(Layer::bytes).max().unwrap_or(0);
                 self.scratch_bytes = self.scratch_bytes.max(bytes + largest);
                 Contents::Composed(layers)
