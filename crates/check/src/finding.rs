@@ -19,6 +19,8 @@ pub enum Code {
     RepeatedIndex,
     /// An element count is written as a number that suits only some points.
     BakedConstant,
+    /// A size of a point was not recorded, so one was guessed.
+    GuessedSize,
     /// A manifest and the points disagree.
     ManifestMismatch,
     /// A `meta.json` disagrees with its folder.
@@ -44,6 +46,7 @@ impl Code {
             Code::IndexOutOfRange => "index-out-of-range",
             Code::RepeatedIndex => "repeated-index",
             Code::BakedConstant => "baked-constant",
+            Code::GuessedSize => "guessed-size",
             Code::ManifestMismatch => "manifest-mismatch",
             Code::MetaMismatch => "meta-mismatch",
             Code::HashMismatch => "hash-mismatch",

@@ -24,6 +24,13 @@ pub(crate) fn check(pattern: &Pattern, findings: &mut Findings) {
             }
         }
         indices(graph, point, findings);
+        if let Some(guesses) = point.inputs.guesses_text() {
+            findings.warning(
+                Code::GuessedSize,
+                Some(&point.name),
+                format!("these sizes are guesses: {guesses}"),
+            );
+        }
     }
     unknown.into_values().for_each(|op| unknown_operator(op, findings));
     points.iter().filter(|point| point.position == 0).for_each(|first| annotations(graph, first, findings));

@@ -67,7 +67,7 @@ fn what_depends_on_data_lies_between_regions_and_stays_in_its_range() {
     scratch.write("graphs/m/full_graph_000.meta.json", sidecar.to_string());
     assert_eq!(
         Vec::from_iter(regions(&scratch, "", 0).iter().map(|region| region["inputs"].clone())),
-        [json!([[[16], "f32"]])]
+        [json!([[[16], "f32", {"guessed": {"u0": 16}}]])]
     );
 }
 

@@ -89,6 +89,13 @@ impl Inputs {
         symbols.filter_map(|(symbol, size)| Some((symbol.as_str(), size.as_i64()?))).collect()
     }
 
+    /// The [`Inputs::guesses`] as `u0 = 32, u1 = 8`, if there are any.
+    pub fn guesses_text(&self) -> Option<String> {
+        let guesses =
+            Vec::from_iter(self.guesses().iter().map(|(symbol, size)| format!("{symbol} = {size}")));
+        (!guesses.is_empty()).then(|| guesses.join(", "))
+    }
+
     /// Adds to the [`Inputs::guesses`]. They are a note on the first tensor, so they do not make these inputs others.
     pub fn note_guesses(&mut self, guesses: &BTreeMap<&str, i64>) {
         let all = self.guesses().into_iter().chain(guesses.clone()).collect::<BTreeMap<_, _>>();

@@ -3,12 +3,14 @@
 use std::cell::Cell;
 
 use recanon_ir::{Graph, InputSpec, Op};
+use rustc_hash::FxHashMap;
 
 use crate::ParseError;
 use crate::error::Problem;
 use crate::eval::{Declared, Evaluator};
 use crate::forward::{self, Kind};
 use crate::region::{find_forward, parse_signature, source_of};
+use crate::syntax::ast::{self, StmtKind};
 use crate::syntax::{self, Slim};
 
 /// Finding a problem's line takes a pass over the file, so later ones go without.
@@ -25,6 +27,8 @@ pub struct WholeGraph {
     pub inputs: Vec<Result<InputSpec, ParseError>>,
     /// The calls that were not understood.
     pub unread: Vec<Unread>,
+    /// For each parameter that is a submodule whose class is in the file, its position and its graph.
+    pub subgraphs: Vec<(usize, Graph)>,
 }
 
 /// A call that stands in the graph as one of an unknown operator.
@@ -69,9 +73,21 @@ fn read(bytes: &[u8], with_inputs: bool) -> Result<WholeGraph, ParseError> {
         forward::read(function, &slim.comments, Kind::Whole(&slim.text), &mut evaluator).map_err(locate)?;
     let mut graph = forward.graph;
     graph.imports = crate::imports::needed(&graph, &slim.imports);
+    let params: FxHashMap<&str, usize> =
+        graph.params().iter().map(|param| param.name.as_str()).zip(0..).collect();
+    let subgraphs = module.iter().filter_map(|statement| {
+        let StmtKind::Class { name, body } = &statement.kind else { return None };
+        // PyTorch names the class after the attribute, with a number.
+        let position = *params.get(name.rsplit_once('_')?.0)?;
+        let mut evaluator = Evaluator::new(&slim.text, &[], body).ok()?;
+        let read =
+            forward::read(ast::function(body, "forward")?, &[], Kind::Whole(&slim.text), &mut evaluator);
+        Some((position, read.ok()?.graph))
+    });
+    let subgraphs = subgraphs.collect();
     let unread =
         forward.unread.into_iter().map(|(node, op, cause)| Unread { node, op, cause: locate(cause) });
-    let mut whole = WholeGraph { graph, inputs: Vec::new(), unread: unread.collect() };
+    let mut whole = WholeGraph { graph, inputs: Vec::new(), unread: unread.collect(), subgraphs };
     if with_inputs {
         let declared = match evaluator.declared_inputs(function)?.map_err(locate)? {
             Declared::Objects(objects, span) => {

@@ -10,6 +10,9 @@ use crate::sidecar::{Recorded, Sidecar};
 use crate::values::Values;
 use crate::{annotation, fusible};
 
+/// The higher-order operators whose subgraphs have kernels of their own.
+const WITH_BODIES: [&str; 5] = ["cond", "invoke_subgraph", "map_impl", "scan", "while_loop"];
+
 pub(crate) struct Whole {
     pub(crate) graph: Graph,
     pub(crate) values: Values,
@@ -30,7 +33,7 @@ impl Whole {
         let (text, sidecar) = (saved.read()?, Sidecar::new(saved.read_sidecar()?).map_err(unfit)?);
         let is_script = saved.is_runnable() || recanon_parse::is_script(&text);
         let parse = if is_script { recanon_parse::parse_script } else { recanon_parse::parse_whole_graph };
-        let WholeGraph { graph, inputs, unread, .. } = parse(&text).map_err(unparsed)?;
+        let WholeGraph { graph, inputs, unread, subgraphs, .. } = parse(&text).map_err(unparsed)?;
         let (recorded, shared): (Vec<_>, Vec<_>) = if is_script {
             let group = |input: &Result<InputSpec, _>| input.as_ref().ok()?.as_tensor()?.alias_group;
             inputs
@@ -44,6 +47,15 @@ impl Whole {
             )
         };
         let mut warnings = left_out(saved, &graph, unread, &sidecar)?;
+        let has_body =
+            |node: &&Node| node.op.is_higher_order() && WITH_BODIES.contains(&node.op.short_name());
+        warnings.extend(graph.nodes().iter().find(has_body).filter(|_| is_script).map(|node| {
+            let message = format!(
+                "subgraphs, such as that of `{}`, are not cut from a script; `recanon capture` cuts them",
+                node.name
+            );
+            Diagnostic::warning(&saved.path, message)
+        }));
 
         let mut symbols = sidecar.hints();
         for (param, recorded) in graph.params().iter().zip(&recorded) {
@@ -74,7 +86,7 @@ impl Whole {
             *latest = node.source.as_ref().map(|_| index).or(*latest);
             Some(*latest)
         });
-        let values = Values::of(&graph, recorded, &shared, symbols);
+        let values = Values::of(&graph, recorded, &shared, symbols, &subgraphs.into_iter().collect());
         Ok(Whole {
             is_fusible: graph
                 .nodes()

@@ -75,6 +75,7 @@ fn as_json(choice: &Choice, forward: &str, family: &Family) -> serde_json::Value
         json!({
             "point": point.id,
             "bytes": point.bytes,
+            "guessed": point.inputs.guesses(),
             "models": serde_json::Map::from_iter(models),
             "inputs": Vec::from_iter(point.inputs.specs().iter().map(InputSpec::to_json)),
         })

@@ -153,5 +153,9 @@ fn text(ranking: &Ranking) -> String {
         unused => format!("; left out {} that no model uses", count(unused, "point")),
     };
     let (listed, ranked) = (rows.len(), count(ranking.ranked, "point"));
-    format!("{table}\n{listed} of {ranked}: {covered} of {} {what}{unused}", weight(ranking.total))
+    let guess = |row: &Row| {
+        Some(format!("\n{}@{} has guessed sizes: {}", row.dir, row.point, row.inputs().guesses_text()?))
+    };
+    let guesses: String = ranking.rows.iter().filter_map(guess).collect();
+    format!("{table}\n{listed} of {ranked}: {covered} of {} {what}{unused}{guesses}", weight(ranking.total))
 }

@@ -3,6 +3,8 @@
 mod set;
 mod timings;
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::{Corpus, Pattern, Point};
@@ -36,6 +38,8 @@ pub struct Row<'a> {
     pub occurrences: u64,
     /// What one run moves.
     pub bytes: Option<u64>,
+    /// The sizes of the point that were guessed, by symbol.
+    pub guessed: BTreeMap<&'a str, i64>,
     /// What one run takes.
     pub time_us: Option<f64>,
     /// What a copy of its bytes takes.
@@ -106,6 +110,7 @@ pub fn rank<'a>(
             models,
             occurrences,
             bytes: point.bytes,
+            guessed: point.inputs.guesses(),
             time_us,
             sol_us,
             weight: cost * occurrences as f64,
@@ -123,6 +128,13 @@ pub fn rank<'a>(
         (row.share, row.cumulative_share) = (row.weight / ranking.total, so_far / ranking.total);
     }
     ranking
+}
+
+impl Row<'_> {
+    /// The inputs of its point.
+    pub fn inputs(&self) -> &recanon_ir::Inputs {
+        &self.source.1.inputs
+    }
 }
 
 impl Ranking<'_> {

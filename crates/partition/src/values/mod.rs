@@ -28,6 +28,9 @@ pub(crate) struct Facts {
 #[derive(Clone)]
 pub(crate) struct Cause(pub(crate) Arc<str>);
 
+/// The graphs that parameters stand for, by position.
+pub(crate) type Subgraphs = rustc_hash::FxHashMap<usize, Graph>;
+
 pub(crate) struct Values {
     params: usize,
     facts: Vec<Facts>,
@@ -57,6 +60,7 @@ impl Values {
         recorded: Vec<Result<Recorded, String>>,
         shared: &[Option<usize>],
         mut symbols: Bindings,
+        subgraphs: &Subgraphs,
     ) -> Values {
         let mut values = Values { params: graph.params().len(), facts: Vec::new() };
         let past_values = graph.params().len() + graph.nodes().len();
@@ -77,7 +81,7 @@ impl Values {
             ));
         }
         for node in graph.nodes() {
-            let facts = values.of_node(node, &symbols);
+            let facts = values.of_node(node, &symbols, subgraphs);
             if let (Some(text), OpClass::Python) = (&node.annotation, node.op.class()) {
                 annotation::bind(text.text(), &facts.inferred, &mut symbols);
             }
@@ -93,12 +97,12 @@ impl Values {
         }
     }
 
-    fn of_node(&self, node: &Node, symbols: &Bindings) -> Facts {
+    fn of_node(&self, node: &Node, symbols: &Bindings, subgraphs: &Subgraphs) -> Facts {
         let text = node.annotation.as_ref().map(|annotation| annotation.text());
         let annotated = text.map(|text| annotation::read(text, symbols));
         let base = node.slot(0).and_then(Arg::as_value).map(|base| self.get(base));
         let is_view = match node.op.class() {
-            OpClass::View => node.op.name() != RESHAPE || self.infer(&as_view(node)).is_ok(),
+            OpClass::View => node.op.name() != RESHAPE || self.infer(&as_view(node), subgraphs).is_ok(),
             // The results of an operator that makes them are each in a storage of their own.
             OpClass::GetItem => {
                 base.is_some_and(|base| matches!(base.inferred, Type::Tuple(_)) && base.storage != NEW)
@@ -108,7 +112,7 @@ impl Values {
         let has_strides = text.is_some_and(annotation::has_strides);
         let mut inferred = match annotated {
             Some(Ok(annotated)) if has_strides && !is_view => Ok(annotated),
-            _ => match (annotated, self.infer(node)) {
+            _ => match (annotated, self.infer(node, subgraphs)) {
                 (Some(Ok(Type::Tensor(annotated))), Ok(Type::Tensor(inferred))) if has_strides => {
                     Ok(Type::Tensor(with_offset(&annotated, inferred.offset())))
                 }
@@ -139,14 +143,14 @@ impl Values {
         })
     }
 
-    fn infer(&self, node: &Node) -> Result<Type, InferError> {
+    fn infer(&self, node: &Node, subgraphs: &Subgraphs) -> Result<Type, InferError> {
         let type_of = |value| &self.get(value).inferred;
         let tensor = |place: usize, slot: &str| {
             type_of(node.named_slot(slot).or(node.args.get(place))?.as_value()?).as_tensor()
         };
         let special = attention::results(node, tensor)
             .or_else(|| collectives::results(node, &type_of))
-            .or_else(|| wrappers::results(node, &type_of));
+            .or_else(|| wrappers::results(node, &type_of, subgraphs));
         let mut inferred = special.map_or_else(|| infer_call(node, type_of), Ok)?;
         if let Some(device) = self.device_of(node) {
             place_on(&mut inferred, device);

@@ -1,16 +1,29 @@
 //! What higher-order operators return, for graphs without annotations, where their arguments tell.
 
-use recanon_ir::{Arg, Node, Op, Type};
+use recanon_ir::{Arg, Node, Op, Type, Value};
 
-use super::{TypeOf, infer_call};
+use super::{Subgraphs, TypeOf, Values, infer_call};
+use crate::sidecar::Recorded;
 
-pub(crate) fn results<'a>(node: &Node, type_of: &TypeOf<'a>) -> Option<Type> {
+pub(crate) fn results<'a>(node: &Node, type_of: &TypeOf<'a>, subgraphs: &Subgraphs) -> Option<Type> {
     let same = |arg: &Arg| arg.as_value().map_or(Type::Unknown, |value| type_of(value).clone());
     let keyword = |name: &str| node.kwargs.iter().find(|(keyword, _)| keyword == name).map(|(_, arg)| arg);
     let call = |op: &str, args: &[Arg]| {
         let mut call = Node::new("", Op::torch(op), args.into());
         call.kwargs = node.kwargs.iter().filter(|(keyword, _)| keyword != "rng_state").cloned().collect();
         infer_call(&call, type_of).ok()
+    };
+    let run = |body: usize, operands: &[Arg]| {
+        let body = subgraphs.get(&body)?;
+        let operand =
+            |at| Ok(Recorded { inferred: operands.get(at).map_or(Type::Unknown, same), observed: None });
+        let (recorded, shared) =
+            ((0..body.params().len()).map(operand).collect(), vec![None; body.params().len()]);
+        let values = Values::of(body, recorded, &shared, Default::default(), &Subgraphs::default());
+        let result = |output: &Arg| {
+            output.as_value().map_or(Type::Unknown, |value| values.get(value).inferred.clone())
+        };
+        Some(Type::Tuple(body.outputs().iter().map(result).collect()))
     };
     let after_one = |results: Vec<Type>| Some(Type::Tuple([vec![Type::Unknown], results].concat()));
     match (node.op.name().strip_prefix("higher_order.")?, &node.args[..]) {
@@ -24,6 +37,8 @@ pub(crate) fn results<'a>(node: &Node, type_of: &TypeOf<'a>) -> Option<Type> {
         ("while_loop", [_, _, Arg::List(carried), ..]) => {
             Some(Type::Tuple(carried.iter().map(same).collect()))
         }
+        ("cond", [_, Arg::Value(Value::Param(body)), _, Arg::List(operands)]) => run(*body, operands),
+        ("invoke_subgraph", [Arg::Value(Value::Param(body)), _, operands @ ..]) => run(*body, operands),
         // Each result is a pair of a name and a type.
         ("triton_kernel_wrapper_functional", _) if let Arg::List(pairs) = keyword("kwargs")? => {
             let pair = |pair: &Arg| match pair {

@@ -71,7 +71,9 @@ fn points(choice: &Choice) -> String {
         };
         let mark = if std::ptr::eq(point, choice.point()) { " *" } else { "" };
         let bytes = point.bytes.map_or("?".into(), ui::bytes);
-        [format!("{}{mark}", point.id), bytes, largest.map(described).unwrap_or_default(), models]
+        let guesses = point.inputs.guesses_text().map(|guesses| format!(" (guessed: {guesses})"));
+        let largest = largest.map(described).unwrap_or_default() + &guesses.unwrap_or_default();
+        [format!("{}{mark}", point.id), bytes, largest, models]
     };
     ui::table(
         ["point", ">moved", "largest input", "models"],
