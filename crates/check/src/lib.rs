@@ -14,12 +14,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod duplicates;
 mod finding;
 mod pattern;
 mod program;
 mod records;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -65,6 +65,11 @@ struct Checked {
 
 /// Checks the corpus at `root` on the current rayon pool. `bindings` give values to symbolic points.
 pub fn check(root: &Path, bindings: &Bindings) -> Result<Report, ScanError> {
+    let corpus = recanon_scan::root_of(root).unwrap_or_else(|| root.into());
+    recanon_scan::read_whole(&corpus, || check_once(root, bindings))?
+}
+
+fn check_once(root: &Path, bindings: &Bindings) -> Result<Report, ScanError> {
     let paths = recanon_scan::pattern_paths(root)?;
     let mut findings = Findings::default();
     let root = paths.first().and_then(|path| path.ancestors().nth(2)).unwrap_or(root);
@@ -78,15 +83,13 @@ pub fn check(root: &Path, bindings: &Bindings) -> Result<Report, ScanError> {
     manifests.iter().for_each(|manifests| records::check_missing(&folders, manifests, &mut findings));
     let mut report =
         Report { patterns: paths.len(), points: 0, findings: findings.list, outputs: Vec::new() };
-    let mut first_with_structure = BTreeMap::new();
-    for Checked { folder, structure_hash, mut findings, outputs } in checked {
-        let first = structure_hash
-            .map(|hash| first_with_structure.entry(hash).or_insert_with(|| folder.name.clone()));
-        if let Some(first) = first.filter(|first| **first != folder.name) {
+    let duplicates = duplicates::originals(&checked);
+    for (Checked { folder, mut findings, outputs, .. }, original) in checked.into_iter().zip(duplicates) {
+        if let Some(original) = original {
             findings.warning(
                 Code::DuplicateProgram,
                 None,
-                format!("it is the program of {first}, sizes and constants apart"),
+                format!("it is the program of {original}, sizes and constants apart"),
             );
         }
         findings.list.retain(|finding| folder.allowed.iter().all(|code| code != finding.code.name()));

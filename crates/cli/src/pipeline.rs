@@ -57,6 +57,9 @@ pub(crate) fn run(
                 "{edited}\nnothing was changed; use --force to overwrite, or `recanon merge` to keep the edits"
             )
         }
+        (Ok(()), Err(namesake @ EmitError::OtherSource { .. })) => anyhow::bail!(
+            "{namesake}\nnothing was changed; use --replace to replace it, or `recanon merge` with --model or --suite to keep both"
+        ),
         (Ok(()) | Err(ScanError::Disconnected), emitted) => Ok(emitted?),
         (Err(cause), _) => Err(cause.into()),
     }

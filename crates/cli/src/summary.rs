@@ -33,7 +33,8 @@ pub(crate) fn print_json(report: &Report, corpus: &Path) -> anyhow::Result<()> {
         "models": report.models,
         "replaced_models": report.replaced_models,
         "dropped_models": report.dropped_models,
-    "captures": total(report, |pattern| pattern.captures),
+        "kept_models": report.kept_models,
+        "captures": total(report, |pattern| pattern.captures),
         "patterns": report.patterns.len(),
         "points": total(report, |pattern| pattern.points),
         "skipped": skipped(report),
@@ -49,11 +50,7 @@ pub(crate) fn of_corpus(report: &Report, corpus: &Path) -> String {
     let hashes: BTreeSet<_> =
         report.patterns.iter().filter_map(|pattern| pattern.split_from.as_ref()).collect();
     let mut lines = vec![
-        format!(
-            "Read {} of {}",
-            count(total(report, |pattern| pattern.captures), "capture"),
-            count(report.models.len(), "model")
-        ),
+        format!("Read {} of {}", count(report.captures, "capture"), count(report.models.len(), "model")),
         format!(
             "Wrote {} with {} to {}",
             count(report.patterns.len(), "pattern"),
@@ -76,10 +73,11 @@ pub(crate) fn of_corpus(report: &Report, corpus: &Path) -> String {
         lines.push(format!("  removed: {} no longer needed", count(report.removed.len(), "folder")));
     }
     if !report.dropped_models.is_empty() {
-        lines.push(format!(
-            "  dropped: the models {}; `merge` would keep them",
-            report.dropped_models.join(", ")
-        ));
+        lines.push(format!("  dropped: the models {}", report.dropped_models.join(", ")));
+    }
+    if !report.kept_models.is_empty() {
+        let kept = count(report.kept_models.len(), "other model");
+        lines.push(format!("  kept:    {kept} that the corpus had"));
     }
     let mut top: Vec<_> = report.patterns.iter().collect();
     top.sort_by_key(|pattern| std::cmp::Reverse((pattern.models, pattern.captures)));

@@ -138,3 +138,31 @@ fn warnings_leave_the_status_clean() {
     scratch.edit_json(&format!("{FOLDER}/meta.json"), |meta| meta["check_allow"] = json!(["unused"]));
     assert_eq!(codes(&scratch, 0), ["duplicate-program", "annotation-mismatch"]);
 }
+
+#[test]
+fn orders_of_operands_whose_results_have_other_strides_are_two_programs() {
+    // PyTorch gives `x.exp() + y` the strides of x, and `y + x.exp()` those of y.
+    let adding = |hash, operands: &str, x: &str| {
+        let body = format!("e = aten.exp.default(x); return aten.add.Tensor({operands})");
+        (hash, support::region("x, y", &body, &format!("{x}, torch.randn(2, 3)")))
+    };
+    for (x, has_oracle, folders) in [
+        ("torch.randn(2, 3)", false, 1),
+        ("torch.randn(3, 2).t()", false, 2),
+        ("torch.randn(3, 2).t()", true, 2),
+    ] {
+        let scratch = Scratch::new();
+        scratch.model("in/a", &[adding("abc", "e, y", x)]);
+        scratch.run("canonicalize --aten-dir in --group-by structure", 0);
+        if has_oracle {
+            scratch.write(&format!("repros/canonical/{}/oracle.py", scratch.list("repros/canonical")[0]), "");
+        }
+        scratch.model("in/b", &[adding("def", "y, e", x)]);
+        scratch.run("merge in/b", 0);
+        let report = scratch.run("check --json --outputs", 0).json();
+        assert_eq!((&report["patterns"], &report["findings"]), (&json!(folders), &json!([])), "{x}");
+        let strides = report["outputs"].as_array().unwrap().iter().map(|it| &it["outputs"][0][2]["st"]);
+        assert_eq!(strides.filter(|strides| **strides == json!([1, 2])).count(), folders - 1);
+        assert_eq!(scratch.run("merge in --json", 0).json()["files_written"], 0);
+    }
+}

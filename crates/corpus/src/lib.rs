@@ -61,10 +61,11 @@ impl Corpus {
         Corpus::read_with(root, |paths| cache.read(root, paths, bindings))
     }
 
-    fn read_with(
-        root: &Path,
-        read: impl FnOnce(&[PathBuf]) -> Vec<Read> + Send,
-    ) -> Result<Corpus, CorpusError> {
+    fn read_with(root: &Path, read: impl Fn(&[PathBuf]) -> Vec<Read> + Sync) -> Result<Corpus, CorpusError> {
+        recanon_scan::read_whole(&root_for(root, ""), || Corpus::read_once(root, &read))?
+    }
+
+    fn read_once(root: &Path, read: impl Fn(&[PathBuf]) -> Vec<Read> + Sync) -> Result<Corpus, CorpusError> {
         let paths = recanon_scan::pattern_paths(root)?;
         let root = recanon_scan::root_of(root).ok_or_else(|| ScanError::NoCorpus(root.into()))?;
         let (folders, (manifests, damaged)) = rayon::join(|| read(&paths), || usage::manifests(&root));

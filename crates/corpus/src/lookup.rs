@@ -38,6 +38,10 @@ impl Choice {
 /// Reads what `name` means in the corpus at `root`: a folder's name, the path of a folder in any corpus, or the
 /// start of a pattern hash or structure hash; then perhaps `@` and a point's label or the start of its id.
 pub fn choose(root: &Path, name: &str, bindings: &Bindings) -> Result<Choice, CorpusError> {
+    recanon_scan::read_whole(&root_for(root, name), || choose_once(root, name, bindings))?
+}
+
+fn choose_once(root: &Path, name: &str, bindings: &Bindings) -> Result<Choice, CorpusError> {
     let (folder, point) = split(root, name);
     let path = as_path(root, folder).map_or_else(|| find_folder(root, folder, bindings), Ok)?;
     let (pattern, mut diagnostics) = Pattern::read(&path, bindings);

@@ -96,7 +96,7 @@ impl Pattern {
         for (position, listed) in folder.points.iter_mut().enumerate() {
             let id = listed.id.clone().unwrap_or_else(|| position.to_string());
             let mut record = Record::default();
-            record.point = Some(StoredPoint::new(id, listed.added));
+            record.point = Some(StoredPoint::new(id, listed.added, None));
             // Parsing leaves out a call that it cannot read, so each carries its position.
             record.origin.get_or_insert_default().position = position;
             let inputs = std::mem::replace(&mut listed.inputs, InputSource::Code);

@@ -24,6 +24,14 @@ pub enum EmitError {
     /// These files were edited by hand or written by another tool, and overwriting was not forced.
     #[error("refusing to overwrite what was edited by hand, damaged or written by another tool: {}", list(.0))]
     Edited(Vec<PathBuf>),
+    /// The corpus has another model of this name, and replacing it was not asked for.
+    #[error("the corpus has a model `{model}` that {evidence}")]
+    OtherSource {
+        /// The name of both.
+        model: String,
+        /// Why they are taken for two.
+        evidence: String,
+    },
     /// An earlier stage stopped before its end.
     #[error("an earlier stage stopped, so nothing was written")]
     Interrupted,

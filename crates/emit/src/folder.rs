@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use recanon_ir::limits::FORMAT_VERSION;
 use recanon_ir::stage::Pattern;
 use recanon_ir::{Graph, Param, json};
 use serde_json::{Value, json};
 
-use crate::inventory::{Author, Inventory};
+use crate::carry::{self, Corpora};
+use crate::inventory::Author;
 use crate::render::{self, shapes_json, shapes_txt};
 use crate::report::PatternReport;
-use crate::stored::{self, Object, overlay};
-use crate::{EmitError, Layout};
+use crate::{EmitError, Writer, meta, stored};
 
 pub(crate) struct FolderPlan {
     /// Those that differ from what is stored, by path below the root.
@@ -22,12 +21,8 @@ pub(crate) struct FolderPlan {
     pub(crate) report: PatternReport,
 }
 
-pub(crate) fn plan(
-    pattern: &Pattern,
-    root: &Path,
-    layout: Layout,
-    inventory: &Inventory,
-) -> Result<FolderPlan, EmitError> {
+pub(crate) fn plan(pattern: &Pattern, writer: &Writer, corpora: &Corpora) -> Result<FolderPlan, EmitError> {
+    let Writer { root, inventory, options, .. } = writer;
     let folder = Path::new("canonical").join(&pattern.name);
     if Path::new(&pattern.name).file_name().is_none_or(|name| name != pattern.name.as_str()) {
         return Err(EmitError::refused(root.join(folder), "not a name for a folder"));
@@ -44,12 +39,13 @@ pub(crate) fn plan(
         .map(Option::unwrap_or_default);
     let models: BTreeSet<&str> =
         pattern.points.iter().flat_map(|point| shapes_json::occurrences(point).into_keys()).collect();
-    let shapes = shapes_json::value(pattern, &old_shapes);
+    let mut shapes = shapes_json::value(pattern, old_name, &old_shapes);
 
     let mut files = Vec::new();
+    let mut meta = Value::from(old_meta.clone());
     if let Some(graph) = &pattern.graph {
-        let repro = render::repro(pattern, graph, layout);
-        let meta = meta(pattern, graph, &models, &repro);
+        let repro = render::repro(pattern, graph, writer.layout());
+        meta = meta::value(pattern, graph, &models, &repro, &old_meta);
         if stored.is_some_and(|stored| stored.has_oracle)
             && old_meta.get("parameters_digest") != meta.get("parameters_digest")
         {
@@ -58,18 +54,23 @@ pub(crate) fn plan(
                 "its oracle.py was written for other parameters; move that away first",
             ));
         }
-        files.push(("meta.json", json::to_pretty(&overlay(Some(&old_meta), meta, &["other_comments"]))));
         files.push(("repro.py", repro));
-    } else if shapes.as_object() != Some(&old_shapes) {
-        let mut meta: Object = old_meta;
-        meta.extend([("n_models".into(), models.len().into()), ("models".into(), json!(models))]);
-        files.push(("meta.json", json::to_pretty(&meta.into())));
     }
-    if !files.is_empty() {
-        files.push(("shapes.json", shapes_json::text(&shapes)));
-        if pattern.graph.is_some() || stored.is_some_and(|stored| stored.author != Author::Other) {
-            files.push(("shapes.txt", shapes_txt::text(pattern)));
+    carry::keys::of_pattern(pattern, (root, old_name), corpora, [&mut meta, &mut shapes]);
+    if pattern.graph.is_some()
+        || (shapes.as_object(), meta.as_object()) != (Some(&old_shapes), Some(&old_meta))
+    {
+        (meta["n_models"], meta["models"]) = (models.len().into(), json!(models));
+        let keeps_list = stored.is_some_and(|stored| stored.has_edited_list) && !options.force;
+        if !keeps_list
+            && (pattern.graph.is_some() || stored.is_some_and(|stored| stored.author != Author::Other))
+        {
+            let list = shapes_txt::text(pattern);
+            meta["shapes_txt_digest"] = stored::digest(list.as_bytes()).into();
+            files.push(("shapes.txt", list));
         }
+        files.push(("meta.json", meta::text(meta)));
+        files.push(("shapes.json", shapes_json::text(&shapes)));
     }
 
     let is_stored = |path: &Path, text: &str| {
@@ -93,8 +94,11 @@ pub(crate) fn plan(
         .or(damaged);
 
     let old_points = shapes_json::stored_points(&old_shapes);
-    let kept =
-        pattern.points.iter().filter(|point| shapes_json::stored_point(&old_points, point).is_some()).count();
+    let kept = pattern
+        .points
+        .iter()
+        .filter(|point| shapes_json::stored_point(&old_points, old_name, point).is_some())
+        .count();
     let report = PatternReport {
         name: pattern.name.clone(),
         models: models.len(),
@@ -116,44 +120,35 @@ pub(crate) fn plan(
     Ok(FolderPlan { files, overwrites, report })
 }
 
-/// The files that take every model from a folder that stays although the manifest no longer names it.
-pub(crate) fn release(root: &Path, name: &str) -> Vec<(PathBuf, String)> {
+/// The files that take the models that `leave` from a folder that stays although its points did not arrive.
+pub(crate) fn release(root: &Path, name: &str, leave: &dyn Fn(&str) -> bool) -> Vec<(PathBuf, String)> {
     let folder = Path::new("canonical").join(name);
-    let rewrite = |file: &str, change: fn(&mut Value), text: fn(&Value) -> String| {
+    let rewrite = |file: &str, change: &dyn Fn(&mut Value), text: fn(&Value) -> String| {
         let old =
             Value::from(stored::object(&root.join(&folder).join(file)).ok().filter(|old| !old.is_empty())?);
         let mut new = old.clone();
         change(&mut new);
         (new != old).then(|| (folder.join(file), text(&new)))
     };
-    let of_meta = |meta: &mut Value| (meta["n_models"], meta["models"]) = (json!(0), json!([]));
+    let retain = |models: &mut Value| match models {
+        Value::Array(names) => names.retain(|name| !name.as_str().is_some_and(leave)),
+        Value::Object(usages) => usages.retain(|name, _| !leave(name)),
+        _ => {}
+    };
+    let of_meta = |meta: &mut Value| {
+        let Some(models) = meta.get_mut("models") else { return };
+        let before = models.clone();
+        retain(models);
+        if *models != before {
+            meta["n_models"] = models.as_array().map_or(0, Vec::len).into();
+        }
+    };
     let of_shapes = |shapes: &mut Value| {
         let points = shapes.get_mut("points").and_then(Value::as_array_mut).into_iter().flatten();
-        points.filter_map(|point| point.get_mut("models")).for_each(|models| *models = json!({}));
+        points.filter_map(|point| point.get_mut("models")).for_each(retain);
     };
-    rewrite("meta.json", of_meta, json::to_pretty)
+    rewrite("meta.json", &of_meta, json::to_pretty)
         .into_iter()
-        .chain(rewrite("shapes.json", of_shapes, shapes_json::text))
+        .chain(rewrite("shapes.json", &of_shapes, shapes_json::text))
         .collect()
-}
-
-fn meta(pattern: &Pattern, graph: &Graph, models: &BTreeSet<&str>, repro: &str) -> Value {
-    let parameters: Vec<&str> = graph.params().iter().map(|param| param.name.as_str()).collect();
-    let mut meta = json!({
-    "pattern_hash": pattern.pattern_hash,
-            "kind": pattern.description.kind,
-            "reduction_types": pattern.description.reduction_types,
-            "n_ops": pattern.description.n_ops,
-            "origin_ops": pattern.description.origin_ops,
-            "n_models": models.len(),
-            "models": models,
-            "structure_hash": pattern.structure_hash,
-            "format_version": FORMAT_VERSION,
-            "repro_digest": stored::digest(repro.as_bytes()),
-            "parameters_digest": stored::digest(format!("{} {parameters:?}", pattern.structure_hash).as_bytes()),
-    });
-    if !pattern.other_comments.is_empty() {
-        meta["other_comments"] = json!(pattern.other_comments);
-    }
-    meta
 }

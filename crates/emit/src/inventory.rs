@@ -5,10 +5,12 @@ use std::path::Path;
 
 use rayon::prelude::*;
 pub(crate) use recanon_ir::folder::GENERATED_FILES as GENERATED;
-use recanon_ir::folder::{DEFINING_FILES, is_generated};
+use recanon_ir::folder::{DEFINING_FILES, is_generated, is_oracle};
 use recanon_ir::stage::Folder;
 
-use crate::{EmitError, Mode, stored};
+use crate::render::shapes_json::stored_points;
+use crate::stored::Object;
+use crate::{EmitError, Mode, keys, meta, stored};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Author {
@@ -25,6 +27,11 @@ pub(crate) struct StoredFolder {
     pub(crate) has_own_files: bool,
     /// The eight-digit hexadecimal words in those files.
     mentions: BTreeSet<String>,
+    pub(crate) has_edited_list: bool,
+    /// The points that have someone's own keys, or all if the folder has some.
+    noted: BTreeSet<String>,
+    /// Each model that `shapes.json` names, with its points.
+    users: BTreeMap<String, Vec<String>>,
     /// Whether recanon wrote it, and all its files can still be opened.
     is_intact: bool,
 }
@@ -53,6 +60,22 @@ fn hash_words(text: &[u8]) -> Vec<String> {
     hashes.map(|word| String::from_utf8_lossy(word).into()).collect()
 }
 
+fn usages(point: &Object) -> impl Iterator<Item = (&String, &serde_json::Value)> {
+    point.get("models").and_then(|models| models.as_object()).into_iter().flatten()
+}
+
+fn noted_points(meta: &Object, shapes: &Object) -> BTreeSet<String> {
+    let all = keys::has_others(meta, keys::META) || keys::has_others(shapes, keys::SHAPES);
+    let is_noted = |point: &Object| {
+        keys::has_others(point, keys::POINT)
+            || usages(point)
+                .filter_map(|(_, usage)| usage.as_object())
+                .any(|it| keys::has_others(it, keys::USAGE))
+    };
+    let points = stored_points(shapes).into_iter();
+    points.filter(|(_, point)| all || is_noted(point)).map(|(id, _)| id.into()).collect()
+}
+
 impl StoredFolder {
     /// Nothing for a folder that holds no pattern.
     fn inspect(path: &Path) -> Result<Option<StoredFolder>, EmitError> {
@@ -61,7 +84,7 @@ impl StoredFolder {
             return Ok(None);
         }
         let meta = stored::object(&path.join("meta.json")).unwrap_or_default();
-        let shapes = meta.get("repro_digest").and_then(|_| stored::object(&path.join("shapes.json")).ok());
+        let shapes = stored::object(&path.join("shapes.json")).ok();
         let author = match (meta.get("repro_digest"), stored::bytes(&path.join("repro.py"))) {
             (None, _) => Author::Other,
             // recanon writes no symbols, and would replace them by their values.
@@ -72,24 +95,34 @@ impl StoredFolder {
         };
         let own_files = names.iter().filter(|name| !is_generated(name));
         let texts = own_files.filter_map(|name| stored::bytes(&path.join(name)).ok().flatten());
+        let list = (author != Author::Other).then(|| stored::bytes(&path.join("shapes.txt")).ok()?).flatten();
+        let mut users = BTreeMap::<_, Vec<_>>::new();
+        for (id, point) in shapes.iter().flat_map(stored_points) {
+            usages(point).for_each(|(model, _)| users.entry(model.clone()).or_default().push(id.to_owned()));
+        }
         Ok(Some(StoredFolder {
+            has_edited_list: list.is_some_and(|text| meta::has_edited_list(&meta, &text)),
+            noted: shapes.as_ref().map(|shapes| noted_points(&meta, shapes)).unwrap_or_default(),
+            users,
             mentions: texts.flat_map(|text| hash_words(&text)).collect(),
             is_intact: author == Author::Recanon
                 && names.iter().any(|name| name == "repro.py")
                 && shapes.is_some_and(|shapes| shapes.contains_key("points")),
             author,
-            has_oracle: names
-                .iter()
-                .any(|name| name == "oracle.py" || (name.starts_with("oracle_") && name.ends_with(".py"))),
+            has_oracle: names.iter().any(|name| is_oracle(name)),
             has_own_files: names.iter().any(|name| !is_generated(name)),
         }))
     }
 
     pub(crate) fn is_personal(&self) -> bool {
-        self.has_own_files || self.author == Author::Edited
+        self.has_own_files || self.has_edited_list || self.author == Author::Edited
     }
 
-    /// How the folder takes part in grouping. A replacing run leaves out those that it would overwrite.
+    pub(crate) fn points_of(&self, model: &str) -> impl Iterator<Item = &String> {
+        self.users.get(model).into_iter().flatten()
+    }
+
+    /// How the folder takes part in grouping. A rebuilding run leaves out those that it would overwrite.
     pub(crate) fn to_folder(&self, name: &str, mode: Mode) -> Option<Folder> {
         let takes_part = match self.author {
             _ if mode == Mode::Update => true,
@@ -102,6 +135,7 @@ impl StoredFolder {
         folder.frozen = self.has_oracle || self.author != Author::Recanon;
         folder.personal = self.is_personal();
         folder.mentions.clone_from(&self.mentions);
+        folder.noted.clone_from(&self.noted);
         takes_part.then_some(folder)
     }
 }

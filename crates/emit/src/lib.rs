@@ -25,10 +25,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod carry;
 mod error;
 mod folder;
 mod inventory;
+mod keys;
 mod manifest;
+mod meta;
+mod namesakes;
 mod plan;
 mod public;
 mod render;

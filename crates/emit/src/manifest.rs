@@ -2,11 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use recanon_ir::folder;
 use recanon_ir::limits::FORMAT_VERSION;
 use recanon_ir::stage::{GroupBy, Origin, Pattern};
 use serde_json::{Value, json};
 
+use crate::carry::keys::{self as carried, Manifests};
+use crate::keys;
 use crate::stored::{Object, overlay};
+
+/// The models that arrive, each with what it was captured from.
+pub(crate) type Arrivals = BTreeMap<String, Option<String>>;
 
 /// The entries of each model, as patterns arrive.
 #[derive(Default)]
@@ -18,6 +24,22 @@ pub(crate) fn models_of(manifest: &Object) -> impl Iterator<Item = (&String, &Va
 
 pub(crate) fn entries_of(listing: &Value) -> impl Iterator<Item = &Value> {
     listing["repros"].as_array().into_iter().flatten()
+}
+
+/// The models of a v2 manifest.
+pub(crate) fn without_points(manifest: &Object) -> impl Iterator<Item = &String> {
+    let lacks_points = |listing| entries_of(listing).any(|entry| entry["point"].is_null());
+    models_of(manifest).filter(move |(_, listing)| lacks_points(listing)).map(|(model, _)| model)
+}
+
+/// Makes each `dir` the bare name of its folder.
+pub(crate) fn tidy_dirs(manifest: &mut Object) {
+    let listings = manifest.get_mut("models").and_then(Value::as_object_mut).into_iter().flatten();
+    for entry in listings.filter_map(|(_, listing)| listing.get_mut("repros")?.as_array_mut()).flatten() {
+        if let Some(Value::String(dir)) = entry.get_mut("dir") {
+            *dir = folder::name_in(dir).into();
+        }
+    }
 }
 
 impl Entries {
@@ -68,19 +90,21 @@ impl Entries {
     pub(crate) fn into_manifest(
         mut self,
         old: &Object,
-        models: &BTreeSet<String>,
+        models: &Arrivals,
+        carried: &Manifests,
         group_by: GroupBy,
         harness_digest: &str,
     ) -> Value {
-        models.iter().for_each(|model| _ = self.0.entry(model.clone()).or_default());
+        models.keys().for_each(|model| _ = self.0.entry(model.clone()).or_default());
         let listings = self.0.into_iter().map(|(model, mut entries)| {
             let old = old.get("models").map_or(&Value::Null, |models| &models[&model]);
             let by_file: HashMap<_, _> =
                 entries_of(old).map(|entry| (entry["original_file"].as_str(), entry)).collect();
             let place = |entry: &Value| format!("{}@{}", entry["dir"], entry["point"]);
             let by_place: HashMap<_, _> = entries_of(old).map(|entry| (place(entry), entry)).collect();
+            let theirs = carried.listings.get(&model);
             entries.sort_by(|(a, _), (b, _)| a.cmp(b));
-            let entries = entries.into_iter().map(|(_, entry)| {
+            let entries = entries.into_iter().map(|(origin, entry)| {
                 // A recapture may number its files anew.
                 let same_file = by_file.get(&entry["original_file"].as_str());
                 let same_place = by_place.get(&place(&entry));
@@ -89,13 +113,24 @@ impl Entries {
                     .or(same_place)
                     .or(same_file)
                     .and_then(|old| old.as_object());
-                overlay(old, entry, &["occurrences"])
+                let mut entry = overlay(old, entry, &["occurrences"]);
+                let theirs =
+                    theirs.and_then(|listing| listing.get("repros")?.get(origin.position)?.as_object());
+                carried::add(&mut entry, theirs, keys::ENTRY);
+                entry
             });
-            let listing = Object::from_iter([("repros".into(), entries.collect())]);
-            (model, overlay(old.as_object(), listing.into(), &[]))
+            let mut listing = Object::from_iter([("repros".into(), entries.collect())]);
+            let source = models.get(&model);
+            listing.extend(source.cloned().flatten().map(|source| ("source".into(), source.into())));
+            let mut listing =
+                overlay(old.as_object(), listing.into(), if source.is_some() { &["source"] } else { &[] });
+            carried::add(&mut listing, theirs, keys::LISTING);
+            (model, listing)
         });
         let mut manifest = json!({"version": 1, "format_version": FORMAT_VERSION, "group_by": group_by, "harness_digest": harness_digest});
         manifest["models"] = Value::Object(listings.collect());
-        overlay(Some(old), manifest, &[])
+        let mut manifest = overlay(Some(old), manifest, &[]);
+        carried.tops.iter().for_each(|top| carried::add(&mut manifest, Some(top), keys::MANIFEST));
+        manifest
     }
 }

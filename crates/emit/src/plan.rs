@@ -8,8 +8,11 @@ use recanon_ir::stage::{Notice, Pattern};
 use recanon_ir::{Diagnostic, Severity, json};
 use recanon_os::Changes;
 
+use crate::carry::files::Carried;
+use crate::carry::{self, Corpora};
 use crate::inventory::{Author, GENERATED};
-use crate::manifest::Entries;
+use crate::manifest::{Arrivals, Entries};
+use crate::namesakes::Uses;
 use crate::render::HARNESS;
 use crate::{EmitError, Mode, Report, Writer, folder, manifest, stored};
 
@@ -18,7 +21,11 @@ pub(crate) struct Plan<'a> {
     changes: Changes,
     report: Report,
     entries: Entries,
-    models: BTreeSet<String>,
+    models: Arrivals,
+    uses: Uses,
+    corpora: Corpora,
+    /// The folders that arriving files were set aside in.
+    set_aside: Vec<PathBuf>,
     /// Each stored folder whose points arrived, with the folder that they are now in.
     moved: BTreeMap<String, String>,
     unused: BTreeSet<String>,
@@ -32,7 +39,10 @@ impl<'a> Plan<'a> {
             changes: Changes::default(),
             report: Report::default(),
             entries: Entries::default(),
-            models: BTreeSet::new(),
+            models: Arrivals::new(),
+            uses: Uses::default(),
+            corpora: Corpora::new(),
+            set_aside: Vec::new(),
             moved: BTreeMap::new(),
             unused: BTreeSet::new(),
             overwritten: Vec::new(),
@@ -42,23 +52,31 @@ impl<'a> Plan<'a> {
     pub(crate) fn note(&mut self, notice: Notice) {
         match notice {
             Notice::Diagnostic(diagnostic) => self.report.diagnostics.push(diagnostic),
-            Notice::Model(model) => _ = self.models.insert(model),
+            Notice::Model(model) => _ = self.models.insert(model, None),
+            Notice::Source { model, source } => _ = self.models.insert(model, Some(source)),
+            Notice::Corpus { root, models } => _ = self.corpora.insert(root, models),
             Notice::UnusedFolder(name) => _ = self.unused.insert(name),
             _ => {}
         }
     }
 
     pub(crate) fn add(&mut self, patterns: Vec<Pattern>) -> Result<(), EmitError> {
-        let Writer { root, inventory, .. } = self.writer;
-        let layout = self.writer.layout();
-        let plans: Vec<_> =
-            patterns.par_iter().map(|pattern| folder::plan(pattern, root, layout, inventory)).collect();
+        let writer = self.writer;
+        let plan = |pattern| {
+            Ok((folder::plan(pattern, writer, &self.corpora)?, Carried::of_pattern(&writer.root, pattern)?))
+        };
+        let plans: Vec<Result<_, EmitError>> = patterns.par_iter().map(plan).collect();
         for (pattern, plan) in patterns.iter().zip(plans) {
-            let plan = plan?;
+            let (plan, carried) = plan?;
+            self.carry(carried);
+            self.uses.add(writer, pattern);
             write_all(&mut self.changes, plan.files);
             self.overwritten.extend(plan.overwrites);
             self.report.patterns.push(plan.report);
             self.entries.add(pattern);
+            let origins =
+                pattern.points.iter().flat_map(|point| &point.records).flat_map(|record| &record.origin);
+            self.report.captures += origins.filter(|origin| self.models.contains_key(&origin.model)).count();
             self.moved.extend(pattern.replaces.iter().map(|old| (old.clone(), pattern.name.clone())));
         }
         Ok(())
@@ -66,33 +84,77 @@ impl<'a> Plan<'a> {
 
     pub(crate) fn finish(mut self) -> Result<(Changes, Report), EmitError> {
         let writer = self.writer;
+        self.check_other_models()?;
         if !self.overwritten.is_empty() && !writer.options.force {
             return Err(EmitError::Edited(self.overwritten));
         }
         self.plan_removals();
+        let corpora = std::mem::take(&mut self.corpora);
+        self.carry(Carried::of_corpora(&writer.root, corpora.keys())?);
+        if let Some(first) = self.set_aside.iter().min() {
+            let warning = format!(
+                "files whose place was taken, or that were written for other parameters, are set aside here \
+                 ({} such folder(s) in all)",
+                self.set_aside.len()
+            );
+            self.report.diagnostics.push(Diagnostic::warning(writer.root.join(first), warning));
+        }
+        let carried = carry::keys::Manifests::read(&corpora);
         match &writer.public {
-            Some(manifests) => write_all(
-                &mut self.changes,
-                manifests.updated(&self.entries.folders(), &self.models, &self.moved)?,
-            ),
-            None => self.plan_manifest_and_harness()?,
+            Some(manifests) => {
+                let files =
+                    manifests.updated(&self.entries.folders(), &self.models, &carried, &self.moved)?;
+                write_all(&mut self.changes, files);
+            }
+            None => self.plan_manifest_and_harness(&carried)?,
         }
         self.report.patterns.sort_by(|a, b| a.name.cmp(&b.name));
         self.report.diagnostics.sort();
         self.report.diagnostics.dedup();
-        let is_stored = |model: &&String| match &writer.public {
-            Some(manifests) => manifests.has(model),
-            None => writer.manifest.get("models").is_some_and(|models| models.get(model).is_some()),
-        };
-        self.report.replaced_models = self.models.iter().filter(is_stored).cloned().collect();
-        let stored = manifest::models_of(&writer.manifest).map(|(model, _)| model);
-        self.report.dropped_models = stored
-            .filter(|model| writer.options.mode == Mode::Replace && !self.models.contains(*model))
-            .cloned()
-            .collect();
-        self.report.models = self.models.into_iter().collect();
+        self.report.replaced_models =
+            self.models.keys().filter(|model| writer.has_model(model)).cloned().collect();
+        let stored = manifest::models_of(&writer.manifest).map(|(model, _)| model.clone());
+        let others = stored.filter(|model| !self.models.contains_key(model));
+        (self.report.kept_models, self.report.dropped_models) = others.partition(|model| self.keeps(model));
+        self.report.models = self.models.into_keys().collect();
         self.report.files_written = self.changes.files_written();
         Ok((self.changes, self.report))
+    }
+
+    fn carry(&mut self, mut carried: Carried) {
+        self.set_aside.append(&mut carried.set_aside);
+        carried.into_files().for_each(|(path, content)| self.changes.put(path, content));
+    }
+
+    /// Whether a stored model keeps its entries.
+    fn keeps(&self, model: &str) -> bool {
+        self.writer.options.mode != Mode::Replace && !self.models.contains_key(model)
+    }
+
+    /// Refuses what would cost a stored model its entries or their points.
+    fn check_other_models(&self) -> Result<(), EmitError> {
+        let Writer { root, manifest, inventory, options, .. } = self.writer;
+        for (model, source) in self.models.iter().filter(|_| !options.replace) {
+            if let Some(evidence) = self.uses.objection(self.writer, model, source.as_deref()) {
+                return Err(EmitError::OtherSource { model: model.clone(), evidence });
+            }
+        }
+        if manifest::without_points(manifest).any(|model| self.keeps(model)) {
+            return Err(self.writer.v2_refusal());
+        }
+        let written = self.report.patterns.iter().map(|pattern| &pattern.name);
+        let unread: BTreeSet<_> =
+            written.filter(|name| inventory.contains_key(*name) && !self.moved.contains_key(*name)).collect();
+        for (model, listing) in manifest::models_of(manifest).filter(|(model, _)| self.keeps(model)) {
+            let mut folders = manifest::entries_of(listing).filter_map(|entry| entry["dir"].as_str());
+            if let Some(name) = folders.find(|name| unread.iter().any(|unread| unread == name)) {
+                let cause = format!(
+                    "it was edited or damaged, and writing it anew would lose the points of `{model}`; use `merge`"
+                );
+                return Err(EmitError::refused(root.join("canonical").join(name), cause));
+            }
+        }
+        Ok(())
     }
 
     fn plan_removals(&mut self) {
@@ -106,6 +168,12 @@ impl<'a> Plan<'a> {
                 self.unused.contains(name) && !public.as_ref().is_some_and(|manifests| manifests.lists(name));
             let replaced = options.mode == Mode::Replace;
             if !(moved || unused || replaced) {
+                if options.mode == Mode::Rebuild {
+                    write_all(
+                        &mut self.changes,
+                        folder::release(root, name, &|it| self.models.contains_key(it)),
+                    );
+                }
                 continue;
             }
             let reason_to_stay = if replaced && folder.author == Author::Other {
@@ -121,13 +189,13 @@ impl<'a> Plan<'a> {
                 self.report.removed.extend((!moved).then(|| name.clone()));
                 continue;
             };
-            write_all(&mut self.changes, folder::release(root, name));
+            write_all(&mut self.changes, folder::release(root, name, &|_| true));
             let warning = format!("no model uses this folder now, but it stays: {reason_to_stay}");
             self.report.diagnostics.push(Diagnostic::warning(root.join("canonical").join(name), warning));
         }
     }
 
-    fn plan_manifest_and_harness(&mut self) -> Result<(), EmitError> {
+    fn plan_manifest_and_harness(&mut self, carried: &carry::keys::Manifests) -> Result<(), EmitError> {
         let Writer { root, manifest: old, options, .. } = self.writer;
         let harness = root.join("repro_harness.py");
         let stored_harness = stored::bytes(&harness)?.map(|text| stored::digest(&text));
@@ -146,9 +214,14 @@ impl<'a> Plan<'a> {
         }
 
         let mut entries = std::mem::take(&mut self.entries);
-        entries.keep_unseen(old, |model| options.mode == Mode::Update && !self.models.contains(model));
-        let text =
-            json::to_pretty(&entries.into_manifest(old, &self.models, options.group_by, &harness_digest));
+        entries.keep_unseen(old, |model| self.keeps(model));
+        let text = json::to_pretty(&entries.into_manifest(
+            old,
+            &self.models,
+            carried,
+            options.group_by,
+            &harness_digest,
+        ));
         if stored::bytes(&root.join("manifest.json"))?.as_deref() != Some(text.as_bytes()) {
             self.changes.write("manifest.json", text);
         }

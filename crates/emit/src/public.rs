@@ -8,8 +8,13 @@ use recanon_ir::json;
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
-use crate::EmitError;
+use crate::carry::keys as carried;
+use crate::manifest::Arrivals;
 use crate::stored::{self, Object};
+use crate::{EmitError, keys};
+
+/// The public tools use `source` for the suite.
+const SOURCE: &str = "captured_from";
 
 /// The stored manifests, by model key.
 pub(crate) struct Manifests(BTreeMap<String, Object>);
@@ -41,6 +46,14 @@ impl Manifests {
         self.0.contains_key(model)
     }
 
+    pub(crate) fn patterns_of(&self, model: &str) -> BTreeSet<&str> {
+        self.0.get(model).into_iter().flat_map(patterns).collect()
+    }
+
+    pub(crate) fn source_of(&self, model: &str) -> Option<&str> {
+        self.0.get(model)?.get(SOURCE)?.as_str()
+    }
+
     pub(crate) fn lists(&self, folder: &str) -> bool {
         self.0.values().flat_map(patterns).any(|listed| listed == id(folder))
     }
@@ -50,28 +63,37 @@ impl Manifests {
     pub(crate) fn updated(
         &self,
         used: &BTreeMap<&str, BTreeSet<&str>>,
-        replaced: &BTreeSet<String>,
+        replaced: &Arrivals,
+        carried: &carried::Manifests,
         renamed: &BTreeMap<String, String>,
     ) -> Result<Vec<(PathBuf, String)>, EmitError> {
         let renamed: BTreeMap<&str, &str> = renamed.iter().map(|(old, new)| (id(old), id(new))).collect();
         let mut files = Vec::new();
-        for model in replaced.iter().chain(self.0.keys()).collect::<BTreeSet<_>>() {
+        for model in replaced.keys().chain(self.0.keys()).collect::<BTreeSet<_>>() {
             let path = Path::new("models").join(model).join("manifest.json");
             let old: Option<BTreeSet<&str>> = self.0.get(model).map(|manifest| patterns(manifest).collect());
-            let new: BTreeSet<&str> = if replaced.contains(model) {
+            let new: BTreeSet<&str> = if replaced.contains_key(model) {
                 used.get(model.as_str()).into_iter().flatten().map(|folder| id(folder)).collect()
             } else {
                 old.iter().flatten().map(|listed| *renamed.get(listed).unwrap_or(listed)).collect()
             };
-            if old.as_ref() == Some(&new) {
+            let mut manifest =
+                self.0.get(model).map_or_else(|| new_manifest(model), |old| old.clone().into());
+            if old.as_ref() != Some(&new) {
+                manifest["patterns"] = json!(new);
+            }
+            match replaced.get(model) {
+                Some(Some(source)) => manifest[SOURCE] = source.as_str().into(),
+                Some(None) => _ = manifest.as_object_mut().map(|keys| keys.shift_remove(SOURCE)),
+                None => {}
+            }
+            carried::add(&mut manifest, carried.listings.get(model), keys::LISTING);
+            if manifest.as_object() == self.0.get(model) {
                 continue;
             }
             if model.split('/').any(|part| ["", ".", ".."].contains(&part) || part.contains('\0')) {
                 return Err(EmitError::refused(model, "this model's name cannot be a folder below `models`"));
             }
-            let mut manifest =
-                self.0.get(model).map_or_else(|| new_manifest(model), |old| old.clone().into());
-            manifest["patterns"] = json!(new);
             files.push((path, json::to_pretty(&manifest)));
         }
         Ok(files)

@@ -11,8 +11,12 @@ pub struct Report {
     pub models: Vec<String>,
     /// Those of them that the corpus had already, and whose entries were replaced.
     pub replaced_models: Vec<String>,
-    /// The models that a replaced corpus had, and the new one lacks.
+    /// The models that were dropped because they did not arrive.
     pub dropped_models: Vec<String>,
+    /// The stored models that did not arrive, and stay.
+    pub kept_models: Vec<String>,
+    /// How many captures the models that arrived have.
+    pub captures: usize,
     /// The folders removed, sorted. Those that were only renamed are not among them.
     pub removed: Vec<String>,
     /// The number of files written. A file that is already as it should be is left alone.

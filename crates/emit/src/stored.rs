@@ -32,7 +32,7 @@ pub(crate) fn object(path: &Path) -> Result<Object, EmitError> {
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     let object: Object = json::from_str(&text)
         .map_err(|error| EmitError::refused(path, format!("not a JSON object: {error}")))?;
-    match object.get("format_version").and_then(Value::as_u64) {
+    match object.get("format_version").and_then(json::to_integer::<u64>) {
         Some(version) if version > FORMAT_VERSION => Err(EmitError::refused(
             path,
             format!("has format version {version}, which needs a newer recanon"),

@@ -17,8 +17,10 @@ const BATCH: usize = 256;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Mode {
-    /// They are the whole corpus. Folders that an earlier run wrote and that they lack are removed.
+    /// Their folders are written anew, so one that was edited or damaged is in the way. Other models stay.
     #[default]
+    Rebuild,
+    /// The same, but they are the whole corpus: other models go, and so do the folders that only those used.
     Replace,
     /// They update it. Folders and models that they do not mention stay.
     Update,
@@ -40,8 +42,12 @@ pub enum Layout {
 pub struct Options {
     /// How the patterns relate to what is there.
     pub mode: Mode,
-    /// How they were grouped. An update keeps the grouping that the corpus has.
+    /// How a new corpus is grouped. One that exists keeps its grouping.
     pub group_by: GroupBy,
+    /// Give that grouping to a corpus that exists too.
+    pub regroup: bool,
+    /// Let a model take the place of one of the same name, even if that seems to be another model.
+    pub replace: bool,
     /// Overwrite a `repro.py` or the harness even if it was edited by hand or written by another tool.
     pub force: bool,
     /// Report what would change, and change nothing.
@@ -84,9 +90,25 @@ impl Writer {
         if self.public.is_some() { Layout::Public } else { Layout::Own }
     }
 
-    /// The grouping to use: that of the options, unless this updates a corpus that records another.
+    /// The grouping to use: that of the options, unless the corpus has one to keep.
     pub fn group_by(&self) -> GroupBy {
         self.options.group_by
+    }
+
+    /// Whether the corpus has a model of this name.
+    pub fn has_model(&self, model: &str) -> bool {
+        match &self.public {
+            Some(manifests) => manifests.has(model),
+            None => self.manifest.get("models").is_some_and(|models| models.get(model).is_some()),
+        }
+    }
+
+    /// What the stored `model` was captured from, if its index said so.
+    pub fn source_of(&self, model: &str) -> Option<&str> {
+        match &self.public {
+            Some(manifests) => manifests.source_of(model),
+            None => self.manifest.get("models")?[model]["source"].as_str(),
+        }
     }
 
     /// Whether there is a manifest, without which nothing says which points are in use.
@@ -134,20 +156,21 @@ impl Writer {
         {
             return Err(EmitError::refused(path, "not the manifest of a corpus; choose another folder"));
         }
-        if self.options.mode == Mode::Update {
-            let lacks_points =
-                |(_, listing)| manifest::entries_of(listing).any(|entry| entry["point"].is_null());
-            if manifest::models_of(&self.manifest).any(lacks_points) {
-                let cause =
-                    "a v2 corpus cannot be updated in place; `canonicalize` it into a new folder first";
-                return Err(EmitError::refused(path, cause));
-            }
-            if let Some(recorded) = self.manifest.get("group_by") {
-                self.options.group_by = serde_json::from_value(recorded.clone())
-                    .map_err(|error| EmitError::refused(path, error))?;
-            }
+        if self.options.mode == Mode::Update && manifest::without_points(&self.manifest).next().is_some() {
+            return Err(self.v2_refusal());
         }
+        if !self.options.regroup && !self.manifest.is_empty() {
+            let recorded = self.manifest.get("group_by").cloned().map(serde_json::from_value).transpose();
+            self.options.group_by =
+                recorded.map_err(|error| EmitError::refused(path, error))?.unwrap_or_default();
+        }
+        manifest::tidy_dirs(&mut self.manifest);
         Ok(())
+    }
+
+    pub(crate) fn v2_refusal(&self) -> EmitError {
+        let cause = "a v2 corpus cannot be updated in place; `canonicalize` it into a new folder first";
+        EmitError::refused(self.root.join("manifest.json"), cause)
     }
 
     fn read_public_manifests(&mut self) -> Result<(), EmitError> {
@@ -157,10 +180,12 @@ impl Writer {
         let has_models = self.root.join("models").is_dir() && self.root.join("canonical").is_dir();
         let has_others_patterns = self.inventory.values().any(|folder| folder.author == Author::Other);
         match self.options.mode {
-            Mode::Replace if has_models && !self.inventory.is_empty() => Err(EmitError::refused(
-                &self.root,
-                "holds a corpus in the public layout; `merge` into it, or choose another folder",
-            )),
+            Mode::Rebuild | Mode::Replace if has_models && !self.inventory.is_empty() => {
+                Err(EmitError::refused(
+                    &self.root,
+                    "holds a corpus in the public layout; `merge` into it, or choose another folder",
+                ))
+            }
             Mode::Update if has_models || has_others_patterns => {
                 self.public = Some(public::Manifests::read(&self.root)?);
                 self.options.group_by = GroupBy::Recorded;

@@ -1,13 +1,15 @@
 //! The members that will share a folder.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use recanon_ir::stage::{GroupBy, Pattern, Point};
+use recanon_ir::stage::{GroupBy, Pattern, Point, SourceFolder};
 use recanon_ir::{Annotation, InputSpec, Inputs, Type, Types};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::form::Call;
-use crate::lift::lift;
+use crate::layouts::Layouts;
+use crate::lift::{Params, lift};
 use crate::member::{Member, Template};
 use crate::names::{label, short_hash};
 use crate::{points, published};
@@ -15,11 +17,17 @@ use crate::{points, published};
 #[derive(Default)]
 pub(crate) struct Bucket {
     pub(crate) members: Vec<Member>,
+    /// The arriving folder whose program must stay as it is, for its oracle.
+    pub(crate) lender: Option<(Arc<SourceFolder>, Arc<Template>)>,
     /// For each order of commutative operands, the first arriving member so far that has it.
     firsts: FxHashMap<Vec<bool>, usize>,
 }
 
 impl Bucket {
+    pub(crate) fn of(members: Vec<Member>) -> Bucket {
+        Bucket { members, ..Bucket::default() }
+    }
+
     /// Adds a member whose place in the order is final, keeping only the graphs that could yet be written.
     pub(crate) fn add_sparingly(&mut self, mut member: Member) {
         let index = self.members.len();
@@ -36,9 +44,35 @@ impl Bucket {
         self.members.iter().filter_map(|member| member.folder.clone()).collect()
     }
 
-    /// Drops the stored calls that no model uses, unless `keeps_last` and there are no others.
-    pub(crate) fn prune(&mut self, keeps_last: bool) {
-        let is_wanted = |member: &Member| member.record.origin.is_some() || member.folder.is_none();
+    /// A capture that arrives again takes the generators that someone has given its point.
+    pub(crate) fn keep_edits(&mut self) {
+        if self.members.iter().all(|member| member.as_captured || member.former_model.is_none()) {
+            return;
+        }
+        self.members.sort_by(Member::order);
+        let mut former = FxHashMap::<String, Vec<(Call, bool)>>::default();
+        for member in &self.members {
+            if let Some(model) = &member.former_model {
+                former.entry(model.clone()).or_default().push((member.call.clone(), member.as_captured));
+            }
+        }
+        for member in self.members.iter_mut().filter(|member| member.folder.is_none() && member.as_captured) {
+            let Some(calls) = member.record.origin.as_ref().and_then(|origin| former.get(&origin.model))
+            else {
+                continue;
+            };
+            let edited =
+                calls.iter().find(|(call, as_captured)| !as_captured && member.call.is_refilled_in(call));
+            if let Some((edited, _)) = edited.filter(|_| calls.iter().all(|(call, _)| *call != member.call)) {
+                (member.call, member.as_captured) = (edited.clone(), false);
+            }
+        }
+    }
+
+    /// Drops the stored calls that no model uses and that `may_go`, unless `keeps_last` and there are no others.
+    pub(crate) fn prune(&mut self, keeps_last: bool, may_go: impl Fn(&Member) -> bool) {
+        let is_wanted =
+            |member: &Member| member.record.origin.is_some() || member.folder.is_none() || !may_go(member);
         let wanted = self.members.iter().filter(|member| is_wanted(member));
         if wanted.clone().count() == self.members.len() || (keeps_last && wanted.clone().count() == 0) {
             return;
@@ -50,9 +84,8 @@ impl Bucket {
             .retain(|member| is_wanted(member) || member.pinned || arrived.contains(&identity(&member.call)));
     }
 
-    /// Moves out the members that the first member's order of operands would break, one bucket for each order.
-    ///
-    /// A pointwise result takes its strides from its first operand, and a later view can depend on them.
+    /// Moves out the members that the first member's order of operands would give other strides, one bucket for each
+    /// order.
     pub(crate) fn split_by_layout(mut self) -> Vec<Bucket> {
         self.members.sort_by(Member::order);
         let mut lenders = FxHashMap::<&[bool], &Template>::default();
@@ -64,15 +97,14 @@ impl Bucket {
         let is_broken = |member: &&Member| match (first, lenders.get(&member.swaps[..])) {
             (Some(first), Some(own)) => {
                 first.form.swaps != member.swaps
-                    && observed_layouts(first, &member.call) != observed_layouts(own, &member.call)
+                    && Layouts::of(first, &member.call) != Layouts::of(own, &member.call)
             }
             _ => false,
         };
         let broken: BTreeSet<Vec<bool>> =
             self.members.iter().filter(is_broken).map(|member| member.swaps.clone()).collect();
-        let part = |swaps: &Vec<bool>| Bucket {
-            members: self.members.extract_if(.., |member| member.swaps == *swaps).collect(),
-            ..Bucket::default()
+        let part = |swaps: &Vec<bool>| {
+            Bucket::of(self.members.extract_if(.., |member| member.swaps == *swaps).collect())
         };
         let parts: Vec<Bucket> = broken.iter().map(part).collect();
         std::iter::once(self).chain(parts).collect()
@@ -82,14 +114,19 @@ impl Bucket {
     pub(crate) fn into_pattern(mut self, group_by: GroupBy) -> Option<Pattern> {
         self.members.sort_by(Member::order);
         let first = self.members.first()?;
-        let template = first.template.as_ref()?;
+        let (template, params) = match &self.lender {
+            Some((_, template)) => (template, Params::Kept),
+            None => (first.template.as_ref()?, Params::Anew),
+        };
+        let annotated =
+            first.annotated && first.template.as_ref().is_some_and(|own| Arc::ptr_eq(own, template));
         let calls: Vec<_> = self.members.iter().map(|member| &member.call).collect();
         let comments = first.sources.in_order_of(&template.form);
-        let (mut graph, inputs) = lift(&template.graph, &template.form, &calls, &comments);
+        let (mut graph, inputs) = lift(&template.graph, &template.form, &calls, &comments, params);
         let types = Types::infer(&graph, &inputs[0]);
         graph.annotate(|value, recorded| match types.of(value) {
             Type::Tensor(tensor) => Some(Annotation::of_tensor(tensor.dtype(), tensor.shape())),
-            Type::Unknown => recorded.filter(|_| first.annotated),
+            Type::Unknown => recorded.filter(|_| annotated),
             _ => None,
         });
 
@@ -115,6 +152,7 @@ impl Bucket {
             firsts.filter_map(|member| Some((model(member)?, member.sources.in_order_of(&template.form))));
         pattern.other_comments = all_comments.filter(|(_, own)| *own != comments).collect();
         pattern.points = self.points(inputs);
+        pattern.oracle_from = self.lender.map(|(folder, _)| folder);
         pattern.graph = Some(graph);
         Some(pattern)
     }
@@ -126,6 +164,7 @@ impl Bucket {
         for (member, inputs) in self.members.iter().zip(inputs) {
             let candidates = similar.entry(fingerprint(&inputs)).or_default();
             let known = candidates.iter().copied().find(|&index| points[index].inputs == inputs);
+            known.inspect(|&index| points::keep_notes(&mut points[index], &inputs));
             let index = known.unwrap_or_else(|| {
                 let mut point = Point::default();
                 point.inputs = inputs;
@@ -142,23 +181,24 @@ impl Bucket {
                 points[index].stored_id = Some(id.clone());
                 points[index].id = if member.pinned { id.clone() } else { String::new() };
             }
-            points[index].records.extend(member.record.origin.is_some().then(|| member.record.clone()));
+            let point = &mut points[index];
+            if member.as_captured && point.digest.is_none() {
+                point.digest = Some(member.call.short_digest());
+            }
+            point.stored_as.extend(member.folder.clone().zip(stored_id.cloned()));
+            points::note_arrival(point, &member.record);
+            // An oracle names its points by their ids.
+            if let Some(stored) = member.record.point.as_ref().filter(|_| point.id.is_empty())
+                && self.lender.as_ref().is_some_and(|(folder, _)| Some(folder) == member.oracle_folder())
+            {
+                point.id.clone_from(&stored.id);
+            }
+            point.records.extend(member.record.origin.is_some().then(|| member.record.clone()));
         }
         let wanted: Vec<_> = firsts.iter().map(|member| member.record.shape_hash.clone()).collect();
         points::assign_ids(&mut points, &wanted, |index| firsts[index].call.digest());
         points
     }
-}
-
-/// What of a call's result depends on strides: how many nodes fail, and what each `as_strided` looks at.
-fn observed_layouts(template: &Template, call: &Call) -> (usize, Vec<Vec<u64>>) {
-    let (graph, inputs) = lift(&template.graph, &template.form, &[call], &Vec::new());
-    let types = Types::infer(&graph, &inputs[0]);
-    let raw_views = graph.nodes().iter().filter(|node| node.op.short_name().starts_with("as_strided"));
-    let mut strides: Vec<_> =
-        raw_views.filter_map(|node| Some(types.tensor(node.slot(0)?)?.strides().to_vec())).collect();
-    strides.sort();
-    (types.failures().len(), strides)
 }
 
 /// Equal for equal inputs, and seldom otherwise.

@@ -1,20 +1,25 @@
 //! A stored folder whose program must stay as it is. It can only gain and lose points.
 
-use recanon_ir::stage::{Description, Folder, Pattern, Point, Program, Record};
+use std::sync::Arc;
+
+use recanon_ir::stage::{Description, Folder, Origin, Pattern, Point, Program, Record};
 use recanon_ir::{InputSpec, Inputs};
 
-use crate::form::{Alignment, Form};
-use crate::member::Member;
+use crate::form::{Alignment, Call, Form};
+use crate::layouts::Layouts;
+use crate::member::{Member, Template};
 use crate::names::short_hash;
 use crate::{points, published};
 
 pub(crate) struct Frozen {
     pub(crate) folder: Folder,
     pub(crate) pattern_hash: String,
-    pub(crate) form: Form,
-    positional_form: Form,
+    pub(crate) by_content: Template,
+    by_position: Template,
     description: Description,
     points: Vec<Point>,
+    /// The points that a model used until this run, each with that model.
+    released: Vec<(usize, String)>,
 }
 
 /// How well a call suits a folder; less is better.
@@ -29,19 +34,27 @@ pub(crate) enum Fit {
 impl Frozen {
     pub(crate) fn new(folder: Folder, program: Program) -> Frozen {
         let (first_record, first_inputs) = &program.calls[0];
+        let graph = Arc::new(program.graph);
+        let template = |alignment| Template {
+            graph: graph.clone(),
+            form: Form::of(&graph, first_inputs, alignment),
+            description: None,
+        };
         let mut frozen = Frozen {
             folder,
             pattern_hash: first_record.pattern_hash.clone().unwrap_or_default(),
-            form: Form::of(&program.graph, first_inputs, Alignment::ByContent),
-            positional_form: Form::of(&program.graph, first_inputs, Alignment::ByPosition),
-            description: program.description.unwrap_or_else(|| published::describe(&program.graph)),
+            by_content: template(Alignment::ByContent),
+            by_position: template(Alignment::ByPosition),
+            description: program.description.unwrap_or_else(|| published::describe(&graph)),
             points: Vec::new(),
+            released: Vec::new(),
         };
         for (record, inputs) in program.calls {
             let (id, added) = record.point.clone().map(|point| (point.id, point.added)).unwrap_or_default();
             if frozen.points.last().is_none_or(|last| last.id != id || last.inputs != inputs) {
                 let mut point = Point::default();
                 point.stored_id = Some(id.clone()).filter(|id| !id.is_empty());
+                point.stored_as.insert((frozen.folder.name.clone(), id.clone()));
                 (point.id, point.inputs, point.added) = (id, inputs, added);
                 frozen.points.push(point);
             }
@@ -53,10 +66,15 @@ impl Frozen {
     /// The inputs with which the folder's program computes `member`, if there are any. Lining up by position
     /// comes first, since an oracle is written for the parameters in their captured order.
     pub(crate) fn fit(&self, member: &Member) -> Option<(Fit, Inputs)> {
-        let spare = &self.points[0].inputs;
-        let by_position = (member.positional_call.as_ref())
-            .filter(|(structure, _)| *structure == self.positional_form.structure)
-            .and_then(|(_, call)| self.positional_form.fit(call, spare));
+        let fit = |folder: &Template, own: &Template, call: &Call| {
+            let suits = folder.form.structure == own.form.structure
+                && (folder.form.swaps == own.form.swaps
+                    || Layouts::of(folder, call) == Layouts::of(own, call));
+            suits.then(|| folder.form.fit(call, &self.points[0].inputs))?
+        };
+        let by_position =
+            member.positional_call.as_deref().and_then(|(own, call)| fit(&self.by_position, own, call));
+        let by_content = member.template.as_ref().and_then(|own| fit(&self.by_content, own, &member.call));
         let rate = |inputs: Inputs| {
             let same = self.points.iter().position(|point| point.inputs == inputs).map(Fit::SamePoint);
             let layout = without_generators(&inputs);
@@ -65,13 +83,14 @@ impl Frozen {
                     .iter()
                     .position(|point| !point.added && without_generators(&point.inputs) == layout)
             };
-            (same.or_else(|| similar().map(Fit::SameLayout)).unwrap_or(Fit::NewPoint), inputs)
+            let edited = || {
+                let (form, model) = (&self.by_content.form, &member.record.origin.as_ref()?.model);
+                let mut own = self.released.iter().filter(|(_, user)| user == model).map(|(index, _)| *index);
+                own.find(|&index| form.call(&inputs).is_refilled_in(&form.call(&self.points[index].inputs)))
+            };
+            (same.or_else(|| similar().or_else(edited).map(Fit::SameLayout)).unwrap_or(Fit::NewPoint), inputs)
         };
-        by_position
-            .into_iter()
-            .chain(self.form.fit(&member.call, spare))
-            .map(rate)
-            .min_by_key(|(fit, _)| *fit)
+        by_position.into_iter().chain(by_content).map(rate).min_by_key(|(fit, _)| *fit)
     }
 
     pub(crate) fn add(&mut self, record: Record, fit: Fit, inputs: Inputs) {
@@ -85,8 +104,12 @@ impl Frozen {
         }
     }
 
-    pub(crate) fn records(&mut self) -> impl Iterator<Item = &mut Record> {
-        self.points.iter_mut().flat_map(|point| &mut point.records)
+    /// Takes the points from the models that `release` gives.
+    pub(crate) fn release(&mut self, release: impl Fn(&mut Record) -> Option<Origin>) {
+        for (index, point) in self.points.iter_mut().enumerate() {
+            self.released
+                .extend(point.records.iter_mut().filter_map(&release).map(|origin| (index, origin.model)));
+        }
     }
 
     /// Nothing if `prune` leaves no point, and the folder may go.
@@ -99,9 +122,12 @@ impl Frozen {
             self.points.retain(|point| is_wanted(point) || is_pinned(point));
         }
         // Added points are ordered and named anew each time, so that the order of merges does not matter.
-        let digest = |point: &Point| self.form.call(&point.inputs).digest();
+        let digest = |point: &Point| self.by_content.form.call(&point.inputs).digest();
         for point in &mut self.points {
-            point.records.retain(|record| record.origin.is_some());
+            for record in std::mem::take(&mut point.records) {
+                points::note_arrival(point, &record);
+                point.records.extend(record.origin.is_some().then_some(record));
+            }
             point.records.sort_by(|a, b| a.origin.cmp(&b.origin));
             if point.added && !is_pinned(point) {
                 point.id.clear();
@@ -126,7 +152,7 @@ impl Frozen {
         pattern.replaces = vec![self.folder.name.clone()];
         pattern.name = self.folder.name;
         pattern.pattern_hash = self.pattern_hash;
-        pattern.structure_hash = short_hash(&self.form.structure);
+        pattern.structure_hash = short_hash(&self.by_content.form.structure);
         pattern.description = self.description;
         pattern.points = self.points;
         (!pattern.points.is_empty()).then_some(pattern)

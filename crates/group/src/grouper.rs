@@ -1,8 +1,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use recanon_ir::Diagnostic;
 use recanon_ir::stage::{Folder, GroupBy, Origin, Pattern, Program, Record};
+use recanon_ir::{Diagnostic, InputSpec, TensorSpec};
 
 use crate::bucket::Bucket;
 use crate::form::Structure;
@@ -22,8 +22,21 @@ pub struct Options {
     pub folders: Vec<Folder>,
     /// Take every stored point from its models, not only from the models that arrive.
     pub replace_all_models: bool,
-    /// Drop the stored points that no model uses, unless they are all that a personal folder has.
-    pub prune: bool,
+    /// Which of the stored points that no model uses are dropped. A personal folder is never left without any.
+    pub prune: Prune,
+}
+
+/// Which unused points go.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Prune {
+    /// All stay.
+    #[default]
+    None,
+    /// Those that an arriving model used until now, if nobody has edited them and nothing was skipped.
+    Replaced,
+    /// All go.
+    All,
 }
 
 impl Options {
@@ -114,25 +127,43 @@ impl Grouper {
             .collect();
         self.release_replaced_models();
         self.place_undecided();
-        let Grouper { options, buckets, frozen, .. } = self;
+        let Grouper { options, buckets, frozen, unread_files, .. } = self;
+        let is_noted = |member: &Member| {
+            let folder = member.folder.as_ref().and_then(|name| options.folder(name));
+            folder
+                .zip(member.record.point.as_ref())
+                .is_some_and(|(folder, point)| folder.noted.contains(&point.id))
+                || member.call.inputs.iter().filter_map(InputSpec::as_tensor).any(TensorSpec::has_notes)
+        };
+        let may_go = |member: &Member| match options.prune {
+            Prune::None => false,
+            Prune::Replaced => {
+                unread_files.is_empty()
+                    && member.former_model.is_some()
+                    && member.as_captured
+                    && !is_noted(member)
+            }
+            Prune::All => true,
+        };
         let mut read: BTreeSet<String> = buckets.values().flat_map(Bucket::stored_folders).collect();
         read.extend(frozen.iter().map(|frozen| frozen.folder.name.clone()));
 
-        let built = buckets.into_par_iter().flat_map_iter(|(_, bucket)| bucket.split_by_layout()).filter_map(
-            |mut bucket| {
-                let stored = bucket.stored_folders();
-                let is_personal =
-                    stored.iter().any(|name| options.folder(name).is_some_and(|folder| folder.personal));
-                if options.prune {
-                    bucket.prune(is_personal);
-                }
-                let mut pattern = bucket.into_pattern(options.group_by)?;
-                pattern.replaces = stored.into_iter().collect();
-                Some(pattern)
-            },
-        );
-        let mut patterns: Vec<Pattern> =
-            built.chain(frozen.into_par_iter().filter_map(|frozen| frozen.finish(options.prune))).collect();
+        let parts = buckets.into_par_iter().flat_map_iter(|(_, mut bucket)| {
+            bucket.keep_edits();
+            bucket.split_by_layout().into_iter().flat_map(|part| part.split_by_oracle(options.group_by))
+        });
+        let built = parts.filter_map(|mut bucket| {
+            let stored = bucket.stored_folders();
+            let is_personal =
+                stored.iter().any(|name| options.folder(name).is_some_and(|folder| folder.personal));
+            bucket.prune(is_personal, may_go);
+            let mut pattern = bucket.into_pattern(options.group_by)?;
+            pattern.replaces = stored.into_iter().collect();
+            Some(pattern)
+        });
+        let mut patterns: Vec<Pattern> = built
+            .chain(frozen.into_par_iter().filter_map(|frozen| frozen.finish(options.prune == Prune::All)))
+            .collect();
 
         let unread: Vec<&str> = options
             .folders
@@ -159,6 +190,8 @@ impl Grouper {
             self.bucket(&member).members.push(member);
         } else if member.positional_call.is_some() {
             self.undecided.push(member);
+        } else if member.oracle_folder().is_some() {
+            self.bucket(&member).members.push(member);
         } else {
             self.bucket(&member).add_sparingly(member);
         }
@@ -176,14 +209,17 @@ impl Grouper {
             self.unread_files.contains(&origin.file)
                 && !arrived.contains(&(origin.model.clone(), origin.file.clone()))
         };
-        let members = self.buckets.values_mut().flat_map(|bucket| &mut bucket.members);
-        let in_buckets = members.filter(|member| member.folder.is_some()).map(|member| &mut member.record);
-        for Record { origin, .. } in in_buckets.chain(self.frozen.iter_mut().flat_map(Frozen::records)) {
-            origin.take_if(|origin| {
+        let release = |record: &mut Record| {
+            record.origin.take_if(|origin| {
                 self.options.replace_all_models
                     || (self.replaced_models.contains(&origin.model) && !is_unread(origin))
-            });
+            })
+        };
+        let members = self.buckets.values_mut().flat_map(|bucket| &mut bucket.members);
+        for member in members.filter(|member| member.folder.is_some()) {
+            member.former_model = release(&mut member.record).map(|origin| origin.model);
         }
+        self.frozen.iter_mut().for_each(|frozen| frozen.release(release));
     }
 
     /// Puts each undecided member in the frozen folder that suits it best, or else in its bucket.
@@ -192,7 +228,7 @@ impl Grouper {
         let mut candidates = BTreeMap::<Key, Vec<usize>>::new();
         for (index, frozen) in self.frozen.iter().enumerate() {
             candidates
-                .entry(self.key(Some(&frozen.pattern_hash), frozen.form.structure))
+                .entry(self.key(Some(&frozen.pattern_hash), frozen.by_content.form.structure))
                 .or_default()
                 .push(index);
         }

@@ -27,6 +27,8 @@ mod bucket;
 mod form;
 mod frozen;
 mod grouper;
+mod layouts;
+mod lender;
 mod lift;
 mod member;
 mod names;
@@ -38,7 +40,8 @@ mod stage;
 use recanon_ir::{Graph, Inputs};
 
 pub use form::fingerprint::Fingerprint;
-pub use grouper::{Grouped, Grouper, Options};
+pub use grouper::{Grouped, Grouper, Options, Prune};
+pub use layouts::are_interchangeable;
 pub use member::settle_uncertain;
 pub use published::{describe, pattern_hash, shape_hash};
 pub use stage::run;

@@ -15,12 +15,25 @@ enum Supply {
     Hole(usize),
 }
 
+/// What becomes of the parameters that an earlier run lifted.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Params {
+    /// They are decided anew, so that the result does not depend on the order in which calls were added.
+    Anew,
+    Kept,
+}
+
 /// Rewrites `graph` without its dead code so that it computes each of `calls`, and gives the inputs of each.
 ///
-/// The graph keeps its order and the parameters that its capture had. Those that an earlier run
-/// lifted are decided anew, so that the result does not depend on the order in which calls were added.
-pub(crate) fn lift(graph: &Graph, form: &Form, calls: &[&Call], comments: &Comments) -> (Graph, Vec<Inputs>) {
-    let mut lifter = Lifter::new(graph, form, calls);
+/// The graph keeps its order and the parameters that its capture had.
+pub(crate) fn lift(
+    graph: &Graph,
+    form: &Form,
+    calls: &[&Call],
+    comments: &Comments,
+    params: Params,
+) -> (Graph, Vec<Inputs>) {
+    let mut lifter = Lifter::new(graph, form, calls, params);
     let mut nodes = Vec::new();
     let mut comments = comments.iter().peekable();
     for (index, node) in graph.nodes().iter().enumerate() {
@@ -68,7 +81,7 @@ struct Lifter<'a> {
 }
 
 impl<'a> Lifter<'a> {
-    fn new(graph: &'a Graph, form: &'a Form, calls: &'a [&'a Call]) -> Lifter<'a> {
+    fn new(graph: &'a Graph, form: &'a Form, calls: &'a [&'a Call], params: Params) -> Lifter<'a> {
         let mut supplies = vec![None; form.roles.len()];
         form.inputs
             .iter()
@@ -93,12 +106,16 @@ impl<'a> Lifter<'a> {
         for (index, (param, supply)) in graph.params().iter().zip(supplies).enumerate() {
             let kept = match supply {
                 Some(Supply::Unused(_)) => keeps_unused,
-                _ => form.roles[index] != Role::Constant || !pieces::is_lifted(param),
+                _ => {
+                    params == Params::Kept || form.roles[index] != Role::Constant || !pieces::is_lifted(param)
+                }
             };
             if kept {
                 lifter.param_indexes[index] = Some(lifter.params.len());
                 let mut param = param.clone();
-                param.name = if form.roles[index] == Role::Constant {
+                param.name = if params == Params::Kept && pieces::is_lifted(&param) {
+                    param.name.to_string()
+                } else if form.roles[index] == Role::Constant {
                     lifter.names.shape()
                 } else {
                     lifter.names.input()

@@ -1,9 +1,10 @@
 //! The work on one program that needs no other: its canonical form, hashes and calls.
 
+use std::cell::LazyCell;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use recanon_ir::stage::{Description, Program, Record};
+use recanon_ir::stage::{Description, Program, Record, SourceFolder};
 use recanon_ir::{Diagnostic, Graph, Inputs};
 
 use crate::form::{Alignment, Call, Form, Structure};
@@ -24,7 +25,7 @@ pub(crate) struct Member {
     pub(crate) structure: Structure,
     pub(crate) call: Call,
     /// The call with symmetric branches lined up by position, if there are frozen folders to try it on.
-    pub(crate) positional_call: Option<(Structure, Call)>,
+    pub(crate) positional_call: Option<Box<(Template, Call)>>,
     /// Dropped once another member is sure to be preferred.
     pub(crate) template: Option<Arc<Template>>,
     /// Whether the template's annotations describe this call.
@@ -35,9 +36,18 @@ pub(crate) struct Member {
     pub(crate) folder: Option<String>,
     /// Whether someone's own file names its stored point.
     pub(crate) pinned: bool,
+    /// Whether its inputs are known to be those of a capture, and not someone's edit.
+    pub(crate) as_captured: bool,
+    /// The model that used it until this run.
+    pub(crate) former_model: Option<String>,
 }
 
 impl Member {
+    /// The folder that it arrives from, if that has an oracle.
+    pub(crate) fn oracle_folder(&self) -> Option<&Arc<SourceFolder>> {
+        self.record.source_folder.as_ref().filter(|folder| folder.has_oracle)
+    }
+
     /// By model and position; points that no model uses come last, in an order of their content.
     pub(crate) fn order(&self, other: &Member) -> Ordering {
         let by_content = || self.call.digest().as_bytes().cmp(other.call.digest().as_bytes());
@@ -82,6 +92,7 @@ pub(crate) fn prepare(mut program: Program, options: &Options) -> Result<Prepare
         return Err(Diagnostic::error(program.path, "each call needs one input for each parameter"));
     }
     settle_uncertain(&mut program.calls);
+    let as_captured = as_captured(&program);
     let rehash = options.recompute_hashes && program.folder.is_none();
     for (record, inputs) in &mut program.calls {
         if program.folder.is_none() {
@@ -109,10 +120,12 @@ pub(crate) fn prepare(mut program: Program, options: &Options) -> Result<Prepare
     let shared = template(&first);
     let stored = folder.as_ref().and_then(|name| options.folder(name));
     let tries_frozen = folder.is_none() && options.has_frozen_folders();
-    let members = calls.into_iter().map(|(record, inputs)| {
+    let members = calls.into_iter().zip(as_captured).map(|((record, inputs), as_captured)| {
         let annotated = inputs == first;
-        // The points of a stored folder are lined up already, and must stay so.
-        let template = if annotated || folder.is_some() { shared.clone() } else { template(&inputs) };
+        // The points of a stored folder, or of an oracle, are lined up already, and must stay so.
+        let has_oracle = record.source_folder.as_ref().is_some_and(|folder| folder.has_oracle);
+        let template =
+            if annotated || folder.is_some() || has_oracle { shared.clone() } else { template(&inputs) };
         let comments = record.origin.as_ref().and_then(|origin| other_comments.get(&origin.model));
         let sources = Sources::of(&graph, &template.form, comments);
         Member {
@@ -124,14 +137,30 @@ pub(crate) fn prepare(mut program: Program, options: &Options) -> Result<Prepare
             call: template.form.call(&inputs),
             positional_call: tries_frozen.then(|| {
                 let form = Form::of(&graph, &inputs, Alignment::ByPosition);
-                (form.structure, form.call(&inputs))
+                let call = form.call(&inputs);
+                Box::new((Template { graph: graph.clone(), form, description: None }, call))
             }),
             swaps: template.form.swaps.clone(),
             sources,
             template: Some(template),
             annotated,
+            as_captured,
+            former_model: None,
             folder: folder.clone(),
         }
     });
     Ok(Prepared::Members(members.collect()))
+}
+
+/// For each call, whether it is from a capture, or from a point that still has the digest that it was written with.
+fn as_captured(program: &Program) -> Vec<bool> {
+    let form = LazyCell::new(|| Form::of(&program.graph, &program.calls[0].1, Alignment::ByContent));
+    let of_point = |calls: &[(Record, Inputs)]| {
+        let (record, inputs) = &calls[0];
+        let is_ours = program.folder.is_some() || record.source_folder.as_ref().is_some_and(|it| it.is_ours);
+        let written = record.point.as_ref().and_then(|point| point.digest.as_ref());
+        let is_as_captured = !is_ours || written.is_some_and(|it| *it == form.call(inputs).short_digest());
+        std::iter::repeat_n(is_as_captured, calls.len())
+    };
+    program.calls.chunk_by(|a, b| a.0.point == b.0.point && a.1 == b.1).flat_map(of_point).collect()
 }

@@ -1,6 +1,7 @@
 //! The ids of one folder's points.
 
-use recanon_ir::stage::Point;
+use recanon_ir::stage::{Point, Record};
+use recanon_ir::{InputSpec, Inputs, TensorSpec};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Gives each point that lacks an id the shape hash that it is `wanted` under, unless another has as good a
@@ -34,5 +35,27 @@ pub(crate) fn assign_ids(
             .map(|hash| hash.to_hex()[..8].to_owned())
             .find(|id| taken.insert(id.clone()))
             .unwrap_or_default();
+    }
+}
+
+/// Remembers where `record` comes from, if that is another corpus.
+pub(crate) fn note_arrival(point: &mut Point, record: &Record) {
+    let id = record.point.as_ref().map(|point| point.id.clone());
+    point.arrivals.extend(record.source_folder.clone().map(|folder| (folder, id)));
+}
+
+/// Takes the options that recanon does not know from `inputs`, which are otherwise those of `point`.
+pub(crate) fn keep_notes(point: &mut Point, inputs: &Inputs) {
+    if !inputs.specs().iter().filter_map(InputSpec::as_tensor).any(TensorSpec::has_notes) {
+        return;
+    }
+    let mut specs = point.inputs.specs().to_vec();
+    for pair in specs.iter_mut().zip(inputs.specs()) {
+        if let (InputSpec::Tensor(own), InputSpec::Tensor(other)) = pair {
+            own.keep_notes_of(other);
+        }
+    }
+    if let Ok(noted) = Inputs::new(specs, inputs.alias_group_bytes().to_vec()) {
+        point.inputs = noted;
     }
 }

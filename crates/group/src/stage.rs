@@ -28,6 +28,7 @@ pub fn run(options: Options, input: Receiver<Message<Program>>, output: Sender<M
         for notice in notices {
             match &notice {
                 Notice::Model(model) => grouper.replace_model(model),
+                Notice::UnreadEntry(file) => grouper.keep_file(file),
                 Notice::Diagnostic(skipped) if skipped.severity == Severity::Error => {
                     grouper.keep_file(&skipped.path.file_name().unwrap_or_default().to_string_lossy());
                 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::json::{from_scalar, to_line, to_scalar};
+use crate::json::{from_scalar, to_integer, to_line, to_scalar};
 use crate::{DType, Device, Generator, InputSpec, Inputs, Scalar, SpecError, TensorSpec};
 
 impl Inputs {
@@ -16,9 +16,9 @@ impl InputSpec {
     /// Reads one compact entry, such as `[[2,3],"f32",{"st":[1,2]}]` or `["S",[6]]`.
     pub fn from_json(entry: &Value) -> Result<InputSpec, SpecError> {
         let spec = match entry.as_array().map(Vec::as_slice).unwrap_or_default() {
-            [Value::String(tag), value] if tag == "S" => list(value, Value::as_i64).map(InputSpec::Shape),
+            [Value::String(tag), value] if tag == "S" => list(value, to_integer).map(InputSpec::Shape),
             [Value::String(tag), value] if tag == "sym" || tag == "I" => {
-                value.as_i64().map(InputSpec::SymInt)
+                to_integer(value).map(InputSpec::SymInt)
             }
             [Value::String(tag), value] if tag == "sc" => to_scalar(value).map(InputSpec::Scalar),
             [shape, Value::String(dtype)] => return tensor(shape, dtype, &Map::new()).map(InputSpec::Tensor),
@@ -65,17 +65,17 @@ fn option<T>(
 }
 
 fn tensor(shape: &Value, dtype: &str, options: &Map<String, Value>) -> Result<TensorSpec, SpecError> {
-    let shape = list(shape, Value::as_u64).ok_or_else(|| malformed("a shape", shape))?;
+    let shape = list(shape, to_integer).ok_or_else(|| malformed("a shape", shape))?;
     let dtype = DType::from_name(dtype).ok_or_else(|| malformed("a known dtype", &dtype.into()))?;
-    let strides = match option(options, "st", "a list of strides", |value| list(value, Value::as_u64))? {
+    let strides = match option(options, "st", "a list of strides", |value| list(value, to_integer))? {
         Some(strides) => strides,
         None => TensorSpec::contiguous(dtype, shape.clone())?.strides().to_vec(),
     };
-    let offset = option(options, "off", "a storage offset", Value::as_u64)?;
+    let offset = option(options, "off", "a storage offset", to_integer)?;
     let mut tensor = TensorSpec::strided(dtype, shape, strides, offset.unwrap_or(0))?;
     tensor.device = option(options, "dev", "a device", |value| value.as_str().map(Device::from_name))?
         .unwrap_or_default();
-    tensor.alias_group = option(options, "alias", "an alias group", |value| value.as_u64()?.try_into().ok())?;
+    tensor.alias_group = option(options, "alias", "an alias group", to_integer)?;
     let count = tensor.element_count();
     let data = option(options, "data", "one value for each element", |value| {
         list(value, to_scalar).filter(|values| values.len() as u64 == count)
@@ -101,11 +101,11 @@ fn generator(value: &Value) -> Option<Option<Generator>> {
     let (kind, arguments) = value.as_array()?.split_first()?;
     Some(Some(match (kind.as_str()?, arguments) {
         ("randn", []) => return Some(None),
-        ("index", [low, high]) => Generator::Index { low: low.as_i64()?, high: high.as_i64()? },
-        ("randint", [low, high]) => Generator::RandInt { low: low.as_i64()?, high: high.as_i64()? },
+        ("index", [low, high]) => Generator::Index { low: to_integer(low)?, high: to_integer(high)? },
+        ("randint", [low, high]) => Generator::RandInt { low: to_integer(low)?, high: to_integer(high)? },
         ("perm", [] | [Value::Null]) => Generator::Perm { size: None },
-        ("perm", [size]) => Generator::Perm { size: Some(size.as_u64()?) },
-        ("offsets", [high]) => Generator::Offsets { high: high.as_i64()? },
+        ("perm", [size]) => Generator::Perm { size: Some(to_integer(size)?) },
+        ("offsets", [high]) => Generator::Offsets { high: to_integer(high)? },
         ("uniform", [low, high]) => Generator::Uniform { low: real(low)?, high: real(high)? },
         ("normal", [mean, deviation]) => Generator::normal(real(mean)?, real(deviation)?),
         ("normal", [mean, deviation, min, max]) => Generator::Normal {

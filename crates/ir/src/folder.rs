@@ -15,3 +15,13 @@ pub fn is_generated(file_name: &str) -> bool {
 pub fn id(folder_name: &str) -> &str {
     folder_name.rsplit('_').next().unwrap_or(folder_name)
 }
+
+/// Whether a file of this name is someone's kernel for the folder's program.
+pub fn is_oracle(file_name: &str) -> bool {
+    file_name == "oracle.py" || (file_name.starts_with("oracle_") && file_name.ends_with(".py"))
+}
+
+/// The folder that a manifest's `dir` means, also if a shell has completed it to `canonical/name/`.
+pub fn name_in(dir: &str) -> &str {
+    dir.split('/').rfind(|part| !["", "."].contains(part)).unwrap_or(dir)
+}

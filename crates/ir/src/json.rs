@@ -47,6 +47,19 @@ pub fn to_scalar(value: &Value) -> Option<Scalar> {
     }
 }
 
+/// The integer that `value` holds, however a tool has saved it: `12`, `12.0`, `1.2e1`, `"12"` or `"12.0"`.
+pub fn to_integer<T: TryFrom<i128>>(value: &Value) -> Option<T> {
+    // Beyond this, a float may have been rounded.
+    const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    let of_real = |real: f64| (real.fract() == 0.0 && real.abs() <= EXACT).then_some(real as i128);
+    let integer = match value {
+        Value::Number(number) => number.as_i128().or_else(|| of_real(number.as_f64()?)),
+        Value::String(text) => text.trim().parse().ok().or_else(|| of_real(text.trim().parse().ok()?)),
+        _ => None,
+    };
+    integer?.try_into().ok()
+}
+
 /// The JSON for `scalar`, to be written with [`to_line`] or [`to_pretty`].
 pub fn from_scalar(scalar: Scalar) -> Value {
     match scalar {

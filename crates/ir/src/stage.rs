@@ -10,6 +10,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +35,22 @@ pub enum Notice {
     Diagnostic(Diagnostic),
     /// The captures of this model are among the items, and replace any that the corpus has.
     Model(String),
+    /// What such a model was captured from, in the words of whoever captured it.
+    Source {
+        /// The model's name.
+        model: String,
+        /// Equal for captures of one program.
+        source: String,
+    },
+    /// The entry for the capture with this file name could not be read, and a diagnostic says why.
+    UnreadEntry(String),
+    /// Some of the items are the points of another corpus.
+    Corpus {
+        /// Where that is.
+        root: PathBuf,
+        /// Each model that is taken from it, with the name that it has there.
+        models: BTreeMap<String, String>,
+    },
     /// No model uses this folder of the corpus, and it may go.
     UnusedFolder(String),
 }
@@ -97,13 +114,29 @@ pub struct StoredPoint {
     pub id: String,
     /// Whether recanon added the point to a folder whose program was frozen.
     pub added: bool,
+    /// As [`Point::digest`].
+    pub digest: Option<String>,
 }
 
 impl StoredPoint {
     /// A point with this `shape_hash`.
-    pub fn new(id: String, added: bool) -> StoredPoint {
-        StoredPoint { id, added }
+    pub fn new(id: String, added: bool, digest: Option<String>) -> StoredPoint {
+        StoredPoint { id, added, digest }
     }
+}
+
+/// A pattern folder of another corpus, whose points are going into this one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct SourceFolder {
+    /// Its name.
+    pub name: String,
+    /// Where it is.
+    pub path: PathBuf,
+    /// Whether it has an oracle, which is written for its parameters.
+    pub has_oracle: bool,
+    /// Whether recanon wrote it.
+    pub is_ours: bool,
 }
 
 /// Everything about one call of a program except its inputs.
@@ -118,6 +151,8 @@ pub struct Record {
     pub shape_hash: Option<String>,
     /// The point, if the call was read from a corpus.
     pub point: Option<StoredPoint>,
+    /// The folder, if that corpus is not the one being written.
+    pub source_folder: Option<Arc<SourceFolder>>,
     /// The origin is only a candidate, which holds if `shape_hash` is that of the inputs: a v2 manifest says no more.
     pub uncertain: bool,
 }
@@ -189,6 +224,8 @@ pub struct Folder {
     pub personal: bool,
     /// The words in that work that could be ids of points. Such a point is never renamed or removed.
     pub mentions: BTreeSet<String>,
+    /// The points that have keys which recanon does not know, or all if the pattern has some.
+    pub noted: BTreeSet<String>,
 }
 
 /// From `group` to `emit`: one folder of the corpus.
@@ -213,6 +250,8 @@ pub struct Pattern {
     pub other_comments: BTreeMap<String, Comments>,
     /// Whether other folders have the same `pattern_hash`.
     pub split: bool,
+    /// The arriving folder whose oracle suits `graph`.
+    pub oracle_from: Option<Arc<SourceFolder>>,
 }
 
 /// One set of inputs of a [`Pattern`].
@@ -223,10 +262,16 @@ pub struct Point {
     pub id: String,
     /// The id that it had in the corpus, if it was there.
     pub stored_id: Option<String>,
+    /// Each folder of the corpus that had it, with its id there.
+    pub stored_as: BTreeSet<(String, String)>,
     /// One input per parameter.
     pub inputs: Inputs,
     /// The calls of this point, in order, each with an origin and both hashes.
     pub records: Vec<Record>,
     /// As [`StoredPoint::added`].
     pub added: bool,
+    /// Of its inputs and constants, if they are known to be as they were captured. It tells a later edit.
+    pub digest: Option<String>,
+    /// The folders of other corpora that it arrives from, each with the id that it has there.
+    pub arrivals: BTreeSet<(Arc<SourceFolder>, Option<String>)>,
 }

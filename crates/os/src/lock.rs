@@ -41,3 +41,25 @@ impl Lock {
         }
     }
 }
+
+/// A network file system passes a lock on to its server only for a file that is open for writing, so there a writer
+/// locks such a file too. It stays, since another host may be waiting for it.
+pub(crate) fn keep_other_hosts_out(
+    root: &Path,
+    on_wait: &mut Option<impl FnOnce()>,
+) -> io::Result<Option<File>> {
+    /// What `statfs` gives for NFS, CIFS, SMB2, Lustre, GPFS and CephFS.
+    const NETWORK: [u32; 6] = [0x6969, 0xff53_4d42, 0xfe53_4d42, 0x0bd0_0bd0, 0x4750_4653, 0x00c3_6400];
+    if !rustix::fs::statfs(root).is_ok_and(|it| NETWORK.contains(&(it.f_type as u32))) {
+        return Ok(None);
+    }
+    // Another user's lock file may be closed to us, and a server may have no locks. Those still get the folder's.
+    let Ok(file) = File::options().append(true).create(true).open(root.join(".recanon-lock")) else {
+        return Ok(None);
+    };
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        on_wait.take().into_iter().for_each(|on_wait| on_wait());
+        file.lock()?;
+    }
+    Ok(Some(file))
+}

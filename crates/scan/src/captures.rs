@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use recanon_ir::Diagnostic;
-use recanon_ir::stage::{InputSource, Record, Source};
+use recanon_ir::stage::{InputSource, Message, Record, Source};
 
 use crate::index::Index;
 use crate::sink::Sink;
@@ -36,7 +36,7 @@ pub(crate) fn scan(root: &Path, scan: &Scan, sink: &mut Sink) -> Result<(), Scan
             }
             _ => {
                 let model = naming.of_file(root, folder);
-                sink.model(&model)?;
+                sink.model(&model, None)?;
                 sink.source(unlisted(root.into(), &model, 0))
             }
         };
@@ -111,15 +111,19 @@ fn model(
     sink: &mut Sink,
 ) -> Result<(), ScanError> {
     let mut rest: BTreeSet<&str> = names.iter().map(String::as_str).collect();
-    match rest.remove(INDEX).then(|| Index::read(folder.join(INDEX))) {
-        Some(Ok(index)) => {
-            sink.model(model)?;
-            index.drops().try_for_each(|drop| sink.report(drop))?;
-            index.sources(model, bindings).try_for_each(|source| sink.source(source))?;
+    let read = || Index::read(folder.join(INDEX)).map(|index| (index.messages(model, bindings), index));
+    match rest.remove(INDEX).then(|| files::read_whole(folder, read).flatten()) {
+        Some(Ok((messages, index))) => {
+            sink.model(model, index.source.as_ref())?;
+            index.drops().map(Message::from).chain(messages).try_for_each(|message| sink.send(message))?;
             index.file_names().for_each(|name| _ = rest.remove(name));
             let left_out =
                 |name: &&str| Diagnostic::warning(folder.join(name), "not listed in index.json, so not read");
-            return rest.iter().map(left_out).try_for_each(|warning| sink.report(warning));
+            return rest
+                .iter()
+                .filter(|name| folder.join(name).exists())
+                .map(left_out)
+                .try_for_each(|warning| sink.report(warning));
         }
         Some(Err(damaged)) => sink.report(damaged)?,
         None if rest.iter().any(|name| is_region(name)) => {
@@ -131,7 +135,7 @@ fn model(
         None => {}
     }
     if !rest.is_empty() {
-        sink.model(model)?;
+        sink.model(model, None)?;
     }
     rest.iter()
         .enumerate()

@@ -1,15 +1,16 @@
 //! A stored corpus as a stream of sources, one for each pattern.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use recanon_ir::folder::{DEFINING_FILES, is_generated};
-use recanon_ir::stage::{Record, Source, StoredPoint};
-use recanon_ir::{Diagnostic, Severity};
+use recanon_ir::Diagnostic;
+use recanon_ir::folder::{DEFINING_FILES, is_oracle};
+use recanon_ir::stage::{Message, Notice, Origin, Record, Source, SourceFolder, StoredPoint};
 
 use crate::shapes::ListedPoint;
 use crate::sink::Sink;
-use crate::{Bindings, Manifests, Naming, PatternFolder, ScanError, entry};
+use crate::{Bindings, Manifests, Naming, PatternFolder, ScanError, entry, files};
 
 /// The corpus that `path` is, or is the `canonical` folder of.
 pub fn root_of(path: &Path) -> Option<PathBuf> {
@@ -40,6 +41,12 @@ pub fn pattern_paths(root: &Path) -> Result<Vec<PathBuf>, ScanError> {
 
 /// Reads the points of a corpus, of one pattern folder, or of one shapes file.
 pub fn read_points(path: &Path, bindings: &Bindings) -> Result<Vec<PatternFolder>, ScanError> {
+    let real = path.canonicalize().unwrap_or_else(|_| path.into());
+    let root = real.ancestors().take(4).find_map(root_of).unwrap_or(real);
+    files::read_whole(&root, || read_points_once(path, bindings))?
+}
+
+fn read_points_once(path: &Path, bindings: &Bindings) -> Result<Vec<PatternFolder>, ScanError> {
     if path.metadata().map_err(|error| Diagnostic::error(path, error))?.is_file() {
         let folder =
             path.parent().filter(|_| path.ends_with("repro.py")).map(|folder| Path::new(".").join(folder));
@@ -60,82 +67,76 @@ pub(crate) fn scan_as_captures(
     recaptured: &BTreeSet<String>,
     sink: &mut Sink,
 ) -> Result<(), ScanError> {
-    let manifests = Manifests::read(root)?;
-    let mut models: BTreeSet<_> = manifests.models.keys().map(|model| naming.key(model)).collect();
+    let (messages, models, manifests) =
+        files::read_whole(root, || read_as_captures(root, naming, bindings, recaptured))??;
+    messages.into_iter().try_for_each(|message| sink.send(message))?;
+    models.iter().try_for_each(|(model, old_name)| sink.model(model, manifests.sources.get(old_name)))?;
+    sink.send(Message::Notice(Notice::Corpus { root: root.into(), models }))
+}
+
+/// Each model's new name, with its old one.
+type Renamed = BTreeMap<String, String>;
+
+fn read_as_captures(
+    root: &Path,
+    naming: &Naming,
+    bindings: &Bindings,
+    recaptured: &BTreeSet<String>,
+) -> Result<(Vec<Message<Source>>, Renamed, Manifests), ScanError> {
+    let (manifests, mut messages) = (Manifests::read(root)?, Vec::new());
+    let mut models: Renamed =
+        manifests.models.keys().map(|model| (naming.key(model), model.clone())).collect();
     let mut unclaimed = manifests.entries.keys().cloned().collect::<BTreeSet<_>>();
-    let mut with_own_files = 0;
     for path in pattern_paths(root)? {
         let mut folder = PatternFolder::read(&path, bindings);
-        with_own_files += usize::from(has_own_files(&path));
-        folder.diagnostics.drain(..).try_for_each(|diagnostic| sink.report(diagnostic))?;
+        messages.extend(folder.diagnostics.drain(..).map(Message::from));
         for id in folder.points.iter().filter_map(|point| point.id.clone()) {
             unclaimed.remove(&(folder.name.clone(), id));
         }
-        let mut source = source(folder, &manifests, false);
-        if let Ok(Source { calls, other_comments, .. }) = &mut source {
-            *other_comments = std::mem::take(other_comments)
-                .into_iter()
-                .map(|(model, comments)| (naming.key(&model), comments))
-                .collect();
-            for origin in calls.iter_mut().filter_map(|(record, _)| record.origin.as_mut()) {
-                origin.model = naming.key(&origin.model);
-                models.insert(origin.model.clone());
+        let source_folder = Arc::new(source_folder(&folder));
+        let mut source = match source(folder, &manifests, false) {
+            Ok(source) => source,
+            Err(unreadable) => {
+                messages.push(unreadable.into());
+                continue;
             }
-            calls.retain(|(record, _)| {
-                record.origin.as_ref().is_none_or(|origin| !recaptured.contains(&origin.model))
-            });
+        };
+        let comments = source.other_comments.into_iter();
+        source.other_comments = comments.map(|(model, comments)| (naming.key(&model), comments)).collect();
+        for (record, _) in &mut source.calls {
+            record.source_folder = Some(source_folder.clone());
+            if let Some(Origin { model, .. }) = &mut record.origin {
+                let old_name = std::mem::replace(model, naming.key(model));
+                models.insert(model.clone(), old_name);
+            }
         }
-        if !source.as_ref().is_ok_and(|source| source.calls.is_empty()) {
-            sink.source(source)?;
-        }
+        source
+            .calls
+            .retain(|(record, _)| record.origin.as_ref().is_none_or(|it| !recaptured.contains(&it.model)));
+        messages.extend((!source.calls.is_empty()).then_some(Message::Item(source)));
     }
-    if with_own_files > 0 {
-        let warning = format!(
-            "only programs and points are read; other files, such as oracle.py, stay here ({with_own_files} folder(s) have some)"
-        );
-        sink.report(Diagnostic::warning(root, warning))?;
-    }
-    for (dir, point) in unclaimed {
-        sink.report(Diagnostic::error(
-            root.join("manifest.json"),
-            format!("the point {dir}@{point} is missing"),
-        ))?;
-    }
-    models.difference(recaptured).try_for_each(|model| sink.model(model))
+    let missing = |(dir, point)| {
+        Diagnostic::error(root.join("manifest.json"), format!("the point {dir}@{point} is missing"))
+    };
+    messages.extend(unclaimed.into_iter().map(missing).map(Message::from));
+    models.retain(|model, _| !recaptured.contains(model));
+    Ok((messages, models, manifests))
 }
 
-fn has_own_files(folder: &Path) -> bool {
-    folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .any(|entry| !is_generated(&entry.file_name().to_string_lossy()))
+fn source_folder(folder: &PatternFolder) -> SourceFolder {
+    let mut entries = folder.path.read_dir().into_iter().flatten().flatten();
+    let mut source = SourceFolder::default();
+    source.has_oracle =
+        entries.any(|entry| is_oracle(&entry.file_name().to_string_lossy()) && entry.path().is_file());
+    (source.name, source.path, source.is_ours) = (folder.name.clone(), folder.path.clone(), folder.is_ours);
+    source
 }
 
-/// Sends folders of the corpus that is being updated. One that cannot be read whole is held back.
-pub(crate) fn scan_stored(
-    root: &Path,
-    names: &[String],
+pub(crate) fn source(
+    folder: PatternFolder,
+    manifests: &Manifests,
     listed_only: bool,
-    sink: &Sink,
-) -> Result<(), ScanError> {
-    let manifests = Manifests::read(root)?;
-    for name in names {
-        let mut folder = PatternFolder::read(&root.join("canonical").join(name), &Bindings::new());
-        let whole = folder.diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error);
-        folder.diagnostics.drain(..).try_for_each(|diagnostic| sink.report(diagnostic))?;
-        if whole {
-            sink.source(source(folder, &manifests, listed_only).map(|mut source| {
-                source.folder = Some(name.clone());
-                source
-            }))?;
-        }
-    }
-    Ok(())
-}
-
-fn source(folder: PatternFolder, manifests: &Manifests, listed_only: bool) -> Result<Source, Diagnostic> {
+) -> Result<Source, Diagnostic> {
     let mut source = Source::default();
     source.path = folder.path.join("repro.py");
     source.bytes = folder.read_repro()?;
@@ -148,7 +149,10 @@ fn source(folder: PatternFolder, manifests: &Manifests, listed_only: bool) -> Re
             record.pattern_hash = record.pattern_hash.or_else(|| folder.pattern_hash.clone());
             // The id of an added point may stand in for a hash that was taken; the hash is computed again.
             record.shape_hash = record.shape_hash.or_else(|| point.id.clone().filter(|_| !point.added));
-            record.point = point.id.clone().map(|id| StoredPoint::new(id, point.added));
+            record.point = point
+                .id
+                .as_ref()
+                .map(|id| StoredPoint::new(id.clone(), point.added, folder.point_digests.get(id).cloned()));
             source.calls.push((record, point.inputs.clone()));
         }
     }

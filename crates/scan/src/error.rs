@@ -18,6 +18,9 @@ pub enum ScanError {
     /// Two inputs give a model the same name.
     #[error("the model `{0}` is in more than one of the inputs")]
     RepeatedModel(String),
+    /// The manifests cannot be trusted to say what is unused.
+    #[error("{}: nothing was removed, because {}; `recanon check` lists all that disagrees", .0.display(), .1)]
+    Disagreement(PathBuf, String),
     /// The next stage stopped listening.
     #[error("the next stage stopped")]
     Disconnected,

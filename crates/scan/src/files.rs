@@ -9,6 +9,8 @@ use recanon_ir::{Diagnostic, json};
 use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
+use crate::entry;
+
 pub(crate) fn bytes(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     let failed = |error| Diagnostic::error(path, error);
     let metadata = path.metadata().map_err(failed)?;
@@ -45,7 +47,7 @@ pub fn json(path: &Path) -> Result<Value, Diagnostic> {
 pub(crate) fn json_of(path: &Path, bytes: &[u8]) -> Result<Value, Diagnostic> {
     let value: Value = json::from_str(&text_of(path, bytes)?)
         .map_err(|error| Diagnostic::error(path, format!("not valid JSON: {error}")))?;
-    match value["format_version"].as_u64() {
+    match entry::count(&value, "format_version").map_err(|cause| Diagnostic::error(path, cause))? {
         Some(version) if version > FORMAT_VERSION => {
             Err(Diagnostic::error(path, format!("has format version {version}, which needs a newer recanon")))
         }
@@ -64,6 +66,11 @@ pub(crate) fn walk(
             (entry.depth() == 0 || !recanon_os::is_scratch(entry.path())) && is_wanted(entry)
         })
         .filter(|entry| !entry.as_ref().is_err_and(|error| error.path().is_some_and(recanon_os::is_scratch)))
+}
+
+/// What `read` gives while no write to `folder` takes effect.
+pub fn read_whole<T>(folder: &Path, read: impl FnMut() -> T) -> Result<T, Diagnostic> {
+    recanon_os::read_whole(folder, read).map_err(|error| Diagnostic::error(error.path, error.cause))
 }
 
 pub(crate) fn name(path: &Path) -> String {

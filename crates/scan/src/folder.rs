@@ -34,6 +34,8 @@ pub struct PatternFolder {
     /// From `shapes.json`, else `shapes.txt`; with neither, one point whose inputs are in `repro.py`.
     pub points: Vec<ListedPoint>,
     pub(crate) other_comments: BTreeMap<String, Comments>,
+    pub(crate) is_ours: bool,
+    pub(crate) point_digests: BTreeMap<String, String>,
     /// The files and points that could not be read.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -56,11 +58,14 @@ impl PatternFolder {
         let from_name = Some(folder.id()).filter(|id| entry::is_plain_word(id)).map(String::from);
         folder.pattern_hash = entry::hash(&meta, "pattern_hash").ok().flatten().or(from_name);
         folder.structure_hash = meta["structure_hash"].as_str().map(String::from);
-        folder.description = entry::description(&meta);
+        let mut invalid = |cause| folder.diagnostics.push(Diagnostic::error(path.join("meta.json"), cause));
+        folder.description = entry::description(&meta).map_err(&mut invalid).unwrap_or_default();
+        folder.model_count = entry::count(&meta, "n_models").map_err(invalid).unwrap_or_default();
         folder.models = entry::strings(&meta["models"]);
         folder.other_comments = serde_json::from_value(meta["other_comments"].clone()).unwrap_or_default();
         folder.allowed = entry::strings(&meta["check_allow"]);
-        folder.model_count = meta["n_models"].as_u64();
+        folder.is_ours = meta["repro_digest"].is_string();
+        folder.point_digests = serde_json::from_value(meta["point_digests"].clone()).unwrap_or_default();
 
         let in_json = shapes.as_ref().is_some_and(|(path, _)| path.ends_with("shapes.json"));
         if let Some(shapes) = shapes {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use recanon_ir::Diagnostic;
-use recanon_ir::stage::{InputSource, Source};
+use recanon_ir::stage::{InputSource, Message, Notice, Source};
 use serde_json::Value;
 
 use crate::shapes::inputs_of;
@@ -13,6 +13,8 @@ pub(crate) struct Index {
     path: PathBuf,
     captured: Vec<Value>,
     dropped: Vec<Value>,
+    /// What the model was captured from.
+    pub(crate) source: Option<String>,
 }
 
 impl Index {
@@ -21,12 +23,14 @@ impl Index {
             Some(Value::Array(items)) => Some(items),
             _ => None,
         };
-        let (captured, dropped) = match files::json(&path)? {
+        let index = files::json(&path)?;
+        let source = index["source"].as_str().map(String::from);
+        let (captured, dropped) = match index {
             Value::Object(mut keys) => (list(keys.remove("captured")), list(keys.remove("dropped"))),
             other => (list(Some(other)), None),
         };
         match captured {
-            Some(captured) => Ok(Index { path, captured, dropped: dropped.unwrap_or_default() }),
+            Some(captured) => Ok(Index { path, captured, dropped: dropped.unwrap_or_default(), source }),
             None => {
                 Err(Diagnostic::error(path, "not a list of regions, nor an object with a `captured` list"))
             }
@@ -51,23 +55,38 @@ impl Index {
         })
     }
 
-    pub(crate) fn sources(
+    pub(crate) fn messages(&self, model: &str, bindings: &Bindings) -> Vec<Message<Source>> {
+        let mut messages = Vec::new();
+        for (position, entry) in self.captured.iter().enumerate() {
+            match self.source(model, position, entry, bindings) {
+                Ok(source) => messages.push(Message::Item(source)),
+                Err(unread) => {
+                    messages.push(unread.into());
+                    let file = entry["file"].as_str().map(last_part);
+                    messages.extend(file.map(|file| Message::Notice(Notice::UnreadEntry(file.into()))));
+                }
+            }
+        }
+        messages
+    }
+
+    fn source(
         &self,
         model: &str,
+        position: usize,
+        entry: &Value,
         bindings: &Bindings,
-    ) -> impl Iterator<Item = Result<Source, Diagnostic>> {
-        self.captured.iter().enumerate().map(move |(position, entry)| {
-            let invalid = |cause: String| Diagnostic::error(&self.path, format!("entry {position}: {cause}"));
-            let recorded = entry["file"].as_str().ok_or_else(|| invalid("it has no `file`".into()))?;
-            let origin = entry::origin(model, position, last_part(recorded));
-            let record = entry::record(entry, origin, "node_name").map_err(invalid)?;
-            let inputs = inputs_of(entry, entry, bindings).map_err(invalid)?;
-            let mut source = Source::default();
-            (source.path, source.bytes) = self.region(recorded)?;
-            source.description = entry::description(entry);
-            source.calls = vec![(record, inputs.unwrap_or(InputSource::Code))];
-            Ok(source)
-        })
+    ) -> Result<Source, Diagnostic> {
+        let invalid = |cause: String| Diagnostic::error(&self.path, format!("entry {position}: {cause}"));
+        let recorded = entry["file"].as_str().ok_or_else(|| invalid("it has no `file`".into()))?;
+        let origin = entry::origin(model, position, last_part(recorded));
+        let record = entry::record(entry, origin, "node_name").map_err(invalid)?;
+        let inputs = inputs_of(entry, entry, bindings).map_err(invalid)?;
+        let mut source = Source::default();
+        (source.path, source.bytes) = self.region(recorded)?;
+        source.description = entry::description(entry).map_err(invalid)?;
+        source.calls = vec![(record, inputs.unwrap_or(InputSource::Code))];
+        Ok(source)
     }
 
     /// The recorded path is the writer's, so only its end is trusted, and only below the index's folder.

@@ -34,11 +34,12 @@ mod naming;
 mod shapes;
 mod sink;
 mod stage;
+mod stored;
 mod sweep;
 
 pub use corpus::{pattern_paths, read_points, root_of};
 pub use error::ScanError;
-pub use files::json as read_json;
+pub use files::{json as read_json, read_whole};
 pub use folder::PatternFolder;
 pub use folder_files::FolderFiles;
 pub use graphs::{SavedGraph, evaluate_size, find_graphs};

@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use recanon_ir::Diagnostic;
 use recanon_ir::stage::Record;
+use recanon_ir::{Diagnostic, folder};
 
 use crate::{PatternFolder, entry, files};
 
@@ -21,6 +21,8 @@ pub struct Manifests {
     pub users: BTreeMap<String, BTreeSet<String>>,
     /// The entries behind `users` in a v2 corpus, under their pattern hash.
     pub(crate) unplaced: BTreeMap<String, Vec<Record>>,
+    /// What each model was captured from, where that is recorded.
+    pub(crate) sources: BTreeMap<String, String>,
     /// Whether the manifest says which point each model uses, so that `shapes.json` only repeats it.
     pub names_points: bool,
 }
@@ -76,13 +78,15 @@ impl Manifests {
         for (model, listing) in models {
             let invalid = |cause: String| Diagnostic::error(path, format!("model `{model}`: {cause}"));
             self.models.insert(model.clone(), path.into());
+            self.sources.extend(listing["source"].as_str().map(|source| (model.clone(), source.into())));
             let entries =
                 listing["repros"].as_array().ok_or_else(|| invalid("there is no `repros` list".into()))?;
             for (position, entry) in entries.iter().enumerate() {
                 let origin =
                     entry::origin(model, position, entry["original_file"].as_str().unwrap_or_default());
-                let mut record = entry::record(entry, origin, "region_index").map_err(invalid)?;
-                match (entry["dir"].as_str(), entry["point"].as_str()) {
+                let mut record = entry::record(entry, origin, "region_index")
+                    .map_err(|cause| invalid(format!("entry {position}: {cause}")))?;
+                match (entry["dir"].as_str().map(folder::name_in), entry["point"].as_str()) {
                     (Some(dir), Some(point)) => {
                         self.entries.entry((dir.into(), point.into())).or_default().push(record)
                     }
@@ -99,7 +103,9 @@ impl Manifests {
     }
 
     fn read_public(&mut self, path: &Path, model: String) -> Result<(), Diagnostic> {
-        let patterns = &files::json(path)?["patterns"];
+        let manifest = files::json(path)?;
+        self.sources.extend(manifest["captured_from"].as_str().map(|source| (model.clone(), source.into())));
+        let patterns = &manifest["patterns"];
         if !patterns.is_array() {
             return Err(Diagnostic::error(path, "there is no `patterns` list"));
         }

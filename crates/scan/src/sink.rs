@@ -33,10 +33,14 @@ impl Sink {
         &self.models
     }
 
-    pub(crate) fn model(&mut self, name: &str) -> Result<(), ScanError> {
+    pub(crate) fn model(&mut self, name: &str, source: Option<&String>) -> Result<(), ScanError> {
         if !self.models.insert(name.into()) {
             return Err(ScanError::RepeatedModel(name.into()));
         }
-        self.send(Message::Notice(Notice::Model(name.into())))
+        let source = source.map(|source| Notice::Source { model: name.into(), source: source.clone() });
+        [Notice::Model(name.into())]
+            .into_iter()
+            .chain(source)
+            .try_for_each(|it| self.send(Message::Notice(it)))
     }
 }

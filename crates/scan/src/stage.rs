@@ -4,7 +4,7 @@ use crossbeam_channel::Sender;
 use recanon_ir::stage::{Message, Source};
 
 use crate::sink::Sink;
-use crate::{Bindings, Naming, ScanError, captures, corpus};
+use crate::{Bindings, Naming, ScanError, captures, stored};
 
 /// What to read.
 #[derive(Clone, Debug, Default)]
@@ -18,7 +18,8 @@ pub struct Scan {
     pub bindings: Bindings,
     /// The corpus that is being updated, and those of its folders that take part.
     pub stored: Option<(PathBuf, Vec<String>)>,
-    /// In that corpus, believe that a model uses a point only if the model's manifest lists the pattern.
+    /// In that corpus, believe that a model uses a point only if the model's manifest lists the pattern, and stop
+    /// if the manifests and the folders disagree.
     pub listed_models_only: bool,
 }
 
@@ -34,7 +35,7 @@ pub fn run(scan: &Scan, output: Sender<Message<Source>>) -> Result<(), ScanError
     let mut sink = Sink::new(output);
     scan.captures.iter().try_for_each(|root| captures::scan(root, scan, &mut sink))?;
     if let Some((root, folders)) = scan.stored.as_ref().filter(|(_, folders)| !folders.is_empty()) {
-        corpus::scan_stored(root, folders, scan.listed_models_only, &sink)?;
+        stored::scan(root, folders, scan.listed_models_only, &sink)?;
     }
     sink.send(Message::End)
 }

@@ -1,5 +1,7 @@
 use std::path::PathBuf;
 
+use recanon_emit::Mode;
+use recanon_group::Prune;
 use recanon_ir::stage::GroupBy;
 use recanon_scan::Scan;
 
@@ -13,10 +15,16 @@ pub(crate) struct Args {
     /// Where the corpus goes
     #[arg(long, value_name = "DIR", default_value = "repros")]
     out_dir: PathBuf,
-    /// What decides that two captures may share a folder
-    #[arg(long, value_enum, value_name = "WHAT", default_value_t = Grouping::Recorded)]
-    group_by: Grouping,
-    /// Overwrite a repro.py that was edited by hand or written by another tool
+    /// What decides that two captures may share a folder [default: as the corpus is grouped, or else recorded]
+    #[arg(long, value_enum, value_name = "WHAT")]
+    group_by: Option<Grouping>,
+    /// Replace a model of the same name even if it seems to be another model
+    #[arg(long)]
+    replace: bool,
+    /// Drop all the models and points that these captures do not have
+    #[arg(long)]
+    prune: bool,
+    /// Overwrite a repro.py or shapes.txt that was edited by hand or written by another tool
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -38,12 +46,15 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let mut scan = Scan::of(&args.aten_dir);
     scan.bindings = args.bind.bindings();
     let mut grouping = recanon_group::Options::default();
-    (grouping.replace_all_models, grouping.prune) = (true, true);
+    grouping.replace_all_models = args.prune;
+    grouping.prune = if args.prune { Prune::All } else { Prune::Replaced };
     let mut writing = recanon_emit::Options::default();
-    writing.force = args.force;
+    writing.mode = if args.prune { Mode::Replace } else { Mode::Rebuild };
+    (writing.force, writing.replace) = (args.force, args.replace || args.prune);
+    writing.regroup = args.group_by.is_some();
     writing.group_by = match args.group_by {
-        Grouping::Recorded => GroupBy::Recorded,
-        Grouping::Structure => GroupBy::Structure,
+        Some(Grouping::Recorded) | None => GroupBy::Recorded,
+        Some(Grouping::Structure) => GroupBy::Structure,
     };
 
     let report = pipeline::run(scan, grouping, &args.out_dir, pipeline::open(&args.out_dir, writing)?)?;

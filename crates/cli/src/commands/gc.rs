@@ -30,7 +30,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let mut scan = Scan::default();
     scan.listed_models_only = true;
     let mut grouping = recanon_group::Options::default();
-    grouping.prune = true;
+    grouping.prune = recanon_group::Prune::All;
 
     let report = pipeline::run(scan, grouping, corpus, writer)?;
     let status = ui::diagnostics(&report.diagnostics);

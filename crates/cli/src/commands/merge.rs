@@ -21,6 +21,9 @@ pub(crate) struct Args {
     /// Put MODE/ before each model's name, after the suite: infer, train or static
     #[arg(long, value_parser = name_part)]
     mode: Option<String>,
+    /// Replace a model of the same name even if it seems to be another model
+    #[arg(long)]
+    replace: bool,
     #[command(flatten)]
     bind: flags::Bind,
     /// Say what would change, and change nothing
@@ -42,7 +45,7 @@ fn name_part(text: &str) -> Result<String, &'static str> {
 pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let corpus = &args.corpus.path;
     let mut writing = recanon_emit::Options::default();
-    (writing.mode, writing.dry_run) = (Mode::Update, args.dry_run);
+    (writing.mode, writing.dry_run, writing.replace) = (Mode::Update, args.dry_run, args.replace);
     let writer = pipeline::open(corpus, writing)?;
 
     let is_public = writer.layout() == Layout::Public;

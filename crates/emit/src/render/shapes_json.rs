@@ -24,20 +24,28 @@ pub(crate) fn stored_points(old: &Object) -> HashMap<&str, &Object> {
     points.filter_map(|point| Some((point["shape_hash"].as_str()?, point.as_object()?))).collect()
 }
 
-/// What `point` was stored as. In a folder that is overwritten unread, that takes the same id and inputs.
-pub(crate) fn stored_point<'a>(stored: &HashMap<&str, &'a Object>, point: &Point) -> Option<&'a Object> {
-    let old = stored.get(point.stored_id.as_ref().unwrap_or(&point.id).as_str()).copied();
-    old.filter(|old| point.stored_id.is_some() || stored_inputs(old).as_deref() == Some(point.inputs.specs()))
+/// What `point` was stored as in the folder `home`. If that is overwritten unread, it takes the same id and inputs.
+pub(crate) fn stored_point<'a>(
+    stored: &HashMap<&str, &'a Object>,
+    home: Option<&String>,
+    point: &Point,
+) -> Option<&'a Object> {
+    if point.stored_as.is_empty() {
+        let old = stored.get(point.id.as_str()).copied();
+        return old.filter(|old| stored_inputs(old).as_deref() == Some(point.inputs.specs()));
+    }
+    let ids = point.stored_as.iter().filter(|(folder, _)| Some(folder) == home).map(|(_, id)| id);
+    stored.get(ids.min_by_key(|&id| Some(id) != point.stored_id.as_ref())?.as_str()).copied()
 }
 
 fn stored_inputs(point: &Object) -> Option<Vec<InputSpec>> {
     point.get("inputs")?.as_array()?.iter().map(|entry| InputSpec::from_json(entry).ok()).collect()
 }
 
-pub(crate) fn value(pattern: &Pattern, old: &Object) -> Value {
+pub(crate) fn value(pattern: &Pattern, home: Option<&String>, old: &Object) -> Value {
     let (stored, frozen) = (stored_points(old), pattern.graph.is_none());
     let points = pattern.points.iter().map(|point| {
-        let old = stored_point(&stored, point);
+        let old = stored_point(&stored, home, point);
         match old.filter(|_| frozen && !point.added) {
             // Its inputs stay as they are spelled, symbols and all.
             Some(old) => with(old, "models", models(point, Some(old), true)),
@@ -67,7 +75,14 @@ fn new_point(point: &Point, old: Option<&Object>) -> Value {
             new.keep_notes_of(old);
         }
     }
-    let inputs: Value = specs.iter().map(InputSpec::to_json).collect();
+    let mut inputs: Value = specs.iter().map(InputSpec::to_json).collect();
+    // What a person may have written keeps its spelling.
+    if let Some(old) = old.filter(|_| point.digest.is_none())
+        && stored_inputs(old)
+            .is_some_and(|specs| inputs == Value::from_iter(specs.iter().map(InputSpec::to_json)))
+    {
+        inputs = old["inputs"].clone();
+    }
     let mut new = json!({"shape_hash": point.id, "models": models(point, old, false), "inputs": inputs});
     if !point.inputs.alias_group_bytes().is_empty() {
         new["alias_group_nbytes"] = point.inputs.alias_group_bytes().into();

@@ -7,7 +7,7 @@ pub(crate) mod pieces;
 mod skeleton;
 mod weights;
 
-use recanon_ir::{Graph, InputSpec, Inputs, Scalar};
+use recanon_ir::{Generator, Graph, InputSpec, Inputs, Scalar};
 
 use pieces::{Hole, Role};
 use skeleton::Skeleton;
@@ -120,9 +120,8 @@ impl Form {
         }
     }
 
-    /// Takes `call` back to this form's graph, if that has the call's constants or parameters for them.
-    /// Parameters that nothing needs get their values from `spare` if the call has none.
-    pub(crate) fn fit(&self, call: &Call, spare: &Inputs) -> Option<Inputs> {
+    /// The parameters that hold the constants of `call`, if this form's graph has those constants or parameters for them.
+    pub(crate) fn fill_holes<'a>(&'a self, call: &'a Call) -> Option<Vec<Option<&'a InputSpec>>> {
         let mut specs: Vec<Option<&InputSpec>> = vec![None; self.roles.len()];
         for (hole, constant) in self.holes.iter().zip(&call.constants) {
             let there = match hole {
@@ -133,6 +132,13 @@ impl Form {
                 return None;
             }
         }
+        Some(specs)
+    }
+
+    /// Takes `call` back to this form's graph, if its constants suit that. Parameters that nothing needs get their
+    /// values from `spare` if the call has none.
+    pub(crate) fn fit(&self, call: &Call, spare: &Inputs) -> Option<Inputs> {
+        let mut specs = self.fill_holes(call)?;
         self.inputs.iter().zip(&call.inputs).for_each(|(&param, spec)| specs[param] = Some(spec));
         if self.unused.len() == call.unused.len() {
             self.unused.iter().zip(&call.unused).for_each(|(&param, spec)| specs[param] = Some(spec));
@@ -164,6 +170,32 @@ impl Call {
         }
         let bytes = groups.iter().map(|&group| self.alias_group_bytes[group]).collect();
         Inputs::new(specs, bytes).expect("each tensor keeps the buffer that it was checked against")
+    }
+
+    /// Whether `edited` is this call with its tensors filled in another way. Exact values are constants of the model,
+    /// so they must be the same.
+    pub(crate) fn is_refilled_in(&self, edited: &Call) -> bool {
+        let are_alike = |own: &[InputSpec], edited: &[InputSpec]| {
+            own.len() == edited.len()
+                && own.iter().zip(edited).all(|pair| match pair {
+                    (InputSpec::Tensor(own), InputSpec::Tensor(edited))
+                        if !matches!(own.generator, Some(Generator::Data(_))) =>
+                    {
+                        let mut refilled = own.clone();
+                        refilled.generator.clone_from(&edited.generator);
+                        refilled == *edited
+                    }
+                    (own, edited) => own == edited,
+                })
+        };
+        (&self.constants, &self.alias_group_bytes) == (&edited.constants, &edited.alias_group_bytes)
+            && are_alike(&self.inputs, &edited.inputs)
+            && are_alike(&self.unused, &edited.unused)
+    }
+
+    /// The start of [`Call::digest`], as `meta.json` records it.
+    pub(crate) fn short_digest(&self) -> String {
+        self.digest().to_hex()[..16].into()
     }
 
     /// A hash of the inputs and constants that the program sees.

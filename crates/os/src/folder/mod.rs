@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
-use crate::Lock;
+use crate::lock::{self, Lock};
 pub use changes::{Changes, Content};
 
 /// How often [`read_whole`] reads a folder that keeps changing.
@@ -36,6 +36,7 @@ pub struct FolderSwap {
     root: PathBuf,
     created: bool,
     _lock: Lock,
+    _lock_for_other_hosts: Option<fs::File>,
 }
 
 impl FolderSwap {
@@ -52,7 +53,9 @@ impl FolderSwap {
                 other => break other.map_err(at(root))?,
             }
         };
-        let swap = FolderSwap { root: root.canonicalize().map_err(at(root))?, created, _lock: lock };
+        let shared = lock::keep_other_hosts_out(root, &mut on_wait).map_err(at(root))?;
+        let real = root.canonicalize().map_err(at(root))?;
+        let swap = FolderSwap { root: real, created, _lock: lock, _lock_for_other_hosts: shared };
         exchange::clear(&swap.root);
         journal::settle(&swap.root).map_err(at(root))?;
         Ok(swap)

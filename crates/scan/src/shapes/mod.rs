@@ -86,7 +86,9 @@ fn json_point(point: &Value, file: &Value, bindings: &Bindings) -> Result<Listed
     listed.added = point["added"] == true;
     listed.models = match &point["models"] {
         Value::Object(models) => {
-            Some(models.iter().map(|(model, usage)| (model.clone(), usage["occurrences"].as_u64())).collect())
+            let usage =
+                |(model, usage): (&String, &Value)| Ok((model.clone(), entry::count(usage, "occurrences")?));
+            Some(models.iter().map(usage).collect::<Result<_, String>>()?)
         }
         list @ Value::Array(_) => Some(entry::strings(list).into_iter().map(|model| (model, None)).collect()),
         _ => None,
@@ -111,7 +113,8 @@ pub(crate) fn inputs_of(
 }
 
 fn compact_inputs(entries: &[Value], point: &Value) -> Result<Inputs, String> {
-    let sizes = point["alias_group_nbytes"].as_array().into_iter().flatten().map(Value::as_u64);
+    let sizes =
+        point["alias_group_nbytes"].as_array().into_iter().flatten().map(recanon_ir::json::to_integer);
     let sizes = sizes.collect::<Option<_>>().ok_or("its `alias_group_nbytes` are not sizes")?;
     Inputs::from_json(entries, sizes).map_err(|error| error.to_string())
 }
