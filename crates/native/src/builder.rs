@@ -21,6 +21,8 @@ pub(crate) struct Builder<'a> {
     /// Where it is false, indices may be out of range and values do not matter.
     guard: Id,
     known: FxHashMap<(TensorId, Vec<Index>, Id), Id>,
+    /// Values that must be computed, whether or not anything uses them, since that may find a fault.
+    pub(crate) checks: Vec<Id>,
 }
 
 impl Deref for Builder<'_> {
@@ -58,6 +60,7 @@ impl<'a> Builder<'a> {
             guard: scalars.truth(true),
             scalars,
             known: FxHashMap::default(),
+            checks: Vec::new(),
         }
     }
 
@@ -147,6 +150,19 @@ impl<'a> Builder<'a> {
         }
         let guard = if bounds == Bounds::Clamped { self.truth(false) } else { self.guard };
         let value = self.add(Ty::I64, Expression::Checked { value, size, guard });
+        if self.as_truth(guard) != Some(false) {
+            self.checks.push(value);
+        }
         Atom::Data { value, size }.into()
+    }
+
+    /// Makes it a fault if an integer is zero.
+    pub(crate) fn check_divisor(&mut self, divisor: Id) {
+        let (guard, is_zero) = (self.guard, self.not(divisor));
+        let fails = self.and(guard, is_zero);
+        if self.as_truth(fails) != Some(false) {
+            let check = self.add(Ty::Bool, Expression::DividesByZero(fails));
+            self.checks.push(check);
+        }
     }
 }

@@ -38,7 +38,7 @@ use recanon_ir::{Graph, Inputs, Types};
 use crate::geometry::{Machine, Tuning};
 use crate::lower::Returned;
 pub use crate::options::{Options, Target};
-pub use crate::program::{Argument, Buffer, Launch, Output, Program};
+pub use crate::program::{Argument, Buffer, Fault, Launch, Output, Program};
 pub use crate::refusal::Refusal;
 use crate::render::{Buffers, Renderer};
 

@@ -24,9 +24,19 @@ pub enum Buffer {
     Input(usize),
     /// So many bytes, which need no initial value.
     Fresh(u64),
-    /// Four bytes of zero, which a kernel sets if an index is out of range. On a GPU the address may be null, and
-    /// such a kernel then traps.
+    /// Four bytes of zero, in which a kernel leaves the code of a [`Fault`] that it meets. On a GPU the address may be
+    /// null, and such a kernel then traps.
     Fault,
+}
+
+/// What fails a run, as it does in eager PyTorch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Fault {
+    /// An index is out of range.
+    Index = 1,
+    /// An integer is divided by zero, on the CPU.
+    Division = 2,
 }
 
 /// One run of one kernel.

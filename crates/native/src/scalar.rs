@@ -17,6 +17,8 @@ pub(crate) enum Ty {
     Bool,
     I32,
     I64,
+    /// NumPy sums unsigned integers in it. A constant holds its bits.
+    U64,
     F32,
     F64,
     /// The four words of a block of random bits.
@@ -26,13 +28,14 @@ pub(crate) enum Ty {
 impl Ty {
     pub(crate) fn supports(dtype: DType) -> bool {
         use DType::*;
-        matches!(dtype, Bool | U8 | I8 | I16 | I32 | I64 | F16 | BF16 | F32 | F64)
+        matches!(dtype, Bool | U8 | I8 | I16 | I32 | I64 | U64 | F16 | BF16 | F32 | F64)
     }
 
     pub(crate) fn of(dtype: DType) -> Ty {
         match dtype {
             DType::Bool => Ty::Bool,
             DType::I64 => Ty::I64,
+            DType::U64 => Ty::U64,
             DType::F64 => Ty::F64,
             _ if dtype.is_float() => Ty::F32,
             _ => Ty::I32,
@@ -44,6 +47,7 @@ impl Ty {
             Ty::Bool => DType::Bool,
             Ty::I32 => DType::I32,
             Ty::I64 | Ty::Words => DType::I64,
+            Ty::U64 => DType::U64,
             Ty::F32 => DType::F32,
             Ty::F64 => DType::F64,
         }
@@ -91,6 +95,8 @@ pub(crate) enum Expression {
         size: i64,
         guard: Id,
     },
+    /// A condition that is a fault where it holds.
+    DividesByZero(Id),
     /// The random bits of a seed and a block's number.
     Philox([Id; 2]),
     Word(Id, Index),
@@ -132,7 +138,7 @@ impl Scalars {
             Constant(_) | Seed | Local(_) | Reduced { .. } => (&[], None),
             Position(index) | NotNegative(index) => (&[], Some(index)),
             Load { address: index, guard: one, .. } | Word(one, index) => (&[*one], Some(index)),
-            Cast(one) | Round(_, one) => (&[*one], None),
+            Cast(one) | Round(_, one) | DividesByZero(one) => (&[*one], None),
             Infix(_, two) | Philox(two) => (two, None),
             Math(_, all) | Helper(_, all) => (all, None),
             Select(three) => (three, None),
@@ -226,6 +232,9 @@ impl Scalars {
 
     pub(crate) fn cast(&mut self, value: Id, ty: Ty) -> Id {
         match self.as_constant(value) {
+            Some(Scalar::Int(bits)) if self.ty(value) == Ty::U64 && ty.is_float() => {
+                self.constant(ty, Scalar::Float(bits.cast_unsigned() as f64))
+            }
             Some(constant) => self.constant(ty, constant),
             None if self.ty(value) == ty => value,
             None => self.add(ty, Expression::Cast(value)),
@@ -257,10 +266,10 @@ impl Scalars {
 
     /// Both must have the same type.
     pub(crate) fn infix(&mut self, operator: &'static str, a: Id, b: Id) -> Id {
-        if let [Some(a), Some(b)] = [a, b].map(|it| self.as_constant(it).and_then(Scalar::as_i64)) {
+        if let [Some(left), Some(right)] = [a, b].map(|it| self.as_constant(it).and_then(Scalar::as_i64)) {
             match operator {
-                "==" => return self.truth(a == b),
-                "<" => return self.truth(a < b),
+                "==" => return self.truth(left == right),
+                "<" if self.ty(a) != Ty::U64 => return self.truth(left < right),
                 _ => {}
             }
         }
@@ -290,6 +299,40 @@ impl Scalars {
         }
     }
 
+    /// The sum of each value times `weight`, pairwise. With a small weight it cannot overflow.
+    pub(crate) fn weighted_sum(&mut self, values: &[Id], weight: Id) -> Id {
+        match *values {
+            [] => self.number(weight, 0.0),
+            [value] => self.infix("*", value, weight),
+            [first, second] => {
+                let second = self.infix("*", second, weight);
+                self.math("fma", &[first, weight, second])
+            }
+            _ => {
+                let (low, high) = values.split_at(values.len().next_power_of_two() / 2);
+                let (low, high) = (self.weighted_sum(low, weight), self.weighted_sum(high, weight));
+                self.infix("+", low, high)
+            }
+        }
+    }
+
+    /// The mean of `count` values, from their sum weighted by [`mean_weight`]. Among huge values, the square of a
+    /// rounding error would overflow, so a mean that is that near to the `sample` of them becomes it.
+    pub(crate) fn mean(&mut self, weighted: Id, count: Id, weight: Id, sample: Id) -> Id {
+        let (huge, error) = match self.ty(weighted) {
+            Ty::F64 => (2_f64.powi(512), 8.0 * f64::EPSILON),
+            _ => (2_f64.powi(64), 8.0 * f64::from(f32::EPSILON)),
+        };
+        let divisor = self.infix("*", count, weight);
+        let mean = self.infix("/", weighted, divisor);
+        let apart = self.infix("-", mean, sample);
+        let [apart, size] = [apart, sample].map(|value| self.math("fabs", &[value]));
+        let slack = self.with_number("*", size, error);
+        let (is_huge, is_near) = (self.with_number(">", size, huge), self.infix("<", apart, slack));
+        let is_sample = self.and(is_huge, is_near);
+        self.select(is_sample, sample, mean)
+    }
+
     pub(crate) fn squared_deviation(&mut self, value: Id, mean: Id) -> Id {
         let deviation = self.infix("-", value, mean);
         self.infix("*", deviation, deviation)
@@ -306,7 +349,12 @@ impl Scalars {
     }
 }
 
-fn rounded(value: Scalar, dtype: DType) -> Scalar {
+/// A power of two that keeps a sum of `count` values in range, and changes none of its digits.
+pub(crate) fn mean_weight(count: i64) -> f64 {
+    0.5 / count.unsigned_abs().next_power_of_two() as f64
+}
+
+pub(crate) fn rounded(value: Scalar, dtype: DType) -> Scalar {
     let (real, whole) = (value.as_f64(), value.as_i64().unwrap_or(value.as_f64() as i64));
     match dtype {
         DType::Bool => Scalar::Bool(real != 0.0),

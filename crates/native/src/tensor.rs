@@ -58,6 +58,8 @@ impl Fold {
             Fold::Product => Scalar::Int(1),
             Fold::Maximum if ty.is_float() => Scalar::Float(f64::NEG_INFINITY),
             Fold::Minimum if ty.is_float() => Scalar::Float(f64::INFINITY),
+            Fold::Maximum if ty == Ty::U64 => Scalar::Int(0),
+            Fold::Minimum if ty == Ty::U64 => Scalar::Int(u64::MAX.cast_signed()),
             Fold::Maximum => Scalar::Int(-highest - 1),
             Fold::Minimum => Scalar::Int(highest),
         }

@@ -162,3 +162,14 @@ fn a_wide_graph_takes_several_launches() {
     let launches = plan(&graph, &inputs, &Options::new(Target::Cuda)).unwrap().launches;
     assert!((2..10).contains(&launches.len()));
 }
+
+#[test]
+fn only_indices_that_no_result_reads_get_a_check_of_their_own() {
+    let fresh_with = |view: &str| {
+        let body =
+            format!("rows = aten.embedding.default(x, y)\nz = {view}\ns = aten.sum.default(z)\nreturn (s,)");
+        fresh_bytes(&cuda(&body, "T([100, 8], f32), T([6], i64)"))
+    };
+    assert_eq!(fresh_with("aten.permute.default(rows, [1, 0])"), 4);
+    assert_eq!(fresh_with("aten.slice.Tensor(rows, 0, 0, 2)"), 4 + 6);
+}

@@ -13,6 +13,11 @@ from .targets import Launch, Target
 
 # A tensor that keeps a buffer alive, and the buffer's address.
 _Memory = tuple[torch.Tensor | None, int]
+# What eager raises, by the code that a kernel leaves.
+_FAULTS = {
+    1: (IndexError, "an index is out of range"),
+    2: (RuntimeError, "ZeroDivisionError: an integer is divided by zero"),
+}
 
 
 def compile_graph(source: str, layouts: Layouts, target: Target, **options: Any) -> list[Program]:
@@ -66,8 +71,9 @@ class Program:
         self.target.run(self.launches, [list(map(bits, launch["arguments"])) for launch in self.launches])
         for position in self.mutated:
             torch.autograd.graph.increment_version(arguments[position])
-        if fault is not None and fault.view(torch.int32).item():
-            raise IndexError("an index is out of range")
+        if fault is not None and (code := int(fault.view(torch.int32))):
+            kind, message = _FAULTS[code]
+            raise kind(message)
         return [
             _view(it, memory[it["buffer"]], arguments) if "buffer" in it else it["constant"]
             for it in self.outputs

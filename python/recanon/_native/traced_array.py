@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -26,6 +27,8 @@ class TracedArray(NDArrayOperatorsMixin):
         self.tensor = tensor
 
     def __getattr__(self, name: str) -> Any:
+        if name in _CORRECTED and hasattr(numpy.ndarray, name):
+            return functools.partial(_apply, _CORRECTED[name], self)
         found = getattr(torch_numpy.ndarray(self.tensor), name)
         return functools.partial(_apply, found) if callable(found) else _wrapped(found)
 
@@ -36,10 +39,10 @@ class TracedArray(NDArrayOperatorsMixin):
         return bool(self.__array__())
 
     def __getitem__(self, index: Any) -> Any:
-        return _apply(operator.getitem, self, index)
+        return _apply(operator.getitem, self, tree_map(_as_index, index))
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        _apply(operator.setitem, self, index, value)
+        _apply(operator.setitem, self, tree_map(_as_index, index), value)
 
     @property
     def dtype(self) -> Any:
@@ -59,7 +62,11 @@ class TracedArray(NDArrayOperatorsMixin):
             chosen = ufunc.resolve_dtypes((*given, *[None] * ufunc.nout))
             if chosen[0].kind in "iu" and chosen[-1].kind == "b" and any(it is int for it in given):
                 # A number that the array's type cannot hold is still compared by its value.
-                chosen = (numpy.dtype("int64"),) * len(chosen)
+                wide = "uint64" if "uint64" in map(str, given) else "int64"
+                is_negative = any(type(it) is int and it < 0 for it in args)
+                chosen = (numpy.dtype("float64" if wide == "uint64" and is_negative else wide),) * len(chosen)
+            if chosen[0] == "uint64" and ufunc.__name__.endswith("_shift") and given[1] is int and not kwargs:
+                return TracedArray(getattr(torch, f"bitwise_{ufunc.__name__}")(args[0].tensor, args[1]))
             args = tuple(map(_cast, args, chosen))
         return _apply(_counterpart(ufunc.__name__), *args, **kwargs)
 
@@ -80,14 +87,65 @@ class TracedArray(NDArrayOperatorsMixin):
 
 
 def _cast(value: Any, dtype: Any) -> Any:
-    return (
-        TracedArray(value.tensor.to(getattr(torch, dtype.name))) if isinstance(value, TracedArray) else value
-    )
+    if isinstance(value, TracedArray):
+        return TracedArray(value.tensor.to(getattr(torch, dtype.name)))
+    if dtype == "uint64" and isinstance(value, int):
+        # PyTorch's version of NumPy cannot put a number beside this type.
+        return TracedArray(torch.full([], int(numpy.uint64(value).view("int64"))).to(torch.uint64))
+    return value
+
+
+def _as_index(value: Any) -> Any:
+    """PyTorch would take bytes for a mask."""
+    is_unsigned = isinstance(value, TracedArray) and value.dtype.kind == "u"
+    return _cast(value, numpy.dtype("int64")) if is_unsigned else value
+
+
+def _truth(name: str, a: Any, *args: Any, **kwargs: Any) -> Any:
+    return getattr(torch_numpy, name)(a.astype("bool"), *args, **kwargs)
+
+
+def _sign(x: Any, out: Any = None) -> Any:
+    sign = torch_numpy.ndarray(torch.where(x.tensor.isnan(), x.tensor, x.tensor.sign()))
+    return sign if out is None else torch_numpy.positive(sign, out=out)
+
+
+def _total(name: str, a: Any, *args: Any, **kwargs: Any) -> Any:
+    """Of unsigned integers it is unsigned."""
+    total = getattr(torch_numpy, name)(a, *args, **kwargs)
+    given = inspect.signature(getattr(numpy, name)).bind(a, *args, **kwargs).arguments
+    is_default = given.get("dtype") is None and given.get("out") is None
+    is_unsigned = a.tensor.dtype in (torch.uint8, torch.uint64)
+    return torch_numpy.ndarray(total.tensor.to(torch.uint64)) if is_default and is_unsigned else total
+
+
+def _dividing(name: str, a: Any, b: Any, **kwargs: Any) -> Any:
+    """An integer over zero is zero, where PyTorch fails."""
+    divide = getattr(torch_numpy, name)
+    if any(
+        isinstance(it, float) or (hasattr(it, "tensor") and it.tensor.is_floating_point()) for it in (a, b)
+    ):
+        return divide(a, b, **kwargs)
+    if isinstance(b, int):
+        return divide(a, b, **kwargs) if b else torch_numpy.multiply(a, 0, **kwargs)
+    is_zero = torch_numpy.logical_not(b)
+    return torch_numpy.multiply(divide(a, b + is_zero), ~is_zero, **kwargs)
+
+
+# Where PyTorch's version differs from NumPy.
+_CORRECTED: dict[str, Any] = {
+    "divmod": lambda a, b: (_dividing("floor_divide", a, b), _dividing("remainder", a, b)),
+    "sign": _sign,
+    "square": lambda x, **kwargs: torch_numpy.multiply(x, x, **kwargs),
+    **{name: functools.partial(_truth, name) for name in ("all", "any")},
+    **{name: functools.partial(_total, name) for name in ("prod", "sum", "trace")},
+    **{name: functools.partial(_dividing, name) for name in ("floor_divide", "fmod", "remainder")},
+}
 
 
 def _counterpart(name: str) -> Any:
     try:
-        return operator.attrgetter(name)(torch_numpy)
+        return _CORRECTED.get(name) or operator.attrgetter(name)(torch_numpy)
     except AttributeError:
         raise Refused(f"numpy.{name} cannot be traced") from None
 

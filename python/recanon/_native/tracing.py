@@ -2,32 +2,28 @@
 
 from __future__ import annotations
 
-import functools
 import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
-from torch._decomp import core_aten_decompositions, get_decompositions
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
+from .decompositions import decompositions
 from .planner import Refused
 
 aten = torch.ops.aten
 
-# Core operators that are made of simpler ones.
-_COMPOSITE: list[Any] = [
-    aten._native_batch_norm_legit_functional,
-    aten._native_batch_norm_legit_no_training,
-    aten._native_batch_norm_legit.no_stats,
-    aten.linalg_vector_norm,
-    aten.native_batch_norm,
-    aten.native_group_norm,
-    aten.native_layer_norm,
-]
-# The compiler has these, and is quicker or more exact with them than with their parts.
-_KEPT = [aten.all, aten.glu, aten.leaky_relu, aten.select_scatter, aten.silu, aten.tril, aten.triu]
+_INDEXING = {
+    aten.embedding,
+    aten.gather,
+    aten.index,
+    aten.index_put,
+    aten.index_select,
+    aten.scatter,
+    aten.scatter_add,
+}
 
 
 class Graph(NamedTuple):
@@ -36,29 +32,9 @@ class Graph(NamedTuple):
     captured: list[torch.Tensor]
 
 
-def _index_put(x: torch.Tensor, indices: list[Any], value: torch.Tensor, accumulate: bool = False) -> Any:
-    """`x[mask] = number`, whose shapes do not depend on the mask."""
-    mask = indices[0]
-    if accumulate or value.dim() or len(indices) > 1 or mask.dtype != torch.bool:
-        return NotImplemented
-    return aten.copy(x, torch.where(mask[(..., *[None] * (x.dim() - mask.dim()))], value, x))
-
-
-@functools.cache
-def _decompositions() -> dict[Any, Any]:
-    table: dict[Any, Any] = {**core_aten_decompositions(), **get_decompositions(_COMPOSITE)}
-    table[aten.index_put.default] = _index_put
-    table[aten.fill.Scalar] = lambda x, value: torch.full_like(x, value)
-    table[aten.fill.Tensor] = lambda x, value: aten.copy(x, value)
-    table[aten.empty_like.default] = lambda x, **options: torch.full_like(x, 0, **options)
-    for arange in (aten.arange.default, aten.arange.start):
-        table[arange] = lambda *ends, **options: aten.arange.start_step(*(0, *ends)[-2:], 1, **options)
-    return {op: parts for op, parts in table.items() if op.overloadpacket not in _KEPT}
-
-
 def _graph_of(function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> torch.fx.GraphModule:
     with torch.no_grad():
-        tracer = make_fx(function, _decompositions(), "fake", _allow_non_fake_inputs=True)
+        tracer = make_fx(function, decompositions(), "fake", _allow_non_fake_inputs=True)
         try:
             return tracer(*[tensor.detach() for tensor in tensors])
         except GuardOnDataDependentSymNode as error:
@@ -111,6 +87,14 @@ def _return_views_of_updated_inputs(graph: torch.fx.Graph) -> None:
         output.args = torch.fx.map_arg(output.args, on_input)
 
 
+def _has_an_effect(node: torch.fx.Node) -> bool:
+    """Eager fails on a bad index or divisor, whether or not the result is used."""
+    op = getattr(node.target, "overloadpacket", None)
+    if op in (aten.div, aten.fmod, aten.remainder):
+        return node.meta["val"].is_cpu and not node.meta["val"].is_floating_point()
+    return op in _INDEXING or node.is_impure()
+
+
 def trace(function: Callable[..., list[torch.Tensor]], tensors: Sequence[torch.Tensor]) -> Graph:
     """No value is read or changed. Updates in place become one `copy_` into each input, at the end."""
     module, captured = _with_tensors_as_inputs(_graph_of(function, tensors))
@@ -120,7 +104,7 @@ def trace(function: Callable[..., list[torch.Tensor]], tensors: Sequence[torch.T
     # A second pass, since decompositions write in place too.
     graph = _graph_of(torch.func.functionalize(module), [*tensors, *captured]).graph
     _return_views_of_updated_inputs(graph)
-    graph.eliminate_dead_code()
+    graph.eliminate_dead_code(_has_an_effect)
     # `torch.tensor` leaves its values on the host, from where every call would copy them.
     device = next((it.device for it in [*tensors, *captured] if not it.is_cpu), "cpu")
     for at, node in enumerate(module.graph.find_nodes(op="placeholder")[len(tensors) :]):

@@ -7,7 +7,7 @@ use crate::builder::Builder;
 use crate::domain::Domain;
 use crate::index::{Index, flatten, unflatten};
 use crate::layout::Layout;
-use crate::scalar::{Id, Ty};
+use crate::scalar::{Id, Ty, mean_weight};
 use crate::tensor::{Body, Fold, Recipe, Reduction, View};
 
 const MOST_UNROLLED: i64 = 8;
@@ -74,34 +74,48 @@ impl Lowering<'_> {
 
     /// The mean, and the sum of the squared deviations from it.
     pub(super) fn moments(&mut self, extent: &Extent, input: View) -> (View, View) {
-        let (ty, count) = (Ty::of(input.dtype), extent.columns() as f64);
-        let mean_of = |lowering: &mut Self, total: View| {
+        // As in eager, whose squares therefore overflow only on a GPU.
+        let ty = if self.is_cuda() { Ty::of(input.dtype) } else { Ty::F64 };
+        let (count, weight) = (extent.columns() as f64, mean_weight(extent.columns()));
+        // `samples` has one of the values at the same index as their weighted `total`.
+        let mean_of = |lowering: &mut Self, total: View, samples: View| {
             lowering.map(total.dtype, total.layout.clone(), move |b, at| {
-                let total = total.read(b, at);
-                b.with_number("/", total, count)
+                let (total, sample) = (total.read(b, at), samples.read(b, at));
+                let (count, weight, sample) =
+                    (b.number(total, count), b.number(total, weight), b.cast(sample, ty));
+                b.mean(total, count, weight, sample)
             })
         };
         let source = input.clone();
+        let value: Body = Rc::new(move |b, at| {
+            let value = source.read(b, at);
+            b.cast(value, ty)
+        });
         if extent.is_unrolled() {
-            let total = self.fold(extent, Fold::Sum, ty, move |b, at| source.read(b, at));
-            let mean = mean_of(self, total);
+            let term = value.clone();
+            let total = self.fold(extent, Fold::Sum, ty, move |b, at| {
+                let value = term(b, at);
+                b.with_number("*", value, weight)
+            });
+            let mean = mean_of(self, total, input);
             let center = mean.clone();
             let squares = self.fold(extent, Fold::Sum, ty, move |b, at| {
-                let (value, mean) = (input.read(b, at), center.read(b, at));
+                let (value, mean) = (value(b, at), center.read(b, at));
                 b.squared_deviation(value, mean)
             });
             return (mean, squares);
         }
-        let parts = self.reduction(extent, Fold::Moments, ty, Rc::new(move |b, at| source.read(b, at)), true);
+        let parts = self.reduction(extent, Fold::Moments, ty, value, true);
         let (mean, squares) = match <[View; 3]>::try_from(parts) {
             Err(parts) => (only_split(&parts[0]), only_split(&parts[1])),
             Ok([means, squares, counts]) => {
                 let (weighted, weights) = (means.clone(), counts.clone());
                 let total = self.finish(means.clone(), Fold::Sum, move |b, at| {
                     let (mean, count) = (weighted.read(b, at), weights.read(b, at));
-                    b.infix("*", mean, count)
+                    let share = b.with_number("*", count, weight);
+                    b.infix("*", mean, share)
                 });
-                let mean = mean_of(self, total);
+                let mean = mean_of(self, total, means.clone());
                 let center = mean.clone();
                 let squares = self.finish(means.clone(), Fold::Sum, move |b, at| {
                     let [own, mean, count, within] =
@@ -119,7 +133,8 @@ impl Lowering<'_> {
         let (shape, order, folded) = (extent.layout.shape.clone(), extent.order(true), extent.folded.clone());
         let count = extent.columns().min(extent.layout.count());
         self.map(ty.dtype(), extent.kept(), move |b, at| {
-            let mut total = None;
+            // Zero comes first, since a sum of negative zeros is positive.
+            let mut total = (fold == Fold::Sum && ty.is_float()).then(|| b.constant(ty, fold.identity(ty)));
             for column in 0..count {
                 let mut whole = unflatten(&column.into(), &shape, &order);
                 (0..at.len()).filter(|&dim| !folded[dim]).for_each(|dim| whole[dim] = at[dim].clone());

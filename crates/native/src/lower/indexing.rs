@@ -14,10 +14,8 @@ use crate::tensor::{Recipe, Scatter, Update, View};
 
 /// `at`, with the entry for `dim` replaced by `chosen`. A tensor of rank 0 counts as one of size 1.
 fn along(b: &mut Builder, at: &[Index], shape: &[i64], dim: usize, chosen: Id) -> Vec<Index> {
-    let own = |other: usize| {
-        if other == dim { b.index(chosen, shape[dim], Bounds::Positive) } else { at[other].clone() }
-    };
-    (0..shape.len()).map(own).collect()
+    let own = b.index(chosen, shape.get(dim).copied().unwrap_or(1), Bounds::Positive);
+    (0..shape.len()).map(|other| if other == dim { &own } else { &at[other] }.clone()).collect()
 }
 
 fn nonempty(input: &View, updates: &Layout) -> Result<()> {
@@ -28,9 +26,18 @@ fn nonempty(input: &View, updates: &Layout) -> Result<()> {
     }
 }
 
+fn check_indices(site: &mut Site, indices: &View, size: i64, bounds: Bounds) {
+    let own = indices.clone();
+    site.check(indices.shape(), move |b, at| {
+        let chosen = own.read(b, at);
+        b.index(chosen, size, bounds);
+    });
+}
+
 pub(super) fn embedding(site: &mut Site) -> Made {
     let (table, indices) = (site.input()?, site.view("indices")?);
     nonempty(&table, &site.result(0))?;
+    check_indices(site, &indices, table.shape()[0], Bounds::Positive);
     site.define(move |b, at| {
         let row = indices.read(b, &at[..at.len() - 1]);
         let row = b.index(row, table.shape()[0], Bounds::Positive);
@@ -42,6 +49,7 @@ pub(super) fn gather(site: &mut Site) -> Made {
     let (input, index, is_vector) = (site.input()?, site.view("index")?, site.name() == "index_select");
     let dim = site.dim("dim", input.shape().len().max(1))?;
     nonempty(&input, &site.result(0))?;
+    check_indices(site, &index, input.shape().get(dim).copied().unwrap_or(1), Bounds::Positive);
     site.define(move |b, at| {
         let chosen = index.read(b, if is_vector { at.get(dim..=dim).unwrap_or_default() } else { at });
         let at = along(b, at, input.shape(), dim, chosen);
@@ -60,7 +68,7 @@ struct Picker {
 }
 
 impl Picker {
-    fn new(site: &Site, shape: &[i64]) -> Result<Picker> {
+    fn new(site: &mut Site, shape: &[i64]) -> Result<Picker> {
         let indices = site.views("indices")?;
         if indices.iter().flatten().any(|index| matches!(index.dtype, DType::Bool | DType::U8)) {
             return unsupported("a mask among the indices");
@@ -78,6 +86,10 @@ impl Picker {
             (0..shape.len()).filter(|dim| !dims.contains(dim)).map(|dim| shape[dim]).collect();
         picked.splice(place..place, common);
         let mask = site.has("mask").then(|| site.view("mask")).transpose()?;
+        if mask.is_none() && !picked.contains(&0) {
+            let given = indices.iter().zip(shape).filter_map(|(index, &size)| Some((index.as_ref()?, size)));
+            given.for_each(|(index, size)| check_indices(site, index, size, Bounds::Wrapping));
+        }
         Ok(Picker { shape: shape.to_vec(), indices, mask, picked, spanned: place..place + rank })
     }
 
@@ -144,7 +156,8 @@ fn scattered(
 }
 
 pub(super) fn index_put(site: &mut Site) -> Made {
-    let (values, picker) = (site.view("values")?, Picker::new(site, site.input()?.shape())?);
+    let (values, input) = (site.view("values")?, site.input()?);
+    let picker = Picker::new(site, input.shape())?;
     let accumulates = site.flag("accumulate") || site.has("mask");
     let updates = picker.in_order_of(&site.result(0));
     scattered(site, updates, accumulates, move |b, at| {
@@ -166,6 +179,7 @@ pub(super) fn scatter(site: &mut Site) -> Made {
         let input = site.input()?;
         return site.define(move |b, at| input.read(b, at));
     }
+    check_indices(site, &index, shape.get(dim).copied().unwrap_or(1), Bounds::Positive);
     let accumulates = site.name() == "scatter_add";
     scattered(site, Layout::contiguous(index.shape()), accumulates, move |b, at| {
         let chosen = index.read(b, at);

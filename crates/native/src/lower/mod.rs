@@ -1,6 +1,7 @@
 //! From a graph to recipes. Views need no rule: shape inference has their strides, and so their addresses.
 
 mod assembling;
+mod checks;
 mod factories;
 mod folding;
 mod formulas;
@@ -19,13 +20,13 @@ use rustc_hash::FxHashMap;
 
 use self::site::Site;
 use self::storage::Storage;
-use crate::Refusal;
 use crate::builder::Builder;
 use crate::geometry::Machine;
 use crate::index::Index;
 use crate::layout::Layout;
 use crate::scalar::{Id, Ty};
 use crate::tensor::{Recipe, Tensor, TensorId, View};
+use crate::{Refusal, Target};
 
 type Result<T> = std::result::Result<T, InferError>;
 
@@ -37,6 +38,8 @@ pub(crate) struct Lowered {
     pub(crate) tensors: Vec<Tensor>,
     pub(crate) outputs: Vec<Returned>,
     pub(crate) write_backs: Vec<WriteBack>,
+    /// Tensors that are computed only for the faults that this finds.
+    pub(crate) checks: Vec<TensorId>,
 }
 
 pub(crate) enum Returned {
@@ -60,6 +63,7 @@ struct Lowering<'a> {
     storages: Vec<Storage>,
     /// The storage under each value, or under each of its results.
     held: FxHashMap<Value, Vec<usize>>,
+    checks: Vec<TensorId>,
     seed_draws: i64,
 }
 
@@ -73,9 +77,9 @@ pub(crate) fn lower(
         let (given, wanted) = (inputs.specs().len(), graph.params().len());
         return Err(Refusal::Graph(format!("there are {given} inputs for {wanted} parameters")));
     }
-    let held = FxHashMap::default();
-    let mut lowering =
-        Lowering { types, machine, tensors: Vec::new(), storages: Vec::new(), held, seed_draws: 0 };
+    let (tensors, storages, held, checks) = Default::default();
+    let mut lowering = Lowering { types, machine, tensors, storages, held, checks, seed_draws: 0 };
+    let is_whole = checks::computed_whole(graph, types);
     inputs.tensors().try_for_each(|(_, spec)| supported(spec.dtype()))?;
     lowering.add_inputs(inputs);
     for (index, node) in graph.nodes().iter().enumerate() {
@@ -92,14 +96,14 @@ pub(crate) fn lower(
         };
         results.iter().try_for_each(|spec| supported(spec.dtype()))?;
         if !results.is_empty() {
-            let held = lowering.node(node, results).map_err(refusal)?;
+            let held = lowering.node(node, results, is_whole[index]).map_err(refusal)?;
             lowering.held.insert(Value::Node(index), held);
         }
     }
     let outputs = graph.outputs().iter().map(|output| lowering.returned(output));
     let outputs = outputs.collect::<std::result::Result<_, _>>()?;
     let write_backs = lowering.write_backs(inputs).map_err(|error| Refusal::Graph(error.to_string()))?;
-    Ok(Lowered { tensors: lowering.tensors, outputs, write_backs })
+    Ok(Lowered { tensors: lowering.tensors, outputs, write_backs, checks: lowering.checks })
 }
 
 fn supported(dtype: DType) -> std::result::Result<(), Refusal> {
@@ -107,14 +111,18 @@ fn supported(dtype: DType) -> std::result::Result<(), Refusal> {
 }
 
 impl<'a> Lowering<'a> {
-    fn node(&mut self, node: &'a Node, results: Vec<&'a TensorSpec>) -> Result<Vec<usize>> {
+    fn is_cuda(&self) -> bool {
+        self.machine.options.target == Target::Cuda
+    }
+
+    fn node(&mut self, node: &'a Node, results: Vec<&'a TensorSpec>, is_whole: bool) -> Result<Vec<usize>> {
         let first = node.slot(0).and_then(Arg::as_value).and_then(|value| self.held.get(&value)).cloned();
         if node.op.class() == OpClass::GetItem {
             let (held, place) =
                 first.zip(node.args.get(1).and_then(Arg::as_int)).ok_or(InferError::NoRule)?;
             return Ok(vec![held[place.rem_euclid(held.len() as i64) as usize]]);
         }
-        let mut site = Site::new(self, node, results);
+        let mut site = Site::new(self, node, results, is_whole);
         if table::is_view(&site)? {
             site.check_strided_view()?;
             return first.ok_or(InferError::NoRule);

@@ -125,11 +125,10 @@ fn window_sum(
     }
     if count <= MOST_UNROLLED_SUM {
         return Ok(site.lowering.map(ty.dtype(), layout, move |b, at| {
-            let terms: Vec<Id> = each_within(&window).map(|within| term(b, at, &within)).collect();
-            terms
-                .into_iter()
-                .reduce(|sum, term| b.combine(Fold::Sum, sum, term))
-                .unwrap_or_else(|| b.integer(0))
+            each_within(&window).fold(b.constant(ty, Scalar::Int(0)), |sum, within| {
+                let term = term(b, at, &within);
+                b.combine(Fold::Sum, sum, term)
+            })
         }));
     }
     // The window lies in memory where the last dimension does.
@@ -240,11 +239,8 @@ pub(super) fn maximum(site: &mut Site) -> Made {
             } else {
                 flatten(&place, &windows.image)
             });
-            (best, found, is_first) = (
-                b.helper("maximum", &[best, value]),
-                b.select(wins, own, found),
-                b.and(is_first, is_outside),
-            );
+            (best, found, is_first) =
+                (b.select(wins, value, best), b.select(wins, own, found), b.and(is_first, is_outside));
         }
         [best, found]
     };

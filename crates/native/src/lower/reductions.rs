@@ -2,9 +2,9 @@
 
 use recanon_ir::{DType, Scalar};
 
-use super::Result;
 use super::folding::Extent;
 use super::site::{Made, Site};
+use super::{Result, formulas};
 use crate::builder::Builder;
 use crate::index::{Index, flatten};
 use crate::scalar::{Id, Ty};
@@ -71,26 +71,49 @@ pub(super) fn extreme(site: &mut Site) -> Made {
     let (fold, source) =
         (if site.name().ends_with("max") { Fold::Maximum } else { Fold::Minimum }, input.clone());
     let best = site.lowering.fold(&extent, fold, accumulator(input.dtype), move |b, at| source.read(b, at));
-    let mut results = Vec::new();
-    if !site.name().starts_with("arg") {
-        let best = best.clone();
-        results.push(define(site, 0, &extent, move |b, at| best.read(b, at)));
+    let (has_values, has_places) =
+        (!site.name().starts_with("arg"), site.name().starts_with("arg") || site.result_count() == 2);
+    if !has_places {
+        return Ok(vec![define(site, 0, &extent, move |b, at| best.read(b, at))]);
     }
-    if results.len() < site.result_count() {
-        let dims: Vec<usize> = (0..extent.folded.len()).filter(|&dim| extent.folded[dim]).collect();
-        // The first of the best; NaN beats everything.
-        let first = site.lowering.fold(&extent, Fold::Minimum, Ty::I64, move |b, at| {
-            let (value, best) = (input.read(b, at), best.read(b, at));
-            let value = b.cast(value, accumulator(input.dtype));
-            let (is_equal, is_nan) = (b.infix("==", value, best), b.infix("!=", value, value));
-            let (within, sizes): (Vec<_>, Vec<_>) =
-                dims.iter().map(|&dim| (at[dim].clone(), input.shape()[dim])).unzip();
-            let (is_best, place, never) =
-                (b.infix("|", is_equal, is_nan), b.position(flatten(&within, &sizes)), b.integer(i64::MAX));
-            b.select(is_best, place, never)
-        });
-        results.push(define(site, results.len(), &extent, move |b, at| first.read(b, at)));
+    // The value is that at the place, so of two zeros the first. A GPU folds in no order, so the place carries the sign.
+    let carries_sign = has_values && input.dtype.is_float() && site.is_cuda();
+    let (dims, peak) =
+        (Vec::from_iter((0..extent.folded.len()).filter(|&dim| extent.folded[dim])), best.clone());
+    // The first of the best; NaN beats everything.
+    let first = site.lowering.fold(&extent, Fold::Minimum, Ty::I64, move |b, at| {
+        let (value, best) = (input.read(b, at), peak.read(b, at));
+        let value = b.cast(value, accumulator(input.dtype));
+        let (is_equal, is_nan) = (b.infix("==", value, best), b.infix("!=", value, value));
+        let (within, sizes): (Vec<_>, Vec<_>) =
+            dims.iter().map(|&dim| (at[dim].clone(), input.shape()[dim])).unzip();
+        let mut place = b.position(flatten(&within, &sizes).times(1 + i64::from(carries_sign)));
+        if carries_sign {
+            let is_negative = formulas::signbit(b, &[value]);
+            let sign = b.cast(is_negative, Ty::I64);
+            place = b.infix("|", place, sign);
+        }
+        let (is_best, never) = (b.infix("|", is_equal, is_nan), b.integer(i64::MAX));
+        b.select(is_best, place, never)
+    });
+    let (mut results, signs) = (Vec::new(), first.clone());
+    if has_values {
+        results.push(define(site, 0, &extent, move |b, at| {
+            let best = best.read(b, at);
+            if !carries_sign {
+                return best;
+            }
+            let (first, sides) = (signs.read(b, at), [-1.0, 1.0].map(|side| b.number(best, side)));
+            let sign = b.with_number("&", first, 1.0);
+            let is_negative = b.cast(sign, Ty::Bool);
+            let side = b.select(is_negative, sides[0], sides[1]);
+            b.math("copysign", &[best, side])
+        }));
     }
+    results.push(define(site, results.len(), &extent, move |b, at| {
+        let first = first.read(b, at);
+        if carries_sign { b.with_number(">>", first, 1.0) } else { first }
+    }));
     Ok(results)
 }
 

@@ -19,6 +19,8 @@ pub(super) struct Site<'a, 'b> {
     pub(super) node: &'a Node,
     call: Call<'a>,
     results: Vec<&'a TensorSpec>,
+    /// Whether the program is sure to compute every element of the result.
+    is_whole: bool,
 }
 
 impl<'a> Deref for Site<'a, '_> {
@@ -30,13 +32,22 @@ impl<'a> Deref for Site<'a, '_> {
 }
 
 impl<'a, 'b> Site<'a, 'b> {
-    pub(super) fn new(lowering: &'b mut Lowering<'a>, node: &'a Node, results: Vec<&'a TensorSpec>) -> Self {
-        Site { call: Call::new(node, lowering.types), lowering, node, results }
+    pub(super) fn new(
+        lowering: &'b mut Lowering<'a>,
+        node: &'a Node,
+        results: Vec<&'a TensorSpec>,
+        is_whole: bool,
+    ) -> Self {
+        Site { call: Call::new(node, lowering.types), lowering, node, results, is_whole }
     }
 
     /// The operator's name without its namespace and overload.
     pub(super) fn name(&self) -> &'a str {
         self.node.op.name().split('.').nth(1).unwrap_or_default()
+    }
+
+    pub(super) fn is_cuda(&self) -> bool {
+        self.lowering.is_cuda()
     }
 
     pub(super) fn dtype(&self) -> DType {
@@ -79,6 +90,17 @@ impl<'a, 'b> Site<'a, 'b> {
     /// The only result.
     pub(super) fn define(&mut self, body: impl Fn(&mut Builder, &[Index]) -> Id + 'static) -> Made {
         Ok(vec![self.define_result(0, body)])
+    }
+
+    /// Has the checks that `body` makes run at every index of `shape`, unless computing the result makes them anyway.
+    pub(super) fn check(&mut self, shape: &[i64], body: impl Fn(&mut Builder, &[Index]) + 'static) {
+        if !self.is_whole && self.result(0).count() > 0 {
+            let checks = self.lowering.map(DType::Bool, Layout::contiguous(shape), move |b, at| {
+                body(b, at);
+                b.truth(true)
+            });
+            self.lowering.checks.push(checks.tensor);
+        }
     }
 
     /// `as_strided` alone can reach the gaps of a tensor, which have no recipe.

@@ -67,5 +67,9 @@ pub(super) fn rule(op: &Op) -> Option<(Rule, bool)> {
     let name = op.name().split('.').nth(1)?;
     let listed = RULES.iter().find(|(_, names)| names.contains(&name)).map(|(rule, _)| *rule);
     let rule = listed.or_else(|| formulas::find(op).map(|_| pointwise::formula as Rule))?;
-    Some((rule, matches!(name, "copy_" | "index_put_")))
+    Some((rule, is_in_place(name)))
+}
+
+pub(super) fn is_in_place(name: &str) -> bool {
+    matches!(name, "copy_" | "index_put_")
 }

@@ -4,8 +4,9 @@ use recanon_ir::{DType, Scalar};
 
 use super::type_name;
 use super::writer::Writer;
+use crate::domain::Domain;
 use crate::geometry::WARP;
-use crate::scalar::{Id, Ty};
+use crate::scalar::{Id, Ty, mean_weight};
 use crate::tensor::Fold;
 
 /// Up to so many warps, each thread reads what all of them found.
@@ -71,11 +72,20 @@ fn folded(w: &mut Writer, fold: Fold, ty: Ty, batch: &Batch, term: impl Fn(&mut 
     pairwise(w, runs)
 }
 
+/// The sum of `term` of each value that counts, times `weight`.
+fn weighted(w: &mut Writer, batch: &Batch, weight: Id, term: impl Fn(&mut Writer, Id) -> Id) -> Id {
+    let of_run = |(values, counts): &(Vec<Id>, Id)| {
+        let terms: Vec<Id> = values.iter().map(|&value| term(w, value)).collect();
+        (vec![w.b.weighted_sum(&terms, weight)], *counts)
+    };
+    let runs = batch.iter().map(of_run).collect();
+    folded(w, Fold::Sum, w.b.ty(weight), &runs, |_, total| total)
+}
+
 impl Accumulator {
     pub(super) fn new(w: &mut Writer, fold: Fold, dtype: DType) -> Accumulator {
         // One thread of a CPU adds up a whole row.
-        let is_long_sum =
-            !w.kernel.is_cuda() && dtype.is_float() && matches!(fold, Fold::Sum | Fold::Moments);
+        let is_long_sum = !w.kernel.is_cuda() && dtype.is_float() && fold == Fold::Sum;
         let ty = if is_long_sum { Ty::F64 } else { Ty::of(dtype) };
         let start = w.b.constant(ty, fold.identity(ty));
         let variables =
@@ -113,15 +123,18 @@ impl Accumulator {
     /// Welford's update for several values. They are measured from the mean so far, or at first from one of them.
     fn add_moments(&self, w: &mut Writer, batch: &Batch, before: Id) {
         let [mean, squares] = [0, 1].map(|part| w.snapshot(self.ty, &self.variables[part]));
-        let (is_first, first) = (w.b.with_number("==", before, 0.0), w.b.cast(batch[0].0[0], self.ty));
-        let center = w.b.select(is_first, first, mean);
+        let is_first = w.b.with_number("==", before, 0.0);
+        let center = w.b.select(is_first, batch[0].0[0], mean);
         let added = folded(w, Fold::Sum, self.ty, batch, |w, value| w.b.number(value, 1.0));
-        let deviations = folded(w, Fold::Sum, self.ty, batch, |w, value| w.b.infix("-", value, center));
         let more = folded(w, Fold::Sum, self.ty, batch, |w, value| w.b.squared_deviation(value, center));
         let (count, one) = (w.b.infix("+", before, added), w.b.number(before, 1.0));
         let share = w.b.infix("/", one, count);
-        let shift = w.b.infix("*", deviations, share);
+        let shift = weighted(w, batch, share, |w, value| w.b.infix("-", value, center));
+        let deviations = w.b.infix("*", shift, count);
+        // Kept finite, so that squares that overflow give infinity and not NaN.
+        let most = w.b.number(before, if self.ty == Ty::F64 { f64::MAX } else { f32::MAX.into() });
         let explained = w.b.infix("*", deviations, shift);
+        let explained = w.b.helper("minimum", &[explained, most]);
         let unexplained = w.b.infix("-", more, explained);
         let updated = [w.b.infix("+", center, shift), w.b.infix("+", squares, unexplained), count];
         self.variables.iter().zip(updated).for_each(|(variable, value)| assign(w, variable, value));
@@ -129,14 +142,25 @@ impl Accumulator {
 }
 
 impl Crew {
-    /// The parts of each result, known to every thread. `columns` is the count, unless the row is split.
-    pub(super) fn finish(&self, w: &mut Writer, all: &[Accumulator], columns: Option<i64>) -> Vec<Vec<Id>> {
+    /// The parts of each result, known to every thread.
+    pub(super) fn finish(&self, w: &mut Writer, all: &[Accumulator], domain: &Domain) -> Vec<Vec<Id>> {
+        let (columns, weight) = ((domain.splits == 1).then_some(domain.columns), mean_weight(domain.columns));
         let states: Vec<Vec<Id>> =
             all.iter().map(|it| it.variables.iter().map(|name| w.snapshot(it.ty, name)).collect()).collect();
         let first = all.iter().zip(&states).flat_map(|(it, state)| match (&it.held, &state[..]) {
-            (Some(batch), _) => vec![(it.fold, folded(w, it.fold, it.ty, batch, |_, value| value))],
+            (Some(batch), &[zero, _, _]) => {
+                let weight = w.b.number(zero, weight);
+                let total = weighted(w, batch, weight, |_, value| value);
+                vec![(it.fold, w.b.infix("+", zero, total))]
+            }
+            (Some(batch), _) => {
+                let total = folded(w, it.fold, it.ty, batch, |_, value| value);
+                // A sum of negative zeros is positive.
+                vec![(it.fold, if it.fold == Fold::Sum { w.b.infix("+", state[0], total) } else { total })]
+            }
             (None, &[mean, _, count]) => {
-                let total = (it.fold, w.b.infix("*", mean, count));
+                let share = w.b.with_number("*", count, weight);
+                let total = (it.fold, w.b.infix("*", mean, share));
                 if columns.is_some() { vec![total] } else { vec![total, (it.fold, count)] }
             }
             (None, _) => vec![(it.fold, state[0])],
@@ -152,7 +176,9 @@ impl Crew {
                 let (count, one) =
                     (known.or_else(|| totals.next()).unwrap_or(own_count), w.b.number(total, 1.0));
                 let divisor = known.unwrap_or_else(|| w.b.helper("maximum", &[count, one]));
-                let mean = w.b.infix("/", total, divisor);
+                let sample = it.held.as_ref().map_or(own_mean, |batch| batch[0].0[0]);
+                let weight = w.b.number(total, weight);
+                let mean = w.b.mean(total, divisor, weight, sample);
                 let squares = match &it.held {
                     Some(batch) => {
                         folded(w, Fold::Sum, it.ty, batch, |w, value| w.b.squared_deviation(value, mean))

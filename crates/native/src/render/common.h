@@ -23,8 +23,6 @@ HELPER u32 to_bf16(f32 x) { return pair_bf16(x, 0.0f); }
 HELPER u32 to_f16(f32 x) { return pair_f16(x, 0.0f); }
 HELPER f32 from_f16(u32 bits) { f32 r; asm("cvt.f32.f16 %0, %1;" : "=f"(r) : "h"((u16)bits)); return r; }
 HELPER f32 round_bf16(f32 x) { return from_f32(pair_bf16(0.0f, x)); }
-HELPER f32 maximum_f32(f32 a, f32 b) { f32 r; asm("max.NaN.f32 %0, %1, %2;" : "=f"(r) : "f"(a), "f"(b)); return r; }
-HELPER f32 minimum_f32(f32 a, f32 b) { f32 r; asm("min.NaN.f32 %0, %1, %2;" : "=f"(r) : "f"(a), "f"(b)); return r; }
 #else
 HELPER u32 to_bf16(f32 x) { const u32 bits = to_f32(x); return x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16; }
 HELPER u32 to_f16(f32 x) {
@@ -41,11 +39,7 @@ HELPER f32 from_f16(u32 bits) {
 HELPER u32 pair_bf16(f32 low, f32 high) { return to_bf16(low) | to_bf16(high) << 16; }
 HELPER u32 pair_f16(f32 low, f32 high) { return to_f16(low) | to_f16(high) << 16; }
 HELPER f32 round_bf16(f32 x) { return from_bf16(to_bf16(x)); }
-HELPER f32 maximum_f32(f32 a, f32 b) { return a > b || a != a ? a : b; }
-HELPER f32 minimum_f32(f32 a, f32 b) { return a < b || a != a ? a : b; }
 #endif
 HELPER f32 round_f16(f32 x) { return from_f16(to_f16(x)); }
-HELPER f64 maximum_f64(f64 a, f64 b) { return a > b || a != a ? a : b; }
-HELPER f64 minimum_f64(f64 a, f64 b) { return a < b || a != a ? a : b; }
 HELPER f32 negative_f32(f32 a) { return -a; }
 HELPER f64 negative_f64(f64 a) { return -a; }

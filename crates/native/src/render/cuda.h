@@ -2,18 +2,37 @@
 struct __align__(8) Bytes8 { u32 x, y; };
 struct __align__(16) Bytes16 { u32 x, y, z, w; };
 HELPER u32 high_half(u32 a, u32 b) { return __umulhi(a, b); }
-HELPER void report(u32 *fault) { if (fault) *fault = 1; else __trap(); }
+HELPER void report(u32 *fault, u32 code) { if (fault) *fault = code; else __trap(); }
 
-// Divides many numbers by one, with one true division: a Newton step then rounds each quotient correctly.
-struct Divisor { f32 scale, value, inverse; };
+// On a GPU, eager takes 0.0 to be greater than -0.0.
+#define EXTREMES(T) \
+  HELPER T maximum_##T(T a, T b) { return a == b ? from_##T(to_##T(a) & to_##T(b)) : a > b || a != a ? a : b; } \
+  HELPER T minimum_##T(T a, T b) { return a == b ? from_##T(to_##T(a) | to_##T(b)) : a < b || a != a ? a : b; }
+EXTREMES(f64)
+#if __CUDA_ARCH__ >= 800
+HELPER f32 maximum_f32(f32 a, f32 b) { f32 r; asm("max.NaN.f32 %0, %1, %2;" : "=f"(r) : "f"(a), "f"(b)); return r; }
+HELPER f32 minimum_f32(f32 a, f32 b) { f32 r; asm("min.NaN.f32 %0, %1, %2;" : "=f"(r) : "f"(a), "f"(b)); return r; }
+#else
+EXTREMES(f32)
+#endif
+
+// Divides many numbers by one, with one true division: a Newton step then rounds each quotient correctly, unless
+// the number is below `least`, so that the step underflows, or the first guess overflows.
+struct Divisor { f32 given, least, scale, value, inverse; };
 HELPER Divisor divisor(f32 value) {
-  const f32 scale = fabsf(value) < 1e-30f ? 18446744073709551616.0f : 1.0f;
-  return {scale, value * scale, 1.0f / (value * scale)};
+  const f32 size = fabsf(value), scale = size < 1e-30f ? 18446744073709551616.0f : 1.0f;
+  const f32 least = size > 1e30f ? from_f32(0x7f800000) : fmaxf(size, 1.0f) * 1e-30f;
+  return {value, least, scale, value * scale, 1.0f / (value * scale)};
 }
-HELPER f32 divide(f32 x, Divisor by) {
+HELPER f32 divide_to_a_unit(f32 x, Divisor by) {
   const f32 scaled = x * by.scale, first = scaled * by.inverse;
   const f32 second = fmaf(fmaf(-first, by.value, scaled), by.inverse, first);
   return second < first || second > first ? second : first;
+}
+HELPER f32 divide(f32 x, Divisor by) {
+  const f32 quotient = divide_to_a_unit(x, by);
+  const bool is_extreme = (x != 0.0f && fabsf(x) < by.least) || fabsf(quotient) > 1e38f;
+  return __builtin_expect(is_extreme, 0) ? x / by.given : quotient;
 }
 
 HELPER void add_four(f32 *to, f32 a, f32 b, f32 c, f32 d) {

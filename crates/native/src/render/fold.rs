@@ -121,10 +121,9 @@ impl Pass<'_> {
 
         let stride = if self.domain.is_across() { self.shape.row_threads } else { 1 };
         let crew = Crew { size: self.shape.column_threads, stride };
-        let columns = (self.domain.splits == 1).then_some(self.domain.columns);
         let (places, all): (Vec<_>, Vec<_>) =
             accumulators.into_iter().map(|(task, lane, it)| ((task.source, lane), it)).unzip();
-        for ((tensor, lane), parts) in places.into_iter().zip(crew.finish(w, &all, columns)) {
+        for ((tensor, lane), parts) in places.into_iter().zip(crew.finish(w, &all, self.domain)) {
             w.results.extend((0..).zip(parts).map(|(part, value)| ((tensor, part, lane as i64), value)));
         }
     }

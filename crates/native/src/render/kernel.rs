@@ -96,6 +96,7 @@ impl<'a> Kernel<'a> {
             Ty::F64 => return format!("from_f64({:#x}ull)", real.to_bits()),
             Ty::I32 => (Argument::Bits32(whole as u32), format!("(i32){}u", whole as u32)),
             Ty::I64 => (Argument::Bits64(whole as u64), format!("(i64){}ull", whole as u64)),
+            Ty::U64 => (Argument::Bits64(whole as u64), format!("{}ull", whole as u64)),
             Ty::Bool | Ty::Words => return (real != 0.0).to_string(),
         };
         if real == 0.0 || real.abs() == 1.0 {
@@ -164,9 +165,8 @@ fn prelude(is_cuda: bool, body: &str) -> String {
         )
     };
     let optional = [
-        (["_i32(", "_i64("], include_str!("integers.h")),
-        (["floored_quotient_f32", "floored_quotient_f64"], include_str!("flooring.h")),
-        (["philox(", "wide_words("], include_str!("random.h")),
+        (&["_i32(", "_i64(", "_u64("][..], include_str!("integers.h")),
+        (&["philox(", "wide_words("], include_str!("random.h")),
     ];
     let used = optional.into_iter().filter(|(calls, _)| calls.iter().any(|call| body.contains(call)));
     [head, include_str!("common.h"), own].into_iter().chain(used.map(|(_, text)| text)).collect()

@@ -1,11 +1,14 @@
 //! Writes expressions as statements, each once in its scope.
 
+use std::collections::BTreeSet;
+
 use recanon_ir::{DType, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::kernel::Kernel;
 use super::memory::Vector;
 use super::type_name;
+use crate::Fault;
 use crate::builder::Builder;
 use crate::index::{Atom, Index};
 use crate::scalar::{Expression, Id, Ty};
@@ -33,7 +36,8 @@ pub(super) struct Writer<'a, 'k> {
     names: usize,
     depth: usize,
     text: String,
-    checks_indices: bool,
+    /// Those that it checks for.
+    faults: BTreeSet<Fault>,
 }
 
 impl<'a, 'k> Writer<'a, 'k> {
@@ -49,16 +53,22 @@ impl<'a, 'k> Writer<'a, 'k> {
             names: 0,
             depth: 2,
             text,
-            checks_indices: false,
+            faults: BTreeSet::new(),
         }
     }
 
     pub(super) fn finish(self) -> String {
-        if !self.checks_indices {
-            return self.text;
-        }
-        let fault = self.kernel.pointer(None, true);
-        format!("    bool is_faulty = false;\n{}    if (is_faulty) report({fault});\n", self.text)
+        self.faults.into_iter().fold(self.text, |text, fault| {
+            let (code, word) = (fault as u32, self.kernel.pointer(None, true));
+            format!(
+                "    bool has_fault{code} = false;\n{text}    if (has_fault{code}) report({word}, {code});\n"
+            )
+        })
+    }
+
+    fn flag(&mut self, fault: Fault, condition: &str) {
+        self.line(&format!("has_fault{} |= {condition};", fault as u32));
+        self.faults.insert(fault);
     }
 
     pub(super) fn line(&mut self, line: &str) {
@@ -187,8 +197,10 @@ impl<'a, 'k> Writer<'a, 'k> {
     }
 
     /// Writes all the loads that `roots` need, as wide as they can be, so that they are in flight together.
+    /// Then writes the checks that have come up since it was last called.
     pub(super) fn prepare(&mut self, roots: &[Id]) {
-        let pending = self.pending(roots);
+        let checks = std::mem::take(&mut self.b.checks);
+        let pending = self.pending(&[roots, &checks].concat());
         let mut divisions = FxHashMap::<Id, usize>::default();
         for &id in pending.iter().filter(|&&id| self.kernel.is_cuda() && self.b.ty(id) == Ty::F32) {
             if let Expression::Infix("/", [_, by]) = self.b.expression(id) {
@@ -203,6 +215,7 @@ impl<'a, 'k> Writer<'a, 'k> {
             .collect();
         self.plan_loads(&loads);
         loads.into_iter().for_each(|load| self.fetch(load));
+        checks.into_iter().for_each(|check| _ = self.value(check));
     }
 
     pub(super) fn value(&mut self, id: Id) -> String {
@@ -221,6 +234,14 @@ impl<'a, 'k> Writer<'a, 'k> {
 
     fn call(&mut self, function: &str, values: &[Id]) -> String {
         format!("{function}({})", values.iter().map(|&it| self.value(it)).collect::<Vec<_>>().join(", "))
+    }
+
+    /// Eager's devices disagree on the last bit of these, so a softmax need not pay for that of its tiniest quotients.
+    fn is_exponential(&self, id: Id) -> bool {
+        match *self.b.expression(id) {
+            Expression::Round(_, exact) => self.is_exponential(exact),
+            ref other => matches!(other, Expression::Math("exp", _)),
+        }
     }
 
     fn expression(&mut self, id: Id) -> String {
@@ -247,7 +268,8 @@ impl<'a, 'k> Writer<'a, 'k> {
             Round(dtype, value) => format!("({dtype}){}", self.value(value)),
             Infix("/", [value, by]) if self.shared_divisors.contains(&by) => {
                 let inverted = self.call("divisor", &[by]);
-                format!("divide({}, {})", self.value(value), self.bind("Divisor", inverted))
+                let divide = if self.is_exponential(value) { "divide_to_a_unit" } else { "divide" };
+                format!("{divide}({}, {})", self.value(value), self.bind("Divisor", inverted))
             }
             Infix(operator, [a, b]) => format!("{} {operator} {}", self.value(a), self.value(b)),
             Math(name, values) => {
@@ -264,10 +286,14 @@ impl<'a, 'k> Writer<'a, 'k> {
                 let (value, last) = (self.value(value), self.kernel.constant(Ty::I64, Scalar::Int(size - 1)));
                 if self.b.as_truth(guard) != Some(false) {
                     let guard = self.value(guard);
-                    self.line(&format!("is_faulty |= {guard} & ((u64){value} > (u64){last});"));
-                    self.checks_indices = true;
+                    self.flag(Fault::Index, &format!("{guard} & ((u64){value} > (u64){last})"));
                 }
                 format!("{value} < 0 ? 0 : {value} > {last} ? {last} : {value}")
+            }
+            DividesByZero(fails) => {
+                let fails = self.value(fails);
+                self.flag(Fault::Division, &fails);
+                fails
             }
             Philox(values) => self.call("philox", &values),
             Word(words, which) => {

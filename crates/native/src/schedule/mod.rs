@@ -67,9 +67,10 @@ enum Affinity {
 }
 
 pub(crate) fn schedule(lowered: &Lowered) -> Schedule {
-    let Lowered { tensors, outputs, write_backs } = lowered;
+    let Lowered { tensors, outputs, write_backs, checks } = lowered;
     let returned = |output: &Returned| if let Returned::Tensor(id, _) = output { Some(*id) } else { None };
-    let outputs: BTreeSet<TensorId> = outputs.iter().filter_map(returned).collect();
+    let outputs: BTreeSet<TensorId> =
+        outputs.iter().filter_map(returned).chain(checks.iter().copied()).collect();
     let cuts = Cuts::new(tensors, &outputs, &Vec::from_iter(write_backs.iter().map(|it| it.values)));
     let mut scheduler =
         Scheduler { tensors, cuts, nests: Vec::new(), writers: vec![Vec::new(); tensors.len()] };
