@@ -35,6 +35,17 @@ pub(crate) fn open(target: Device, architecture: &str, cache: Cache) -> Result<C
     Ok(compiler)
 }
 
+/// As [`open`], for kernels that are not going to be loaded, so that an old driver only earns a warning.
+pub(crate) fn open_to_compile(target: Device, architecture: &str, cache: Cache) -> Result<Compiler> {
+    match open(target, architecture, cache.clone()) {
+        Err(error) if matches!(error.downcast_ref(), Some(recanon_jit::Error::DriverTooOld { .. })) => {
+            ui::warning(format_args!("these kernels will not run here: {error}"));
+            Ok(Compiler::cuda_for_any_driver(architecture, cache)?)
+        }
+        opened => opened,
+    }
+}
+
 /// Makes a panic cost one graph.
 pub(crate) fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|cause| {

@@ -5,7 +5,7 @@ mod support;
 use std::fs::{self, Permissions};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 use support::{Scratch, adding, region};
@@ -91,6 +91,56 @@ fn a_missing_compiler_is_named_with_what_to_install() {
     let (status, stderr) = with_variable(&scratch, "compile", "RECANON_NVRTC", "./no-nvrtc.so");
     assert!(status == Some(2) && stderr.contains("no-nvrtc") && stderr.contains("pip install"), "{stderr}");
     assert!(scratch.run("compile --arch hopper", 2).stderr.contains("such as sm_90"));
+}
+
+/// An NVRTC of release `MAJOR` that knows only `sm_999`, and a driver of that release.
+const CUDA_STAND_IN: &str = "
+    int cuDriverGetVersion(int *version) { *version = 1000 * MAJOR + 40; return 0; }
+    int nvrtcVersion(int *major, int *minor) { *major = MAJOR; *minor = 8; return 0; }
+    int nvrtcGetNumSupportedArchs(int *count) { *count = 1; return 0; }
+    int nvrtcGetSupportedArchs(int *all) { *all = 999; return 0; }
+    int nvrtcGetCUBINSize(void *program, unsigned long *size) { *size = 1; return 0; }
+    #define NOTHING(name) int nvrtc##name(void) { return 0; }
+    NOTHING(CreateProgram) NOTHING(CompileProgram) NOTHING(GetCUBIN) NOTHING(DestroyProgram)
+    NOTHING(GetProgramLogSize) NOTHING(GetProgramLog)
+";
+
+#[test]
+fn nvrtc_is_one_whose_kernels_the_driver_loads() {
+    let scratch = corpus();
+    scratch.write("cuda.c", CUDA_STAND_IN);
+    let wheels = "env/lib/python3.12/site-packages/nvidia";
+    let older = format!("{wheels}/cuda_nvrtc/lib/libnvrtc.so.12");
+    for (major, nvrtc) in [(13, &format!("{wheels}/cu13/lib/libnvrtc.so.13")), (12, &older)] {
+        let driver = format!("driver{major}/libcuda.so.1");
+        [nvrtc, &driver].into_iter().for_each(|file| _ = scratch.write(file, ""));
+        let mut cc = Command::new("cc");
+        cc.args(["-shared", "-fPIC", &format!("-DMAJOR={major}"), "cuda.c", "-o", nvrtc]);
+        assert!(cc.current_dir(scratch.path(".")).status().unwrap().success());
+        fs::copy(scratch.path(nvrtc), scratch.path(&driver)).unwrap();
+    }
+    let source = "class Repro:\n def forward(self, x):\n  return x";
+    let request = json!({"source": source, "inputs": [[[2], "f32"]], "target": "cuda", "arch": "sm_999"});
+    scratch.write("request.json", request.to_string());
+    let said = |driver: &str, arguments: &str| {
+        let mut command = scratch.command(arguments);
+        command
+            .env("LD_LIBRARY_PATH", scratch.path(driver))
+            .env("RECANON_PYTHON", scratch.path("env/bin/python"));
+        command.env_remove("RECANON_NVRTC").stdin(fs::File::open(scratch.path("request.json")).unwrap());
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    };
+    let compile = "compile add_a --arch sm_999 --json";
+    assert!(said("driver13", compile).contains("NVRTC 13.8"));
+    let text = said("driver12", compile);
+    assert!(text.contains("NVRTC 12.8") && !text.contains("warning"), "{text}");
+
+    fs::remove_file(scratch.path(&older)).unwrap();
+    assert!(said("driver12", compile).contains("warning: these kernels will not run here"));
+    let text = said("driver12", "native-plan");
+    assert!(text.starts_with(r#"{"error""#) && text.contains("nvidia-cuda-nvrtc-cu12"), "{text}");
 }
 
 #[test]

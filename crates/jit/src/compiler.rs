@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use recanon_gpu::Gpu;
 use recanon_native::Target;
 
 use crate::cc::{Cc, OPENMP_PROBE};
@@ -42,12 +43,20 @@ impl Compiler {
     /// NVRTC, for an architecture such as `sm_90`. It needs no GPU.
     ///
     /// It is the file that `$RECANON_NVRTC` names, or else is looked for in Python's packages, in a CUDA toolkit and
-    /// on the loader's path.
+    /// on the loader's path. If the machine has a driver, it is one whose kernels that can load.
+    ///
+    /// # Errors
+    /// If none is found that knows the architecture, or all that do are too new for the driver.
+    pub fn cuda(architecture: &str, cache: Cache) -> Result<Compiler, Error> {
+        Ok(Compiler { tool: Tool::Nvrtc(Nvrtc::find(architecture, Gpu::driver_release())?), cache })
+    }
+
+    /// As [`Compiler::cuda`], for kernels that need not run on this machine.
     ///
     /// # Errors
     /// If none is found that knows the architecture.
-    pub fn cuda(architecture: &str, cache: Cache) -> Result<Compiler, Error> {
-        Ok(Compiler { tool: Tool::Nvrtc(Nvrtc::find(architecture)?), cache })
+    pub fn cuda_for_any_driver(architecture: &str, cache: Cache) -> Result<Compiler, Error> {
+        Ok(Compiler { tool: Tool::Nvrtc(Nvrtc::find(architecture, None)?), cache })
     }
 
     /// `$CC` or `cc`, for this machine's CPU.
@@ -119,6 +128,13 @@ impl Compiler {
         self.cache.save(&name, &image)?;
         Ok(Binary { id, file, is_cached: false, image })
     }
+}
+
+/// Whether [`Compiler::compile`] could have given a file this name.
+pub(crate) fn is_kernel_name(name: &str) -> bool {
+    let is_id =
+        |id: &str| id.len() == ID_DIGITS && id.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
+    matches!(name.split_once('.'), Some((id, "cubin" | "so")) if is_id(id))
 }
 
 fn hash<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {

@@ -11,6 +11,21 @@ pub enum Error {
     /// There is no compiler for the target. The text says what to install.
     #[error("{0}")]
     NoCompiler(String),
+    /// Every NVRTC that knows the architecture makes kernels that this machine's driver cannot load.
+    #[error(
+        "the NVIDIA driver is for CUDA {driver}, and cannot load the kernels of NVRTC {}.{} ({}); update the driver, \
+         run `pip install nvidia-cuda-nvrtc-cu{driver}`, or set RECANON_NVRTC to a libnvrtc.so.{driver}",
+        nvrtc.0, nvrtc.1, file.display()
+    )]
+    #[non_exhaustive]
+    DriverTooOld {
+        /// The major release of CUDA that the driver is for.
+        driver: i32,
+        /// The first such NVRTC.
+        file: PathBuf,
+        /// Its version.
+        nvrtc: (i32, i32),
+    },
     /// This is not the name of a GPU architecture.
     #[error("`{0}` is not an architecture such as sm_90")]
     Architecture(String),
@@ -41,6 +56,9 @@ pub enum Error {
     /// A kernel met an index that is outside the tensor which it indexes.
     #[error("index out of range: an index tensor has a value outside the dimension that it indexes")]
     IndexOutOfRange,
+    /// A kernel on the CPU divided an integer by zero.
+    #[error("division by zero: a tensor of integers is divided by zero")]
+    DivisionByZero,
     /// The inputs and the buffers do not fit on the device together.
     #[error("{needed} bytes of memory are needed, but only {available} may be used")]
     #[non_exhaustive]

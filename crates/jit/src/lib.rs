@@ -25,6 +25,7 @@ mod kernels;
 mod loaded;
 mod memory;
 mod nvrtc;
+mod saved;
 mod timer;
 
 pub use build::Build;

@@ -5,17 +5,19 @@ use std::time::{Duration, Instant};
 
 use recanon_gpu::{Gpu, Tensors};
 use recanon_ir::TensorSpec;
-use recanon_native::{Buffer, Output, Program};
+use recanon_native::{Buffer, Fault, Output, Program};
 
 use crate::kernels::{Calls, Kernels};
 use crate::memory::Memory;
+use crate::saved::Saved;
 use crate::{Build, Error};
 
 const FAULT_BYTES: u64 = 4;
 /// Where larger buffers lie evens out.
 const MOST_MOVED_BYTES: u64 = 1 << 30;
 
-/// A [`Build`] that can be run, from [`Device::load`](crate::Device::load). Inputs that a run changes stay changed.
+/// A [`Build`] that can be run, from [`Device::load`](crate::Device::load). Inputs that [`Loaded::run`] changes
+/// stay changed, while a [`Timer`](crate::Timer) leaves them as it finds them.
 #[derive(Debug)]
 pub struct Loaded<'a> {
     pub(crate) build: &'a Build,
@@ -87,11 +89,14 @@ impl<'a> Loaded<'a> {
     /// Runs the program once, and waits for it.
     ///
     /// # Errors
-    /// If an index has been out of range, or the device fails.
+    /// If a kernel has met a [`Fault`], or the device fails.
     pub fn run(&mut self) -> Result<(), Error> {
         self.calls(self.chosen).run()?;
-        let has_faulted = self.fault.read(0..FAULT_BYTES)?.iter().any(|&byte| byte != 0);
-        if has_faulted { Err(Error::IndexOutOfRange) } else { Ok(()) }
+        match self.fault.read(0..FAULT_BYTES)?.into_iter().max().unwrap_or(0) {
+            0 => Ok(()),
+            code if code == Fault::Division as u8 => Err(Error::DivisionByZero),
+            _ => Err(Error::IndexOutOfRange),
+        }
     }
 
     /// The outputs that are tensors, then the inputs that a run changes.
@@ -130,6 +135,12 @@ impl<'a> Loaded<'a> {
         let results = self.results();
         let (name, read) = (|at: usize| results[at].name.clone(), |at| self.logical(&results[at]));
         Ok(recanon_gpu::write_safetensors(results.iter().map(|it| it.layout).enumerate(), name, read, out)?)
+    }
+
+    /// The present values of the inputs that a run changes.
+    pub(crate) fn save_inputs(&self) -> Result<Saved<'a>, Error> {
+        let gpu = if let Kernels::Gpu(gpu, _) = self.kernels { Some(gpu) } else { None };
+        Ok(Saved::new(gpu, &self.tensors, &self.build.inputs, &self.program().mutated)?)
     }
 
     /// On a GPU with room for it, puts outputs and temporaries in other memory, and gives that which they leave.

@@ -1,8 +1,9 @@
 //! Compiling through the cache.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use recanon_jit::{Cache, Compiler, Error};
 
@@ -59,6 +60,62 @@ fn a_damaged_entry_is_compiled_again() {
     }
     fs::remove_dir_all(root.path().join("kernels")).unwrap();
     assert!(compiler.compile(SOURCE).unwrap().file.exists());
+}
+
+/// Makes a file as if it had last been used so many hours ago.
+fn aged(path: PathBuf, bytes: u64, hours: u64) -> PathBuf {
+    let file = File::options().create(true).append(true).open(&path).unwrap();
+    file.set_len(bytes).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_secs(3600 * hours)).unwrap();
+    path
+}
+
+#[test]
+fn a_full_cache_loses_the_kernels_that_were_used_longest_ago_and_no_other_file() {
+    let root = tempfile::tempdir().unwrap();
+    let folder = Cache::at(root.path()).map(|_| root.path().join("kernels")).unwrap();
+    let first = compiler(root.path()).compile(SOURCE).unwrap().file;
+    aged(first.clone(), first.metadata().unwrap().len(), 9);
+    let kernel = |hours: u64| aged(folder.join(format!("{hours:032x}.cubin")), Cache::LIMIT / 4, hours);
+    let kernels = [5, 4, 3, 2].map(kernel);
+    let others = ["notes.txt", "mine.so"].map(|name| aged(folder.join(name), Cache::LIMIT, 99));
+    let partial = aged(folder.join(format!("{}x", recanon_os::PARTIAL_PREFIX)), 1, 8);
+    // As an older release, which keeps no count, would have left it.
+    File::open(&folder).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+
+    assert!(compiler(root.path()).compile(SOURCE).unwrap().is_cached);
+    let new = compiler(root.path()).compile(&SOURCE.replace('1', "2")).unwrap().file;
+    assert_eq!(kernels.map(|it| it.exists()), [false, false, true, true]);
+    assert!(!partial.exists() && others.iter().chain([&first, &new]).all(|it| it.exists()));
+}
+
+#[test]
+fn writers_that_share_a_cache_keep_it_within_its_limit() {
+    let root = tempfile::tempdir().unwrap();
+    let limit = 6 * compiler(root.path()).compile(SOURCE).unwrap().file.metadata().unwrap().len();
+    std::thread::scope(|scope| {
+        for writer in 0..3 {
+            let compiler = Compiler::cpu(Cache::at(root.path()).unwrap().with_limit(limit)).unwrap();
+            let source = move |at| SOURCE.replace('1', &format!("1{writer}{at}"));
+            scope.spawn(move || (0..4).for_each(|at| drop(compiler.compile(&source(at)).unwrap())));
+        }
+    });
+    let files = root.path().join("kernels").read_dir().unwrap();
+    let held: u64 = files.map(|file| file.unwrap().metadata().unwrap().len()).sum();
+    assert!((limit / 2..=limit).contains(&held), "{held} of {limit}");
+}
+
+#[test]
+fn links_in_the_cache_are_not_written_through() {
+    let root = tempfile::tempdir().unwrap();
+    let (compiler, notes) = (compiler(root.path()), root.path().join("notes"));
+    fs::write(&notes, "mine").unwrap();
+    for path in [compiler.compile(SOURCE).unwrap().file, root.path().join("kernels.size")] {
+        fs::remove_file(&path).unwrap();
+        std::os::unix::fs::symlink(&notes, path).unwrap();
+    }
+    assert_eq!([(); 2].map(|()| compiler.compile(SOURCE).unwrap().is_cached), [false, true]);
+    assert_eq!(fs::read_to_string(notes).unwrap(), "mine");
 }
 
 #[test]

@@ -39,6 +39,29 @@ fn a_mutated_input_stays_changed(device: &mut Device) {
     assert_eq!(floats(&loaded, "arg0"), [3.0, 7.0]);
 }
 
+fn every_timed_run_starts_from_the_same_inputs(device: &mut Device) {
+    // A second run on what the first leaves would index out of range.
+    let body = "y = aten.index.Tensor(x, [at]); next = aten.add.Tensor(at, 2); z = aten.copy_.default(at, next); \
+        twice = aten.mul.Tensor(x, 2); w = aten.copy_.default(x, twice); return y";
+    let inputs = r#"[[[3],"f32",{"st":[2],"off":1,"data":[1,5,7]}], [[2],"i64",{"data":[2,1]}]]"#;
+    let build = build(device, "x, at", body, inputs);
+    let timer = Timer::new(device, L2::Cold).unwrap();
+    let mut loaded = device.load(&build, 0).unwrap();
+    timer.search(&mut loaded).unwrap();
+    timer.rounds(&mut loaded, Launching::Graph, 2).unwrap();
+    loaded.run().unwrap();
+    assert_eq!((floats(&loaded, "out0"), floats(&loaded, "arg0")), (vec![7.0, 5.0], vec![2.0, 10.0, 14.0]));
+    assert!(matches!(loaded.run(), Err(Error::IndexOutOfRange)));
+}
+
+#[test]
+fn dividing_an_integer_by_zero_is_an_error_on_the_cpu() {
+    let mut device = Device::cpu();
+    let build =
+        build(&device, "x", "y = aten.remainder.Tensor(x, x); return y", r#"[[[2],"i64",{"data":[1,0]}]]"#);
+    assert!(matches!(device.load(&build, 0).unwrap().run(), Err(Error::DivisionByZero)));
+}
+
 fn an_index_out_of_range_is_an_error(device: &mut Device) {
     let inputs = r#"[[[4],"f32"], [[2],"i64",{"data":[1,4000000000]}]]"#;
     let build = build(device, "x, at", "y = aten.index.Tensor(x, [at]); return y", inputs);
@@ -80,6 +103,7 @@ macro_rules! on_both_devices {
 on_both_devices!(
     views_are_read_by_logical_value,
     a_mutated_input_stays_changed,
+    every_timed_run_starts_from_the_same_inputs,
     an_index_out_of_range_is_an_error,
     the_search_keeps_the_result_and_rounds_have_times
 );

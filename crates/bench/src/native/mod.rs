@@ -110,7 +110,6 @@ impl Worker {
         let mut loaded = self.device.load(&build, self.seed)?;
         self.timer.wake(&loaded)?;
         let started = Instant::now();
-        loaded.run()?;
         self.timer.search(&mut loaded)?;
         let seconds = (loaded.loading_time() + started.elapsed()).as_secs_f64();
         let kernels = loaded.program().launches.len();

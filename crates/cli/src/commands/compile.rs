@@ -63,7 +63,7 @@ type Kernels<'a> = HashMap<&'a str, Result<bool, Error>>;
 
 pub(crate) fn run(args: Args) -> Result<Status> {
     let (chosen, reading) = args.selection.choose()?;
-    let compiler = compilers::open(args.target, &args.arch, compilers::cache()?)?;
+    let compiler = compilers::open_to_compile(args.target, &args.arch, compilers::cache()?)?;
     let mut options = match args.target {
         Device::Cuda => Options::new(compiler.target()),
         // As `run` plans, so that it finds these kernels.

@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 use std::fmt;
 
+use cust::CudaApiVersion;
 use cust::context::{Context, CurrentContext};
 use cust::device::DeviceAttribute;
 use cust::stream::{Stream, StreamFlags};
@@ -10,7 +11,7 @@ use cust::sys;
 use recanon_ir::TensorSpec;
 
 use super::timer::Timer;
-use super::{DeviceMemory, DevicePool, Doing, Kernel, KernelCall, find_device};
+use super::{DeviceMemory, DevicePool, Doing, Kernel, KernelCall, Snapshot, find_device};
 use crate::{Engine, Error, L2, Tensors, Timing};
 
 /// Loads PTX, launches it on generated tensors, and times it.
@@ -37,6 +38,11 @@ impl Gpu {
     /// As [`Engine::cuda`].
     pub fn find(ordinal: u32) -> Result<(), Error> {
         find_device(ordinal).map(drop)
+    }
+
+    /// The major release of CUDA that the driver is for, such as 12, if there is a driver. It is not started.
+    pub fn driver_release() -> Option<i32> {
+        CudaApiVersion::get().ok().map(|version| version.major()).filter(|&major| major > 0)
     }
 
     /// Opens the primary context of the GPU with this ordinal.
@@ -192,8 +198,8 @@ impl Gpu {
         l2: L2,
     ) -> Result<Timing, Error> {
         self.enter()?;
-        let extents = restored.iter().map(|&position| tensors.device_extent(position));
-        self.timer.time(&self.stream, calls, &extents.collect::<Result<Vec<_>, _>>()?, l2)
+        let inputs = Snapshot::take(self, tensors, restored)?;
+        self.timer.time(&self.stream, calls, &inputs, l2)
     }
 
     /// Also makes the context current.

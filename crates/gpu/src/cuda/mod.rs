@@ -8,6 +8,7 @@ mod graph;
 mod kernel;
 mod launch;
 mod memory;
+mod snapshot;
 mod stopwatch;
 mod timer;
 
@@ -26,6 +27,7 @@ pub use self::gpu::Gpu;
 pub use self::kernel::{Kernel, KernelCall, Parameter};
 use self::launch::{Launch, MAX_JOBS, PTX, THREADS};
 pub use self::memory::DeviceMemory;
+pub use self::snapshot::Snapshot;
 pub use self::stopwatch::{Launching, Stopwatch};
 use crate::pool::{Job, Pool};
 use crate::{Error, SharedMemory, cpu, host_memory};

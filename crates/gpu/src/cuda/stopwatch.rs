@@ -3,7 +3,7 @@
 use cust::event::{Event, EventFlags};
 
 use super::graph::Graph;
-use super::{DeviceMemory, Doing, Gpu, Kernel, KernelCall, Parameter};
+use super::{DeviceMemory, Doing, Gpu, Kernel, KernelCall, Parameter, Snapshot};
 use crate::{Error, L2};
 
 const PTX: &str = include_str!("../../kernels/stopwatch.ptx");
@@ -13,6 +13,8 @@ const CLEARED_BY_BLOCK: u32 = 4096;
 const FLUSH_BYTES: u32 = 256 << 20;
 /// About 0.15 ms, in which the host can queue one run.
 const LEAD_CYCLES: u64 = 300_000;
+/// About 0.01 ms, in which it can queue the restoring of one input.
+const RESTORING_CYCLES: u64 = 20_000;
 /// A run with more than seven queued behind it takes up to 1 µs longer.
 const MOST_IN_BATCH: usize = 6;
 /// About 20 ms, in which a GPU that was idle raises its clocks.
@@ -57,7 +59,8 @@ impl Stopwatch {
         gpu.run(&[self.spin(WAKE_CYCLES)])
     }
 
-    /// The microseconds of each of `runs` runs of the calls, after one that is not timed.
+    /// The microseconds of each of `runs` runs of the calls, after one that is not timed. `inputs` are restored
+    /// before each, outside its time and before a cold L2 is emptied.
     ///
     /// # Errors
     /// As [`Gpu::run`].
@@ -65,6 +68,7 @@ impl Stopwatch {
         &self,
         gpu: &Gpu,
         calls: &[KernelCall],
+        inputs: &Snapshot,
         launching: Launching,
         runs: usize,
     ) -> Result<Vec<f64>, Error> {
@@ -80,12 +84,15 @@ impl Stopwatch {
             let (blocks, start) = (FLUSH_BYTES / CLEARED_BY_BLOCK, Parameter::B64(memory.address()));
             self.clear.call([blocks, 1, 1], [CLEAR_THREADS, 1, 1], &[start])
         });
+        let lead = LEAD_CYCLES + RESTORING_CYCLES * inputs.tensor_count() as u64;
 
+        inputs.start_restoring(stream)?;
         run()?;
         for batch in events.chunks(MOST_IN_BATCH) {
             // A head start, so that no time between two events is spent waiting for the host.
-            self.spin(LEAD_CYCLES * batch.len() as u64).start(stream)?;
+            self.spin(lead * batch.len() as u64).start(stream)?;
             for [start, end] in batch {
+                inputs.start_restoring(stream)?;
                 flush.iter().try_for_each(|flush| flush.start(stream))?;
                 start.record(stream).doing("run the kernel")?;
                 run()?;

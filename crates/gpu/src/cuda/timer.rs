@@ -3,7 +3,6 @@
 //! A batch of runs is queued behind work that keeps the GPU busy, so no time between a run's events is spent
 //! waiting for the host.
 
-use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use cust::event::{Event, EventFlags};
@@ -11,7 +10,7 @@ use cust::memory::DeviceBuffer;
 use cust::stream::Stream;
 use cust::sys;
 
-use super::{Doing, KernelCall, allocate};
+use super::{Doing, KernelCall, Snapshot, allocate};
 use crate::{Error, L2, Timing};
 
 const MOST_RUNS_IN_BATCH: usize = 16;
@@ -34,8 +33,7 @@ struct Session<'a> {
     stream: &'a Stream,
     calls: &'a [KernelCall<'a>],
     flush: &'a DeviceBuffer<u8>,
-    /// Where each restored extent is, and its copy.
-    copies: Vec<(u64, DeviceBuffer<u8>)>,
+    inputs: &'a Snapshot<'a>,
     events: Vec<[Event; 2]>,
     l2: L2,
 }
@@ -45,12 +43,11 @@ impl Timer {
         Timer { flush_bytes: (FLUSH_FACTOR * l2_bytes).max(64 << 20), flush: None, last_busy: None }
     }
 
-    /// The `restored` ranges must be allocated device memory.
     pub(super) fn time(
         &mut self,
         stream: &Stream,
         calls: &[KernelCall],
-        restored: &[Range<u64>],
+        inputs: &Snapshot,
         l2: L2,
     ) -> Result<Timing, Error> {
         let flush = match &mut self.flush {
@@ -60,12 +57,7 @@ impl Timer {
         let event = || Event::new(EventFlags::DEFAULT).doing("create an event");
         let events =
             (0..MOST_RUNS_IN_BATCH).map(|_| Ok([event()?, event()?])).collect::<Result<_, Error>>()?;
-        let mut session = Session { stream, calls, flush, copies: Vec::new(), events, l2 };
-        for extent in restored.iter().filter(|extent| !extent.is_empty()) {
-            let copy = allocate((extent.end - extent.start) as usize)?;
-            session.copy(copy.as_device_ptr().as_raw(), extent.start, copy.len())?;
-            session.copies.push((extent.start, copy));
-        }
+        let session = Session { stream, calls, flush, inputs, events, l2 };
 
         let was_idle = self.last_busy.is_none_or(|then| then.elapsed() > WARM_UP);
         let (warming, first_us) = (Instant::now(), session.batch(1)?[0]);
@@ -124,14 +116,6 @@ impl Session<'_> {
     }
 
     fn restore(&self) -> Result<(), Error> {
-        self.copies
-            .iter()
-            .try_for_each(|(home, copy)| self.copy(*home, copy.as_device_ptr().as_raw(), copy.len()))
-    }
-
-    fn copy(&self, target: u64, source: u64, bytes: usize) -> Result<(), Error> {
-        // SAFETY: one is a restored extent, and the other a buffer of its length.
-        unsafe { sys::cuMemcpyDtoDAsync_v2(target, source, bytes, self.stream.as_inner()) }
-            .doing("restore the inputs")
+        self.inputs.start_restoring(self.stream)
     }
 }

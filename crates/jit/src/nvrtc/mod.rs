@@ -19,18 +19,23 @@ pub(crate) struct Nvrtc {
 }
 
 impl Nvrtc {
-    /// The one that `$RECANON_NVRTC` names, or else the first that knows `architecture`.
-    pub fn find(architecture: &str) -> Result<Nvrtc, Error> {
+    /// The one that `$RECANON_NVRTC` names, or else the first that knows `architecture`. A `driver` loads the CUBINs
+    /// of its own major release of CUDA and of older ones.
+    pub fn find(architecture: &str, driver: Option<i32>) -> Result<Nvrtc, Error> {
         let digits =
             architecture.strip_prefix("sm_").map(|rest| rest.strip_suffix(['a', 'f']).unwrap_or(rest));
         let number = digits.and_then(|digits| digits.parse().ok());
         let number = number.ok_or_else(|| Error::Architecture(architecture.into()))?;
         let named = places::variable("RECANON_NVRTC");
-        let mut first_problem = None;
+        let (mut first_problem, mut too_new) = (None, None);
         for file in named.clone().map_or_else(places::libraries, |file| vec![file]) {
             let problem = match Library::open(&file) {
                 Ok(library) if library.architectures.contains(&number) => {
-                    return Ok(Nvrtc { options: options(&library, architecture), library });
+                    let Some(driver) = driver.filter(|&driver| driver < library.version.0) else {
+                        return Ok(Nvrtc { options: options(&library, architecture), library });
+                    };
+                    too_new.get_or_insert(Error::DriverTooOld { driver, file, nvrtc: library.version });
+                    continue;
                 }
                 Ok(Library { version: (major, minor), .. }) => {
                     format!("{} is NVRTC {major}.{minor}, which does not know {architecture}", file.display())
@@ -41,7 +46,8 @@ impl Nvrtc {
             first_problem.get_or_insert(problem);
         }
         let problem = first_problem.unwrap_or("none was found".into());
-        Err(Error::NoCompiler(format!("no NVRTC to compile CUDA with: {problem}; {REMEDY}")))
+        Err(too_new
+            .unwrap_or(Error::NoCompiler(format!("no NVRTC to compile CUDA with: {problem}; {REMEDY}"))))
     }
 
     pub fn version(&self) -> String {

@@ -1,16 +1,22 @@
 //! One file for each kernel: the ELF image, then a checksum, which loaders ignore.
 
-use std::fs::{self, DirBuilder, Permissions};
+mod bound;
+
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
+use recanon_os::NewFile;
 use tempfile::TempDir;
 
+use self::bound::Bound;
 use crate::Error;
 
 const PRIVATE: u32 = 0o700;
+const PRIVATE_FILE: u32 = 0o600;
 const WRITABLE_BY_GROUP: u32 = 0o020;
 const WRITABLE_BY_ALL: u32 = 0o002;
 const STICKY: u32 = 0o1000;
@@ -19,10 +25,19 @@ const STICKY: u32 = 0o1000;
 #[derive(Clone, Debug)]
 pub struct Cache {
     folder: PathBuf,
-    temporary: Option<Arc<TempDir>>,
+    lifetime: Lifetime,
+}
+
+#[derive(Clone, Debug)]
+enum Lifetime {
+    Lasting(Bound),
+    Temporary { _folder: Arc<TempDir> },
 }
 
 impl Cache {
+    /// The bytes that its kernels may take, unless [`Cache::with_limit`] says otherwise.
+    pub const LIMIT: u64 = 1 << 30;
+
     /// The folder `kernels` under `root`, which is made if need be.
     ///
     /// # Errors
@@ -45,7 +60,17 @@ impl Cache {
             }
         }
         fs::set_permissions(&folder, Permissions::from_mode(PRIVATE)).map_err(Error::at(&folder))?;
-        Ok(Cache { folder, temporary: None })
+        let bound = Bound { limit: Cache::LIMIT, tally: root.join("kernels.size") };
+        Ok(Cache { folder, lifetime: Lifetime::Lasting(bound) })
+    }
+
+    /// When a new kernel would take it over so many `bytes`, those that were used longest ago are deleted.
+    #[must_use]
+    pub fn with_limit(mut self, bytes: u64) -> Cache {
+        if let Lifetime::Lasting(bound) = &mut self.lifetime {
+            bound.limit = bytes;
+        }
+        self
     }
 
     /// A cache that never has a kernel. Its files are removed when the last of its clones is dropped.
@@ -54,18 +79,25 @@ impl Cache {
     /// If no temporary folder can be made.
     pub fn none() -> Result<Cache, Error> {
         let folder = private_folder()?;
-        Ok(Cache { folder: folder.path().into(), temporary: Some(Arc::new(folder)) })
+        Ok(Cache {
+            folder: folder.path().into(),
+            lifetime: Lifetime::Temporary { _folder: Arc::new(folder) },
+        })
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.folder.join(name)
     }
 
-    /// The image, unless it is missing or damaged.
+    /// The image, unless it is missing or damaged. Its file is then the last to be deleted.
     pub(crate) fn load(&self, name: &str) -> Option<Vec<u8>> {
+        let is_lasting = matches!(self.lifetime, Lifetime::Lasting(_));
         // Opening a named pipe would wait for ever.
-        let path = Some(self.path(name)).filter(|path| self.temporary.is_none() && path.is_file())?;
-        let mut image = fs::read(path).ok()?;
+        let path = Some(self.path(name)).filter(|path| is_lasting && path.is_file())?;
+        // Whoever is making room now may have taken it for old.
+        let _lock = self.lock(File::lock_shared);
+        let mut image = fs::read(&path).ok()?;
+        _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
         let stored = image.split_off(image.len().checked_sub(blake3::OUT_LEN)?);
         (checksum(name, &image) == *stored).then_some(image)
     }
@@ -73,16 +105,32 @@ impl Cache {
     /// By a rename, so a process that has the old file mapped keeps it. Not synced: the checksum shows a file that
     /// a crash has cut short.
     pub(crate) fn save(&self, name: &str, image: &[u8]) -> Result<(), Error> {
+        let path = self.path(name);
         let write = || {
-            // The folder may have been deleted meanwhile.
-            DirBuilder::new().recursive(true).mode(PRIVATE).create(&self.folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-            file.write_all(image)?;
-            file.write_all(checksum(name, image).as_bytes())?;
-            file.persist(self.path(name))?;
-            Ok(())
+            // A link in a kernel's place is replaced, and what it leads to is left alone.
+            if path.symlink_metadata().is_ok_and(|it| !it.is_file()) {
+                fs::remove_file(&path)?;
+            }
+            let mut file = NewFile::create(&path)?;
+            file.as_file().set_permissions(Permissions::from_mode(PRIVATE_FILE))?;
+            file.as_file().write_all(&[image, checksum(name, image).as_bytes()].concat())?;
+            file.commit()
         };
-        write().map_err(Error::at(self.path(name)))
+        // The folder may have been deleted meanwhile.
+        let made = DirBuilder::new().recursive(true).mode(PRIVATE).create(&self.folder);
+        let saved = made.and_then(|()| match &self.lifetime {
+            Lifetime::Lasting(bound) => {
+                let _lock = self.lock(File::lock);
+                bound.add(&self.folder, (image.len() + blake3::OUT_LEN) as u64, write)
+            }
+            Lifetime::Temporary { .. } => write(),
+        });
+        saved.map_err(Error::at(&path))
+    }
+
+    /// Where a folder cannot be locked, as on NFS, kernels are still whole, and only the count of their bytes suffers.
+    fn lock(&self, take: fn(&File) -> std::io::Result<()>) -> Option<File> {
+        File::open(&self.folder).ok().filter(|folder| take(folder).is_ok())
     }
 }
 
