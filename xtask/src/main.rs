@@ -32,6 +32,11 @@ enum Task {
     Run(run::Args),
     /// Run every test, installing what the Python ones need under target/
     Test,
+    /// Run the tests of capture and bench on one release of PyTorch, installing it under target/
+    TestTorch {
+        /// Such as 2.8 or 2.16.0
+        version: String,
+    },
     /// Run rustfmt, clippy, ruff and mypy
     Lint,
     /// Fuzz one of the readers with libFuzzer
@@ -66,6 +71,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Canonicalize { flags } => return canonicalize::run(&sh, &flags),
         Task::Run(args) => return run::run(&sh, &args),
         Task::Test => test::run(&sh)?,
+        Task::TestTorch { version } => test::with_torch(&sh, &version)?,
         Task::Lint => test::lint(&sh)?,
         Task::Fuzz { target, seconds } => fuzz::run(&sh, &target, seconds)?,
         Task::Bench { points } => bench::run(&sh, points.as_deref())?,

@@ -1,3 +1,5 @@
+use std::path::{Path, PathBuf};
+
 use xshell::{Shell, cmd};
 
 use crate::python;
@@ -10,8 +12,25 @@ pub fn run(sh: &Shell) -> anyhow::Result<()> {
     let python = installing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     let ((), python) = (tested?, python?);
     // The tests of the command have built it.
+    pytest(sh, &python, &[])
+}
+
+/// The tests of all that runs inside the user's PyTorch.
+pub fn with_torch(sh: &Shell, version: &str) -> anyhow::Result<()> {
+    let python = python::with_torch(sh, version)?;
+    cmd!(sh, "cargo build --workspace --bins").run()?;
+    let mut files = sh.read_dir("tests")?;
+    files.retain(|file| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with("test_capture") || name.starts_with("test_bench")
+    });
+    pytest(sh, &python, &files)
+}
+
+fn pytest(sh: &Shell, python: &Path, files: &[PathBuf]) -> anyhow::Result<()> {
     let recanon = crate::target_dir().join("debug/recanon");
-    let pytest = cmd!(sh, "{python} -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile");
+    let pytest =
+        cmd!(sh, "{python} -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile {files...}");
     // Many tests start PyTorch, which takes three times as long without bytecode.
     let pytest = pytest
         .env_remove("PYTHONDONTWRITEBYTECODE")
