@@ -1,5 +1,7 @@
 """The hook and the Python package, on programs that Inductor really compiles."""
 
+import collections
+import importlib.util
 import json
 import os
 import subprocess
@@ -30,8 +32,8 @@ print(f(table[:, :3], table[:, 3:], torch.tensor([-3, 41])).sum().item(), len(se
 sys.exit(7)
 """
 
-IN_CODE = """
-import sys
+BLOCKS = """
+import os, sys
 import recanon
 
 assert "torch" not in sys.modules
@@ -39,19 +41,64 @@ assert "torch" not in sys.modules
 sys.meta_path.insert(0, type("_Finder", (), {"find_spec": lambda *arguments: None})())
 
 
-def run():
-    import torch
+def save(*operators):
+    for number, operator in enumerate(operators):
+        with open(f"{os.environ['RECANON_GRAPH_DIR']}/full_graph_{number}.py", "w") as file:
+            print("class GraphModule(torch.nn.Module):", file=file)
+            print('    def forward(self, x: "f32[4][1]cpu"):', file=file)
+            print(f'        y: "f32[4][1]cpu" = torch.ops.aten.{operator}.default(x)', file=file)
+            print("        return (y,)", file=file)
 
-    torch._dynamo.reset()
-    torch.compile(lambda x: x.cos())(torch.ones(3))
 
-
-with recanon.capture(model="first"):
-    run()
-run()
-with recanon.capture(model="second"):
-    run()
+with recanon.capture():
+    save("sin")
+with recanon.capture():
+    save("cos")
+with recanon.capture(model="named"):
+    save("exp", "neg")
+with recanon.capture(model="named"):
+    save("exp")
+    raise MemoryError
 """
+
+
+def operators(folder):
+    """How often a captured model runs each operator in a region."""
+    counts = collections.Counter()
+    for region in json.loads((folder / "index.json").read_text())["captured"]:
+        for name in set(region["origin_ops"]):
+            counts[name.split(".")[1] if "." in name else name] += region["occurrences"]
+    return counts
+
+
+def python(*arguments, cwd, **variables):
+    environment = {**os.environ, "PYTHONPATH": str(ROOT / "python"), **variables}
+    return subprocess.run(
+        [sys.executable, *arguments], cwd=cwd, env=environment, capture_output=True, text=True
+    )
+
+
+def captures_of(program, folder, **variables):
+    run = python(ROOT / "tests/capture_programs.py", program, cwd=folder, **variables)
+    assert run.returncode == 0, run.stderr
+    return folder / "captures"
+
+
+@pytest.fixture(scope="module")
+def graphs(tmp_path_factory):
+    return captures_of("graphs", tmp_path_factory.mktemp("graphs"))
+
+
+@pytest.fixture(scope="module")
+def cached(tmp_path_factory):
+    forced = {"TORCHINDUCTOR_FX_GRAPH_CACHE": "1", "TORCHINDUCTOR_AUTOGRAD_CACHE": "1"}
+    return captures_of("caches", tmp_path_factory.mktemp("caches"), RANK="0", **forced)
+
+
+def needs(module, name):
+    return pytest.mark.skipif(
+        not hasattr(importlib.import_module(module), name), reason=f"needs {module}.{name}"
+    )
 
 
 def test_an_unchanged_program_is_captured_whole(tmp_path):
@@ -67,7 +114,8 @@ def test_an_unchanged_program_is_captured_whole(tmp_path):
     first, second = (json.loads((folder / f"full_graph_00{n}.meta.json").read_text()) for n in (0, 1))
     assert 6 in [symbol["hint"] for symbol in first["symbols"].values()] and first["guards"]
     assert len(first["storage_groups"]) == 1
-    assert "aten.cos.default" in second["node_accounting"]["ops"]["fusible"]
+    if importlib.util.find_spec("torch._inductor.fx_passes.fusion_regions"):
+        assert "aten.cos.default" in second["node_accounting"]["ops"]["fusible"]
     assert "File: train.py:" in (folder / "full_graph_000.py").read_text()
     inputs = json.dumps([it["inputs"] for it in json.loads((folder / "index.json").read_text())["captured"]])
     for expected in ['"off": 3', '"alias": 0', '"data": [2.0, 3.0, 4.0]', '["index", -3, 42]']:
@@ -75,11 +123,70 @@ def test_an_unchanged_program_is_captured_whole(tmp_path):
     run_recanon("check", "--corpus", tmp_path / "repros")
 
 
-def test_a_block_is_captured_though_the_cache_is_warm(tmp_path):
-    environment = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
-    subprocess.run([sys.executable, "-c", IN_CODE], cwd=tmp_path, env=environment, check=True)
-    ((point,),) = (pattern.points for pattern in recanon.load(tmp_path / "repros"))
-    assert point.models == {"first": 1, "second": 1}
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("nested", {"sin": 6}),
+        ("cond", {"sin": 1, "cos": 1}),
+        ("while_loop", {"erf": 1}),
+        ("scan", {"erf": 8}),
+        ("flex", {"cos": 1, "tanh": 0}),
+        ("associative_scan", {"exp": 1, "mul": 0}),
+        ("ahead_of_time", {"embedding": 1, "rsqrt": 1}),
+        pytest.param("lite", {"sin": 1}, marks=needs("torch._inductor.config", "use_post_grad_passes")),
+        pytest.param(
+            "passes",
+            {"cos": 1, "sin": 0},
+            marks=needs("torch._inductor.custom_graph_pass", "get_custom_graph_passes"),
+        ),
+    ],
+)
+def test_a_kernel_counts_as_often_as_it_runs(graphs, model, expected):
+    counts = operators(graphs / model)
+    assert {name: counts[name] for name in expected} == expected
+
+
+def test_an_exported_model_has_the_ranges_of_its_examples_and_not_its_weights(graphs):
+    sidecar = json.loads((graphs / "ahead_of_time/full_graph_000.meta.json").read_text())
+    assert sidecar["inputs"][0][2]["x"] == {"observed": {"min": 3, "max": 17}}
+    assert [("data" in options) for _, _, options in sidecar["tensor_attrs"].values()] == [False] * 3
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "artifacts",
+        "warm",
+        "standalone",
+        "subprocess",
+        pytest.param("aot_compile", marks=needs("torch.compiler", "load_compiled_function")),
+        pytest.param("precompiled", marks=needs("torch._dynamo.config", "caching_precompile")),
+    ],
+)
+def test_no_cache_hides_a_graph(cached, model):
+    (graph,) = (cached / model).glob("full_graph_*.py")
+    assert "aten.mm.default" in graph.read_text()
+
+
+def test_a_graph_for_a_subprocess_has_its_ranges_and_its_rank(cached):
+    sidecar = json.loads((cached / "subprocess/full_graph_000.meta.json").read_text())
+    assert sidecar["inputs"][0][2]["x"] == {"observed": {"min": 2, "max": 7}}
+    assert sidecar["source"]["rank"] == "0"
+
+
+def test_blocks_do_not_replace_each_other_nor_does_one_that_fails(tmp_path):
+    (tmp_path / "train.py").write_text(BLOCKS)
+    for _ in range(2):
+        assert "MemoryError" in python("train.py", cwd=tmp_path).stderr
+    found = {folder.name: set(operators(folder)) for folder in (tmp_path / "captures").iterdir()}
+    assert found == {"train": {"sin"}, "train-2": {"cos"}, "named": {"exp", "neg"}}
+    points = [point for pattern in recanon.load(tmp_path / "repros") for point in pattern.points]
+    assert sorted(model for point in points for model in point.models) == [
+        "named",
+        "named",
+        "train",
+        "train-2",
+    ]
 
 
 def test_the_package_finds_a_point_and_runs_it(sample):
@@ -95,6 +202,7 @@ def test_the_package_finds_a_point_and_runs_it(sample):
         recanon.load(sample).find("epx(_)")
 
 
+@pytest.mark.skipif(not torch.__version__.startswith("2.11."), reason="the list is that of PyTorch 2.11")
 def test_the_list_of_fusible_operators_is_pytorchs():
     folder = ROOT / "crates/partition"
     script = "from generate_fusible import fusible; print(fusible(), end='')"

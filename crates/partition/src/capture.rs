@@ -1,22 +1,16 @@
-//! The distinct regions of one model, and its capture folder.
-
-use std::fs;
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+//! The distinct regions of one model, and the files that hold them.
 
 use rayon::prelude::*;
 use recanon_ir::limits::FORMAT_VERSION;
 use recanon_ir::stage::Description;
-use recanon_ir::{Diagnostic, Generator, Graph, InputSpec, Inputs, Severity, json};
+use recanon_ir::{Diagnostic, Generator, Graph, InputSpec, Inputs, Severity};
 use recanon_scan::SavedGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
+use crate::runs::{self, Runs};
 use crate::whole::Whole;
 use crate::{ModelReport, Rule, bounds, canonical, extract, groups};
-
-const INDEX: &str = "index.json";
 
 struct Region {
     graph: Graph,
@@ -57,17 +51,32 @@ pub(crate) struct Capture {
     graphs: usize,
     regions: Vec<Region>,
     places: FxHashMap<String, usize>,
+    runs: Runs,
     pub(crate) diagnostics: Vec<Diagnostic>,
+}
+
+/// A capture as it is stored.
+pub(crate) struct Files {
+    pub(crate) index: Value,
+    /// The name and text of each region, in the order of the index.
+    pub(crate) regions: Vec<(String, String)>,
 }
 
 impl Capture {
     pub(crate) fn of(graphs: &[SavedGraph], rule: Rule) -> Capture {
         let parts: Vec<Capture> = graphs.par_iter().map(|saved| Capture::of_graph(saved, rule)).collect();
-        let mut all = Capture::default();
+        let (mut all, mut found) = (Capture::default(), Vec::new());
         for part in parts {
             all.graphs += part.graphs;
             all.diagnostics.extend(part.diagnostics);
-            part.regions.into_iter().for_each(|region| all.add(region));
+            let places = part.regions.into_iter().map(|region| {
+                let in_graph = region.occurrences;
+                (all.add(region), in_graph)
+            });
+            found.push((part.runs, places.collect()));
+        }
+        for (region, total) in all.regions.iter_mut().zip(runs::occurrences(&found)) {
+            region.occurrences = total;
         }
         all.regions
             .iter_mut()
@@ -81,6 +90,7 @@ impl Capture {
             Err(unreadable) => return Capture { diagnostics: vec![unreadable], ..Capture::default() },
         };
         let mut capture = Capture { graphs: 1, diagnostics: whole.warnings.clone(), ..Capture::default() };
+        capture.runs = Runs::of(saved, &whole);
         let (users, mut returned) = (groups::users(&whole.graph), FxHashSet::default());
         whole.graph.output().for_each_value(&mut |value| _ = returned.insert(value));
         for members in groups::regions(&whole.graph, &users, &whole.is_fusible, rule) {
@@ -90,7 +100,7 @@ impl Capture {
                 Ok(Region { graph, inputs, observed: found.observed, description, occurrences: 1 })
             });
             match region {
-                Ok(region) => capture.add(region),
+                Ok(region) => _ = capture.add(region),
                 Err(cause) => {
                     let message =
                         format!("left out the region at `{}`: {cause}", whole.graph.nodes()[members[0]].name);
@@ -101,7 +111,8 @@ impl Capture {
         capture
     }
 
-    fn add(&mut self, region: Region) {
+    /// Gives the region's place.
+    fn add(&mut self, region: Region) -> usize {
         let place = *self.places.entry(region.key()).or_insert(self.regions.len());
         match self.regions.get_mut(place) {
             Some(first) => {
@@ -112,64 +123,44 @@ impl Capture {
             }
             None => self.regions.push(region),
         }
+        place
     }
 
-    /// The index goes last and in one step, so the folder always holds a whole capture.
-    pub(crate) fn write(&self, model: &str, folder: &Path) -> Result<ModelReport, Diagnostic> {
-        let errors = self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error);
-        let dropped = errors.map(|error| {
-            let reason =
-                format!("{}: {}", error.path.file_name().unwrap_or_default().display(), error.message);
-            json!({"filename": null, "pattern_hash": null, "shape_hash": null, "reason": reason})
-        });
-        let dropped: Vec<Value> = dropped.collect();
-        let occurrences = self.regions.iter().map(|region| region.occurrences).sum();
-        let report = ModelReport {
+    fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+
+    pub(crate) fn report(&self, model: &str) -> ModelReport {
+        ModelReport {
             model: model.into(),
             graphs: self.graphs,
             regions: self.regions.len(),
-            occurrences,
-            dropped: dropped.len(),
-        };
-        // A model of which nothing could be read keeps what it had.
-        if self.graphs > 0 {
-            self.write_files(model, folder, dropped).map_err(|error| Diagnostic::error(folder, error))?;
+            occurrences: self.regions.iter().map(|region| region.occurrences).fold(0, u64::saturating_add),
+            dropped: self.errors().count(),
         }
-        Ok(report)
     }
 
-    fn write_files(&self, model: &str, folder: &Path, dropped: Vec<Value>) -> io::Result<()> {
-        fs::create_dir_all(folder)?;
-        let (mut captured, mut names) = (Vec::new(), FxHashSet::default());
-        for (number, region) in self.regions.iter().enumerate() {
-            let pattern = recanon_group::pattern_hash(&region.graph, &region.inputs).unwrap_or_default();
-            let shape = recanon_group::shape_hash(&region.inputs);
-            let name = format!("region_{number:03}_{}_{pattern}_{shape}.py", label(&region.description));
-            replace(folder, &name, &recanon_emit::region_text(&region.graph, model, &pattern, &shape))?;
-            captured.push(entry(region, &name, &pattern, &shape));
-            names.insert(name);
-        }
+    pub(crate) fn files(&self, model: &str) -> Files {
+        let (captured, regions): (Vec<Value>, _) = (self.regions.iter().enumerate())
+            .map(|(number, region)| {
+                let pattern = recanon_group::pattern_hash(&region.graph, &region.inputs).unwrap_or_default();
+                let shape = recanon_group::shape_hash(&region.inputs);
+                let name = format!("region_{number:03}_{}_{pattern}_{shape}.py", label(&region.description));
+                let text = recanon_emit::region_text(&region.graph, model, &pattern, &shape);
+                (entry(region, &name, &pattern, &shape), (name, text))
+            })
+            .unzip();
+        let dropped = Vec::from_iter(self.errors().map(|error| {
+            let reason =
+                format!("{}: {}", error.path.file_name().unwrap_or_default().display(), error.message);
+            json!({"filename": null, "pattern_hash": null, "shape_hash": null, "reason": reason})
+        }));
         let index = json!({
             "format_version": FORMAT_VERSION, "n_captured": captured.len(), "n_dropped": dropped.len(),
             "captured": captured, "dropped": dropped,
         });
-        replace(folder, INDEX, &json::to_pretty(&index))?;
-        for file in fs::read_dir(folder)? {
-            let name = file?.file_name().to_string_lossy().into_owned();
-            if is_region_name(&name) && !names.contains(&name) {
-                fs::remove_file(folder.join(name))?;
-            }
-        }
-        Ok(())
+        Files { index, regions }
     }
-}
-
-/// Whether the name is one that a capture gives its files, rather than one that a person chose.
-fn is_region_name(name: &str) -> bool {
-    let parts = Vec::from_iter(
-        name.strip_prefix("region_").and_then(|rest| rest.strip_suffix(".py")).unwrap_or_default().split('_'),
-    );
-    matches!(parts[..], [number, _, .., pattern, shape] if number.parse::<u32>().is_ok() && (pattern.len(), shape.len()) == (12, 8))
 }
 
 fn label(description: &Description) -> String {
@@ -190,11 +181,4 @@ fn entry(region: &Region, file: &str, pattern: &str, shape: &str) -> Value {
         entry["alias_group_nbytes"] = inputs.alias_group_bytes().into();
     }
     entry
-}
-
-fn replace(folder: &Path, name: &str, text: &str) -> io::Result<()> {
-    let mut file =
-        tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.persist(folder.join(name)).map(drop).map_err(|error| error.error)
 }

@@ -17,7 +17,7 @@
 //!         return (after,)
 //! "#,
 //! )?;
-//! let report = partition(&[folder.path().join("graphs")], &folder.path().join("captures"), Rule::Users)?;
+//! let report = partition(&[folder.path().join("graphs")], &folder.path().join("captures"), Rule::Users, false)?;
 //! assert_eq!((report.models[0].regions, report.models[0].occurrences), (1, 2));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -28,9 +28,13 @@ mod bounds;
 mod canonical;
 mod capture;
 mod extract;
+mod folder;
 mod fusible;
 mod groups;
+mod recording;
+mod runs;
 mod sidecar;
+mod source;
 mod values;
 mod whole;
 
@@ -39,10 +43,21 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use recanon_ir::Diagnostic;
+use recanon_os::FolderSwap;
 use recanon_scan::SavedGraph;
 
-use capture::Capture;
+use capture::{Capture, Files};
+use folder::{Earlier, Write};
 pub use groups::Rule;
+pub use recording::{Outcome, Recording};
+pub use source::Program;
+use source::{Holder, Relation, Source};
+
+impl From<recanon_os::FolderError> for PartitionError {
+    fn from(error: recanon_os::FolderError) -> PartitionError {
+        Diagnostic::error(error.path, error.cause).into()
+    }
+}
 
 /// Why nothing could be partitioned. Problems with single graphs are diagnostics instead.
 #[derive(Debug, thiserror::Error)]
@@ -57,6 +72,14 @@ pub enum PartitionError {
     /// Two folders would be written to the same place.
     #[error("the model `{0}` is in more than one of the inputs; give the folder above them instead")]
     RepeatedModel(String),
+    /// A capture that was made from something else is in the way.
+    #[error("the model `{model}` in {} was made from something else", .folder.display())]
+    Occupied {
+        /// The name that both want.
+        model: String,
+        /// The capture folder or the corpus that has it.
+        folder: PathBuf,
+    },
 }
 
 /// The outcome of [`partition`].
@@ -86,9 +109,12 @@ pub struct ModelReport {
     pub dropped: usize,
 }
 
-/// Writes a capture folder below `out` for each model below `roots`, in place of any that is there. It works on
-/// the current rayon pool.
-pub fn partition(roots: &[PathBuf], out: &Path, rule: Rule) -> Result<Report, PartitionError> {
+/// Writes a capture folder below `out` for each model below `roots`, each in one step. It works on the current
+/// rayon pool.
+///
+/// A capture of the same graphs is replaced. If one of anything else would be lost, nothing at all is written,
+/// unless `replace` is set.
+pub fn partition(roots: &[PathBuf], out: &Path, rule: Rule, replace: bool) -> Result<Report, PartitionError> {
     let (mut report, mut models) = (Report::default(), BTreeMap::<String, Vec<SavedGraph>>::new());
     for root in roots {
         root.metadata().map_err(|error| Diagnostic::error(root, error))?;
@@ -106,34 +132,55 @@ pub fn partition(roots: &[PathBuf], out: &Path, rule: Rule) -> Result<Report, Pa
             known.extend(known.iter().all(|other| other.path != graph.path).then_some(graph));
         }
     }
-    write_models(models, |model| out.join(model), rule, report)
-}
-
-/// Cuts the graphs that lie directly in `folder`, and writes the capture of `model` beside them.
-pub fn partition_model(folder: &Path, model: &str, rule: Rule) -> Result<Report, PartitionError> {
-    let mut graphs: Vec<SavedGraph> = recanon_scan::find_graphs(folder).into_iter().flatten().collect();
-    graphs.retain(|graph| graph.path.parent() == Some(folder));
-    if graphs.is_empty() {
-        return Err(PartitionError::NoGraphs(folder.into()));
-    }
-    write_models([(model.into(), graphs)].into(), |_| folder.into(), rule, Report::default())
-}
-
-fn write_models(
-    models: BTreeMap<String, Vec<SavedGraph>>,
-    folder_of: impl Fn(&str) -> PathBuf + Sync,
-    rule: Rule,
-    mut report: Report,
-) -> Result<Report, PartitionError> {
-    let write = |(model, graphs): (String, Vec<SavedGraph>)| {
+    let cut = |(model, graphs): (String, Vec<SavedGraph>)| {
         let capture = Capture::of(&graphs, rule);
-        capture.write(&model, &folder_of(&model)).map(|written| (written, capture.diagnostics))
+        let source = Source::of_graphs(&graphs, roots);
+        (capture.report(&model), capture.files(&model), source, capture.diagnostics)
     };
-    let written = Vec::from_iter(models).into_par_iter().with_max_len(1).map(write).collect::<Vec<_>>();
-    for result in written {
-        let (model, diagnostics) = result?;
+    let cuts: Vec<_> = Vec::from_iter(models).into_par_iter().with_max_len(1).map(cut).collect();
+    // A model of which nothing could be read keeps what it had.
+    let written = || cuts.iter().filter(|(model, ..)| model.graphs > 0);
+    for (model, files, source, _) in written() {
+        plan(&model.model, &Earlier::read(&out.join(&model.model))?, files, source, replace)?;
+    }
+    // One at a time, since one model's folder may lie in another's.
+    for (model, files, source, _) in written() {
+        let folder = out.join(&model.model);
+        let swap = FolderSwap::begin(&folder, || ())?;
+        let earlier = Earlier::read(&folder)?;
+        report
+            .diagnostics
+            .extend(earlier.replace(swap, plan(&model.model, &earlier, files, source, replace)?)?);
+    }
+    for (model, _, _, diagnostics) in cuts {
         report.models.push(model);
         report.diagnostics.extend(diagnostics);
     }
     Ok(report)
+}
+
+fn plan<'a>(
+    model: &str,
+    earlier: &Earlier,
+    files: &'a Files,
+    source: &Source,
+    replace: bool,
+) -> Result<Write<'a>, PartitionError> {
+    let record = source.record(&earlier.folder);
+    let relation = Relation::between(Holder::Folder, earlier.source(), &record);
+    let mut write = Write { files, source: Some(record), graphs: None, sets_aside: false };
+    let occupied = PartitionError::Occupied { model: model.into(), folder: earlier.folder.clone() };
+    match relation {
+        // The graphs are cut where they lie, and are still those of the same program.
+        _ if source.is_folder(&earlier.folder) && earlier.has_regions() => {
+            write.source = earlier.source().map(String::from)
+        }
+        Relation::Same => {}
+        _ if replace => {}
+        _ if earlier.has_regions() && earlier.has_graphs() => return Err(occupied),
+        _ if earlier.regions_are_among(files) => {}
+        Relation::Unrecorded => write.sets_aside = true,
+        _ => return Err(occupied),
+    }
+    Ok(write)
 }

@@ -55,6 +55,17 @@ impl Sidecar {
         self.0["storage_groups"].as_array().into_iter().flatten().map(strings)
     }
 
+    /// The rank that compiled the graph, in a distributed run.
+    pub(crate) fn rank(&self) -> Option<String> {
+        let rank = &self.0["source"]["rank"];
+        rank.as_str().map(String::from).or_else(|| Some(rank.as_u64()?.to_string()))
+    }
+
+    /// For a subgraph: the file of the whole graph that it is part of, and how often a run of that calls it.
+    pub(crate) fn owner(&self) -> Option<(&str, u64)> {
+        self.0["owner"]["graph"].as_str().zip(self.0["owner"]["calls"].as_u64())
+    }
+
     /// Whether the PyTorch that compiled the graph could fuse the operator, if that was recorded.
     pub(crate) fn fuses(&self, op: &str) -> Option<bool> {
         let buckets = self.0["node_accounting"]["ops"].as_object()?;

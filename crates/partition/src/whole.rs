@@ -16,6 +16,7 @@ const WITH_BODIES: [&str; 5] = ["cond", "invoke_subgraph", "map_impl", "scan", "
 pub(crate) struct Whole {
     pub(crate) graph: Graph,
     pub(crate) values: Values,
+    pub(crate) sidecar: Sidecar,
     /// For each node.
     pub(crate) is_fusible: Vec<bool>,
     /// For each node, the one that carries the comment with its source line.
@@ -98,6 +99,7 @@ impl Whole {
             guesses,
             graph,
             values,
+            sidecar,
         })
     }
 

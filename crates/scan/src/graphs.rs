@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use recanon_ir::Diagnostic;
 use serde_json::Value;
-use walkdir::WalkDir;
 
 use crate::captures::{TOOL_FOLDERS, is_runnable};
 use crate::files;
 pub use crate::shapes::expression::evaluate_size;
+
+/// The folder with the hook, which marks the graphs beside it as those of a run that is not in any capture.
+pub const HOOK_FOLDER: &str = ".startup";
 
 /// One file that holds a whole graph.
 #[derive(Clone, Debug)]
@@ -81,9 +83,15 @@ fn is_minifiers_fullest(path: &Path) -> bool {
 pub fn find_graphs(root: &Path) -> Vec<Result<SavedGraph, Diagnostic>> {
     let own_name =
         |folder: &Path| files::name(&Path::new(".").join(folder).canonicalize().unwrap_or_default());
-    let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
-    let walk = walk.filter_entry(|entry| {
-        entry.depth() == 0 || TOOL_FOLDERS.iter().all(|tool| entry.file_name() != *tool)
+    let mut unfinished = Vec::new();
+    let walk = files::walk(root, |entry| {
+        let is_unfinished =
+            files::name(entry.path()).starts_with("unfinished-") && entry.path().join(HOOK_FOLDER).is_dir();
+        if is_unfinished && entry.depth() > 0 {
+            let why = "the graphs of an unfinished capture are read only if their folder is named by itself";
+            unfinished.push(Err(Diagnostic::warning(entry.path(), why)));
+        }
+        entry.depth() == 0 || !(is_unfinished || TOOL_FOLDERS.iter().any(|tool| entry.file_name() == *tool))
     });
     let graph = |entry: walkdir::DirEntry| {
         let (name, folder) = (files::name(entry.path()), entry.path().parent()?);
@@ -100,5 +108,6 @@ pub fn find_graphs(root: &Path) -> Vec<Result<SavedGraph, Diagnostic>> {
             Diagnostic::warning(error.path().unwrap_or(root), "a link to a folder above it was not followed")
         }
     };
-    walk.filter_map(|entry| entry.map(graph).map_err(unreadable).transpose()).collect()
+    let found = Vec::from_iter(walk.filter_map(|entry| entry.map(graph).map_err(unreadable).transpose()));
+    found.into_iter().chain(unfinished).collect()
 }

@@ -34,7 +34,8 @@ impl Naming {
         self.key(self.root_model.as_ref().unwrap_or(&name))
     }
 
-    pub(crate) fn key(&self, name: &str) -> String {
+    /// The name that a model called `name` has in a corpus.
+    pub fn key(&self, name: &str) -> String {
         let (suite, mode, name) = match &self.suite {
             None if self.infer_suite && !name.contains('/') => inferred(name),
             suite => (suite.as_deref(), None, name.into()),

@@ -4,8 +4,9 @@ mod staging;
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::Result;
-use recanon_emit::Mode;
+use anyhow::{Context, Result};
+use recanon_emit::{Mode, Writer};
+use recanon_partition::{Outcome, PartitionError, Program, Recording};
 use recanon_scan::Scan;
 use serde_json::json;
 
@@ -17,7 +18,7 @@ use staging::Staging;
 pub(crate) struct Args {
     #[command(flatten)]
     corpus: flags::Corpus,
-    /// The model's name in the corpus; an earlier capture of it is replaced [default: the script's name]
+    /// The model's name in the corpus; an earlier capture of the same script is replaced [default: the script's name]
     #[arg(long, value_name = "NAME", value_parser = model_name)]
     model: Option<String>,
     /// The whole graphs and their regions are kept in a folder below this one, named after the model
@@ -25,6 +26,9 @@ pub(crate) struct Args {
     out: PathBuf,
     #[command(flatten)]
     rule: RuleFlag,
+    /// Replace the model even if it is another script's, or if this run fails
+    #[arg(long)]
+    replace: bool,
     /// Print the result as JSON, after the program's own output
     #[arg(long)]
     json: bool,
@@ -34,8 +38,14 @@ pub(crate) struct Args {
     /// For the Python package: take in what the hook has saved there
     #[arg(long, hide = true)]
     finish: Option<PathBuf>,
+    /// For the Python package: the block ended by an exception
+    #[arg(long, hide = true)]
+    failed: bool,
+    /// For the Python package: added to the model's name
+    #[arg(long, hide = true, default_value = "")]
+    suffix: String,
     /// The program to run, such as: python train.py --epochs 1
-    #[arg(trailing_var_arg = true, required_unless_present_any = ["begin", "finish"], value_name = "COMMAND")]
+    #[arg(trailing_var_arg = true, required = true, value_name = "COMMAND")]
     command: Vec<OsString>,
 }
 
@@ -49,12 +59,21 @@ fn model_name(text: &str) -> Result<String, &'static str> {
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
-    let model = args.model.clone().unwrap_or_else(|| program::name(&args.command));
+    let program = Program::new(&args.command);
+    let recording = Recording {
+        model: format!("{}{}", args.model.as_deref().unwrap_or(program.name()), args.suffix),
+        is_named: args.model.is_some(),
+        program,
+        out: args.out.clone(),
+        corpus: args.corpus.path.clone(),
+        rule: args.rule.get(),
+        replace: args.replace,
+    };
     if let Some(folder) = &args.finish {
-        return take_in(Staging::at(folder.clone()), &model, &args);
+        return take_in(&Staging::at(folder.clone()), &recording, !args.failed, args.json);
     }
-    // Better to hear of a wrong corpus now than after an hour's training.
-    drop(open(&args, true)?);
+    // Better to hear of a wrong corpus or name now than after an hour's training.
+    recording.check(&open(&recording, true)?).map_err(with_advice)?;
     let staging = Staging::create(&args.out)?;
     if args.begin {
         let text = |value: &std::ffi::OsStr| value.to_string_lossy().into_owned();
@@ -65,7 +84,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         return Ok(Status::Clean);
     }
     let exit = program::run(&args.command, staging.environment()?).inspect_err(|_| staging.discard())?;
-    match take_in(staging, &model, &args) {
+    match take_in(&staging, &recording, exit == 0, args.json) {
         outcome if exit == 0 => outcome,
         outcome => {
             outcome.err().into_iter().for_each(|error| ui::error(format_args!("{error:#}")));
@@ -77,38 +96,73 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     }
 }
 
-fn open(args: &Args, dry_run: bool) -> Result<recanon_emit::Writer> {
-    let mut writing = recanon_emit::Options::default();
-    (writing.mode, writing.dry_run) = (Mode::Update, dry_run);
-    Ok(pipeline::open(&args.corpus.path, writing)?)
+fn with_advice(error: PartitionError) -> anyhow::Error {
+    partition::with_advice(error, "another --model")
 }
 
-fn take_in(staging: Staging, model: &str, args: &Args) -> Result<Status> {
-    let mut statuses = vec![ui::diagnostics(&staging.errors())];
+fn open(recording: &Recording, dry_run: bool) -> Result<Writer> {
+    let mut writing = recanon_emit::Options::default();
+    // Whether a model may be replaced is for the recording to say.
+    (writing.mode, writing.dry_run, writing.replace) = (Mode::Update, dry_run, true);
+    Ok(pipeline::open(&recording.corpus, writing)?)
+}
+
+fn take_in(staging: &Staging, recording: &Recording, has_succeeded: bool, json: bool) -> Result<Status> {
+    let hook = ui::diagnostics(&staging.errors());
     if !staging.has_graphs() {
-        ui::warning(format_args!("nothing was compiled: {}", staging.why_empty()));
+        if hook == Status::Clean {
+            ui::warning(format_args!("nothing was compiled: {}", staging.why_empty()));
+        }
         staging.discard();
         return Ok(Status::Findings);
     }
-    let folder = args.out.join(model);
-    staging.move_to(&folder)?;
-    let cut = recanon_partition::partition_model(&folder, model, args.rule.get())?;
-    statuses.push(ui::diagnostics(&cut.diagnostics));
-    ui::note(format_args!("{}, in {}", partition::summary(&cut), folder.display()));
+    let where_saved = || format!("the graphs of this run are in {}", staging.path().display());
+    // The corpus is locked from here on, so that two runs cannot choose the same name.
+    let writer = open(recording, false).with_context(where_saved)?;
+    let is_complete = has_succeeded && hook == Status::Clean;
+    let outcome = recording.store(staging.path(), is_complete, &writer);
+    match outcome.map_err(with_advice).with_context(where_saved)? {
+        Outcome::Withheld { model, has_news } => {
+            ui::warning(format_args!(
+                "this run is incomplete, so the earlier capture of `{model}` stays; --replace would replace it"
+            ));
+            if has_news {
+                ui::note(where_saved())
+            } else {
+                staging.discard()
+            }
+            Ok(Status::Findings)
+        }
+        Outcome::Stored { model, report } => {
+            staging.discard();
+            if model != recording.model {
+                ui::note(format_args!(
+                    "`{}` was made from something else, so this is `{model}`",
+                    recording.model
+                ));
+            }
+            let cut = ui::diagnostics(&report.diagnostics);
+            let folder = recording.out.join(&model);
+            ui::note(format_args!("{}, in {}", partition::summary(&report), folder.display()));
+            let merged = merge(recording, &model, writer, json)?;
+            Ok(if [hook, cut, merged].contains(&Status::Findings) { Status::Findings } else { Status::Clean })
+        }
+    }
+}
 
-    let (corpus, writer) = (&args.corpus.path, open(args, false)?);
-    let is_public = writer.layout() == recanon_emit::Layout::Public;
-    let (mut scan, mut grouping) = (Scan::of(folder.join("index.json")), recanon_group::Options::default());
-    (scan.naming.root_model, scan.naming.infer_suite) = (Some(model.into()), is_public);
-    grouping.recompute_hashes = is_public;
+fn merge(recording: &Recording, model: &str, writer: Writer, json: bool) -> Result<Status> {
+    let (index, corpus) = (recording.out.join(model).join("index.json"), &recording.corpus);
+    let (mut scan, mut grouping) = (Scan::of(index), recanon_group::Options::default());
+    scan.naming = recording.naming(model, &writer);
+    grouping.recompute_hashes = writer.layout() == recanon_emit::Layout::Public;
     let mut merged = pipeline::run(scan, grouping, corpus, writer)?;
     // The regions that were left out have been named already.
     merged.diagnostics.retain(|diagnostic| !diagnostic.path.ends_with("index.json"));
-    statuses.push(ui::diagnostics(&merged.diagnostics));
-    if args.json {
+    let status = ui::diagnostics(&merged.diagnostics);
+    if json {
         summary::print_json(&merged, corpus)?;
     } else {
         ui::note(summary::of_merge(&merged, corpus, false));
     }
-    Ok(if statuses.contains(&Status::Findings) { Status::Findings } else { Status::Clean })
+    Ok(status)
 }

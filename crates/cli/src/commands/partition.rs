@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use recanon_partition::Report;
+use recanon_partition::{PartitionError, Report};
 
 use crate::Status;
 use crate::ui::{self, count};
@@ -15,6 +15,9 @@ pub(crate) struct Args {
     out: PathBuf,
     #[command(flatten)]
     rule: RuleFlag,
+    /// Replace a capture that was made from something else
+    #[arg(long)]
+    replace: bool,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -45,10 +48,21 @@ impl RuleFlag {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
-    let report = recanon_partition::partition(&args.graphs, &args.out, args.rule.get())?;
+    let report = recanon_partition::partition(&args.graphs, &args.out, args.rule.get(), args.replace)
+        .map_err(|error| with_advice(error, "another --out"))?;
     let status = ui::diagnostics(&report.diagnostics);
     if args.json { ui::print_json(&report) } else { ui::print(summary(&report)) }?;
     Ok(status)
+}
+
+/// `choice` is what the user can change to keep both captures.
+pub(super) fn with_advice(error: PartitionError, choice: &str) -> anyhow::Error {
+    match error {
+        PartitionError::Occupied { .. } => {
+            anyhow::anyhow!("{error}\nchoose {choice}, or replace it with --replace")
+        }
+        _ => error.into(),
+    }
 }
 
 pub(super) fn summary(report: &Report) -> String {

@@ -2,29 +2,12 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
-
-/// The script's name, else the module's after `-m`, else the program's.
-pub(super) fn name(command: &[OsString]) -> String {
-    let script =
-        command.iter().map(Path::new).find(|word| word.extension().is_some_and(|ending| ending == "py"));
-    let module = || {
-        command
-            .iter()
-            .skip_while(|word| *word != "-m")
-            .nth(1)
-            .and_then(|module| Path::new(module).file_name())
-    };
-    let name =
-        script.and_then(Path::file_stem).or_else(module).or_else(|| Path::new(command.first()?).file_stem());
-    name.map_or("model".into(), |name| name.to_string_lossy().into())
-}
 
 /// A signal that `nohup` or a shell has set to be ignored must stay so for the program, and a handler would undo that.
 fn not_ignored(signals: [i32; 4]) -> Vec<i32> {

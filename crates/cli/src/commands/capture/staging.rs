@@ -1,4 +1,4 @@
-//! The folder that the hook saves into while the program runs. An earlier capture stays until this one has a graph.
+//! The folder that the hook saves into while the program runs.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -6,11 +6,23 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use recanon_ir::Diagnostic;
+use recanon_scan::HOOK_FOLDER;
 
-const STARTUP: &str = ".startup";
-const STARTUP_FILES: [(&str, &str); 2] = [
-    ("sitecustomize.py", include_str!("../../../../../python/recanon/_sitecustomize.py")),
-    ("_recanon_hook.py", include_str!("../../../../../python/recanon/_hook.py")),
+macro_rules! embedded {
+    ($($name:literal from $source:literal,)*) => {
+        [$(($name, include_str!(concat!("../../../../../python/recanon/", $source)))),*]
+    };
+}
+
+const STARTUP_FILES: [(&str, &str); 8] = embedded![
+    "sitecustomize.py" from "_sitecustomize.py",
+    "_recanon_hook/__init__.py" from "_hook/__init__.py",
+    "_recanon_hook/compiler.py" from "_hook/compiler.py",
+    "_recanon_hook/folder.py" from "_hook/folder.py",
+    "_recanon_hook/graphs.py" from "_hook/graphs.py",
+    "_recanon_hook/patching.py" from "_hook/patching.py",
+    "_recanon_hook/ranges.py" from "_hook/ranges.py",
+    "_recanon_hook/sidecar.py" from "_hook/sidecar.py",
 ];
 
 pub(super) struct Staging(PathBuf);
@@ -20,8 +32,8 @@ impl Staging {
         let create = || -> std::io::Result<PathBuf> {
             fs::create_dir_all(out)?;
             let folder = tempfile::Builder::new().prefix("unfinished-").tempdir_in(out.canonicalize()?)?;
-            let startup = folder.path().join(STARTUP);
-            fs::create_dir(&startup)?;
+            let startup = folder.path().join(HOOK_FOLDER);
+            fs::create_dir_all(startup.join("_recanon_hook"))?;
             STARTUP_FILES.iter().try_for_each(|(name, text)| fs::write(startup.join(name), text))?;
             Ok(folder.keep())
         };
@@ -39,22 +51,42 @@ impl Staging {
     /// What makes a Python, and each that it starts, save its graphs here.
     pub(super) fn environment(&self) -> Result<[(&'static str, OsString); 2]> {
         let theirs = env::var_os("PYTHONPATH").filter(|paths| !paths.is_empty());
-        let paths = [self.0.join(STARTUP)].into_iter().chain(theirs.iter().flat_map(env::split_paths));
+        let paths = [self.0.join(HOOK_FOLDER)].into_iter().chain(theirs.iter().flat_map(env::split_paths));
         Ok([("PYTHONPATH", env::join_paths(paths)?), ("RECANON_GRAPH_DIR", self.0.clone().into())])
     }
 
-    /// What the hook could not do.
+    /// What the hook could not do. It takes a graph's name by making the sidecar, which shows even on a full disk.
     pub(super) fn errors(&self) -> Vec<Diagnostic> {
-        let text = fs::read_to_string(self.0.join(".errors")).unwrap_or_default();
-        text.lines().map(|line| Diagnostic::error("the capture hook", line)).collect()
+        let is_lost = |name: &String| {
+            name.strip_suffix(".meta.json").is_some_and(|stem| !self.0.join(format!("{stem}.py")).exists())
+        };
+        let lost = self.names().filter(is_lost).map(|name| format!("the graph of {name} was not saved"));
+        let mut lines: Vec<String> = self.mark("errors").lines().map(String::from).chain(lost).collect();
+        // Each rank reports the same.
+        lines.sort();
+        lines.dedup();
+        lines.into_iter().map(|line| Diagnostic::error("the capture hook", line)).collect()
     }
 
     pub(super) fn has_graphs(&self) -> bool {
-        graph_files(&self.0).iter().any(|name| name.ends_with(".py"))
+        self.names().any(|name| name.starts_with("full_graph_") && name.ends_with(".py"))
+    }
+
+    fn names(&self) -> impl Iterator<Item = String> {
+        self.0
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| entry.file_name().into_string().ok())
+    }
+
+    fn mark(&self, name: &str) -> String {
+        fs::read_to_string(self.0.join(format!(".{name}"))).unwrap_or_default()
     }
 
     pub(super) fn why_empty(&self) -> &'static str {
-        if self.0.join(".inductor").exists() {
+        if self.mark("modules").lines().any(|module| module == "torch._inductor.compile_fx") {
             "Inductor was loaded but got no graph. The compiled function may never have been called, may have been \
              compiled before (see torch._dynamo.reset), or may use another backend"
         } else if self.0.join(".python").exists() {
@@ -66,41 +98,15 @@ impl Staging {
         }
     }
 
-    /// The graphs take the place of those in `folder`.
-    pub(super) fn move_to(self, folder: &Path) -> Result<()> {
-        let replace = || -> std::io::Result<()> {
-            fs::create_dir_all(folder)?;
-            graph_files(folder).iter().try_for_each(|name| fs::remove_file(folder.join(name)))?;
-            graph_files(&self.0).iter().try_for_each(|name| fs::rename(self.0.join(name), folder.join(name)))
-        };
-        replace().with_context(|| {
-            format!("could not move the graphs from {} to {}", self.0.display(), folder.display())
-        })?;
-        self.discard();
-        Ok(())
-    }
-
     pub(super) fn discard(&self) {
-        if self.0.join(STARTUP).is_dir() {
-            _ = fs::remove_dir_all(&self.0);
+        if self.0.join(HOOK_FOLDER).is_dir() {
+            // Under this name no command reads what a kill leaves of it.
+            let doomed = self
+                .0
+                .with_file_name(format!(".recanon-{}", self.0.file_name().unwrap_or_default().display()));
+            _ = fs::rename(&self.0, &doomed).and_then(|()| fs::remove_dir_all(doomed));
             // Only if nothing else is in it.
             _ = self.0.parent().map(fs::remove_dir);
         }
     }
-}
-
-fn graph_files(folder: &Path) -> Vec<String> {
-    let names = folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().into_string().ok());
-    let is_graph = |name: &String| {
-        let parts = name.strip_prefix("full_graph_").and_then(|rest| rest.split_once('.'));
-        parts.is_some_and(|(number, ending)| {
-            number.parse::<u32>().is_ok() && ["py", "meta.json"].contains(&ending)
-        })
-    };
-    names.filter(is_graph).collect()
 }
