@@ -38,6 +38,21 @@ fn scratch() -> Scratch {
 }
 
 #[test]
+fn a_grid_may_be_saved_as_floats_or_text() {
+    let scratch = Scratch::new();
+    scratch.write("t.ndjson", r#"{"event_type": "launch", "name": "k", "grid": [4.0, "2"]}"#);
+    let report = scratch.run("trace info t.ndjson --kernel k --json", 0).json();
+    assert_eq!(report["launches"][0]["grid"], json!([4, 2]));
+}
+
+#[test]
+fn a_file_without_a_record_is_refused_with_the_cause() {
+    let scratch = Scratch::new();
+    scratch.write("t.ndjson", "[1]");
+    assert!(scratch.run("trace info t.ndjson", 2).stderr.contains("line 1 is not a JSON object"));
+}
+
+#[test]
 fn counts_launches_with_and_without_a_compilation() {
     let scratch = scratch();
     assert_eq!(

@@ -79,9 +79,11 @@ fn only_parse_output_is_replaced_and_only_by_a_complete_one() {
     scratch.write("out/stale.ndjson.gz", "");
     scratch.write("notes/a.txt", "mine");
     assert!(scratch.run("trace parse logs -o out", 2).stderr.contains("--overwrite"));
-    scratch.write("out/rank_9/notes.txt", "mine");
-    assert!(scratch.run("trace parse logs -o out --overwrite", 2).stderr.contains("did not write"));
-    std::fs::remove_dir_all(scratch.path("out/rank_9")).unwrap();
+    for own in ["notes.txt", "f7_fc0_a0_cai-.ndjson.gz"] {
+        scratch.write(&format!("out/rank_9/{own}"), "mine");
+        assert!(scratch.run("trace parse logs -o out --overwrite", 2).stderr.contains("did not write"));
+        std::fs::remove_dir_all(scratch.path("out/rank_9")).unwrap();
+    }
     for refused in ["-o logs", "-o .", "-o notes", "-o notes/a.txt", "-o out --kernel-allowlist x"] {
         scratch.run(&format!("trace parse logs --overwrite {refused}"), 2);
     }

@@ -86,7 +86,10 @@ impl TensorArgument {
         let element_size = descriptor["element_size"]
             .as_u64()
             .or(recanon_ir::DType::from_name(dtype).map(|known| known.size()));
-        let offset = descriptor["storage_offset"].as_u64().unwrap_or(0);
+        // One that is there but unreadable must not be taken for the default.
+        let offset =
+            if descriptor["storage_offset"].is_null() { 0 } else { descriptor["storage_offset"].as_u64()? };
+        let strides = if descriptor["stride"].is_null() { None } else { Some(sizes("stride")?) };
         let storage_address = || {
             let first =
                 u64::from_str_radix(descriptor["data_ptr"].as_str()?.trim_start_matches("0x"), 16).ok()?;
@@ -101,7 +104,7 @@ impl TensorArgument {
             dtype: dtype.into(),
             element_size,
             shape: sizes("shape")?,
-            strides: sizes("stride"),
+            strides,
             offset,
             device: descriptor["device"].as_str().unwrap_or("cuda").into(),
             storage_address: storage_address(),

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use recanon_ir::Diagnostic;
 
@@ -12,4 +12,16 @@ pub enum TraceError {
     /// There is no compilation or launch there.
     #[error("{}: found no Triton trace there", .0.display())]
     NoTrace(PathBuf),
+    /// The same, and this is where reading ended.
+    #[error("{}: found no Triton trace there; {}: {}", .0.display(), .1.path.display(), .1.message)]
+    Damaged(PathBuf, Box<Diagnostic>),
+}
+
+impl TraceError {
+    pub(crate) fn no_trace(path: &Path, problems: &[Diagnostic]) -> TraceError {
+        match problems.last() {
+            Some(last) => TraceError::Damaged(path.into(), last.clone().into()),
+            None => TraceError::NoTrace(path.into()),
+        }
+    }
 }

@@ -3,13 +3,14 @@
 use jiter::{Jiter, JiterError, JsonValue, Peek};
 use serde_json::{Map, Value};
 
-use crate::Argument;
+use crate::{Argument, PtxOption, UnknownPtxOption, numbers, ptx_options};
 
 /// Reads an object without the keys `skipped` of its top two levels. Non-finite floats become the strings that tritonparse
-/// writes for them, and integers past 64 bits become strings of digits.
+/// writes for them, integers past 64 bits become strings of digits, and a size such as `4.0` becomes `4`.
 pub(crate) fn read_object(bytes: &[u8], skipped: &[&str]) -> Result<Value, JiterError> {
     let mut json = Jiter::new(bytes).with_allow_inf_nan();
-    let object = members(&mut json, skipped, 2)?;
+    let mut object = members(&mut json, skipped, 2)?;
+    numbers::respell(&mut object);
     json.finish().map(|()| object)
 }
 
@@ -74,6 +75,15 @@ impl Compilation {
     /// The kernel's name.
     pub fn name(&self) -> &str {
         self.metadata()["name"].as_str().unwrap_or_default()
+    }
+
+    /// Those of the recorded `ptx_options` that change the code.
+    pub fn ptx_options(&self) -> Result<Vec<PtxOption>, UnknownPtxOption> {
+        match &self.metadata()["ptx_options"] {
+            Value::Null => Ok(Vec::new()),
+            Value::String(text) => ptx_options::read(text),
+            other => Err(UnknownPtxOption(other.to_string())),
+        }
     }
 
     /// The text of a stage such as `ptx`, unless the trace has only a note in its place.

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use jiter::JsonValue;
 
+use crate::numbers;
+
 pub(crate) type Member<'a> = (std::borrow::Cow<'a, str>, JsonValue<'a>);
 
 /// Look-ups that give null, nothing or an empty list where a value has another shape.
@@ -38,7 +40,12 @@ impl<'a> Json<'a> for JsonValue<'a> {
     }
 
     fn int(&self) -> Option<i64> {
-        if let JsonValue::Int(value) = self { Some(*value) } else { None }
+        match self {
+            JsonValue::Int(value) => Some(*value),
+            JsonValue::Float(value) => numbers::of_float(*value),
+            JsonValue::Str(text) => numbers::of_text(text),
+            _ => None,
+        }
     }
 
     fn slot(&mut self, key: &'a str) -> &mut JsonValue<'a> {

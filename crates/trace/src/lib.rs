@@ -8,7 +8,9 @@ mod json;
 mod locations;
 mod log;
 mod mapping;
+mod numbers;
 mod parse;
+mod ptx_options;
 mod recording;
 mod stage;
 
@@ -17,4 +19,5 @@ pub use error::TraceError;
 pub use event::{Compilation, Launch};
 pub use mapping::source_mappings;
 pub use parse::{ParseOptions, ParseReport, ParsedFile, Ranks, parse};
+pub use ptx_options::{PtxOption, UnknownPtxOption};
 pub use recording::Recording;

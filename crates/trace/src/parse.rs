@@ -121,7 +121,7 @@ pub fn parse(source: &Path, out: &Path, options: &ParseOptions) -> Result<ParseR
         }
         // A mistaken source must not cost the earlier output.
         if destination.replaces() {
-            return Err(TraceError::NoTrace(source.into()));
+            return Err(TraceError::no_trace(source, &report.diagnostics));
         }
         report.diagnostics.push(Diagnostic::warning(source, "there are no events in this trace"));
     }

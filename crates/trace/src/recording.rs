@@ -64,7 +64,7 @@ impl Recording {
             recording.files.push(path);
         }
         if recording.launches.is_empty() && recording.compilations.is_empty() {
-            return Err(TraceError::NoTrace(path.into()));
+            return Err(TraceError::no_trace(path, &recording.diagnostics));
         }
         Ok(recording)
     }

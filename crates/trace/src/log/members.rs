@@ -8,6 +8,8 @@ use flate2::bufread::GzDecoder;
 const CHUNK_BYTES: usize = 1 << 20;
 /// A read that fails loses what it had decoded, so reads are short.
 const READ_BYTES: usize = 1 << 14;
+/// How far into a file with a damaged start a sound member is looked for.
+const HEAD_BYTES: u64 = 64 << 20;
 
 pub(super) enum Chunk {
     Text(Vec<u8>),
@@ -104,7 +106,7 @@ impl<R: BufRead + Seek> Members<R> {
             self.pending = Some(Chunk::Damage(error.to_string()));
         }
         let reached = raw.stream_position().unwrap_or(0);
-        let Ok(Some(next)) = seek_member(&mut raw, self.start + 1) else { return false };
+        let Ok(Some(next)) = seek_member(&mut raw, self.start + 1, u64::MAX) else { return false };
         (self.state, self.start) = (State::Between(raw), next);
         next < reached
     }
@@ -146,19 +148,22 @@ fn has_damaged_head(raw: &mut (impl BufRead + Seek)) -> io::Result<bool> {
     if memchr::memmem::find(raw.fill_buf()?, b"\"event_type\"").is_some() || raw.stream_position().is_err() {
         return Ok(false);
     }
-    let found = seek_member(raw, 0)?.is_some();
+    let found = seek_member(raw, 0, HEAD_BYTES)?.is_some();
     raw.rewind().map(|()| found)
 }
 
-/// Moves to the first place from `from` on that looks like the start of a member.
-fn seek_member(raw: &mut (impl BufRead + Seek), from: u64) -> io::Result<Option<u64>> {
+/// Moves to the first place in the `span` bytes from `from` on that looks like the start of a member.
+fn seek_member(raw: &mut (impl BufRead + Seek), from: u64, span: u64) -> io::Result<Option<u64>> {
+    /// A signature has four bytes, and may lie across two reads.
+    const OVERLAP: usize = 3;
     raw.seek(SeekFrom::Start(from))?;
-    let mut window = [0; 4];
-    for (byte, end) in raw.by_ref().bytes().zip(from + 1..) {
-        window = [window[1], window[2], window[3], byte?];
-        if is_gzip(&window) || is_zstd(&window) {
-            return raw.seek(SeekFrom::Start(end - 4)).map(Some);
+    let (mut window, mut start) = (Vec::new(), from);
+    while start - from < span && raw.by_ref().take(READ_BYTES as u64).read_to_end(&mut window)? > 0 {
+        let mut second_bytes = memchr::memchr3_iter(0x8b, 0xb5, 0x2a, &window[1..]);
+        if let Some(at) = second_bytes.find(|&at| is_gzip(&window[at..]) || is_zstd(&window[at..])) {
+            return raw.seek(SeekFrom::Start(start + at as u64)).map(Some);
         }
+        start += window.drain(..window.len().saturating_sub(OVERLAP)).len() as u64;
     }
     Ok(None)
 }

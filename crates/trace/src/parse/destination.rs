@@ -5,6 +5,8 @@ use std::{fs, io};
 
 use recanon_ir::Diagnostic;
 use recanon_os::{Changes, Content, FolderSwap};
+use rustc_hash::FxHashSet;
+use serde_json::{Map, Value};
 use tempfile::TempDir;
 
 use super::{FILE_LIST, sources};
@@ -47,10 +49,10 @@ impl Destination {
             return fs::rename(new, &self.path);
         }
         let swap = FolderSwap::begin(&self.path, || {}).map_err(|error| error.cause)?;
-        let mut changes = Changes::default();
+        let (mut changes, listed) = (Changes::default(), listed(&self.path));
         // What a person has put there during the parse stays.
         for old in entries(&self.path)? {
-            if is_only_output(std::slice::from_ref(&old))? {
+            if is_only_output(std::slice::from_ref(&old), &listed)? {
                 changes.remove_all(&self.path, Path::new(old.file_name().unwrap_or_default()));
             }
         }
@@ -82,16 +84,29 @@ fn refusal(path: &Path, source: &Path, overwrite: bool) -> io::Result<Option<&'s
         Some("this folder holds the source or other raw logs, so it is not replaced")
     } else if !entries.is_empty() && !path.join(FILE_LIST).is_file() {
         Some("this folder has no log_file_list.json: it is not the output of a parse, so it is not replaced")
-    } else if !is_only_output(&entries)? {
+    } else if !is_only_output(&entries, &listed(path))? {
         Some("this folder holds files that a parse did not write, so it is not replaced")
     } else {
         None
     })
 }
 
-fn is_only_output(entries: &[PathBuf]) -> io::Result<bool> {
-    let is_parsed =
-        |file: &PathBuf| sources::name(file).ends_with(".ndjson.gz") && !sources::is_raw_log(file);
+/// The names of the files that an earlier parse says it wrote to `folder`.
+fn listed(folder: &Path) -> FxHashSet<String> {
+    let list = fs::read(folder.join(FILE_LIST)).ok().and_then(|text| serde_json::from_slice(&text).ok());
+    let list: Map<String, Value> = list.unwrap_or_default();
+    let files = list.values().flat_map(|rank| {
+        rank["regular_files"].as_array().into_iter().flatten().chain([&rank["mapped_file"]])
+    });
+    files.filter_map(|file| Some(file.as_str()?.rsplit('/').next()?.into())).collect()
+}
+
+fn is_only_output(entries: &[PathBuf], listed: &FxHashSet<String>) -> io::Result<bool> {
+    let is_parsed = |file: &PathBuf| {
+        let name = sources::name(file);
+        let is_empty = name.ends_with(".ndjson.gz") && file.metadata().is_ok_and(|found| found.len() == 0);
+        (listed.contains(&*name) || is_empty) && !sources::is_raw_log(file)
+    };
     for entry in entries {
         let is_output = match sources::name(entry) {
             name if name.starts_with("rank_") && entry.is_dir() => {

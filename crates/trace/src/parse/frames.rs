@@ -1,7 +1,6 @@
 //! The Inductor frame that a kernel belongs to, spelt as its file is named: `f0_fc0_a0_cai-`.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io;
 use std::path::Path;
 
 use jiter::JsonValue;
@@ -10,6 +9,10 @@ use rustc_hash::FxHashMap;
 
 use super::{ParseOptions, sources};
 use crate::json::Json;
+use crate::log::{Content, Lines, MAX_LINE_BYTES, OVER_LIMIT};
+
+/// A longer line is a payload, which says nothing of frames.
+const MAX_HEADER_BYTES: usize = 1 << 20;
 
 /// The frame of each kernel file that PyTorch's logs name. Compile workers do not know theirs.
 #[derive(Default)]
@@ -42,10 +45,15 @@ impl Frames {
 
     /// A record is `prefix] {json}`, and the lines of its payload follow, each behind a tab.
     fn add(&mut self, log: &Path) -> io::Result<()> {
-        let mut frame = None;
-        for line in BufReader::new(File::open(log)?).split(b'\n') {
-            let line = line?;
-            let line = String::from_utf8_lossy(&line);
+        let (mut frame, mut lines) = (None, Lines::open(log, MAX_LINE_BYTES)?);
+        while let Some(line) = lines.read(MAX_HEADER_BYTES) {
+            let line = match &line.content {
+                Content::Held(bytes) => String::from_utf8_lossy(bytes),
+                Content::Long => continue,
+                Content::OverLimit => {
+                    return Err(io::Error::other(format!("line {} {OVER_LIMIT}", lines.count)));
+                }
+            };
             if !line.starts_with('\t') {
                 let record =
                     line.split_once("] ").filter(|(_, json)| json.contains("\"inductor_output_code\""));
