@@ -98,12 +98,19 @@ for factor in (2, 1):
     torch.testing.assert_close(args["out"], args["x"] * factor + 1)
     pathlib.Path("mine.py").unlink(missing_ok=True)
 """
-    path = sum_script(tmp_path)
+    path = sum_script(tmp_path, "--kernel-import", "file")
     (tmp_path / "mine.py").write_text(HEAD + KERNEL.replace("tl.load(", "2 * tl.load("))
     environment = {**os.environ, "TRITON_INTERPRET": "1"}
     subprocess.run([sys.executable, "-c", check, path], env=environment, cwd=tmp_path, check=True)
     run = subprocess.run([sys.executable, path, "cpu"], env=environment, capture_output=True, text=True)
     assert (run.returncode, run.stdout) == (0, "k ran on cpu\n"), run.stderr
+
+
+def test_by_default_nothing_of_the_traced_file_runs(tmp_path):
+    path = sum_script(tmp_path)
+    (tmp_path / "mine.py").write_text(f"{HEAD}{KERNEL}log = open({str(tmp_path / 'ran')!r}, 'w')\n")
+    assert on_cpu(path).imported_kernel_function.fn.__code__.co_filename == str(path)
+    assert not (tmp_path / "ran").exists()
 
 
 def test_source_and_ttir_compile_to_the_same_kernel(tmp_path, monkeypatch):
@@ -125,7 +132,7 @@ def test_source_and_ttir_compile_to_the_same_kernel(tmp_path, monkeypatch):
     on_cpu(sum_script(tmp_path, "--kernel-import", "override-ttir", **recorded)).launch_kernel()
     source, overridden = compiled
     assert source.metadata.num_warps == 2 and "add.f32" in source.asm["ptx"]
-    assert overridden.asm["ptx"] == source.asm["ptx"]
+    assert overridden.asm["ptx"].split(".file")[0] == source.asm["ptx"].split(".file")[0]
     assert overridden.src.signature == source.src.signature
 
 

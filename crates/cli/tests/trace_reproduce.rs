@@ -98,6 +98,139 @@ fn does_not_guess_a_global_that_a_branch_may_change() {
 }
 
 #[test]
+fn only_a_script_that_was_asked_to_imports_the_traced_file() {
+    let scratch = traced(|_, _| {});
+    for (flags, imports) in [("", false), ("--kernel-import default", false), ("--kernel-import file", true)]
+    {
+        let (_, script) = reproduce(&scratch, flags, 0);
+        assert_eq!([script.contains("importlib"), script.contains("/no/such")], [imports; 2], "{flags}");
+    }
+}
+
+#[test]
+fn copies_no_definition_that_would_run_the_users_code() {
+    let scratch = traced(|_, _| {});
+    let with = |old: &str, new: &str, status| {
+        let head = "import os, math, torch\nfrom os import system as int\ndef train():\n    return 2\n";
+        scratch.write("mine.py", format!("{head}{}{KERNEL}", HELPERS.replace(old, new)));
+        reproduce(&scratch, "", status)
+    };
+    for value in [
+        "train()",
+        "os.remove('a')",
+        "torch.save(1, 'a')",
+        "int('ls')",
+        "max([1], key=train)",
+        "os.environ['N']",
+    ] {
+        let (report, script) = with("(2)", &format!("({value})"), 1);
+        assert_holds(report["warnings"][0].as_str().unwrap(), &["`TWO`", "--kernel-import file"]);
+        assert!(!script.contains("TWO"), "{script}");
+    }
+    for (old, new) in [
+        ("@triton.jit", "@train\n@triton.jit"),
+        ("twice(n)", "twice(n, m=train())"),
+        ("UNUSED = 1", "def configure():\n    global TWO"),
+        ("UNUSED = 1", "TWO.value = 3"),
+    ] {
+        assert_eq!(with(old, new, 1).0["kernel_from"], "ttir", "{new}");
+    }
+    assert_holds(&with("(2)", "(max(1, math.log2(4)) * UNUSED)", 0).1, &["math.log2(4)", "UNUSED = 1"]);
+}
+
+#[test]
+fn does_not_take_a_global_for_the_variable_of_an_enclosing_function() {
+    let inner = KERNEL.lines().map(|line| format!("    {line}\n")).collect::<String>();
+    let scratch = traced(|payload, _| payload["python_source"]["code"] = inner.clone().into());
+    for (parameter, status) in [("other", 0), ("twice", 1)] {
+        scratch.write("mine.py", format!("{HELPERS}def make({parameter}):\n{inner}"));
+        reproduce(&scratch, "", status);
+    }
+}
+
+#[test]
+fn takes_the_block_that_holds_the_kernel_to_have_run() {
+    let indented = |text: &str| text.lines().map(|line| format!("    {line}\n")).collect::<String>();
+    let scratch = traced(|payload, _| payload["python_source"]["code"] = indented(KERNEL).into());
+    let head = "try:\n    import triton\nexcept ImportError:\n    triton = None\ntriton.knobs.debug = True\n";
+    scratch.write("mine.py", format!("{head}if triton:\n{}{}", indented(HELPERS), indented(KERNEL)));
+    assert_holds(&reproduce(&scratch, "", 0).1, &["\nTWO = ", "\n@triton.jit\ndef twice(n):\n    return"]);
+}
+
+#[test]
+fn reads_helpers_from_the_modules_that_the_file_imports() {
+    let scratch = traced(|_, _| {});
+    scratch.write("mine.py", format!("from ops import double as twice\n{KERNEL}"));
+    scratch.write("ops/__init__.py", "from .basic import double\nprint('imported')\n");
+    scratch.write(
+        "ops/basic.py",
+        "from ops.sizes import TWO\n@triton.jit\ndef double(n):\n    return n * TWO\n",
+    );
+    scratch.write("ops/sizes.py", "TWO = tl.constexpr(2)\n");
+    let (_, script) = reproduce(&scratch, "", 0);
+    let places =
+        ["TWO = ", "def double", "twice = double", "def scale"].map(|part| script.find(part).unwrap());
+    assert!(places.is_sorted() && !script.contains("'imported'"), "{script}");
+
+    scratch.write("ops/sizes.py", "scale = 2\nTWO = tl.constexpr(scale)\n");
+    assert_holds(reproduce(&scratch, "", 1).0["warnings"][0].as_str().unwrap(), &["`scale`", "TTIR"]);
+}
+
+#[test]
+fn nothing_that_is_written_names_a_folder_of_the_recording_machine() {
+    let scratch = traced(|payload, launch| {
+        payload["python_source"]["file_path"] = "/home/ada/mine.py".into();
+        payload["file_content"]["scale.ttir"] =
+            format!("{TTIR}#loc = loc(\"/home/ada/mine.py\":3:0)\n").into();
+        payload["file_content"]["scale.llir"] =
+            "!DIFile(filename: \"mine.py\", directory: \"/home/ada\")\n".into();
+        launch["stack"] = json!([{"filename": "/home/ada/lib/site-packages/triton/jit.py"}]);
+    });
+    for flags in ["", "--embed-context", "--kernel-import override-ttir"] {
+        reproduce(&scratch, flags, 0);
+    }
+    let all = String::from_iter(scratch.tree("repro_output").into_values());
+    assert!(!all.contains("/ada") && !all.contains("\"ada"), "{all}");
+    assert_holds(&all, &["\"triton/jit.py\"", "loc(\"mine.py\":3:0)"]);
+}
+
+#[test]
+fn keeps_a_ttir_that_was_edited() {
+    let scratch = traced(|_, _| {});
+    let ttir =
+        || reproduce(&scratch, "--kernel-import override-ttir", 0).0["needs"][0].as_str().unwrap().to_owned();
+    let first = ttir();
+    assert_eq!(ttir(), first);
+    scratch.write(&first, "mine");
+    let second = ttir();
+    assert_eq!([scratch.read(&first), scratch.read(&second)], ["mine", TTIR]);
+    let (_, script) = reproduce(&scratch, "--kernel-import override-ttir", 0);
+    assert_holds(&script, &[second.trim_start_matches("repro_output/scale/")]);
+}
+
+#[test]
+fn passes_on_only_known_options_of_ptxas() {
+    let with = |options: &str| traced(|payload, _| payload["metadata"]["ptx_options"] = options.into());
+    assert_holds(&reproduce(&with("-O1"), "", 0).1, &["ptx_options=\"--opt-level=1\""]);
+    assert!(!reproduce(&with("-o mine.py"), "", 1).1.contains("ptx_options"));
+}
+
+#[test]
+fn whole_numbers_give_one_script_however_they_were_saved() {
+    let script = |spell: fn(u32) -> Value| {
+        let scratch = traced(|payload, launch| {
+            (payload["metadata"]["num_warps"], launch["grid"]) = (spell(8), json!([spell(3)]));
+            let arguments = &mut launch["extracted_args"];
+            (arguments["n"]["value"], arguments["x"]["storage_offset"]) = (spell(5), spell(1));
+            (arguments["x"]["shape"], arguments["x"]["stride"]) = (json!([spell(4)]), json!([spell(2)]));
+        });
+        reproduce(&scratch, "", 0).1
+    };
+    assert_eq!(script(|number| f64::from(number).into()), script(Value::from));
+    assert_eq!(script(|number| number.to_string().into()), script(Value::from));
+}
+
+#[test]
 fn reads_a_launch_once_where_its_parsed_copy_and_a_backup_lie_beside_it() {
     let scratch = traced(|_, _| {});
     let log = scratch.read(&format!("logs/{}", scratch.list("logs")[0]));

@@ -70,6 +70,7 @@ pub(crate) fn invocation(
     parameters: &[Parameter],
     arguments: &[(String, Argument)],
     ir_override: Option<String>,
+    warnings: &mut Vec<String>,
 ) -> String {
     let is_positional = |(name, _): &(String, Argument)| {
         NOT_BY_KEYWORD.contains(&name.as_str())
@@ -88,6 +89,14 @@ pub(crate) fn invocation(
         parts.extend(
             option(compilation, name).filter(|value| value != default).map(|value| format!("{name}={value}")),
         );
+    }
+    match compilation.ptx_options() {
+        Ok(options) if options.is_empty() => {}
+        Ok(options) => {
+            let words = Vec::from_iter(options.iter().map(ToString::to_string));
+            parts.push(format!("ptx_options={}", python::string(&words.join(" "))));
+        }
+        Err(unknown) => warnings.push(format!("{unknown}, so the script passes none")),
     }
     parts.extend(ir_override.map(|path| format!("ir_override={path}")));
     match parts.join(", ") {

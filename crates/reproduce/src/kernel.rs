@@ -5,21 +5,19 @@ use std::path::{Path, PathBuf};
 
 use recanon_trace::{Argument, Compilation};
 
+use crate::dependencies::Dependencies;
 use crate::module::{Function, Module, Parameter, dedented};
 use crate::{ReproduceError, python, script};
-
-/// A larger file is not searched for a kernel.
-const MAX_SOURCE_BYTES: u64 = 16 << 20;
 
 /// Where a script takes its kernel from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum KernelImport {
-    /// The kernel's file if it is there when the script runs, else the recorded source.
-    #[default]
-    Default,
     /// The recorded source.
+    #[default]
     Copy,
+    /// The kernel's file, which the script imports if it is there; else the recorded source.
+    File,
     /// The recorded TTIR.
     OverrideTtir,
 }
@@ -73,27 +71,27 @@ impl Source {
     /// The recorded function within its whole file, if that is to be had, else alone.
     pub fn find(compilation: &Compilation, trace: &Path) -> Option<Source> {
         let code = recorded(compilation)["code"].as_str().filter(|code| !code.trim().is_empty())?;
-        let read = |text: String, row: usize| {
-            let module = Module::parse(text)?;
-            Some(Source { function: module.function_from(row)?, module })
-        };
-        if let Some(line) = recorded(compilation)["function_start_line"].as_u64() {
-            return read(code.into(), line.saturating_sub(1) as usize);
-        }
-        let in_file = |path: PathBuf| {
-            path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_SOURCE_BYTES)?;
-            let text = std::fs::read_to_string(path).ok()?.replace("\r\n", "\n");
-            let row = text[..text.find(code.trim_end())?].matches('\n').count();
-            read(text, row)
-        };
-        let alone = read(dedented(code), 0)?;
+        let read =
+            |mut module: Module, row: usize| Some(Source { function: module.function_from(row)?, module });
         let files = recorded_path(compilation).map(|path| candidates(Path::new(path), trace));
-        let mut whole = files.into_iter().flatten().filter_map(in_file);
+        let files = files.into_iter().flatten().filter_map(|path| Module::read(&path));
+        let mut holding = files.filter_map(|file| Some((file.row_of(code)?, file)));
+        if let Some(line) = recorded(compilation)["function_start_line"].as_u64() {
+            let mut module = Module::parse(code.into())?;
+            module.path = holding.next().and_then(|(_, file)| file.path);
+            return read(module, line.saturating_sub(1) as usize);
+        }
+        let alone = read(Module::parse(dedented(code))?, 0)?;
+        let mut whole = holding.filter_map(|(row, file)| read(file, row));
         Some(whole.find(|whole| whole.function.text == alone.function.text).unwrap_or(alone))
     }
 
     pub fn name(&self) -> &str {
         &self.function.name
+    }
+
+    pub fn has_file(&self) -> bool {
+        self.module.path.is_some()
     }
 
     pub fn parameters(&self) -> &[Parameter] {
@@ -107,11 +105,11 @@ impl Source {
         arguments: &[(String, Argument)],
         also: &BTreeSet<String>,
     ) -> Result<Kernel, BTreeSet<String>> {
-        let Function { name, jit, text, uses, .. } = &self.function;
+        let Function { name, jit, text, uses, lacks, .. } = &self.function;
         let package = jit.trim_end_matches(".jit").to_string();
         let found =
-            self.module.dependencies(uses.iter().chain(also).cloned().chain([package]).collect(), name);
-        let mut missing = found.missing;
+            Dependencies::of(&self.module, uses.iter().chain(also).cloned().chain([package]).collect(), name);
+        let mut missing = &found.missing | lacks;
         missing.extend(found.defined.iter().filter(|name| script::is_reserved(name)).cloned());
         if !missing.is_empty() {
             return Err(missing);

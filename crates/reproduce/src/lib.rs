@@ -3,13 +3,17 @@
 //! Nothing that a trace holds is run here: Python source is only read.
 
 mod arguments;
+mod bindings;
 mod blob;
 mod call;
+mod dependencies;
 mod error;
 mod files;
 mod filter;
+mod inert;
 mod kernel;
 mod module;
+mod paths;
 mod python;
 mod script;
 mod select;

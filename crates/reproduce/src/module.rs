@@ -1,35 +1,24 @@
-//! Reads Python source: a function's signature, and the definitions that it depends on.
+//! Reads Python source: a function's signature, and the globals that it names.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use tree_sitter::{Node, Tree};
 
+use crate::bindings::Bindings;
+use crate::inert;
 use crate::python::{self, children};
 
-const BUILTINS: &str = "abs all any bool dict divmod enumerate float getattr hasattr int isinstance len list map \
-    max min object pow print range reversed round set slice sorted staticmethod str sum tuple type zip \
-    AssertionError NotImplementedError RuntimeError TypeError ValueError";
-
-/// The packages that every machine with PyTorch and Triton has.
-const PORTABLE: [&str; 9] =
-    ["torch", "triton", "math", "os", "typing", "functools", "operator", "enum", "dataclasses"];
-
-/// What these names mean by custom, and in Inductor's kernels.
-const CUSTOMARY: [(&str, &str); 9] = [
-    ("gl", "from triton.experimental.gluon import language as gl"),
-    ("gluon", "from triton.experimental import gluon"),
-    ("libdevice", "from triton.language.extra import libdevice"),
-    ("math", "import math"),
-    ("tl", "import triton.language as tl"),
-    ("tl_math", "from triton.language import math as tl_math"),
-    ("torch", "import torch"),
-    ("triton", "import triton"),
-    ("triton_helpers", "from torch._inductor.runtime import triton_helpers"),
-];
+/// A larger file is not read.
+const MAX_SOURCE_BYTES: u64 = 16 << 20;
 
 pub(crate) struct Module {
     text: String,
     tree: Tree,
+    /// Where it is on this machine.
+    pub path: Option<PathBuf>,
+    /// The byte at which the traced kernel begins, if it is in this module.
+    pub kernel_at: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -50,16 +39,8 @@ pub(crate) struct Function {
     pub text: String,
     /// The globals that it names.
     pub uses: BTreeSet<String>,
-}
-
-#[derive(Default)]
-pub(crate) struct Dependencies {
-    pub imports: BTreeSet<String>,
-    /// In the order of the file.
-    pub definitions: Vec<String>,
-    /// The names that `definitions` bind.
-    pub defined: BTreeSet<String>,
-    pub missing: BTreeSet<String>,
+    /// What no script can give it: the variables of a function around it, and the calls in its signature.
+    pub lacks: BTreeSet<String>,
 }
 
 /// `text` without the first line's indentation.
@@ -69,7 +50,7 @@ pub(crate) fn dedented(text: &str) -> String {
 }
 
 /// `root` and all below it, in the order of the text.
-fn descendants(root: Node) -> impl Iterator<Item = Node> {
+pub(crate) fn descendants(root: Node) -> impl Iterator<Item = Node> {
     let mut pending = vec![root];
     std::iter::from_fn(move || {
         let node = pending.pop()?;
@@ -79,7 +60,7 @@ fn descendants(root: Node) -> impl Iterator<Item = Node> {
 }
 
 /// The identifiers that an assignment's target or a list of parameters binds.
-fn targets(root: Node) -> Vec<Node> {
+pub(crate) fn targets(root: Node) -> Vec<Node> {
     let (mut found, mut pending) = (Vec::new(), vec![root]);
     while let Some(node) = pending.pop() {
         match node.kind() {
@@ -96,22 +77,44 @@ fn targets(root: Node) -> Vec<Node> {
 
 impl Module {
     pub fn parse(text: String) -> Option<Module> {
-        Some(Module { tree: python::parse(&text)?, text })
+        Some(Module { tree: python::parse(&text)?, text, path: None, kernel_at: None })
     }
 
-    fn text(&self, node: Node) -> &str {
+    pub fn read(path: &Path) -> Option<Module> {
+        path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_SOURCE_BYTES)?;
+        let text = String::from_utf8_lossy(&std::fs::read(path).ok()?).replace("\r\n", "\n");
+        Some(Module { path: path.canonicalize().ok(), ..Module::parse(text)? })
+    }
+
+    /// The line, counted from 0, on which `code` begins.
+    pub fn row_of(&self, code: &str) -> Option<usize> {
+        Some(self.text[..self.text.find(code.trim_end())?].matches('\n').count())
+    }
+
+    /// A statement's text, at the left margin.
+    pub fn statement(&self, node: Node) -> String {
+        let before = &self.text[node.start_byte() - node.start_position().column..node.start_byte()];
+        dedented(&format!("{}{}", if before.trim().is_empty() { before } else { "" }, self.text(node)))
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        self.tree.root_node()
+    }
+
+    pub fn text(&self, node: Node) -> &str {
         &self.text[node.byte_range()]
     }
 
-    fn field(&self, node: Node, name: &str) -> Option<&str> {
+    pub fn field(&self, node: Node, name: &str) -> Option<&str> {
         node.child_by_field_name(name).map(|child| self.text(child))
     }
 
-    /// The first function whose `def` is on line `row`, counted from 0, or below it.
-    pub fn function_from(&self, row: usize) -> Option<Function> {
+    /// The first function whose `def` is on line `row`, counted from 0, or below it. It is taken for the kernel.
+    pub fn function_from(&mut self, row: usize) -> Option<Function> {
         let node = descendants(self.tree.root_node())
             .find(|node| node.kind() == "function_definition" && node.start_position().row >= row)
             .filter(|node| !node.has_error())?;
+        self.kernel_at = Some(node.start_byte());
         let mut parameters = Vec::<Parameter>::new();
         for parameter in children(node.child_by_field_name("parameters")?) {
             if parameter.kind() == "positional_separator" {
@@ -134,7 +137,12 @@ impl Module {
             let value = self.field(option, "value")?.split_whitespace().collect::<Vec<_>>().join(" ");
             Some(format!("{}={}", self.field(option, "name")?, python::literal(&value)?))
         };
-        let line_start = node.start_byte() - node.start_position().column;
+        let (uses, active) = (self.globals_in(node), inert::active_parts(node, &Bindings::of(self)));
+        let mut lacks = BTreeSet::from_iter(active.into_iter().map(|part| self.text(part).to_string()));
+        let around = std::iter::successors(node.parent(), Node::parent);
+        if let Some(outermost) = around.filter(|outer| outer.kind() == "function_definition").last() {
+            lacks.extend(uses.difference(&self.globals_in(outermost)).cloned());
+        }
         Some(Function {
             name: self.field(node, "name")?.into(),
             parameters,
@@ -144,12 +152,13 @@ impl Module {
                 "triton.jit"
             },
             jit_options: options.into_iter().flatten().filter_map(option).collect(),
-            text: dedented(self.text.get(line_start..node.end_byte())?),
-            uses: self.globals_in(node),
+            text: self.statement(node),
+            uses,
+            lacks,
         })
     }
 
-    fn globals_in(&self, root: Node) -> BTreeSet<String> {
+    pub fn globals_in(&self, root: Node) -> BTreeSet<String> {
         let (mut named, mut bound, mut labels) = (BTreeSet::new(), Vec::new(), BTreeSet::new());
         for node in descendants(root) {
             let field = |name| node.child_by_field_name(name);
@@ -169,85 +178,5 @@ impl Module {
             named.remove(self.text(local));
         }
         named.into_iter().map(String::from).collect()
-    }
-
-    /// The portable imports by the name that they bind, and the top-level statements that bind each name.
-    fn bindings(&self) -> (BTreeMap<&str, String>, BTreeMap<&str, Vec<Node<'_>>>) {
-        let (mut imports, mut statements) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-        for statement in children(self.tree.root_node()).into_iter().filter(|node| !node.has_error()) {
-            let from = self.field(statement, "module_name");
-            let names = match statement.kind() {
-                "import_statement" | "import_from_statement" => {
-                    for item in statement.children_by_field_name("name", &mut statement.walk()) {
-                        let package = |path| str::split(path, ['.', ' ']).next().unwrap_or_default();
-                        let (text, name) = (self.text(item), self.field(item, "alias"));
-                        if PORTABLE.contains(&package(from.unwrap_or(text))) {
-                            let from = from.map(|from| format!("from {from} ")).unwrap_or_default();
-                            imports.insert(name.unwrap_or(package(text)), format!("{from}import {text}"));
-                        }
-                    }
-                    None
-                }
-                "function_definition" | "class_definition" => statement.child_by_field_name("name"),
-                "decorated_definition" => statement
-                    .child_by_field_name("definition")
-                    .and_then(|definition| definition.child_by_field_name("name")),
-                "expression_statement" => statement
-                    .named_child(0)
-                    .filter(|inner| inner.kind().ends_with("assignment"))
-                    .and_then(|assignment| assignment.child_by_field_name("left")),
-                _ => None,
-            };
-            for name in names.into_iter().flat_map(targets) {
-                statements.entry(self.text(name)).or_default().push(statement);
-            }
-        }
-        (imports, statements)
-    }
-
-    /// The globals that an `if`, a `try` or the like binds. Only running the file would tell their values.
-    fn bound_conditionally(&self) -> BTreeSet<&str> {
-        let is_compound = |node: &Node| {
-            ["if", "try", "with", "for", "while"].contains(&node.kind().trim_end_matches("_statement"))
-        };
-        let mut pending: Vec<Node> =
-            children(self.tree.root_node()).into_iter().filter(is_compound).collect();
-        let mut bound = Vec::new();
-        while let Some(node) = pending.pop() {
-            match node.kind() {
-                "function_definition" | "class_definition" => bound.extend(node.child_by_field_name("name")),
-                "assignment" | "augmented_assignment" => bound.extend(node.child_by_field_name("left")),
-                _ => pending.extend(children(node)),
-            }
-        }
-        bound.into_iter().flat_map(targets).map(|name| self.text(name)).collect()
-    }
-
-    /// What a script needs to give `names` their meaning. `kernel` is defined there already.
-    pub fn dependencies(&self, names: BTreeSet<String>, kernel: &str) -> Dependencies {
-        let ((imports, statements), uncertain) = (self.bindings(), self.bound_conditionally());
-        let (mut found, mut taken) = (Dependencies::default(), BTreeMap::new());
-        let (mut pending, mut seen) = (Vec::from_iter(names), BTreeSet::from([kernel.to_string()]));
-        while let Some(name) = pending.pop() {
-            if !seen.insert(name.clone()) {
-                continue;
-            }
-            let customary = CUSTOMARY.iter().find(|(known, _)| *known == name).map(|(_, line)| *line);
-            if uncertain.contains(name.as_str()) {
-                found.missing.insert(name);
-            } else if let Some(statements) = statements.get(name.as_str()) {
-                for &statement in statements {
-                    taken.insert(statement.start_byte(), self.text(statement).replace("\r\n", "\n"));
-                    pending.extend(self.globals_in(statement));
-                }
-                found.defined.insert(name);
-            } else if let Some(line) = imports.get(name.as_str()).map(String::as_str).or(customary) {
-                found.imports.insert(line.into());
-            } else if !BUILTINS.split(' ').any(|builtin| builtin == name) {
-                found.missing.insert(name);
-            }
-        }
-        found.definitions = taken.into_values().collect();
-        found
     }
 }

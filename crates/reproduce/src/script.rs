@@ -1,7 +1,7 @@
 //! Puts a script together.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use recanon_trace::{Argument, Compilation, Launch};
 use serde_json::Value;
@@ -64,10 +64,15 @@ pub(crate) struct Script<'a> {
     pub warnings: Vec<String>,
 }
 
-/// The file for a compilation's stage, below the script's folder.
-pub(crate) fn stage_path(compilation: &Compilation, extension: &str) -> PathBuf {
-    let hash: String = compilation.hash().chars().filter(char::is_ascii_alphanumeric).take(16).collect();
-    format!("captured_irs/{}_{hash}.{extension}", python::identifier(compilation.name())).into()
+/// What could give a script the names that it lacks.
+fn advice(compilation: &Compilation, source: &Source) -> String {
+    let file =
+        kernel::recorded_path(compilation).and_then(|path| path.rsplit('/').next()).unwrap_or("its file");
+    if source.has_file() {
+        format!("the text of {file} does not tell; `--kernel-import file` runs it")
+    } else {
+        format!("is {file} beside the trace, as it was recorded?")
+    }
 }
 
 /// The kernel from its source where that is wanted and complete, else from its TTIR.
@@ -87,11 +92,9 @@ fn define(
             match source.embedded(compilation, arguments, &built.functions) {
                 Ok(kernel) => return Ok((kernel, built)),
                 Err(names) => Some(format!(
-                    "the script cannot define `{}`, which the kernel's source needs (is {} beside the trace?)",
+                    "the script cannot define `{}`, which the kernel's source needs ({})",
                     Vec::from_iter(names).join("`, `"),
-                    kernel::recorded_path(compilation)
-                        .and_then(|path| path.rsplit('/').next())
-                        .unwrap_or("its file"),
+                    advice(compilation, source),
                 )),
             }
         }
@@ -107,11 +110,13 @@ fn define(
 }
 
 impl<'a> Script<'a> {
+    /// `ttir_path` is where below its folder the script finds the TTIR, should it need that.
     pub fn plan(
         launch: &'a Launch,
         compilation: Option<&'a Compilation>,
         trace: &'a Path,
         import: KernelImport,
+        ttir_path: &str,
     ) -> Result<Script<'a>, ReproduceError> {
         let incomplete = |reason: &str| ReproduceError::Incomplete(reason.into());
         let recorded = launch.arguments().ok_or_else(|| {
@@ -137,23 +142,26 @@ impl<'a> Script<'a> {
 
         let file = kernel::recorded_path(compilation)
             .zip(source.as_ref())
-            .filter(|_| import == KernelImport::Default && !arguments.only_fit_ttir);
+            .filter(|_| import == KernelImport::File && !arguments.only_fit_ttir);
         let function = file.map_or(kernel.name.clone(), |(path, source)| {
             let (path, name) = (python::string(path), python::string(source.name()));
             format!("import_kernel(\n    Path({path}), {name}, {}\n)", kernel.name)
         });
         let ir_override = (kernel.origin == KernelOrigin::Ttir).then(|| {
-            let ttir = format!(
-                "recorded_ttir({})",
-                python::string(&stage_path(compilation, "ttir").to_string_lossy())
-            );
+            let ttir = format!("recorded_ttir({})", python::string(ttir_path));
             if file.is_some() {
                 format!("{ttir} if imported_kernel_function is {} else None", kernel.name)
             } else {
                 ttir
             }
         });
-        let invocation = call::invocation(compilation, parameters.unwrap_or_default(), &ordered, ir_override);
+        let invocation = call::invocation(
+            compilation,
+            parameters.unwrap_or_default(),
+            &ordered,
+            ir_override,
+            &mut warnings,
+        );
         let grid = python::tuple(&Vec::from_iter(grid.iter().map(u64::to_string)));
         Ok(Script { launch, trace, compilation, kernel, arguments, function, invocation, grid, warnings })
     }

@@ -7,11 +7,13 @@
 //! assert_eq!(scrubber.scrub(error), "USER may not read torch/x.py or train.py");
 //! ```
 
+mod ir;
 mod names;
 mod paths;
 
 use std::path::Path;
 
+pub use ir::without_hidden_paths;
 use names::Names;
 
 /// Knows an absolute path by its form, and a name by having been told of it.

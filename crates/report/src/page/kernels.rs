@@ -7,7 +7,7 @@ use recanon_scrub::Scrubber;
 use recanon_trace::{Compilation, Recording};
 use serde::{Deserialize, Serialize};
 
-use super::{ir, packed};
+use super::packed;
 
 /// The stages that are text, in the compiler's order.
 const STAGES: [&str; 8] = ["ttir", "ttgir", "ttadapter", "llir", "ptx", "amdgcn", "bcmlir", "sass"];
@@ -75,7 +75,7 @@ fn code<'a>(compilation: &'a Compilation, scrubber: &Scrubber) -> serde_json::Re
     let file = source["file_path"].as_str();
     let stages = Vec::from_iter(STAGES.iter().filter_map(|&name| Some((name, compilation.stage(name)?))));
     let mappings = recanon_trace::source_mappings(&stages, Some(file.unwrap_or_default()));
-    let shown = |(name, text)| (name, ir::without_hidden_paths(name, text, scrubber));
+    let shown = |(name, text)| (name, recanon_scrub::without_hidden_paths(name, text, scrubber));
     Ok(Code {
         file,
         first_line: source["start_line"].as_u64().unwrap_or(1),

@@ -2,7 +2,6 @@
 //! `page/` turn into text nodes.
 
 mod graph;
-mod ir;
 mod kernels;
 mod packed;
 mod patterns;

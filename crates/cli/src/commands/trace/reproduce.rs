@@ -27,7 +27,7 @@ pub(crate) struct Args {
     #[arg(long, default_value = "example")]
     template: PathBuf,
     /// Where the script takes the kernel from
-    #[arg(long, value_name = "MODE", default_value = "default")]
+    #[arg(long, value_name = "MODE", default_value = "copy")]
     kernel_import: Import,
     /// Put the launch's event into the script, and not into a file beside it
     #[arg(long)]
@@ -39,10 +39,11 @@ pub(crate) struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Import {
-    /// The kernel's file if it is there when the script runs, else the recorded source
-    Default,
-    /// The recorded source
+    /// The recorded source, with the helpers and constants that it names
+    #[value(alias = "default")]
     Copy,
+    /// The kernel's file as it is when the script runs. Importing it runs its top level
+    File,
     /// The recorded TTIR
     OverrideTtir,
 }
@@ -54,7 +55,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     options.timestamp = jiff::Zoned::now().strftime("%Y%m%d%H%M%S").to_string();
     options.embed_context = args.embed_context;
     options.kernel_import = match args.kernel_import {
-        Import::Default => KernelImport::Default,
+        Import::File => KernelImport::File,
         Import::Copy => KernelImport::Copy,
         Import::OverrideTtir => KernelImport::OverrideTtir,
     };

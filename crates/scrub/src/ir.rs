@@ -1,9 +1,9 @@
 //! The places where IR holds a path in a form that a scrubber does not know.
 
-use recanon_scrub::Scrubber;
+use crate::Scrubber;
 
 /// The text of a stage without them. The lines that are left keep their numbers.
-pub(super) fn without_hidden_paths(stage: &str, text: &str, scrubber: &Scrubber) -> String {
+pub fn without_hidden_paths(stage: &str, text: &str, scrubber: &Scrubber) -> String {
     let mut is_debug = false;
     let line = |line: &str| match stage {
         // DWARF spells the folder byte by byte, and says nothing about what the kernel does.
