@@ -87,12 +87,14 @@ fn what_cannot_be_replayed_is_named_with_its_reason_and_needs_no_gpu() {
         compilation("few", |it| {
             it["metadata"]["src_constants"] = json!({"(0,)": 1, "(1,)": 1, "(2,)": 1, "(3,)": 1})
         }),
+        compilation("writes", |it| it["metadata"]["ptx_options"] = "-O2 --output-file=x".into()),
         json!({"event_type": "launch", "name": "bump"}),
         gridless,
         launch("missing", 0x1000, 3.into()),
         launch("amd", 0x1000, 3.into()),
         launch("large", 0x1000, 3.into()),
         launch("few", 0x1000, 3.into()),
+        launch("writes", 0x1000, 3.into()),
         launch("a", 0x1000, json!({"type": "TensorDescriptor"})),
         launch("a", 0x1000, (1_u64 << 40).into()),
     ]);
@@ -104,6 +106,7 @@ fn what_cannot_be_replayed_is_named_with_its_reason_and_needs_no_gpu() {
         "gfx942",
         "PTX was not",
         "takes 4",
+        "--output-file=x",
         "descriptor",
         "`step` does not fit",
     ];

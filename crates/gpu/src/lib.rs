@@ -51,7 +51,7 @@ mod shared;
 mod tensors;
 mod timing;
 
-pub use cuda::{DeviceMemory, Gpu, Kernel, KernelCall, Launching, Parameter, Snapshot, Stopwatch};
+pub use cuda::{DeviceMemory, Gpu, Kernel, KernelCall, Launching, Parameter, Snapshot, Stopwatch, Tuning};
 pub use engine::{Engine, Summary};
 pub use error::Error;
 pub use export::{read_logical, write_safetensors};

@@ -22,6 +22,17 @@ pub enum Unreplayable {
     /// It is launched in a way that recanon does not know.
     #[error("it needs {0}, which replay does not support")]
     Unsupported(&'static str),
+    /// It was assembled with an option that is not passed on.
+    #[error(transparent)]
+    Option(#[from] recanon_trace::UnknownPtxOption),
+    /// Nothing on this machine makes of its PTX what Triton did.
+    #[error("the driver {driver}, and {ptxas}")]
+    Unassembled {
+        /// Why the driver does not.
+        driver: String,
+        /// Why no `ptxas` does.
+        ptxas: String,
+    },
     /// One argument cannot be rebuilt.
     #[error("its argument `{name}` {cause}")]
     Argument {

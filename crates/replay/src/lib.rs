@@ -13,6 +13,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod assembly;
 mod blob;
 mod distinct;
 mod error;
@@ -23,6 +24,7 @@ mod ptx;
 mod replayer;
 mod ttir;
 
+pub use assembly::{Assembler, Code};
 pub use distinct::distinct;
 pub use error::{ReplayError, Unreplayable};
 pub use plan::Plan;

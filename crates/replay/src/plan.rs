@@ -5,6 +5,7 @@ use recanon_ir::Inputs;
 use recanon_trace::{Argument, Compilation, Launch, TensorArgument};
 use serde_json::Value;
 
+use crate::assembly::Recipe;
 use crate::ptx::{Entry, Slot};
 use crate::ttir::{self, Use};
 use crate::{Unreplayable, memory, parameters};
@@ -26,6 +27,7 @@ pub struct Plan<'a> {
     pub(crate) name: &'a str,
     pub(crate) ptx: &'a str,
     pub(crate) target: String,
+    pub(crate) recipe: Recipe,
     pub(crate) grid: [u32; 3],
     pub(crate) block: [u32; 3],
     pub(crate) shared_bytes: u32,
@@ -107,6 +109,7 @@ impl<'a> Plan<'a> {
             name,
             ptx,
             target: entry.target,
+            recipe: Recipe::of(compilation, ptx)?,
             grid,
             block: block.ok_or_else(|| inconsistent("its number of warps was not recorded".into()))?,
             shared_bytes: number("shared").unwrap_or(0),

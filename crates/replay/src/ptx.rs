@@ -21,8 +21,7 @@ pub(crate) struct Entry {
 
 impl Entry {
     pub(crate) fn read(ptx: &str, name: &str) -> Option<Entry> {
-        let code: Vec<&str> = ptx.lines().map(|line| line.split("//").next().unwrap_or_default()).collect();
-        let code = code.join("\n");
+        let code = Vec::from_iter(instructions(ptx)).join("\n");
         let target = code.split_once(".target")?.1.split([',', '\n']).next()?.trim().into();
         let after_name = |entry: &str| {
             Some(entry.trim_start().strip_prefix(name)?.trim_start().strip_prefix('(')?.to_owned())
@@ -36,6 +35,27 @@ impl Entry {
         });
         Some(Entry { target, slots, block })
     }
+}
+
+/// Its lines, without margins and comments.
+pub(crate) fn instructions(ptx: &str) -> impl Iterator<Item = &str> {
+    ptx.lines().map(|line| line.split("//").next().unwrap_or_default().trim())
+}
+
+/// The `8.7` at the start of `text`.
+pub(crate) fn version(text: &str) -> Option<(u32, u32)> {
+    let (major, rest) = text.trim_start().split_once('.')?;
+    Some((major.parse().ok()?, rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?))
+}
+
+/// Whether `--fmad` makes a difference: a product that states its rounding is never fused with a sum.
+pub(crate) fn has_fusable_product(ptx: &str) -> bool {
+    let words = instructions(ptx).flat_map(|line| line.split([' ', '\t', ';', '{']));
+    words.filter_map(|word| word.strip_prefix("mul.")).any(|modifiers| {
+        let has =
+            |starts: &[&str]| modifiers.split('.').any(|it| starts.iter().any(|start| it.starts_with(start)));
+        has(&["f16", "bf16", "f32", "f64"]) && !has(&["rn", "rz", "rm", "rp"])
+    })
 }
 
 fn slot(declaration: &str) -> Slot {

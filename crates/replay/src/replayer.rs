@@ -1,12 +1,13 @@
 //! Running plans on a GPU.
 
+use std::ffi::CString;
 use std::io::Write;
 use std::path::Path;
 
-use recanon_gpu::{Engine, Gpu, L2, Parameter, Timing};
+use recanon_gpu::{Engine, Gpu, Kernel, L2, Parameter, Timing};
 
 use crate::plan::Source;
-use crate::{Plan, ReplayError, Unreplayable, blob, ptx};
+use crate::{Assembler, Code, Plan, ReplayError, blob};
 
 /// How to replay.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,6 +25,8 @@ pub struct Options {
 pub struct Outcome {
     /// How long one run takes.
     pub timing: Timing,
+    /// The release of the `ptxas` that assembled the kernel; none if the driver did.
+    pub ptxas: Option<(u32, u32)>,
     /// The arguments that got their saved values.
     pub from_blobs: Vec<String>,
     /// Those whose blobs were not found, and that were drawn instead.
@@ -33,6 +36,7 @@ pub struct Outcome {
 /// A GPU, and the memory that launches take turns in. See [`Gpu`] for what a faulty kernel does to the process.
 #[derive(Debug)]
 pub struct Replayer {
+    assembler: Assembler,
     engine: Engine,
     gpu: Gpu,
 }
@@ -41,7 +45,7 @@ impl Replayer {
     /// Opens the GPU with this ordinal.
     pub fn open(ordinal: u32) -> Result<Replayer, ReplayError> {
         let gpu = Gpu::open(ordinal)?;
-        Ok(Replayer { engine: gpu.engine()?, gpu })
+        Ok(Replayer { assembler: Assembler::find(gpu.cuda_release()?), engine: gpu.engine()?, gpu })
     }
 
     /// The GPU.
@@ -58,10 +62,7 @@ impl Replayer {
         options: &Options,
         out: Option<&mut dyn Write>,
     ) -> Result<Outcome, ReplayError> {
-        if !ptx::runs_on(&plan.target, self.gpu.capability()) {
-            return Err(Unreplayable::Architecture(plan.target.clone()).into());
-        }
-        let kernel = self.gpu.load(plan.ptx, plan.name, plan.shared_bytes)?;
+        let (kernel, ptxas) = self.load(plan)?;
         let tensors = self.engine.generate(&plan.inputs, options.seed)?;
         let (mut from_blobs, mut missing_blobs) = (Vec::new(), Vec::new());
         for (position, (name, tensor)) in plan.tensors.iter().enumerate() {
@@ -93,6 +94,19 @@ impl Replayer {
             };
             tensors.write_named_safetensors(name, out)?;
         }
-        Ok(Outcome { timing, from_blobs, missing_blobs })
+        Ok(Outcome { timing, ptxas, from_blobs, missing_blobs })
+    }
+
+    #[expect(unsafe_code, reason = "the driver trusts the headers of a CUBIN")]
+    fn load(&self, plan: &Plan) -> Result<(Kernel, Option<(u32, u32)>), ReplayError> {
+        Ok(match self.assembler.assemble(plan, self.gpu.capability())? {
+            Code::Ptx(tuning) => (self.gpu.load_tuned(plan.ptx, tuning, plan.name, plan.shared_bytes)?, None),
+            Code::Cubin { image, release } => {
+                let name = CString::new(plan.name).unwrap_or_default();
+                // SAFETY: the image is all that a `ptxas` of this machine wrote, and that ended well.
+                let kernel = unsafe { self.gpu.load_cubin(&image, &name) }?;
+                (kernel.with_shared_bytes(plan.shared_bytes)?, Some(release))
+            }
+        })
     }
 }

@@ -11,7 +11,7 @@ use cust::sys;
 use recanon_ir::TensorSpec;
 
 use super::timer::Timer;
-use super::{DeviceMemory, DevicePool, Doing, Kernel, KernelCall, Snapshot, find_device};
+use super::{DeviceMemory, DevicePool, Doing, Kernel, KernelCall, Snapshot, Tuning, find_device};
 use crate::{Engine, Error, L2, Tensors, Timing};
 
 /// Loads PTX, launches it on generated tensors, and times it.
@@ -84,6 +84,15 @@ impl Gpu {
         self.capability
     }
 
+    /// The release of CUDA that its driver is for, such as `(12, 8)`.
+    ///
+    /// # Errors
+    /// If the driver does not say.
+    pub fn cuda_release(&self) -> Result<(u32, u32), Error> {
+        let version = CudaApiVersion::get().doing("read the driver's version")?;
+        Ok((version.major().unsigned_abs(), version.minor().unsigned_abs()))
+    }
+
     /// The number of its multiprocessors.
     pub fn multiprocessors(&self) -> u32 {
         self.multiprocessors
@@ -112,8 +121,22 @@ impl Gpu {
     /// # Errors
     /// If the driver refuses the text, or the GPU has less shared memory.
     pub fn load(&self, ptx: &str, name: &str, shared_bytes: u32) -> Result<Kernel, Error> {
+        self.load_tuned(ptx, Tuning::default(), name, shared_bytes)
+    }
+
+    /// As [`Gpu::load`], with options for the driver's assembler.
+    ///
+    /// # Errors
+    /// As [`Gpu::load`].
+    pub fn load_tuned(
+        &self,
+        ptx: &str,
+        tuning: Tuning,
+        name: &str,
+        shared_bytes: u32,
+    ) -> Result<Kernel, Error> {
         self.enter()?;
-        Kernel::load(self.context.clone(), ptx, name, shared_bytes)
+        Kernel::load(self.context.clone(), ptx, tuning, name)?.with_shared_bytes(shared_bytes)
     }
 
     /// Loads `cubin` and finds the entry `name`.

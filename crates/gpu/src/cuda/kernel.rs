@@ -22,6 +22,15 @@ pub struct Kernel {
     context: Context,
 }
 
+/// How the driver assembles PTX, where it is not to choose.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tuning {
+    /// As `ptxas --opt-level`.
+    pub level: Option<u32>,
+    /// As `ptxas --maxrregcount`.
+    pub max_registers: Option<u32>,
+}
+
 /// The bits of one `.param`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -47,7 +56,7 @@ pub struct KernelCall<'a> {
 
 impl Kernel {
     /// `context` must be current.
-    pub(super) fn load(context: Context, ptx: &str, name: &str, shared_bytes: u32) -> Result<Kernel, Error> {
+    pub(super) fn load(context: Context, ptx: &str, tuning: Tuning, name: &str) -> Result<Kernel, Error> {
         let refused = |cause: String| Error::Cuda { action: "compile the PTX", cause };
         let [ptx, name] =
             [ptx, name].map(|text| CString::new(text).map_err(|error| refused(error.to_string())));
@@ -59,14 +68,21 @@ impl Kernel {
             return Err(refused("it is not PTX text".into()));
         }
         let mut options =
-            [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
-        let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len() - 1)];
-        // SAFETY: the text ends in a zero, and the log is longer than the size given for it.
+            vec![CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = vec![log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len() - 1)];
+        for (option, value) in [
+            (CUjit_option::CU_JIT_OPTIMIZATION_LEVEL, tuning.level),
+            (CUjit_option::CU_JIT_MAX_REGISTERS, tuning.max_registers),
+        ] {
+            options.extend(value.map(|_| option));
+            values.extend(value.map(|value| ptr::without_provenance_mut(value as usize)));
+        }
+        // SAFETY: the text ends in a zero, each option has its value, and the log is longer than the size given for it.
         let status = unsafe {
             sys::cuModuleLoadDataEx(
                 &mut module,
                 ptx.as_ptr().cast(),
-                2,
+                options.len() as u32,
                 options.as_mut_ptr(),
                 values.as_mut_ptr(),
             )
@@ -75,7 +91,7 @@ impl Kernel {
             let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
             log.lines().next().map_or(error, |line| refused(line.into()))
         })?;
-        Kernel::of_module(context, module, &name, shared_bytes)
+        Kernel::of_module(context, module, &name)
     }
 
     /// # Safety
@@ -85,29 +101,34 @@ impl Kernel {
         let (image, mut module) = (bytemuck::pod_collect_to_vec::<u8, u128>(cubin), ptr::null_mut());
         // SAFETY: the image is as long as its headers say, and the driver copies it.
         unsafe { sys::cuModuleLoadData(&mut module, image.as_ptr().cast()) }.doing("load the CUBIN")?;
-        Kernel::of_module(context, module, name, 0)
+        Kernel::of_module(context, module, name)
     }
 
     /// Takes over `module`, which must be loaded.
-    fn of_module(
-        context: Context,
-        module: sys::CUmodule,
-        name: &CStr,
-        shared_bytes: u32,
-    ) -> Result<Kernel, Error> {
-        let mut kernel = Kernel { module, function: ptr::null_mut(), shared_bytes, context };
+    fn of_module(context: Context, module: sys::CUmodule, name: &CStr) -> Result<Kernel, Error> {
+        let mut kernel = Kernel { module, function: ptr::null_mut(), shared_bytes: 0, context };
         // SAFETY: the module is loaded, and the name ends in a zero.
         unsafe { sys::cuModuleGetFunction(&mut kernel.function, module, name.as_ptr()) }
             .doing("find the kernel")?;
+        Ok(kernel)
+    }
+
+    /// The kernel, which is to get so much dynamic shared memory.
+    ///
+    /// # Errors
+    /// If the GPU has less.
+    pub fn with_shared_bytes(mut self, shared_bytes: u32) -> Result<Kernel, Error> {
+        self.shared_bytes = shared_bytes;
         if shared_bytes > DEFAULT_SHARED_BYTES {
+            CurrentContext::set_current(&self.context).doing("enter the context")?;
             let limit = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             // SAFETY: the function is loaded. The driver checks the size.
             unsafe {
-                sys::cuFuncSetAttribute(kernel.function, limit, shared_bytes.try_into().unwrap_or(i32::MAX))
+                sys::cuFuncSetAttribute(self.function, limit, shared_bytes.try_into().unwrap_or(i32::MAX))
             }
             .doing("give the kernel its shared memory")?;
         }
-        Ok(kernel)
+        Ok(self)
     }
 
     /// A launch of `grid` blocks of `block` threads, with one parameter for each of the entry's.

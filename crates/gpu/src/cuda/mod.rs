@@ -24,7 +24,7 @@ use cust::stream::{Stream, StreamFlags};
 use cust::{CudaApiVersion, CudaFlags};
 
 pub use self::gpu::Gpu;
-pub use self::kernel::{Kernel, KernelCall, Parameter};
+pub use self::kernel::{Kernel, KernelCall, Parameter, Tuning};
 use self::launch::{Launch, MAX_JOBS, PTX, THREADS};
 pub use self::memory::DeviceMemory;
 pub use self::snapshot::Snapshot;

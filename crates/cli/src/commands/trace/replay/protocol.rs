@@ -64,6 +64,8 @@ pub(super) struct Measured {
     pub(super) time_us: f64,
     pub(super) spread_us: f64,
     pub(super) runs: usize,
+    /// `ptxas` and its release, or `driver`.
+    pub(super) assembled_by: String,
     pub(super) from_blobs: Vec<String>,
     pub(super) missing_blobs: Vec<String>,
 }

@@ -56,6 +56,9 @@ fn replay(replayer: &mut Replayer, request: Request) -> Result<Reply> {
         time_us: outcome.timing.median_us,
         spread_us: outcome.timing.spread_us,
         runs: outcome.timing.runs,
+        assembled_by: outcome
+            .ptxas
+            .map_or("driver".into(), |(major, minor)| format!("ptxas {major}.{minor}")),
         from_blobs: outcome.from_blobs,
         missing_blobs: outcome.missing_blobs,
     }))
