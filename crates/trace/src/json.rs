@@ -4,8 +4,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use jiter::JsonValue;
-
-use crate::numbers;
+use recanon_ir::json::to_integer;
 
 pub(crate) type Member<'a> = (std::borrow::Cow<'a, str>, JsonValue<'a>);
 
@@ -42,8 +41,8 @@ impl<'a> Json<'a> for JsonValue<'a> {
     fn int(&self) -> Option<i64> {
         match self {
             JsonValue::Int(value) => Some(*value),
-            JsonValue::Float(value) => numbers::of_float(*value),
-            JsonValue::Str(text) => numbers::of_text(text),
+            JsonValue::Float(value) => to_integer(&(*value).into()),
+            JsonValue::Str(text) => to_integer(&text.as_ref().into()),
             _ => None,
         }
     }

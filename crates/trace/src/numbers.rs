@@ -1,9 +1,7 @@
 //! Whole numbers as other tools save them: `4`, `4.0` or `"4"`.
 
+use recanon_ir::json::to_integer;
 use serde_json::Value;
-
-/// From here on a float may have lost digits.
-const EXACT_FLOATS: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// The keys that hold a whole number, or a list of them, wherever in an event they are.
 const WHOLE_KEYS: [&str; 27] = [
@@ -36,14 +34,6 @@ const WHOLE_KEYS: [&str; 27] = [
     "waves_per_eu",
 ];
 
-pub(crate) fn of_float(number: f64) -> Option<i64> {
-    (number.fract() == 0.0 && number.abs() < EXACT_FLOATS).then_some(number as i64)
-}
-
-pub(crate) fn of_text(text: &str) -> Option<i64> {
-    text.trim().parse().ok().or_else(|| of_float(text.trim().parse().ok()?))
-}
-
 /// Spells every whole number below `value` as an integer, so that no reader of an event need think of the others.
 pub(crate) fn respell(value: &mut Value) {
     let Value::Object(members) = value else { return };
@@ -58,13 +48,9 @@ pub(crate) fn respell(value: &mut Value) {
 }
 
 fn make_whole(value: &mut Value) {
-    let whole = match value {
-        Value::Array(items) => return items.iter_mut().for_each(make_whole),
-        Value::Number(number) if number.is_f64() => number.as_f64().and_then(of_float),
-        Value::String(text) => of_text(text),
-        _ => None,
-    };
-    if let Some(whole) = whole {
+    if let Value::Array(items) = value {
+        items.iter_mut().for_each(make_whole);
+    } else if let Some(whole) = to_integer::<i64>(value) {
         *value = whole.into();
     }
 }
