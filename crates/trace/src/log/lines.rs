@@ -32,7 +32,7 @@ pub(crate) struct Lines {
 
 impl Lines {
     pub(crate) fn open(path: &Path, limit: usize) -> io::Result<Lines> {
-        let members = Members::new(BufReader::with_capacity(1 << 16, File::open(path)?))?;
+        let members = Members::new(BufReader::with_capacity(1 << 16, File::open(path)?), path.is_file())?;
         Ok(Lines { members: Some(members), chunk: Vec::new(), start: 0, limit, count: 0 })
     }
 

@@ -37,9 +37,10 @@ pub(super) struct Members<R: BufRead> {
 }
 
 impl<R: BufRead + Seek> Members<R> {
-    pub(super) fn new(mut raw: R) -> io::Result<Members<R>> {
+    /// Only a regular file can be searched ahead: a pipe or a device has no position to come back to.
+    pub(super) fn new(mut raw: R, is_regular: bool) -> io::Result<Members<R>> {
         let head = raw.fill_buf()?;
-        let is_compressed = is_gzip(head) || is_zstd(head) || has_damaged_head(&mut raw)?;
+        let is_compressed = is_gzip(head) || is_zstd(head) || (is_regular && has_damaged_head(&mut raw)?);
         let state = if is_compressed { State::Between(raw) } else { State::Plain(raw) };
         Ok(Members { state, start: 0, is_long: false, is_lost: false, pending: None })
     }
@@ -145,7 +146,7 @@ fn is_zstd(bytes: &[u8]) -> bool {
 
 /// Whether a file that begins with neither a member nor an event has a member further on.
 fn has_damaged_head(raw: &mut (impl BufRead + Seek)) -> io::Result<bool> {
-    if memchr::memmem::find(raw.fill_buf()?, b"\"event_type\"").is_some() || raw.stream_position().is_err() {
+    if memchr::memmem::find(raw.fill_buf()?, b"\"event_type\"").is_some() {
         return Ok(false);
     }
     let found = seek_member(raw, 0, HEAD_BYTES)?.is_some();
