@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::Context;
 use recanon_scan::Bindings;
 
 #[derive(clap::Args)]
@@ -36,8 +37,19 @@ pub(crate) struct Bind {
 }
 
 impl Bind {
+    /// The values. Whoever uses them must also call [`Bind::for_paths`].
     pub(crate) fn bindings(&self) -> Bindings {
         self.pairs.iter().cloned().collect()
+    }
+
+    /// The values, each of which must apply to some point in or below `paths`.
+    pub(crate) fn for_paths(&self, paths: impl IntoIterator<Item: AsRef<Path>>) -> anyhow::Result<Bindings> {
+        let bindings = self.bindings();
+        if let Some((name, _)) = self.pairs.iter().find(|(name, value)| bindings[name] != *value) {
+            anyhow::bail!("--bind gives `{name}` twice, with different values");
+        }
+        recanon_scan::check_bindings(&bindings, paths).context("--bind")?;
+        Ok(bindings)
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use recanon_corpus::{Cache, Choice, Corpus, CorpusError};
 use recanon_emit::Lock;
-use recanon_scan::ScanError;
+use recanon_scan::{Bindings, ScanError};
 
 use crate::{Status, flags, pipeline, ui};
 
@@ -15,10 +15,17 @@ pub(crate) type Kept = ManuallyDrop<Corpus>;
 
 /// The whole corpus. What cannot be read is reported.
 pub(crate) fn corpus(root: &Path, bind: &flags::Bind) -> anyhow::Result<(Kept, Status)> {
+    let bindings = bind.bindings();
+    let read = corpus_at(root, &bindings)?;
+    bind.for_paths([root])?;
+    Ok(read)
+}
+
+fn corpus_at(root: &Path, bindings: &Bindings) -> anyhow::Result<(Kept, Status)> {
     let _lock = lock(root)?;
     let corpus = match cache_root().map(Cache::at) {
-        Some(cache) => Corpus::read_cached(root, &bind.bindings(), &cache),
-        None => Corpus::read(root, &bind.bindings()),
+        Some(cache) => Corpus::read_cached(root, bindings, &cache),
+        None => Corpus::read(root, bindings),
     };
     let corpus = corpus.map_err(|error| match error {
         CorpusError::Scan(ScanError::NoCorpus(_)) => {
@@ -35,18 +42,35 @@ pub(crate) fn corpus(root: &Path, bind: &flags::Bind) -> anyhow::Result<(Kept, S
 
 /// The one pattern and point that `name` means.
 pub(crate) fn choice(root: &Path, name: &str, bind: &flags::Bind) -> anyhow::Result<(Choice, Status)> {
+    let (choice, status) = one_of_several(root, name, &bind.bindings())?;
+    bind.for_paths([folder_of(root, name, &choice)])?;
+    Ok((choice, status))
+}
+
+/// As [`choice`], with `bindings` that may be meant for other patterns.
+pub(crate) fn one_of_several(
+    root: &Path,
+    name: &str,
+    bindings: &Bindings,
+) -> anyhow::Result<(Choice, Status)> {
     let _lock = lock(&recanon_corpus::root_for(root, name))?;
-    let choice = recanon_corpus::choose(root, name, &bind.bindings())?;
+    let choice = recanon_corpus::choose(root, name, bindings)?;
     let status = ui::diagnostics(&choice.diagnostics);
     Ok((choice, status))
 }
 
+/// Where the pattern is that `name` chose.
+pub(crate) fn folder_of(root: &Path, name: &str, choice: &Choice) -> PathBuf {
+    let root = recanon_corpus::root_for(root, name);
+    Some(root.join("canonical").join(&choice.pattern.name)).filter(|folder| folder.exists()).unwrap_or(root)
+}
+
 /// The corpus at `path`, or else the one that the captures there would make.
-pub(crate) fn corpus_or_captures(path: &Path, bind: &flags::Bind) -> anyhow::Result<(Kept, Status)> {
+pub(crate) fn corpus_or_captures(path: &Path, bindings: &Bindings) -> anyhow::Result<(Kept, Status)> {
     if recanon_scan::root_of(path).is_some() {
-        return corpus(path, bind);
+        return corpus_at(path, bindings);
     }
-    let corpus = Corpus::of_captures(path, &bind.bindings())?;
+    let corpus = Corpus::of_captures(path, bindings)?;
     let status = ui::diagnostics(&corpus.diagnostics);
     Ok((Kept::new(corpus), status))
 }

@@ -24,7 +24,7 @@ impl OptionalCorpus {
     }
 
     pub(crate) fn read(&self, status: &mut Status) -> Result<Option<Kept>> {
-        let Some(path) = self.path() else { return Ok(None) };
+        let Some(path) = self.path() else { return self.bind.for_paths(None::<&Path>).map(|_| None) };
         let (corpus, of_reading) = reading::corpus(path, &self.bind)?;
         if of_reading != Status::Clean {
             *status = of_reading;

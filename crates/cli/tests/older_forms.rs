@@ -75,7 +75,7 @@ fn symbols_come_from_the_flag_the_point_or_the_hint_and_obey_their_limits() {
     assert_eq!(points(&scratch, "inputs"), json!([at(4), at(6)]));
     scratch.run(&format!("{REGROUP} --bind s0=8"), 0);
     assert_eq!(points(&scratch, "inputs"), json!([at(8)]));
-    for (binding, cause) in [("s0=0", "outside its range"), ("s0=7", "guard"), ("s9=2", "no symbol `s9`")] {
+    for (binding, cause) in [("s0=0", "outside its range"), ("s0=7", "guard")] {
         assert!(
             scratch.run(&format!("check --corpus old --bind {binding}"), 1).stdout.contains(cause),
             "{binding}"

@@ -45,6 +45,6 @@ pub use folder_files::FolderFiles;
 pub use graphs::{HOOK_FOLDER, SavedGraph, evaluate_size, find_graphs};
 pub use manifest::Manifests;
 pub use naming::Naming;
-pub use shapes::{Bindings, ListedPoint};
+pub use shapes::{Bindings, ListedPoint, UnknownSymbol, check_bindings};
 pub use stage::{Scan, run};
 pub use sweep::{Failure, Machine, Setup, Sweep, Timing, read_timings, unfinished_path};

@@ -44,7 +44,7 @@ enum Grouping {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let mut scan = Scan::of(&args.aten_dir);
-    scan.bindings = args.bind.bindings();
+    scan.bindings = args.bind.for_paths([&args.aten_dir])?;
     let mut grouping = recanon_group::Options::default();
     grouping.replace_all_models = args.prune;
     grouping.prune = if args.prune { Prune::All } else { Prune::Replaced };

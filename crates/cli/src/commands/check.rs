@@ -24,6 +24,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let corpus = &args.corpus.path;
     let lock = Lock::for_reading(corpus, || pipeline::waiting(corpus))?;
     let report = recanon_check::check(corpus, &args.bind.bindings())?;
+    args.bind.for_paths([corpus])?;
     drop(lock);
 
     let errors = report.findings.iter().filter(|finding| finding.severity == Severity::Error).count();

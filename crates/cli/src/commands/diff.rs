@@ -26,9 +26,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
-    let (old, of_old) = reading::corpus_or_captures(&args.old, &args.bind)?;
-    let (new, of_new) =
-        reading::corpus_or_captures(args.new.as_ref().unwrap_or(&args.corpus.path), &args.bind)?;
+    let paths = [&args.old, args.new.as_ref().unwrap_or(&args.corpus.path)];
+    let bindings = args.bind.for_paths(paths)?;
+    let (old, of_old) = reading::corpus_or_captures(paths[0], &bindings)?;
+    let (new, of_new) = reading::corpus_or_captures(paths[1], &bindings)?;
     let diff = diff::compare(&old, &new);
     if args.json { ui::print_json(&diff) } else { ui::print(text(&diff)) }?;
     Ok(if of_old == Status::Clean { of_new } else { of_old })

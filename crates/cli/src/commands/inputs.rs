@@ -56,6 +56,7 @@ struct Report {
 pub(crate) fn run(args: Args) -> Result<Status> {
     let folders = recanon_scan::read_points(&args.path, &args.bind.bindings())?;
     let (points, damage) = points::choose(&args, &folders)?;
+    args.bind.for_paths([points::source(&args, &points)])?;
     let claim = |(out, point): (&PathBuf, &Point)| {
         Output::claim(out, Kind::Inputs, files::source([&*args.path], &point.name()))
     };

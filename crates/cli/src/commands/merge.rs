@@ -43,14 +43,14 @@ fn name_part(text: &str) -> Result<String, &'static str> {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
-    let corpus = &args.corpus.path;
+    let (corpus, bindings) = (&args.corpus.path, args.bind.for_paths(&args.captures)?);
     let mut writing = recanon_emit::Options::default();
     (writing.mode, writing.dry_run, writing.replace) = (Mode::Update, args.dry_run, args.replace);
     let writer = pipeline::open(corpus, writing)?;
 
     let is_public = writer.layout() == Layout::Public;
     let mut scan = Scan::default();
-    (scan.captures, scan.bindings) = (args.captures, args.bind.bindings());
+    (scan.captures, scan.bindings) = (args.captures, bindings);
     (scan.naming.suite, scan.naming.mode) = (args.suite, args.mode);
     (scan.naming.name_root, scan.naming.infer_suite) = (true, is_public);
     scan.naming.root_model = args.model;

@@ -1,5 +1,6 @@
 //! The points that a `shapes.json` or a `shapes.txt` lists.
 
+mod bindings;
 pub(crate) mod expression;
 mod symbolic;
 mod text;
@@ -11,6 +12,7 @@ use serde_json::Value;
 
 use crate::folder_files::File;
 use crate::{entry, files};
+pub use bindings::{UnknownSymbol, check_bindings};
 pub use symbolic::Bindings;
 
 /// One point of a shapes file.

@@ -17,15 +17,7 @@ pub(super) fn bind<'a>(
     file: &Value,
     given: &Bindings,
 ) -> Result<Cow<'a, [Value]>, String> {
-    let has_text = |list: &Value| list.as_array().is_some_and(|items| items.iter().any(Value::is_string));
-    let is_symbolic = |entry: &Value| {
-        entry[0] == "I"
-            || has_text(&entry[0])
-            || has_text(&entry[1])
-            || has_text(&entry[2]["st"])
-            || entry[2]["off"].is_string()
-    };
-    if !entries.iter().any(is_symbolic) {
+    if entries.iter().all(|entry| entry[0] != "I" && expressions(entry).next().is_none()) {
         return Ok(entries.into());
     }
     let values = values(point, file, given)?;
@@ -48,6 +40,26 @@ pub(super) fn bind<'a>(
     Ok(entries.into())
 }
 
+fn expressions(entry: &Value) -> impl Iterator<Item = &str> {
+    let places = match entry[0].as_str() {
+        Some("I") => [&entry[1], &entry[2], &Value::Null],
+        Some("sc") => [&Value::Null; 3],
+        Some(_) => [&entry[1], &Value::Null, &Value::Null],
+        None => [&entry[0], &entry[2]["st"], &entry[2]["off"]],
+    };
+    let items = places
+        .into_iter()
+        .flat_map(|place| place.as_array().map_or(std::slice::from_ref(place), Vec::as_slice));
+    items.filter_map(Value::as_str)
+}
+
+/// The symbols of `file` that the inputs of `point` depend on.
+pub(super) fn used_symbols(point: &Value, file: &Value) -> Vec<String> {
+    let texts = point["inputs"].as_array().into_iter().flatten().flat_map(expressions);
+    let words = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    words.filter(|word| file["symbols"].get(word).is_some()).map(String::from).collect()
+}
+
 fn substitute(item: &mut Value, values: &Bindings) -> Result<(), String> {
     // A non-finite scalar is held as a string too.
     if let Some(text) = item.as_str().filter(|_| recanon_ir::json::to_scalar(item).is_none()) {
@@ -67,7 +79,8 @@ fn values(point: &Value, file: &Value, given: &Bindings) -> Result<Bindings, Str
     };
     let mut values: Bindings =
         recorded.into_iter().filter_map(|(name, value)| Some((name.clone(), value.as_i64()?))).collect();
-    values.extend(given.clone());
+    // Those that this file lacks are for other patterns.
+    values.extend(given.clone().into_iter().filter(|(name, _)| symbols.get(name).is_some()));
     for (name, &value) in &values {
         let range = &symbols.get(name).ok_or_else(|| format!("there is no symbol `{name}`"))?["range"];
         if range[0].as_i64().is_some_and(|least| value < least)

@@ -1,7 +1,7 @@
 //! Which points the flags name.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use recanon_ir::stage::InputSource;
@@ -74,6 +74,13 @@ pub(super) fn choose<'a>(args: &Args, folders: &'a [PatternFolder]) -> Result<(V
         points.truncate(1);
     }
     Ok((points, status))
+}
+
+/// Where `points` are listed.
+pub(super) fn source(args: &Args, points: &[Point]) -> PathBuf {
+    let is_list = args.path.extension().is_some_and(|extension| extension == "json");
+    let only = points.first().filter(|_| !is_list && (args.point.is_some() || args.path.is_file()));
+    only.map_or(args.path.clone(), |only| only.folder.path.join("shapes.json"))
 }
 
 fn find_point<'a>(name: &str, folders: &'a [PatternFolder]) -> Result<Point<'a>> {
