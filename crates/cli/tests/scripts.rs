@@ -49,7 +49,8 @@ fn lines_that_are_not_python_cost_nothing() {
     let constructor = "self.body = <lambda>()\n        self.0 = Module()\n        \
                        self.block = GraphModule(\n  (inner): <lambda>()\n)";
     let text = script(head, constructor, ", x", "y = aten.exp.default(x); return (y,)", "T((2, 3))");
-    for text in [text.replace('\n', "\r\n"), format!("\u{feff}{text}"), text] {
+    for text in [text.replace('\n', "\r\n"), format!("\u{feff}{text}"), format!("```python\n{text}```"), text]
+    {
         assert_eq!(cut(&text, 0).0, json!([[[[2, 3], "f32"]]]));
     }
 }
