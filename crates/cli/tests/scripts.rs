@@ -135,6 +135,19 @@ fn an_annotation_or_argument_that_is_not_understood_is_named() {
 }
 
 #[test]
+fn an_unknown_dtype_in_a_sidecar_costs_only_its_regions() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "m/full_graph_000.py",
+        "class G(torch.nn.Module):\n    def forward(self, odd: \"f3[4][1]cpu\", x: \"f32[7][1]cpu\"):\n        \
+         a = torch.ops.aten.neg.default(odd)\n        y = torch.ops.aten.exp.default(x)\n        return (a, y)\n",
+    );
+    scratch.write("m/full_graph_000.meta.json", json!({"inputs": [[[4], "f3"], [[7], "f32"]]}).to_string());
+    assert!(scratch.run("partition m -o out", 1).stderr.contains("the dtype `f3` is not known"));
+    assert_eq!(inputs_of(&scratch, "out/m"), json!([[[[7], "f32"]]]));
+}
+
+#[test]
 fn a_size_is_what_the_graph_computes_and_not_what_its_shortened_text_gives() {
     let size = "TruncToInt(0.333333333333333*ToFloat(s0))";
     let text = format!(

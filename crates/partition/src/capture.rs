@@ -117,6 +117,7 @@ impl Capture {
         match self.regions.get_mut(place) {
             Some(first) => {
                 first.occurrences += region.occurrences;
+                first.inputs.note_guesses(&region.inputs.guesses());
                 for (all, more) in first.observed.iter_mut().zip(region.observed) {
                     *all = all.iter().copied().chain(more).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
                 }

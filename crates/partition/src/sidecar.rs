@@ -1,6 +1,6 @@
 //! `full_graph_NNN.meta.json`: what the text of a whole graph does not say.
 
-use recanon_ir::{Arg, InputSpec, Scalar, Type};
+use recanon_ir::{Arg, DType, InputSpec, Scalar, Type};
 use recanon_scan::Bindings;
 use serde_json::{Value, json};
 
@@ -82,10 +82,13 @@ fn strings(list: &Value) -> Vec<&str> {
 }
 
 fn recorded(entry: &Value) -> Result<Recorded, String> {
-    if entry.is_null() {
+    let mut entry = if entry.is_object() { compact(entry) } else { entry.clone() };
+    // The annotation has the same dtype, and names it to the regions that need this input.
+    let is_of_unknown_dtype =
+        entry[0].is_array() && entry[1].as_str().is_some_and(|it| DType::from_name(it).is_none());
+    if entry.is_null() || is_of_unknown_dtype {
         return Ok(Recorded { inferred: Type::Unknown, observed: None });
     }
-    let mut entry = if entry.is_object() { compact(entry) } else { entry.clone() };
     let (mut observed, mut is_guess) = (None, false);
     if let Some(options) = entry.get_mut(2).and_then(Value::as_object_mut) {
         let notes = options.shift_remove("x").unwrap_or_default();

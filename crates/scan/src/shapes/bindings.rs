@@ -35,7 +35,8 @@ pub fn check_bindings(
     if bindings.is_empty() {
         return Ok(());
     }
-    let entries = paths.into_iter().flat_map(|path| Vec::from_iter(files::walk(path.as_ref(), |_| true))).flatten();
+    let entries =
+        paths.into_iter().flat_map(|path| Vec::from_iter(files::walk(path.as_ref(), |_| true))).flatten();
     let lists_points = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || ["shapes.json", "index.json"].iter().any(|name| entry.file_name() == *name)
     };
