@@ -113,7 +113,7 @@ fn nvrtc_is_one_whose_kernels_the_driver_loads() {
     let older = format!("{wheels}/cuda_nvrtc/lib/libnvrtc.so.12");
     for (major, nvrtc) in [(13, &format!("{wheels}/cu13/lib/libnvrtc.so.13")), (12, &older)] {
         let driver = format!("driver{major}/libcuda.so.1");
-        [nvrtc, &driver].into_iter().for_each(|file| _ = scratch.write(file, ""));
+        [nvrtc, &driver].into_iter().for_each(|file| scratch.write(file, ""));
         let mut cc = Command::new("cc");
         cc.args(["-shared", "-fPIC", &format!("-DMAJOR={major}"), "cuda.c", "-o", nvrtc]);
         assert!(cc.current_dir(scratch.path(".")).status().unwrap().success());

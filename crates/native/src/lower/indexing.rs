@@ -86,7 +86,8 @@ impl Picker {
             (0..shape.len()).filter(|dim| !dims.contains(dim)).map(|dim| shape[dim]).collect();
         picked.splice(place..place, common);
         let mask = site.has("mask").then(|| site.view("mask")).transpose()?;
-        if mask.is_none() && !picked.contains(&0) {
+        // The `_unsafe` forms promise that their indices are in range, or masked.
+        if !site.name().starts_with("_unsafe") && !picked.contains(&0) {
             let given = indices.iter().zip(shape).filter_map(|(index, &size)| Some((index.as_ref()?, size)));
             given.for_each(|(index, size)| check_indices(site, index, size, Bounds::Wrapping));
         }
