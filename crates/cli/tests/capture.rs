@@ -314,3 +314,23 @@ fn a_subgraph_counts_as_often_as_its_owner_calls_it() {
         json!([1, 11, 1])
     );
 }
+
+#[test]
+fn two_spellings_of_one_program_share_a_folder() {
+    let scratch = Scratch::new();
+    for (number, operands) in ["e, y", "y, e"].into_iter().enumerate() {
+        let vector = "\"f32[8][1]cpu\"";
+        let text = format!(
+            "class GraphModule(torch.nn.Module):\n  def forward(self, x: {vector}, y: {vector}):\n    \
+             e: {vector} = torch.ops.aten.exp.default(x)\n    \
+             s: {vector} = torch.ops.aten.add.Tensor({operands})\n    return (s,)\n"
+        );
+        scratch.write(&format!("graphs/full_graph_00{number}.py"), text);
+    }
+    scratch.write("train.py", "cp graphs/* \"$RECANON_GRAPH_DIR\"\n");
+    scratch.run("capture -- sh train.py", 0);
+    let entries = scratch.json("repros/manifest.json")["models"]["train"]["repros"].take();
+    assert_ne!(entries[0]["pattern_hash"], entries[1]["pattern_hash"]);
+    assert_eq!(entries[0]["dir"], entries[1]["dir"]);
+    assert_eq!(scratch.run("check --json", 0).json()["findings"], json!([]));
+}

@@ -104,6 +104,8 @@ fn open(recording: &Recording, dry_run: bool) -> Result<Writer> {
     let mut writing = recanon_emit::Options::default();
     // Whether a model may be replaced is for the recording to say.
     (writing.mode, writing.dry_run, writing.replace) = (Mode::Update, dry_run, true);
+    // The public hashes tell some spellings of one program apart.
+    writing.group_by = recanon_ir::stage::GroupBy::Structure;
     Ok(pipeline::open(&recording.corpus, writing)?)
 }
 

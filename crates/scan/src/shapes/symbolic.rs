@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use recanon_ir::json::to_integer;
 use serde_json::{Value, json};
 
 use super::expression;
@@ -78,13 +79,13 @@ fn values(point: &Value, file: &Value, given: &Bindings) -> Result<Bindings, Str
         }
     };
     let mut values: Bindings =
-        recorded.into_iter().filter_map(|(name, value)| Some((name.clone(), value.as_i64()?))).collect();
+        recorded.into_iter().filter_map(|(name, value)| Some((name.clone(), to_integer(value)?))).collect();
     // Those that this file lacks are for other patterns.
     values.extend(given.clone().into_iter().filter(|(name, _)| symbols.get(name).is_some()));
     for (name, &value) in &values {
         let range = &symbols.get(name).ok_or_else(|| format!("there is no symbol `{name}`"))?["range"];
-        if range[0].as_i64().is_some_and(|least| value < least)
-            || range[1].as_i64().is_some_and(|most| value > most)
+        if to_integer::<i64>(&range[0]).is_some_and(|least| value < least)
+            || to_integer::<i64>(&range[1]).is_some_and(|most| value > most)
         {
             return Err(format!("{name}={value} is outside its range {range}"));
         }
