@@ -45,8 +45,13 @@ def _compile_one(original: Original, /, *args: Any, **kwargs: Any) -> Any:
         compiled = original(*args, **kwargs)
         if _thread.saved and getattr(compiled, "current_callable", None):
             ranges.observe_first_call(compiled, _thread.saved)
-            folder.leave_mark("compiled", getattr(compiled, "cache_key", ""))
+            folder.leave_mark("compiled", _identity(compiled))
         return compiled
+
+
+def _identity(compiled: Any) -> str:
+    """The graph's key if it has one: the cache may hold several compilations of it, whose code differs."""
+    return str(getattr(compiled, "_fx_graph_cache_key", None) or getattr(compiled, "cache_key", ""))
 
 
 def _cached_entries(original: Original, /, *args: Any, **kwargs: Any) -> Any:
@@ -65,9 +70,9 @@ def _decline(original: Original, /, *args: Any, **kwargs: Any) -> None:
 def _load(original: Original, /, graph: Any, *args: Any, **kwargs: Any) -> Any:
     """The program itself loads compiled code, and there is nothing to compile in its place."""
     with folder.harmless("identify a compiled graph"):
-        if not folder.has_mark("compiled", graph.cache_key):
+        if not folder.has_mark("compiled", _identity(graph)):
             folder.report(
-                f"left out the graph {graph.cache_key}: the program loaded it already compiled; "
+                f"left out the graph {_identity(graph)}: the program loaded it already compiled; "
                 "capture a run that compiles it"
             )
     return original(graph, *args, **kwargs)
