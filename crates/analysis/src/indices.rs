@@ -129,6 +129,9 @@ pub(crate) fn stays_safe(typed: Typed, before: &[Option<Interval>], after: &[Opt
 /// Narrows the generators of index inputs until every index that can be is in bounds.
 pub(crate) fn narrow(typed: Typed, inputs: &mut Inputs) {
     let (sites, mut trials) = (sites(typed), 0);
+    if sites.is_empty() {
+        return;
+    }
     let mut drawn = ranges::drawn(inputs);
     let escapes = |drawn: &[Option<Interval>]| -> Vec<bool> {
         let ranges = Ranges::new(typed, drawn);

@@ -23,9 +23,13 @@ mod baked;
 mod distinct;
 mod domains;
 mod family;
+mod flow;
+mod foreach;
 mod indices;
+mod masks;
 mod ranges;
 mod stand_in;
+mod zeros;
 
 use recanon_ir::{Graph, Inputs, Types};
 
@@ -35,16 +39,31 @@ pub use family::{ShapeFamily, shape_family};
 pub use indices::{UnsafeIndex, unsafe_indices};
 pub use stand_in::stand_in_generators;
 
+/// One change can call for another: a divisor that is no longer 0 may then need to be positive.
+const MAX_ROUNDS: usize = 8;
+
 /// Changes the generators that do not suit `graph`, and no others. Indices are narrowed to what they index, and
-/// become permutations where a scatter needs them distinct. What reaches a root, a logarithm or a divisor
-/// unguarded becomes positive. Mending twice changes nothing more.
+/// become permutations where a scatter needs them distinct. What reaches a root, a logarithm, a divisor or an
+/// exponential unguarded gets a range that keeps the result finite, and what would leave only zeros gets one that
+/// does not. Mending twice changes nothing more.
 pub fn mend_generators(graph: &Graph, inputs: &mut Inputs) {
-    if graph.params().len() == inputs.specs().len()
-        && (indices::may_index(graph) || domains::may_leave_domain(graph))
-    {
-        let typed = ranges::Typed { graph, types: &Types::infer(graph, inputs) };
-        domains::make_positive(typed, inputs);
+    if graph.params().len() != inputs.specs().len() {
+        return;
+    }
+    let graph = &*foreach::unrolled(graph);
+    if !(zeros::may_be_blank(inputs) || indices::may_index(graph) || domains::may_leave_domain(graph)) {
+        return;
+    }
+    let typed = ranges::Typed { graph, types: &Types::infer(graph, inputs) };
+    for _ in 0..MAX_ROUNDS {
+        let before = inputs.clone();
+        domains::keep_inside(typed, inputs);
         indices::narrow(typed, inputs);
         distinct::permute(typed, inputs);
+        masks::let_through(typed, inputs);
+        zeros::avoid(typed, inputs);
+        if *inputs == before {
+            break;
+        }
     }
 }

@@ -116,7 +116,7 @@ fn an_input_becomes_positive_only_where_nothing_else_keeps_it_in_range() {
         ("aten.rsqrt.default(aten.mean.default(aten.mul.Tensor(i, i)))", &None),
         ("aten.sqrt.default(aten.relu.default(i))", &None),
         ("aten.rsqrt.default(aten.var_mean.correction(i, [0])[0])", &None),
-        ("aten.sqrt.default(aten.neg.default(i))", &None),
+        ("aten.sqrt.default(aten.neg.default(i))", &Some(Generator::Uniform { low: -2.5, high: -0.5 })),
     ] {
         assert_eq!(&mended(&format!("return {operand}"), inputs), expected, "{operand}");
     }
@@ -143,4 +143,92 @@ fn operators_that_were_not_decomposed_get_inputs_that_suit_them() {
     let norm = "aten._native_batch_norm_legit_no_training.default(x, None, None, i, i, 0.1, 1e-05)";
     let variance = second(norm, "torch.randn(8, 5), torch.randn(5)");
     assert_eq!(variance, Some(Generator::Uniform { low: 0.5, high: 2.5 }));
+}
+
+/// The generators of `x`, `y` and `z`, once mended.
+fn all_mended(body: &str, inputs: [&str; 3]) -> Vec<Option<Generator>> {
+    let (body, inputs) = (body.replace("; ", "\n  "), inputs.join(", "));
+    let text = format!(
+        "class Repro:\n def forward(self, x, y, z):\n  {body}\ndef make_inputs():\n return [{inputs}]"
+    );
+    let mut region = recanon_parse::parse_region(text.as_bytes()).unwrap();
+    mend_generators(&region.graph, &mut region.inputs);
+    let once = region.inputs.clone();
+    mend_generators(&region.graph, &mut region.inputs);
+    assert_eq!(region.inputs, once, "{body}");
+    once.tensors().map(|(_, tensor)| tensor.generator.clone()).collect()
+}
+
+fn uniform(low: f64, high: f64) -> Option<Generator> {
+    Some(Generator::Uniform { low, high })
+}
+
+const FLOATS: [&str; 3] = ["torch.randn(8, 8)"; 3];
+
+#[test]
+fn lists_are_followed_tensor_by_tensor() {
+    for body in [
+        "a = aten._foreach_addcmul.Scalar([x, y], [z, z], [z, z], 0.1); return aten._foreach_sqrt.default([a[1]])",
+        "a = aten._foreach_mul_.ScalarList([x, y], [2, 3]); return aten.sqrt.default(a[-1])",
+        "aten._foreach_copy_.default([x], [y]); aten._foreach_sqrt_.default([x]); return ()",
+        "a = aten._foreach_lerp.Scalar([y], [aten.abs.default(x)], 0.1); return aten.log.default(a[0])",
+        "g = mine.clip.default(x); return aten.sqrt.default(aten.addcmul.default(y, g, g))",
+    ] {
+        assert_eq!(all_mended(body, FLOATS), [None, uniform(0.5, 2.5), None], "{body}");
+    }
+}
+
+#[test]
+fn no_operand_is_mended_at_the_cost_of_another() {
+    let entropy = "return (aten.log.default(x), aten.log.default(aten.sub.Tensor(1, x)))";
+    assert_eq!(all_mended(entropy, FLOATS), [uniform(0.1, 0.9), None, None]);
+    let hopeless = "return (aten.sqrt.default(x), aten.sqrt.default(aten.neg.default(x)))";
+    assert_eq!(all_mended(hopeless, FLOATS), [uniform(0.5, 2.5), None, None]);
+}
+
+#[test]
+fn what_only_seems_to_overflow_is_left_alone() {
+    for body in [
+        "a = aten.mul.Tensor(x, 50); return aten.exp.default(aten.sub.Tensor(a, aten.amax.default(a, [1], True)))",
+        "return aten.div.Tensor(y, aten.add.Tensor(aten.exp.default(aten.mul.Tensor(x, 50)), 1))",
+        "return aten.exp.default(aten.mul.Tensor(x, 12))",
+        "return aten.exp.default(aten.mm.default(x, aten.mul.Tensor(y, 2)))",
+        "a = aten.rsqrt.default(aten.add.Tensor(aten.var_mean.correction(x, [0])[0], 1e-05)); \
+         return aten.exp.default(aten.mul.Tensor(x, a))",
+        "return aten.where.self(aten.lt.Scalar(aten.abs.default(x), 1), aten.acos.default(x), y)",
+    ] {
+        assert_eq!(all_mended(body, FLOATS), [None, None, None], "{body}");
+    }
+}
+
+#[test]
+fn zeros_stay_unless_they_leave_nothing_else() {
+    let inputs = ["torch.randn(8)", "torch.zeros(8)", "torch.zeros(8)"];
+    let recorded = all_mended("return x", inputs);
+    for body in [
+        "return aten.add.Tensor(x, y)",
+        "return (aten.mul.Tensor(x, y), aten.neg.default(x))",
+        "return aten.mul.Tensor(y, 0)",
+    ] {
+        assert_eq!(all_mended(body, inputs), recorded, "{body}");
+    }
+    let normal = Some(Generator::normal(0.0, 1.0));
+    assert_eq!(
+        all_mended("return aten.mul.Tensor(x, y)", inputs),
+        [None, normal.clone(), recorded[2].clone()]
+    );
+    assert_eq!(all_mended("return aten.mul.Tensor(y, z)", inputs), [None, normal.clone(), normal]);
+}
+
+#[test]
+fn every_tensor_of_a_large_optimizer_is_mended() {
+    let list = |item: &dyn Fn(usize) -> String| Vec::from_iter((0..1500).map(item)).join(", ");
+    let text = format!(
+        "class Repro:\n def forward(self, {0}):\n  return aten._foreach_sqrt.default([{0}])\ndef make_inputs():\n return [{1}]",
+        list(&|number| format!("v{number}")),
+        list(&|_| "torch.randn(2)".into()),
+    );
+    let mut region = recanon_parse::parse_region(text.as_bytes()).unwrap();
+    mend_generators(&region.graph, &mut region.inputs);
+    assert!(region.inputs.tensors().all(|(_, tensor)| tensor.generator == uniform(0.5, 2.5)));
 }

@@ -1,6 +1,6 @@
 //! Comparisons, and what a `where` that depends on one says about the value that it picks.
 
-use recanon_ir::{Arg, Node, OpClass};
+use recanon_ir::{Arg, DType, Node, OpClass};
 
 use super::{Interval, Ranges};
 
@@ -26,6 +26,9 @@ impl Ranges<'_> {
         let are_flags = Interval::TRUTH.contains(a.hull(b.unwrap_or(a)));
         match node.op.short_name() {
             "logical_not" if are_flags => a.map(|flag| 1.0 - flag),
+            "bitwise_not" if self.typed.types.tensor(node.slot(0)?)?.dtype() == DType::Bool => {
+                a.map(|flag| 1.0 - flag)
+            }
             "bitwise_and" | "logical_and" if are_flags => a.combine(b?, f64::min),
             "bitwise_or" | "logical_or" if are_flags => a.combine(b?, f64::max),
             "bitwise_and" if b?.low >= 0.0 => Some(Interval::new(0.0, b?.high)),

@@ -13,6 +13,8 @@ pub(crate) struct Interval {
 impl Interval {
     pub(crate) const TRUTH: Interval = Interval { low: 0.0, high: 1.0 };
 
+    pub(super) const EVERYTHING: Interval = Interval { low: f64::NEG_INFINITY, high: f64::INFINITY };
+
     pub(crate) fn new(low: f64, high: f64) -> Interval {
         Interval { low, high }
     }
@@ -74,14 +76,17 @@ impl Interval {
             DTypeKind::Bool => Interval::TRUTH,
             DTypeKind::Unsigned => Interval::new(0.0, count - 1.0),
             DTypeKind::Signed => Interval::new(-count / 2.0, count / 2.0 - 1.0),
-            DTypeKind::Float | DTypeKind::Complex | DTypeKind::Raw => {
-                Interval::new(f64::NEG_INFINITY, f64::INFINITY)
-            }
+            DTypeKind::Float | DTypeKind::Complex | DTypeKind::Raw => Interval::EVERYTHING,
         }
     }
 
     /// What the generator of an input can draw.
     pub(crate) fn drawn(tensor: &TensorSpec) -> Option<Interval> {
+        Interval::drawn_within(tensor, NORMAL_REACH)
+    }
+
+    /// The same, if normal values stay within so many `deviations`.
+    pub(crate) fn drawn_within(tensor: &TensorSpec, deviations: f64) -> Option<Interval> {
         let dtype = tensor.dtype();
         let integers =
             |low: i64, high: i64| Interval::new(low as f64, high.saturating_sub(1).max(low) as f64);
@@ -91,8 +96,9 @@ impl Interval {
             Some(&Generator::Perm { size }) => Interval::below(size.unwrap_or(tensor.element_count())),
             Some(&Generator::Offsets { high }) => integers(0, high),
             Some(&Generator::Uniform { low, high }) => Interval::around([low, high])?,
+            Some(Generator::Normal { .. }) if dtype == DType::Bool => Interval::TRUTH,
             Some(&Generator::Normal { mean, deviation, min, max }) => {
-                let reach = NORMAL_REACH * deviation;
+                let reach = deviations * deviation;
                 Interval::around([(mean - reach).max(min), (mean + reach).min(max)])?
             }
             Some(Generator::Const(value)) => Interval::around([value.as_f64()])?,
@@ -100,7 +106,7 @@ impl Interval {
             _ if dtype.is_integer() => {
                 integers(Generator::DEFAULT_INTEGER_RANGE.0, Generator::DEFAULT_INTEGER_RANGE.1)
             }
-            _ => Interval::new(-NORMAL_REACH, NORMAL_REACH),
+            _ => Interval::new(-deviations, deviations),
         };
         let held = Interval::held_by(dtype);
         Some(drawn.map(|value| value.clamp(held.low, held.high))?.cast(dtype))

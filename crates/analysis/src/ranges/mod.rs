@@ -4,7 +4,7 @@ mod conditions;
 mod interval;
 mod rules;
 
-use recanon_ir::{Arg, Graph, Inputs, Node, Types, Value};
+use recanon_ir::{Arg, DType, Graph, Inputs, Node, Type, Types, Value};
 
 pub(crate) use interval::Interval;
 
@@ -37,7 +37,7 @@ impl<'a> Typed<'a> {
     /// How many elements of the first argument go into each element of the node's first result.
     pub(crate) fn reduced_count(self, index: usize) -> Option<u64> {
         let result = match self.types.of(Value::Node(index)) {
-            recanon_ir::Type::Tuple(results) => results.first()?,
+            Type::Tuple(results) => results.first()?,
             single => single,
         };
         let input = self.types.tensor(self.graph.nodes()[index].slot(0)?)?;
@@ -80,27 +80,66 @@ pub(crate) fn drawn(inputs: &Inputs) -> Vec<Option<Interval>> {
 /// `None` stands for a value about which nothing is known.
 pub(crate) struct Ranges<'a> {
     typed: Typed<'a>,
-    params: &'a [Option<Interval>],
+    params: Vec<Option<Interval>>,
     /// For the first result, and for any others.
     nodes: Vec<[Option<Interval>; 2]>,
+    is_open: bool,
 }
 
 impl<'a> Ranges<'a> {
-    pub(crate) fn new(typed: Typed<'a>, params: &'a [Option<Interval>]) -> Ranges<'a> {
-        let mut ranges = Ranges { typed, params, nodes: Vec::with_capacity(typed.graph.nodes().len()) };
-        for (index, node) in typed.graph.nodes().iter().enumerate() {
-            let results = match typed.types.of(Value::Node(index)).as_tensor().map(|tensor| tensor.dtype()) {
-                Some(dtype) => {
-                    let known = ranges
-                        .of_call(index, node)
-                        .or((dtype == recanon_ir::DType::Bool).then_some(Interval::TRUTH));
-                    [known.map(|interval| interval.cast(dtype)); 2]
-                }
-                None => ranges.of_results(node),
-            };
-            ranges.nodes.push(results);
+    /// What depends on an unknown value is unknown, so that no index is called unsafe for want of a rule.
+    pub(crate) fn new(typed: Typed<'a>, params: &[Option<Interval>]) -> Ranges<'a> {
+        Ranges::evaluated(typed, params, false)
+    }
+
+    /// An unknown value can be any number, so that its square, say, is still known not to be negative.
+    pub(crate) fn open(typed: Typed<'a>, params: &[Option<Interval>]) -> Ranges<'a> {
+        Ranges::evaluated(typed, params, true)
+    }
+
+    fn evaluated(typed: Typed<'a>, params: &[Option<Interval>], is_open: bool) -> Ranges<'a> {
+        let count = typed.graph.nodes().len();
+        let mut ranges = Ranges { typed, params: params.to_vec(), nodes: Vec::with_capacity(count), is_open };
+        for index in 0..count {
+            ranges.nodes.push(ranges.of_node(index));
         }
         ranges
+    }
+
+    /// Gives some parameters other intervals, and evaluates `nodes` again, in that order.
+    pub(crate) fn redraw(
+        &mut self,
+        params: impl IntoIterator<Item = (usize, Option<Interval>)>,
+        nodes: &[usize],
+    ) {
+        params.into_iter().for_each(|(input, interval)| self.params[input] = interval);
+        nodes.iter().for_each(|&index| self.nodes[index] = self.of_node(index));
+    }
+
+    fn of_node(&self, index: usize) -> [Option<Interval>; 2] {
+        let node = &self.typed.graph.nodes()[index];
+        let open = self.is_open.then_some(Interval::EVERYTHING);
+        let single = || self.of_call(index, node).or_else(|| open.and_then(|_| self.loosely(node))).or(open);
+        match self.typed.types.of(Value::Node(index)) {
+            Type::Tensor(tensor) => {
+                let known = single().or((tensor.dtype() == DType::Bool).then_some(Interval::TRUTH));
+                [known.map(|interval| interval.cast(tensor.dtype())); 2]
+            }
+            Type::Unknown if self.is_open => {
+                let [first, others] = self.of_results(node);
+                [first.or_else(single), others.or(open)]
+            }
+            _ => self.of_results(node).map(|known| known.or(open)),
+        }
+    }
+
+    /// The interval of `arg`, or all numbers if it is unknown.
+    pub(crate) fn bounds(&self, arg: &Arg) -> Interval {
+        self.of(arg).unwrap_or(Interval::EVERYTHING)
+    }
+
+    pub(crate) fn is_zero(&self, arg: &Arg) -> bool {
+        self.of(arg) == Some(Interval::just(0.0))
     }
 
     pub(crate) fn of(&self, arg: &Arg) -> Option<Interval> {

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
-use recanon_ir::{Arg, Node, OpClass, Value};
+use recanon_ir::{Arg, DType, Node, OpClass, Value};
 
 use super::{Interval, Ranges};
 
@@ -13,7 +13,7 @@ impl Ranges<'_> {
         let scaled_second =
             || second?.combine(self.slot(node, "alpha").unwrap_or(Interval::just(1.0)), f64::mul);
         let times = |count: u64| first?.map(|value| value * count as f64);
-        let is_square = node.slot(0) == node.slot(1);
+        let scaled_by_value = |term: Interval| term.combine(self.slot(node, "value")?, f64::mul);
         match node.op.short_name() {
             "getitem" => match (node.args.first()?.as_value()?, node.args.get(1)?.as_int()?) {
                 (Value::Node(results), which) => self.nodes[results][usize::from(which != 0)],
@@ -66,9 +66,25 @@ impl Ranges<'_> {
 
             "add" => first?.combine(scaled_second()?, f64::add),
             "sub" => first?.combine(scaled_second()?, f64::sub),
-            "mul" if is_square => first?.magnitude().map(|value| value * value),
-            "mul" => first?.combine(second?, f64::mul),
-            "fma" => first?.combine(second?, f64::mul)?.combine(self.operand(node, 2)?, f64::add),
+            "rsub" => second?.combine(first?.combine(self.slot(node, "alpha")?, f64::mul)?, f64::sub),
+            "mul" => self.product(node.slot(0)?, node.slot(1)?),
+            "square" => self.product(node.slot(0)?, node.slot(0)?),
+            "fma" => self.product(node.slot(0)?, node.slot(1)?)?.combine(self.operand(node, 2)?, f64::add),
+            "addcmul" => {
+                first?.combine(scaled_by_value(self.product(node.slot(1)?, node.slot(2)?)?)?, f64::add)
+            }
+            "addcdiv" => {
+                first?.combine(scaled_by_value(quotient(second?, self.operand(node, 2)?)?)?, f64::add)
+            }
+            "lerp" => {
+                let (start, end, weight) = (first?, second?, self.operand(node, 2)?);
+                let at = |weight: f64| {
+                    start.combine(end, |start, end| {
+                        times_or_zero(start, 1.0 - weight) + times_or_zero(end, weight)
+                    })
+                };
+                Some(at(weight.low)?.hull(at(weight.high)?))
+            }
             "div" => match (quotient(first?, second?), node.named_slot("rounding_mode")) {
                 (exact, Some(Arg::Str(mode))) => {
                     exact?.map(if &**mode == "floor" { f64::floor } else { f64::trunc })
@@ -103,11 +119,57 @@ impl Ranges<'_> {
         }
     }
 
+    /// Bounds that hold but are far too wide to call an index unsafe by.
+    pub(super) fn loosely(&self, node: &Node) -> Option<Interval> {
+        let first = self.operand(node, 0)?;
+        let products = |left: usize| {
+            let length = *self.typed.shape(node.slot(left))?.last()? as f64;
+            self.operand(node, left)?
+                .combine(self.operand(node, left + 1)?, |a, b| times_or_zero(a, b) * length)
+        };
+        let any_number_of = |terms: Interval| terms.combine(Interval::new(0.0, f64::INFINITY), times_or_zero);
+        let accumulated = |slot| first.combine(any_number_of(self.operand(node, slot)?)?, f64::add);
+        match node.op.short_name() {
+            "mm" | "bmm" => products(0),
+            "addmm" => {
+                let scaled = |term: Interval, slot| term.combine(self.slot(node, slot)?, times_or_zero);
+                scaled(first, "beta")?.combine(scaled(products(1)?, "alpha")?, f64::add)
+            }
+            "sum" | "cumsum" => any_number_of(first),
+            "index_put" | "_unsafe_index_put" => Some(accumulated(2)?.hull(self.operand(node, 2)?)),
+            "scatter_add" => accumulated(3),
+            "_unsafe_masked_index_put_accumulate" if self.is_zero(node.slot(1)?) => Some(first),
+            "_unsafe_masked_index_put_accumulate" => accumulated(3),
+            "_unsafe_masked_index" => Some(first.hull(self.operand(node, 3)?)),
+            "any" | "all" => Some(first.cast(DType::Bool)),
+            "prod" | "cumprod" if first.low >= 0.0 => Some(Interval::new(0.0, f64::INFINITY)),
+            "linalg_vector_norm" | "softplus" => Some(Interval::new(0.0, f64::INFINITY)),
+            "_log_softmax" => Some(Interval::new(f64::NEG_INFINITY, 0.0)),
+            _ => None,
+        }
+    }
+
+    /// Knows a square, also as `(c * x) * x`, which is how `addcmul` may be decomposed.
+    fn product(&self, left: &Arg, right: &Arg) -> Option<Interval> {
+        let square = || self.of(right)?.magnitude().map(|value| value * value);
+        match self.typed.node(left).map(|node| (node.op.short_name(), &node.args[..])) {
+            _ if left == right => square(),
+            Some(("mul", [inner, factor] | [factor, inner])) if inner == right => {
+                square()?.combine(self.of(factor)?, times_or_zero)
+            }
+            _ => self.of(left)?.combine(self.of(right)?, times_or_zero),
+        }
+    }
+
     /// For a node that gives several tensors.
     pub(super) fn of_results(&self, node: &Node) -> [Option<Interval>; 2] {
         let first = self.operand(node, 0);
         match node.op.short_name() {
             _ if node.op.class() == OpClass::View => [first; 2],
+            "prepare_softmax_online" => [
+                first,
+                self.typed.size_along_dim(node).map(|length| Interval::new(1.0, length.max(1) as f64)),
+            ],
             "var_mean" => [first.map(spread), first],
             "max" | "min" | "sort" | "topk" => [first, self.typed.size_along_dim(node).map(Interval::below)],
             // Pooling only ever picks positions inside its input, which offsets drawn at random do not.
@@ -140,6 +202,11 @@ impl Ranges<'_> {
     }
 }
 
+/// An infinite end stands for values that are finite, and so vanish beside a 0.
+fn times_or_zero(a: f64, b: f64) -> f64 {
+    if a == 0.0 || b == 0.0 { 0.0 } else { a * b }
+}
+
 fn monotonic(name: &str) -> Option<fn(f64) -> f64> {
     Some(match name {
         "neg" => |value: f64| -value,
@@ -149,6 +216,8 @@ fn monotonic(name: &str) -> Option<fn(f64) -> f64> {
         "trunc" => f64::trunc,
         "round" => f64::round_ties_even,
         "exp" => f64::exp,
+        "exp2" => f64::exp2,
+        "atan" => f64::atan,
         "expm1" => f64::exp_m1,
         "tanh" => f64::tanh,
         "sigmoid" => |value: f64| 1.0 / (1.0 + (-value).exp()),
@@ -156,6 +225,8 @@ fn monotonic(name: &str) -> Option<fn(f64) -> f64> {
         "sqrt" => |value: f64| value.max(0.0).sqrt(),
         "rsqrt" => |value: f64| value.max(0.0).sqrt().recip(),
         "log" => |value: f64| value.max(0.0).ln(),
+        "log2" => |value: f64| value.max(0.0).log2(),
+        "log10" => |value: f64| value.max(0.0).log10(),
         "log1p" => |value: f64| value.max(-1.0).ln_1p(),
         _ => return None,
     })
@@ -163,11 +234,7 @@ fn monotonic(name: &str) -> Option<fn(f64) -> f64> {
 
 fn quotient(dividend: Interval, divisor: Interval) -> Option<Interval> {
     let crosses_zero = divisor.low < 0.0 && divisor.high >= 0.0;
-    if crosses_zero {
-        Some(Interval::new(f64::NEG_INFINITY, f64::INFINITY))
-    } else {
-        dividend.combine(divisor, f64::div)
-    }
+    if crosses_zero { Some(Interval::EVERYTHING) } else { dividend.combine(divisor, f64::div) }
 }
 
 /// For whole numbers. `keeps_sign` gives the result the sign of the dividend and not of the divisor.
