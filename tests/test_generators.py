@@ -78,7 +78,7 @@ def assert_mended(tmp_path, text, is_in_place=False):
     assert not is_telling(results(text, is_in_place))
     write_model(tmp_path / "captures/model", [text])
     corpus = tmp_path / "corpus"
-    recanon("canonicalize", tmp_path / "captures", "--out", corpus)
+    recanon("canonicalize", "--aten-dir", tmp_path / "captures", "--out-dir", corpus)
     [(_, _, repro, _)] = placed(corpus)
     assert is_telling(results(exported(RECANON, corpus, repro.parent.name), is_in_place))
 

@@ -172,7 +172,7 @@ fn lists_are_followed_tensor_by_tensor() {
         "a = aten._foreach_mul_.ScalarList([x, y], [2, 3]); return aten.sqrt.default(a[-1])",
         "aten._foreach_copy_.default([x], [y]); aten._foreach_sqrt_.default([x]); return ()",
         "a = aten._foreach_lerp.Scalar([y], [aten.abs.default(x)], 0.1); return aten.log.default(a[0])",
-        "g = mine.clip.default(x); return aten.sqrt.default(aten.addcmul.default(y, g, g))",
+        "g = torch.ops.mine.clip.default(x); return aten.sqrt.default(aten.addcmul.default(y, g, g))",
     ] {
         assert_eq!(all_mended(body, FLOATS), [None, uniform(0.5, 2.5), None], "{body}");
     }
