@@ -1,0 +1,73 @@
+"""The reference's values, laid out as eager's storages are, so that views and aliases need no rules."""
+
+import math
+import weakref
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from .ball import Ball, Bound, widened
+
+# What has reached a storage.
+INPUT, RANDOM, FLIP, OVERFLOW = "an input", "unknown draws", "a decision that may flip", "an overflow"
+DRAWN, UNDEFINED = "any draws", "uninitialised memory"
+
+
+def whole_storage(tensor: Tensor, dtype: torch.dtype) -> Tensor:
+    return torch.empty(0, dtype=dtype, device=tensor.device).set_(tensor.untyped_storage())
+
+
+def laid_as(vector: Tensor, tensor: Tensor) -> Tensor:
+    """`vector` stands for the storage of `tensor`, and has two elements for a complex one."""
+    if tensor.is_complex():
+        vector = torch.view_as_complex(vector[: len(vector) // 2 * 2].view(-1, 2))
+    return vector.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
+
+
+@dataclass
+class Shadow:
+    dtype: torch.dtype
+    centre: Tensor | None = None
+    radius: Tensor | None = None
+    traits: set[str] = field(default_factory=set)
+
+
+class Shadows:
+    """Each lives as long as its storage."""
+
+    def __init__(self) -> None:
+        self.known = weakref.WeakKeyDictionary[torch.UntypedStorage, Shadow]()
+
+    def of(self, tensor: Tensor) -> Shadow:
+        return self.known.setdefault(tensor.untyped_storage(), Shadow(tensor.dtype.to_real()))
+
+    def read(self, tensor: Tensor) -> Ball:
+        shadow = self.of(tensor)
+        if shadow.centre is None or tensor.numel() == 0:
+            return Ball(tensor)
+        if shadow.dtype != tensor.dtype.to_real():
+            # The bits of a rounded value can be anything.
+            return Ball(tensor, widened(tensor), torch.full(tensor.shape, math.inf, device=tensor.device))
+        centre = laid_as(shadow.centre, tensor)
+        centre = centre.conj() if tensor.is_conj() else -centre if tensor.is_neg() else centre
+        return Ball(tensor, centre, None if shadow.radius is None else laid_as(shadow.radius, tensor))
+
+    def write(self, tensor: Tensor, bound: Bound) -> None:
+        shadow, dtype = self.of(tensor), tensor.dtype.to_real()
+        if shadow.centre is None or shadow.dtype != dtype:
+            whole = whole_storage(tensor, dtype)
+            kind = torch.float64 if dtype.is_floating_point else dtype
+            shadow.dtype, shadow.centre, shadow.radius = dtype, whole.to(kind, copy=True), None
+        laid_as(shadow.centre, tensor).copy_(bound.value)
+        if shadow.radius is None and bound.error is not None:
+            kind = torch.float64 if dtype == torch.float64 else torch.float32
+            shadow.radius = torch.zeros_like(shadow.centre, dtype=kind)
+        if shadow.radius is not None:
+            radius = laid_as(shadow.radius, tensor)
+            if bound.error is None:
+                radius.zero_()
+            elif tensor.is_complex():
+                torch.view_as_real(radius).copy_(bound.error.unsqueeze(-1))
+            else:
+                radius.copy_(bound.error)

@@ -1,0 +1,110 @@
+"""Sums, in whose order programs differ, and in which the errors of the terms partly cancel."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .arithmetic import number
+from .ball import Ball, Bound, is_real, rounded, unit, widened, working_type
+from .call import Call, composite, is_exact, rule, where_kept
+from .shadows import FLIP
+
+# No program adds more terms than this one after the other.
+LONGEST_CHAIN = 65_536
+# Times the root of the summed squares of the terms' bounds. A rounding's deviation is a fifth of its bound, so
+# this is seven deviations, but a flip can take all of its bound.
+OF_ROUNDINGS, OF_FLIPS = 1.5, 5
+
+# Adds up one part of every term.
+Total = Callable[[Callable[[Ball], Tensor]], Tensor]
+
+
+def added(
+    call: Call, total: Total, terms: list[Ball], count: Tensor, accumulator: torch.dtype
+) -> Bound | None:
+    if not is_real(call.dtype):
+        return None if is_exact(terms) else Bound(total(number), total(lambda it: it.spread))
+    value, mass = total(number), total(lambda it: number(it).abs())
+    norm = total(lambda it: number(it).abs().square()).sqrt()
+    # Each addition rounds a partial sum, and those roundings add up as a random walk does.
+    chain = count.clamp(max=LONGEST_CHAIN)
+    walk = (1 + chain.sqrt()) * norm + (1 + chain / count.clamp(min=1).sqrt() / 2) * value.abs()
+    error = unit(accumulator) * walk.minimum((count - 1).clamp(min=0) * mass)
+    if any(it.error is not None for it in terms):
+        worst = total(lambda it: it.spread)
+        chance = total(lambda it: it.spread.square()).sqrt() * (
+            OF_FLIPS if FLIP in call.traits else OF_ROUNDINGS
+        )
+        # Errors do not cancel among terms of one sign, or where equal values are rounded alike, as eager shows.
+        aligned = (value.abs() - 3 * norm).clamp(min=0) * (worst / mass).nan_to_num(0)
+        alike = total(eager_slip).abs()
+        error = error + worst.minimum(chance + aligned + 2 * alike)
+    return rounded(value, error, call.dtype)
+
+
+def eager_slip(term: Ball) -> Tensor:
+    """Eager's own error, as far as rounding explains it."""
+    slip = (widened(term.eager) - number(term)).nan_to_num(0, 0, 0)
+    return slip if slip.is_complex() else slip.clamp(-term.spread, term.spread)
+
+
+@rule("sum", where_kept)
+def bound_sum(call: Call) -> Bound | None:
+    (x,), dims, result = call.operands(1), call.reduced_dims(), call.results[0]
+    count = torch.full((), x.eager.numel() / result.numel(), dtype=torch.float64, device=result.device)
+    return added(
+        call, lambda part: part(x).sum(dims).view(result.shape), [x], count, working_type(call.dtype)
+    )
+
+
+@rule("cumsum")
+def bound_running_sum(call: Call) -> Bound | None:
+    (x,), dim = call.operands(1), call.arguments["dim"]
+    count = torch.ones_like(x.spread).cumsum(dim)
+    # Eager keeps partial sums in the result's type on a GPU.
+    return added(call, lambda part: part(x).cumsum(dim), [x], count, call.dtype)
+
+
+# In roundings of the working type, and in those of the result's where windows overlap.
+WINDOW_STEPS, OVERLAP_STEPS = 16, 3
+
+
+@rule("avg_pool2d avg_pool3d _adaptive_avg_pool2d _adaptive_avg_pool3d")
+@rule("avg_pool2d_backward avg_pool3d_backward _adaptive_avg_pool2d_backward")
+def bound_average(call: Call) -> Bound | None:
+    x = call.first
+    if not is_real(call.dtype):
+        raise NotImplementedError
+
+    def pooled(part: Tensor) -> Any:
+        # The backward kernel for channels-last tensors has been wrong on a GPU.
+        return call.on(lambda it: (part if it is x else it.value).contiguous())
+
+    mass = pooled(x.value.abs())
+    overlap = mass * (OVERLAP_STEPS * unit(call.dtype) if call.name.endswith("backward") else 0)
+    return rounded(pooled(x.value), pooled(x.spread) + overlap, call.dtype, WINDOW_STEPS, mass)
+
+
+@composite("mean")
+def as_mean(self: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None) -> Tensor:
+    total = self.sum(dim or None, keepdim, dtype=working_type(dtype or self.dtype))
+    return (total / (self.numel() // total.numel())).to(dtype or self.dtype)
+
+
+@composite("var_mean")
+def as_moments(
+    self: Tensor, dim: Any = None, correction: Any = None, keepdim: bool = False, unbiased: bool = True
+) -> tuple[Tensor, Tensor]:
+    x = self.to(working_type(self.dtype))
+    centre = as_mean(x, dim, keepdim=True)
+    apart = x - centre
+    squares = (apart * apart).sum(dim or None, keepdim)
+    freedom = max(x.numel() // centre.numel() - (int(unbiased) if correction is None else correction), 0)
+    return (squares / freedom).to(self.dtype), centre.view(squares.shape).to(self.dtype)
+
+
+@composite("var")
+def as_variance(**arguments: Any) -> Tensor:
+    return as_moments(**arguments)[0]
