@@ -1,4 +1,4 @@
-"""Checks the native compiler against eager PyTorch, on the first point of each pattern of a corpus.
+"""Has the judge try the native compiler, in guarded memory, on the first point of each pattern of a corpus.
 
     python benches/native_vs_eager.py RECANON CORPUS --device cuda --out results.json
 
@@ -7,18 +7,16 @@ Where the GPU's time is short, export and compile on any machine first, and name
     python benches/native_vs_eager.py RECANON CORPUS --prepare DIR
     python benches/native_vs_eager.py RECANON DIR --seconds 60
 
-tests/eager_reference.py states the tolerance. The status is 1 if a result is wrong or a pattern fails.
+The status is 1 if a result is wrong or a pattern fails.
 """
 
 from __future__ import annotations
 
 import argparse
-import ast
 import collections
 import json
 import multiprocessing
 import os
-import re
 import sys
 import time
 from collections.abc import Iterator
@@ -29,42 +27,17 @@ from typing import Any, NamedTuple
 ROOT = Path(__file__).resolve().parents[1]
 sys.path[:0] = [str(ROOT / "python"), str(ROOT / "tests")]
 
-import philox  # noqa: E402
 import torch  # noqa: E402
 from corpus_points import exported, graph_and_inputs, largest_tensor  # noqa: E402
-from eager_reference import Verdict  # noqa: E402
-from native_check import target_called, verdicts  # noqa: E402
+from native_check import Verdict, verdicts  # noqa: E402
 from recanon._native.layout import addresses_storage, describe  # noqa: E402
 from recanon._native.planner import Refused, plan  # noqa: E402
-from recanon._native.program import compile_graph  # noqa: E402
 
 Result = dict[str, Any]
-FAILURES = ("mismatch", "other strides", "error", "crash", "out of memory")
-DRAWS = re.compile(r"inductor_(random|randint)\.default\((.*)\)")
+FAILURES = ("wrong", "error", "crash", "out of memory")
 MOST_GPU_WORKERS = 10
 # Some sizes cannot be lowered. A point may then be this many times too large before it is left out.
 STUBBORN_EXCESS = 16
-
-
-def draw_source(operator: str, *arguments: Any) -> str:
-    """A graph of one random operator, whose seed is the tensor among `arguments`."""
-    listed = ", ".join("seed" if isinstance(it, torch.Tensor) else repr(it) for it in arguments)
-    call = f"torch.ops.prims.inductor_{operator}.default({listed})"
-    return f"class Repro:\n    def forward(self, seed):\n        drawn = {call}\n        return (drawn,)\n"
-
-
-class NativeDraws:
-    """Random values for eager from the operator compiled alone, which tests check. NumPy is slow."""
-
-    def random(self, size: list[int], seed: torch.Tensor, mode: str) -> Any:
-        return self._run(draw_source("random", size, seed, mode), seed.clone())
-
-    def randint(self, low: int, high: int, size: list[int], seed: torch.Tensor) -> Any:
-        return self._run(draw_source("randint", low, high, size, seed), seed.clone())
-
-    def _run(self, source: str, seed: torch.Tensor) -> Any:
-        (program,) = compile_graph(source, describe([seed]), target_called(seed.device.type))
-        return program.run([seed])[0]
 
 
 def module_of(name: str, flags: argparse.Namespace) -> str:
@@ -84,12 +57,6 @@ def prepare(name: str, flags: argparse.Namespace) -> Result:
         target = {"target": "cuda", "arch": flags.arch, "processors": flags.processors}
     layouts = describe(inputs, addresses_storage(source))
     plan({"source": source, **layouts.as_request(), **target, "candidates": flags.candidates})
-    seed = torch.empty((), dtype=torch.int64, device="meta")
-    for operator, listed in set(DRAWS.findall(source)):
-        parts = ast.parse(f"[{listed}]", mode="eval").body
-        assert isinstance(parts, ast.List)
-        arguments = [seed if isinstance(it, ast.Name) else ast.literal_eval(it) for it in parts.elts]
-        plan({"source": draw_source(operator, *arguments), **describe([seed]).as_request(), **target})
     return {"status": "prepared"}
 
 
@@ -98,34 +65,14 @@ def check(name: str, flags: argparse.Namespace) -> Result:
     if flags.max_bytes and 4 * largest_tensor(module) > STUBBORN_EXCESS * flags.max_bytes:
         return {"status": "too large"}
     source, inputs = graph_and_inputs(module, "cuda" if flags.device == "cuda" else "cpu")
-    draw = philox if flags.device == "emulated" else NativeDraws()
-    return summary(verdicts(source, inputs, flags.device, draw, candidates=flags.candidates))
+    return summary(verdicts(source, inputs, flags.device, candidates=flags.candidates))
 
 
 def summary(found: list[Verdict]) -> Result:
-    def listed(field: str) -> list[str]:
-        prefixes = [f"candidate {at}: " * (len(found) > 1) for at in range(len(found))]
-        return [
-            prefix + text for prefix, it in zip(prefixes, found, strict=True) for text in getattr(it, field)
-        ]
-
-    first, wrong, strides = found[0], listed("wrong"), listed("other_strides")
-    facts = {
-        "programs": len(found),
-        "edges": max(it.edges for it in found),
-        "needed_float64": any(it.needed_float64 for it in found),
-        "blank_results": first.blank,
-        "uninitialised_results": first.uninitialised,
-    }
-    if wrong or strides:
-        return {
-            "status": "mismatch" if wrong else "other strides",
-            "reason": "; ".join(wrong + strides),
-            **facts,
-        }
-    if not first.has_evidence:
-        return {"status": "uninitialised" if first.uninitialised else "only zeros and NaN", **facts}
-    return {"status": "match, but for rounding edges" if facts["edges"] else "match", **facts}
+    for status in ("wrong", "unjudged"):
+        if reasons := {getattr(it, status): None for it in found if getattr(it, status)}:
+            return {"status": status, "reason": "; ".join(reasons), "programs": len(found)}
+    return {"status": "right", "programs": len(found)}
 
 
 def work(connection: Connection, flags: argparse.Namespace, peers: int) -> None:

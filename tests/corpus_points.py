@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from eager_reference import class_of
+from native_check import class_of
 
 LEAST_SIZE = 4
 

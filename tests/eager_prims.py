@@ -1,4 +1,4 @@
-"""Operators for the eager reference that PyTorch's own versions would import Dynamo for, or get wrong."""
+"""Operators whose CUDA kernels differ from the CPU's for channels-last tensors. Native kernels follow the CPU."""
 
 from __future__ import annotations
 
@@ -38,23 +38,6 @@ def _pool_with_offsets(
     return values, (row * kernel_size[1] + column).to(torch.int8)
 
 
-def _offsets_to_indices(
-    offsets: Tensor, kernel_size: Pair, input_size: Pair, stride: Pair, padding: Pair, dilation: Pair
-) -> Tensor:
-    top, left = _window_corners(offsets, stride, padding)
-    row, column = offsets.long() // kernel_size[1], offsets.long() % kernel_size[1]
-    return (top + row * dilation[0]) * input_size[1] + (left + column * dilation[1])
-
-
-def _prepare_softmax(x: Tensor, dim: int) -> tuple[Tensor, Tensor]:
-    largest = x.amax(dim, keepdim=True)
-    return largest, (x - largest).exp().sum(dim, keepdim=True)
-
-
-def _iota(length: int, *, start: int, step: int, requires_grad: bool, **options: Any) -> Tensor:
-    return torch.arange(start, start + length * step, step, **options)
-
-
 def _average_pool_backward(gradient: Tensor, x: Tensor, *window: Any, **options: Any) -> Any:
     """The CUDA kernel for channels-last tensors is not to be trusted."""
     result = aten.avg_pool2d_backward(gradient.contiguous(), x.contiguous(), *window, **options)
@@ -62,15 +45,8 @@ def _average_pool_backward(gradient: Tensor, x: Tensor, *window: Any, **options:
 
 
 STAND_INS: dict[str, Callable[..., Any]] = {
-    "aten.avg_pool2d_backward.default": _average_pool_backward,
-    "aten.max_pool2d_with_indices.default": _max_pool,
-    "aten.reflection_pad2d.default": _reflection_pad,
-    "prims._low_memory_max_pool_offsets_to_indices.default": _offsets_to_indices,
-    "prims._low_memory_max_pool_with_offsets.default": _pool_with_offsets,
-    "prims.convert_element_type.default": lambda a, dtype: torch.empty_like(a, dtype=dtype).copy_(a),
-    "prims.fma.default": lambda a, b, c: a * b + c,
-    "prims.inductor_lookup_seed.default": lambda seeds, index: seeds[index].clone(),
-    "prims.iota.default": _iota,
-    "prims.prepare_softmax_online.default": _prepare_softmax,
-    "prims.rev.default": torch.flip,
+    "avg_pool2d_backward": _average_pool_backward,
+    "max_pool2d_with_indices": _max_pool,
+    "reflection_pad2d": _reflection_pad,
+    "_low_memory_max_pool_with_offsets": _pool_with_offsets,
 }

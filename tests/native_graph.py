@@ -56,7 +56,7 @@ class Graph:
             found = verdicts(self.source(place), moved(self.used.values(), place), device, **options)
         except (RecanonError, KernelFailure, IndexError) as error:
             return [f"{type(error).__name__}: {str(error)[:400]}"]
-        return list({text: None for verdict in found for text in verdict.wrong + verdict.other_strides})
+        return list({verdict.wrong: None for verdict in found if verdict.wrong})
 
     def describe(self):
         layouts = (

@@ -1,5 +1,6 @@
 """Exported files, run with PyTorch."""
 
+import functools
 import json
 import runpy
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import pytest
 import torch
 from conftest import load, placed, point_inputs, recanon, region, write_model
+from recanon._judge.trials import Judge
 
 
 def export(corpus, name, path, *flags):
@@ -78,7 +80,7 @@ def test_generators_and_aliases(tmp_path):
     assert layouts(module.make_inputs(device="meta")) == layouts(module.make_inputs())
 
 
-def test_compile_checks_outputs_and_mutated_inputs_but_not_random_values(tmp_path, monkeypatch):
+def test_compile_checks_outputs_mutated_inputs_and_random_values(tmp_path, monkeypatch):
     lines = [
         "total = aten.add.Tensor(x, y)",
         "stored = aten.copy_.default(y, total)",
@@ -89,19 +91,37 @@ def test_compile_checks_outputs_and_mutated_inputs_but_not_random_values(tmp_pat
 
     def compiling_to(spoil):
         def compiled(x, y):
-            total = y.add_(x).clone()
-            spoil(total, y)
-            return total, torch.ones(8)
+            total, noise = y.add_(x).clone(), torch.rand(8)
+            spoil(total, y, noise)
+            return total, noise
 
         monkeypatch.setattr(torch, "compile", lambda module, **options: compiled)
 
-    compiling_to(lambda total, y: None)
+    compiling_to(lambda *_: None)
     run(path, monkeypatch)
-    for spoil in (lambda total, y: total.mul_(1.01), lambda total, y: y.zero_()):
+    for message, spoil in {
+        "output 0 is wrong": lambda total, y, noise: total.mul_(1.0001),
+        "input 1 is wrong": lambda total, y, noise: y.zero_(),
+        "over 96 seeds": lambda total, y, noise: noise.fill_(0.5),
+    }.items():
         compiling_to(spoil)
         run(path, monkeypatch, "--eager")
-        with pytest.raises(AssertionError, match="not close"):
+        with pytest.raises(AssertionError, match=message):
             run(path, monkeypatch)
+
+
+def test_each_file_holds_all_of_the_rule_that_its_graph_needs_and_no_more(sample, tmp_path):
+    for repro, point in {repro: point for _, _, repro, point in placed(sample)}.items():
+        path = export(sample, f"{repro.parent.name}@{point}", tmp_path / "bug.py", "--device", "cpu")
+        module, findings = load(path), []
+        for judge in (Judge, module.Judge):
+            inputs, forward = module.make_inputs(), module.Repro()
+            judge = judge(lambda inputs, forward=forward: forward(*inputs))
+            judge.trial(inputs, 0).check(functools.partial(forward, *inputs))
+            findings.append((repr(judge.findings), judge.estimated))
+        assert findings[0] == findings[1]
+        graph, rule = path.read_text().split("def compare_with_eager")
+        assert all(name in graph or name not in rule for name in ("tanh", "rsqrt", "embedding"))
 
 
 def test_a_file_runs_alone(tmp_path):

@@ -1,4 +1,4 @@
-"""The reference and the emulator notice what they are there to notice."""
+"""The aids of the native tests do what they are there to do."""
 
 import philox
 import pytest
@@ -6,8 +6,6 @@ import torch
 import torch._inductor.inductor_prims
 from cuda_emulator import Emulator, KernelFailure
 from eager_prims import STAND_INS
-from eager_reference import Copy, Reference
-from native_graph import Graph
 
 
 @pytest.mark.parametrize(
@@ -23,59 +21,12 @@ def test_philox_gives_the_known_answers(rounds, words):
 
 def test_stand_ins_agree_with_pytorch():
     x = torch.randn(2, 3, 9, 10).contiguous(memory_format=torch.channels_last)
-    window = [2, 1], [1, 0], [1, 2]
-    calls = [
-        ("_low_memory_max_pool_with_offsets", x, [3, 2], *window, True),
-        ("_low_memory_max_pool_offsets_to_indices", (x.abs() % 6).char(), [3, 2], [20, 12], *window),
-        ("convert_element_type", x[..., ::2], torch.half),
-        ("fma", x, x, x),
-        ("prepare_softmax_online", x, 1),
-        ("rev", x, [2]),
-    ]
-    for name, *arguments in calls:
-        theirs = getattr(torch.ops.prims, name)(*arguments)
-        torch.testing.assert_close(STAND_INS[f"prims.{name}.default"](*arguments), theirs, check_stride=True)
-
-
-def verdict_on(lines, function, *inputs):
-    graph = Graph(lines, dict(zip("xy", inputs, strict=False)))
-    copy = Copy(inputs)
-    return Reference(graph.source(), inputs, 0).judge(copy, [function(*copy.arguments)], [])
-
-
-def test_rounding_passes_and_errors_do_not():
-    torch.manual_seed(0)
-    x = torch.randn(64, 500)
-    total, masked = ["aten.sum.dim_IntList(x, [1])"], ["aten.mul.Tensor(x, aten.gt.Scalar(x, 0.1))"]
-    assert not verdict_on(total, lambda x: x.flip(1).view(64, 50, 10).sum(2).sum(1), x).wrong
-    assert verdict_on(total, lambda x: x.sum(1) * 1.0001, x).wrong
-    assert verdict_on(total, lambda x: x[:, 1:].sum(1), x).wrong
-    assert verdict_on(total, lambda x: x.sum(1).double(), x).wrong
-    assert verdict_on(total, lambda x: x.sum(1).index_fill(0, torch.tensor(5), torch.nan), x).wrong
-    assert verdict_on(total, lambda x: [x.sum(1), x.zero_()][0], x).wrong == ["storage 0 was changed"]
-    assert verdict_on(masked, lambda x: x * (x > 0.11), x.bfloat16()).wrong
-    assert verdict_on(masked, lambda x: (x * (x > 0.1)).T.contiguous().T, x).other_strides
-    variance = ["aten.var.correction(x, [1], correction = 0)"]
-    assert verdict_on(variance, lambda x: x.square().mean(1) - x.mean(1).square(), x + 1000).wrong
-
-
-def test_only_a_comparison_of_inexact_values_may_go_the_other_way():
-    def flipped(mask):
-        mask[0] = ~mask[0]
-        return mask
-
-    x = torch.randn(10_000)
-    inexact = verdict_on(["aten.gt.Scalar(aten.tanh.default(x)[...], 0)"], lambda x: flipped(x > 0), x)
-    assert (inexact.edges, inexact.wrong) == (1, [])
-    assert verdict_on(["aten.gt.Scalar(aten.neg.default(x), 0)"], lambda x: flipped(x < 0), x).wrong
-
-
-def test_results_that_show_nothing_are_told_apart():
-    x = -torch.ones(4)
-    blank = verdict_on(["aten.sqrt.default(x)"], torch.sqrt, x)
-    unset = verdict_on(["aten.new_empty_strided.default(x, [4], [1])"], torch.exp, x)
-    assert (blank.blank, blank.has_evidence, blank.wrong) == ([0], False, [])
-    assert (unset.uninitialised, unset.has_evidence, unset.wrong) == ([0], False, [])
+    arguments = x, [3, 2], [2, 1], [1, 0], [1, 2], True
+    ours, theirs = (
+        STAND_INS["_low_memory_max_pool_with_offsets"],
+        torch.ops.prims._low_memory_max_pool_with_offsets,
+    )
+    torch.testing.assert_close(ours(*arguments), theirs(*arguments), check_stride=True)
 
 
 SUM = """

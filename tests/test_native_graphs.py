@@ -6,8 +6,7 @@ import pytest
 import torch
 from conftest import RECANON, ROOT, recanon, region
 from corpus_points import exported, graph_and_inputs
-from eager_reference import class_of
-from native_check import programs_for, run_guarded, target_called, verdicts
+from native_check import class_of, programs_for, run_guarded, target_called, verdicts
 from random_graphs import random_graph
 from recanon._native.planner import Refused
 from test_bench import X, bench, by_model, corpus_of
@@ -24,7 +23,7 @@ def test_a_random_graph_matches_eager(seed, device):
 
 
 def check_patterns(corpus, device, every=1, **options):
-    """The share that compiles and gives more than zeros and NaN."""
+    """The share that compiles and can be judged."""
     names = sorted(folder.name for folder in (corpus / "canonical").iterdir())[::every]
     wrong, shown = [], 0
     for name in names:
@@ -35,8 +34,8 @@ def check_patterns(corpus, device, every=1, **options):
             (verdict,) = verdicts(source, inputs, device)
         except Refused:
             continue
-        wrong += [f"{name}: {text}" for text in verdict.wrong + verdict.other_strides]
-        shown += verdict.has_evidence
+        wrong += [f"{name}: {verdict.wrong}"] * bool(verdict.wrong)
+        shown += not verdict.unjudged
     assert not wrong, "\n".join(wrong)
     return shown / len(names)
 

@@ -14,6 +14,9 @@ pub enum Error {
     /// The JSON is not that of a sweep which can be added to.
     #[error("{0}")]
     Sweep(String),
+    /// It was asked to stop before it had an answer.
+    #[error("interrupted before there was an answer")]
+    Cancelled,
     /// A temporary file or a pipe failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),

@@ -8,7 +8,7 @@ use recanon_ir::{Graph, InputSpec, Inputs, SpecError, TensorSpec, Types};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Device, Settings};
+use crate::Settings;
 
 /// All that is needed to measure one point.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,6 +16,7 @@ pub struct Job {
     /// What a worker is asked to compile.
     pub(crate) program: Value,
     pub(crate) bytes: Option<u64>,
+    pub(crate) least_bytes: Option<u64>,
     inputs: Vec<Value>,
     alias_group_bytes: Vec<u64>,
 }
@@ -23,10 +24,7 @@ pub struct Job {
 impl Job {
     /// `graph` on `inputs`, whose shapes and lifted constants become constants of the program. Errors cite `name`.
     pub fn new(name: &str, graph: &Graph, inputs: &Inputs, settings: &Settings) -> Job {
-        let device = match settings.device {
-            Device::Cuda => recanon_ir::Device::Cuda,
-            Device::Cpu => recanon_ir::Device::Cpu,
-        };
+        let device = recanon_ir::Device::from(settings.device);
         let runnable = Runnable::new(graph, inputs, &device);
         let argument = |(position, spec): (usize, &InputSpec)| match spec {
             InputSpec::Tensor(spec) => {
@@ -44,18 +42,18 @@ impl Job {
             "source": runnable.source,
             "passed": runnable.passed,
             "mutated": runnable.mutated,
-            "unrepeatable": runnable.unrepeatable,
-            "tolerance": runnable.tolerance,
-            "has_floats": runnable.has_floats,
+            "scalable": runnable.scalable,
         });
         if !settings.needs_python() {
             // With its constants still open, a pattern has the kernels that `recanon compile` has cached.
             let lines = String::from_iter(forward_text(graph).lines().map(|line| format!("    {line}\n")));
             program["pattern"] = format!("class Repro:\n{lines}").into();
         }
+        let types = Types::infer(graph, inputs);
         Job {
             program,
-            bytes: Types::infer(graph, inputs).bytes_moved(graph),
+            bytes: types.bytes_moved(graph),
+            least_bytes: types.least_bytes_moved(graph),
             inputs: inputs.specs().iter().map(|spec| spec.without_notes().to_json()).collect(),
             alias_group_bytes: inputs.alias_group_bytes().to_vec(),
         }

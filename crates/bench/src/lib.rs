@@ -16,6 +16,8 @@
 
 mod error;
 mod job;
+mod judge;
+mod judgement;
 mod local;
 mod machine;
 mod native;
@@ -28,6 +30,8 @@ mod sweep;
 
 pub use error::Error;
 pub use job::Job;
+pub use judge::{JobMaker, Ruling, Times};
+pub use judgement::{Finding, Judgement, Trial, Verdict, Worst};
 pub use local::Local;
 pub use native::serve_native;
 pub use outcome::{Failure, Measurement, Outcome, Report};

@@ -4,6 +4,8 @@ use recanon_gpu::Timing;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::Judgement;
+
 /// The end of one job.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -15,6 +17,9 @@ pub struct Report {
     /// The hardware and the versions that measured it; empty after a failure.
     #[serde(default)]
     pub machine: Map<String, Value>,
+    /// What its trials showed, if it was verified.
+    #[serde(default)]
+    pub judgement: Judgement,
 }
 
 /// A time, or the reason why there is none.
@@ -51,10 +56,13 @@ pub struct Measurement {
     pub samples: usize,
     /// The seconds of compiling and of the first run, in which kernels are tuned.
     pub compile_s: f64,
-    /// Whether the compiler found the program in its cache.
+    /// Whether the native compiler found the kernels in its cache.
     pub compile_cached: bool,
     /// Whether the runs were replays of a CUDA graph.
     pub cuda_graph: bool,
+    /// If it was verified: the seed that repeats its trials.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judge_seed: Option<u64>,
 }
 
 impl Measurement {

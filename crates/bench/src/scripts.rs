@@ -12,6 +12,13 @@ macro_rules! files {
 
 const PACKAGE: &str = "recanon_bench";
 
+const GRAPH_CACHES: [&str; 4] = [
+    "TORCHINDUCTOR_FX_GRAPH_CACHE",
+    "TORCHINDUCTOR_FX_GRAPH_REMOTE_CACHE",
+    "TORCHINDUCTOR_AUTOGRAD_CACHE",
+    "TORCHINDUCTOR_AUTOGRAD_REMOTE_CACHE",
+];
+
 pub(crate) struct Scripts(TempDir);
 
 impl Scripts {
@@ -20,26 +27,30 @@ impl Scripts {
         let package = files![
             "_binary.py",
             "_bench/backends.py",
+            "_bench/judging.py",
             "_bench/memory.py",
             "_bench/oracles.py",
             "_bench/point.py",
             "_bench/replay.py",
             "_bench/startup.py",
+            "_bench/streams.py",
             "_bench/timing.py",
-            "_bench/verify.py",
             "_bench/worker.py",
             "_native/layout.py",
             "_native/planner.py",
             "_native/program.py",
             "_native/targets.py"
         ];
-        for inside in ["", "_bench", "_native"].map(|name| folder.path().join(PACKAGE).join(name)) {
+        for inside in ["", "_bench", "_judge", "_native"].map(|name| folder.path().join(PACKAGE).join(name)) {
             fs::create_dir(&inside)?;
             fs::write(inside.join("__init__.py"), "")?;
         }
         package
             .iter()
             .try_for_each(|(name, text)| fs::write(folder.path().join(PACKAGE).join(name), text))?;
+        for (name, text) in recanon_emit::JUDGE_MODULES {
+            fs::write(folder.path().join(PACKAGE).join("_judge").join(name), text)?;
+        }
         // Scripts, unlike `-c` and `-m`, do not import from the working directory, which may be PyTorch's source.
         fs::write(
             folder.path().join("work.py"),
@@ -59,6 +70,8 @@ impl Scripts {
         let mut command = Command::new(python);
         // The workers are the parallelism.
         command.arg(self.0.path().join("work.py")).env("TORCHINDUCTOR_COMPILE_THREADS", "1");
+        // The keys of these caches do not cover the compiler's own code, which is what a sweep is there to measure.
+        command.envs(GRAPH_CACHES.map(|name| (name, "0")));
         // A compiler that walks a set of names then makes the same choices in every worker and sweep.
         if env::var_os("PYTHONHASHSEED").is_none() {
             command.env("PYTHONHASHSEED", "0");

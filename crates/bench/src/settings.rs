@@ -1,6 +1,7 @@
 //! What is the same for every point of a sweep.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,15 @@ pub enum Device {
     Cpu,
 }
 
+impl From<Device> for recanon_ir::Device {
+    fn from(device: Device) -> Self {
+        match device {
+            Device::Cuda => Self::Cuda,
+            Device::Cpu => Self::Cpu,
+        }
+    }
+}
+
 /// How to measure.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -44,8 +54,10 @@ pub struct Settings {
     pub warm_l2: bool,
     /// Of the inputs.
     pub seed: u64,
-    /// Whether results are compared with eager's.
+    /// Whether results are judged.
     pub verify: bool,
+    /// The inputs of the trials after the timed runs have the seeds that follow it.
+    pub judge_seed: u64,
     /// Inductor's options, each a Python literal or else a string.
     pub inductor_config: BTreeMap<String, String>,
     /// How long a point may take to compile, to run first, or to be timed. Waiting for others does not count.
@@ -56,7 +68,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// With a cold L2, seed 0, no verification, and a timeout of five minutes.
+    /// With a cold L2, seed 0, no verification, a judge's seed that nobody can foresee, and a timeout of five minutes.
     pub fn new(backend: Backend, device: Device) -> Settings {
         let (inductor_config, timeout) = (BTreeMap::new(), Duration::from_secs(300));
         Settings {
@@ -65,13 +77,15 @@ impl Settings {
             warm_l2: false,
             seed: 0,
             verify: false,
+            // Short enough to type, and for any reader of JSON.
+            judge_seed: RandomState::new().hash_one(()) >> 24,
             inductor_config,
             timeout,
             specialize: false,
         }
     }
 
-    /// Only comparing with eager takes a native sweep to PyTorch.
+    /// Only judging takes a native sweep to PyTorch.
     pub(crate) fn needs_python(&self) -> bool {
         self.backend != Backend::Native || self.verify
     }

@@ -59,7 +59,7 @@ fn binding(text: &str) -> Result<(String, i64), &'static str> {
     pair.ok_or("expected a symbol and an integer, such as s0=8")
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub(crate) struct Models {
     /// Only the models whose name, or a part of it between slashes, fits in any case; may be repeated
     #[arg(long = "model", value_name = "GLOB", value_parser = glob::Pattern::new)]

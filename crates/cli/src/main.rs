@@ -69,6 +69,8 @@ enum Command {
     Run(commands::run::Args),
     /// Time points with torch.compile, eager PyTorch, their oracles or native kernels
     Bench(Box<commands::bench::Args>),
+    /// Say whether a file's kernel computes a point, and if so how fast
+    Judge(commands::judge::Args),
     /// The part of `bench` that a Ray task runs
     #[command(hide = true)]
     BenchBatch,
@@ -117,6 +119,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Command::Compile(args) => commands::compile::run(args),
         Command::Run(args) => commands::run::run(args),
         Command::Bench(args) => commands::bench::run(*args),
+        Command::Judge(args) => commands::judge::run(args),
         Command::BenchBatch => commands::bench::run_batch(),
         Command::BenchWorker => commands::bench::run_worker(),
         Command::NativePlan => commands::native_plan::run(),

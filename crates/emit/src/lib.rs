@@ -42,6 +42,9 @@ mod writer;
 
 pub use error::EmitError;
 pub use recanon_os::Lock;
-pub use render::{ExportOptions, Runnable, export, forward_text, region_text, with_constants};
+pub use render::{
+    ExportOptions, JUDGE_MODULES, Runnable, export, forward_text, is_same_template, region_text, template,
+    with_constants,
+};
 pub use report::{PatternReport, Report};
 pub use writer::{Layout, Mode, Options, Writer};

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from .._judge.draws import NATIVE_SEED
 from . import memory
 
 Function = Callable[[list[Any]], Any]
@@ -16,6 +17,13 @@ Function = Callable[[list[Any]], Any]
 
 class Unsupported(Exception):
     category = "unsupported"
+
+
+def forget_earlier_tuning() -> None:
+    """As with the caches of graphs, which the scheduler turns off, a changed compiler must choose again."""
+    from torch._inductor import config
+
+    config.autotune_local_cache = config.autotune_remote_cache = config.bundled_autotune_remote_cache = False
 
 
 def inductor_options(written: dict[str, str]) -> dict[str, Any]:
@@ -39,16 +47,15 @@ def _value(name: str, text: str) -> Any:
         return text
 
 
-def eager(job: dict[str, Any], source: str | None = None) -> Function:
+def eager(job: dict[str, Any]) -> Function:
     namespace: dict[str, Any] = {}
-    exec(compile(source or job["source"], job["name"], "exec"), namespace)
+    exec(compile(job["source"], job["name"], "exec"), namespace)
     forward, passed = namespace["Repro"]().forward, job["passed"]
     return lambda arguments: forward(*[arguments[position] for position in passed])
 
 
 def inductor(job: dict[str, Any], device: str, options: dict[str, Any]) -> tuple[Function, dict[str, Any]]:
     import torch._inductor
-    from torch._dynamo.utils import counters
     from torch._inductor import metrics
     from torch._subclasses.fake_tensor import FakeTensorMode
     from torch.fx.experimental.proxy_tensor import make_fx
@@ -56,7 +63,6 @@ def inductor(job: dict[str, Any], device: str, options: dict[str, Any]) -> tuple
 
     forward = eager(job)
     positions = [position for position, it in enumerate(job["arguments"]) if "storage" in it]
-    # Inductor's cache is used only with a shape environment.
     with FakeTensorMode(shape_env=ShapeEnv(), static_shapes=True, allow_non_fake_inputs=True):
         arguments = memory.views(job["arguments"], memory.placeholders(job["arguments"]))
         fakes = [arguments[position] for position in positions]
@@ -67,12 +73,8 @@ def inductor(job: dict[str, Any], device: str, options: dict[str, Any]) -> tuple
 
         graph = make_fx(of_tensors)(*fakes)
     metrics.reset()
-    hits = counters["inductor"]["fxgraph_cache_hit"]
     compiled = torch._inductor.compile(graph, list(fakes), options)
-    facts = {
-        "kernels": metrics.generated_kernel_count,
-        "is_cached": counters["inductor"]["fxgraph_cache_hit"] > hits,
-    }
+    facts = {"kernels": metrics.generated_kernel_count}
     return (lambda arguments: compiled(*[arguments[position] for position in positions])), facts
 
 
@@ -91,15 +93,16 @@ def native(job: dict[str, Any], device: str, specialize: bool) -> tuple[Function
     except Refused as refusal:
         raise Unsupported(str(refusal)) from refusal
     on_host = [at for at in passed if job["arguments"][at].get("device", device) != device]
-    # Copied once, since a CUDA graph cannot hold a copy from the host.
     copied: dict[int, torch.Tensor] = {}
 
     def run(arguments: list[Any]) -> Any:
-        if not copied:
-            for at in on_host:
+        # A CUDA graph cannot hold a copy from the host.
+        for at in on_host if on_host and not torch.cuda.is_current_stream_capturing() else []:
+            if at not in copied:
                 moved = [{**job["arguments"][at], "device": device}]
-                copied[at] = memory.views(moved, memory.placeholders(moved))[0].copy_(arguments[at])
-        outputs = program.run([copied.get(at, arguments[at]) for at in passed])
+                copied[at] = memory.views(moved, memory.placeholders(moved))[0]
+            copied[at].copy_(arguments[at])
+        outputs = program.run([copied.get(at, arguments[at]) for at in passed], seed=NATIVE_SEED)
         for at in {passed[position] for position in program.mutated} & copied.keys():
             arguments[at].copy_(copied[at])
         return outputs

@@ -74,10 +74,6 @@ def placeholders(arguments: list[Argument]) -> Storages:
     }
 
 
-def copies(storages: Storages) -> Storages:
-    return {number: storage.clone() for number, storage in storages.items()}
-
-
 def views(arguments: list[Argument], storages: Storages) -> list[Any]:
     return [_view(it, storages[it["storage"]]) if "storage" in it else it["value"] for it in arguments]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
 import types
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ import torch
 
 from . import memory
 from .backends import Function, Unsupported
+from .streams import joined_streams
 
 
 def oracle(job: dict[str, Any], device: str) -> Function:
@@ -22,7 +24,8 @@ def oracle(job: dict[str, Any], device: str) -> Function:
             # Whatever stops this, such as reading a value, only leaves more compiling to the first run.
             with contextlib.suppress(Exception):
                 _rehearse(job, is_capturing)
-    return _load(job, device)
+    function = _load(job, device)
+    return joined_streams()(function) if device == "cuda" else function
 
 
 def _rehearse(job: dict[str, Any], is_capturing: bool) -> None:
@@ -69,6 +72,20 @@ def _compiling_instead_of_launching() -> Iterator[None]:
         yield
 
 
+@contextlib.contextmanager
+def _importing_from(folder: str) -> Iterator[None]:
+    """What is imported from there is then forgotten, since another folder may have files of the same names."""
+    with (
+        mock.patch.object(sys, "path", [*sys.path, folder]),
+        mock.patch.object(sys, "dont_write_bytecode", True),
+    ):
+        known = set(sys.modules)
+        yield
+    for name in set(sys.modules) - known:
+        if os.path.dirname(vars(sys.modules[name]).get("__file__") or "") == folder:
+            del sys.modules[name]
+
+
 def _load(job: dict[str, Any], device: str) -> Function:
     """Of the functions registered for this point, one for this hardware; else one for any point."""
     registered: list[tuple[str | None, str | None, Callable[..., Any], dict[str, Any]]] = []
@@ -93,7 +110,8 @@ def _load(job: dict[str, Any], device: str) -> Function:
     vars(harness)["oracle_impl"] = oracle_impl
     module = sys.modules["oracle"] = types.ModuleType("oracle")
     module.__file__ = job["oracle"]
-    with open(job["oracle"], "rb") as file:
+    # As a script, it may import the files beside it.
+    with open(job["oracle"], "rb") as file, _importing_from(os.path.dirname(job["oracle"])):
         exec(compile(file.read(), job["oracle"], "exec"), vars(module))
     if not registered and hasattr(module, "oracle_forward"):
         registered.append((None, None, module.oracle_forward, {}))
@@ -101,7 +119,7 @@ def _load(job: dict[str, Any], device: str) -> Function:
     name = torch.cuda.get_device_name() if device == "cuda" else "CPU"
     fitting = [entry for entry in registered if entry[0] in (None, job["point"])]
     if not fitting:
-        raise Unsupported("oracle.py has no function for this point")
+        raise Unsupported(f"{os.path.basename(job['oracle'])} has no function for this point")
     _, _, function, options = min(
         fitting, key=lambda entry: (entry[0] is None, (entry[1] or "?") not in name)
     )

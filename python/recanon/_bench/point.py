@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from collections.abc import Callable
 from typing import Any
 
-from . import backends, memory, oracles, verify
+import torch
+
+from . import backends, memory, oracles
+from .judging import Judging
+from .replay import Replay
+from .streams import waited_for
 from .timing import Timer
 
 
@@ -16,6 +22,8 @@ class Point:
         self.function: backends.Function | None = None
         self.mapping: memory.Mapping | None = None
         self.timed: Callable[[], object] | None = None
+        self.restore: Callable[[], object] | None = None
+        self.judging: Judging | None = None
 
     def compile(self, options: dict[str, Any], specialize: bool) -> dict[str, Any]:
         """Needs no real tensor, so many workers can do it while another has the device."""
@@ -31,31 +39,51 @@ class Point:
             self.function = backends.eager(self.job)
         return {"seconds": time.perf_counter() - started, **facts}
 
-    def run(self, shared: dict[str, Any], is_verified: bool) -> dict[str, Any]:
+    def run(self, shared: dict[str, Any], is_judged: bool) -> dict[str, Any]:
         """The first run, in which kernels are tuned."""
         function = self.function
         assert function is not None
         self.mapping = memory.Mapping(shared)
         storages = self.mapping.storages(self.job["arguments"])
         arguments = memory.views(self.job["arguments"], storages)
-        pristine = memory.copies(storages) if is_verified else {}
+        changed = [
+            storages[it] for it in {self.job["arguments"][at]["storage"] for at in self.job["mutated"]}
+        ]
+        if changed:
+            pristine = [it.clone() for it in changed]
+            self.restore = lambda: torch._foreach_copy_(changed, pristine)
+
+        def call() -> Any:
+            return function(list(arguments))
+
+        is_foreign = self.backend == "oracle" and self.timer.on_gpu
+        direct = functools.partial(waited_for, call) if is_foreign else call
+        if is_judged:
+            self.judging = Judging(self.job, self.backend, arguments, direct)
         self.timer.wake()
         started = time.perf_counter()
-        outputs = function(arguments)
+        direct()
         self.timer.wait()
         seconds = time.perf_counter() - started
-        if is_verified:
-            verify.against_eager(self.job, pristine, arguments, outputs)
-        del outputs, pristine
-        self.timed, kernels = self.timer.prepare(lambda: function(arguments))
-        return {"seconds": seconds, "cuda_graph": kernels is not None, "kernels": kernels}
+        replay, kernels = self.timer.prepare(call)
+        self.timed = replay if isinstance(replay, Replay) else direct
+        return {"seconds": seconds, "kernels": kernels}
+
+    def judge(self, trial: int, seed: int) -> None:
+        assert self.judging is not None and self.timed is not None
+        self.timed = self.judging.begin(trial, seed, self.timed)
 
     def time(self) -> dict[str, Any]:
         assert self.timed is not None
-        return {"rounds": self.timer.rounds(self.timed)}
+        if self.judging is None:
+            restore = self.restore
+            rounds = self.timer.rounds(self.timed, before=restore and (lambda _: restore()))
+        else:
+            rounds = self.judging.rounds(self.timer, self.restore)
+        return {"rounds": rounds, "cuda_graph": isinstance(self.timed, Replay)}
 
     def close(self) -> None:
-        self.function = self.timed = None
+        self.function = self.timed = self.restore = self.judging = None
         self.timer.wait()
         if self.mapping is not None:
             self.mapping.close()

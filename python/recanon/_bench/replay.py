@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 from collections.abc import Callable
+from unittest import mock
 
 import torch
 
@@ -27,7 +28,11 @@ class Replay:
     def __init__(self, run: Callable[[], object]) -> None:
         self.run = run
         reserved = torch.cuda.memory_reserved()
-        self.graph = _capture(run)
+        asking = torch.cuda.is_current_stream_capturing
+        with mock.patch.object(torch.cuda, "is_current_stream_capturing", wraps=asking) as asked:
+            self.graph, self.outputs = _capture(run)
+        # Whether it may do something else in a graph than outside one.
+        self.looks_for_capture = asked.called
         self.buffer_bytes = torch.cuda.memory_reserved() - reserved
 
     def __call__(self) -> None:
@@ -39,7 +44,7 @@ class Replay:
         if 0 < self.buffer_bytes <= min(MOST_MOVED_BYTES, free // 2):
             # The old memory stays reserved, and so is not given out again, until PyTorch's cache is emptied.
             with contextlib.suppress(torch.OutOfMemoryError):
-                self.graph = _capture(self.run)
+                self.graph, self.outputs = _capture(self.run)
 
     def kernels(self) -> int:
         handle, count, kind = ctypes.c_void_p(self.graph.raw_cuda_graph()), ctypes.c_size_t(), ctypes.c_int()
@@ -55,13 +60,13 @@ class Replay:
         return kernels
 
 
-def _capture(run: Callable[[], object]) -> torch.cuda.CUDAGraph:
+def _capture(run: Callable[[], object]) -> tuple[torch.cuda.CUDAGraph, object]:
     graph = torch.cuda.CUDAGraph(keep_graph=True)
     graph.capture_begin()
     # Has PyTorch refuse to wait for the GPU, which would break the capture.
     torch.cuda.set_sync_debug_mode("error")
     try:
-        run()
+        outputs = run()
     finally:
         torch.cuda.set_sync_debug_mode("default")
         try:
@@ -69,4 +74,4 @@ def _capture(run: Callable[[], object]) -> torch.cuda.CUDAGraph:
         except RuntimeError as error:
             raise BrokenCapture("it does what a CUDA graph forbids, such as synchronize()") from error
     graph.instantiate()
-    return graph
+    return graph, outputs

@@ -5,9 +5,10 @@ Native kernels are timed in the same way, by `jit/src/timer.rs` and `gpu/src/cud
 
 from __future__ import annotations
 
+import functools
 import statistics
-import time
 from collections.abc import Callable
+from time import perf_counter_ns
 from typing import Any
 
 import torch
@@ -15,6 +16,8 @@ import torch
 from .replay import Replay
 
 Run = Callable[[], object]
+# Makes the inputs ready, outside the time. It is told if the run is the last of its round.
+Before = Callable[[bool], object] | None
 
 ROUNDS = 5
 GPU_ROUND_US, CPU_ROUND_US = 6_000, 20_000
@@ -93,18 +96,22 @@ class Timer:
             return run, None
         return replay, replay.kernels()
 
-    def rounds(self, run: Run, count: int = ROUNDS) -> list[list[float]]:
-        sample = self._on_gpu if self.on_gpu else self._on_cpu
-        first = max(min(sample(run, 2)), 1)
+    def rounds(
+        self, run: Run, count: int = ROUNDS, before: Before = None, after: Run = lambda: None
+    ) -> list[list[float]]:
+        """`after` follows each round."""
+        sample = functools.partial(self._on_gpu if self.on_gpu else self._on_cpu, run, before=before)
+        first = max(min(sample(2)), 1)
         runs = int((GPU_ROUND_US if self.on_gpu else CPU_ROUND_US) / first)
         runs = min(max(runs, FEWEST_IN_ROUND), MOST_IN_ROUND)
         # A round of warm-up.
-        sample(run, runs)
-        rounds = [sample(run, runs)]
+        sample(runs)
+        rounds: list[list[float]] = []
         while len(rounds) < count:
-            if isinstance(run, Replay):
+            if rounds and isinstance(run, Replay):
                 run.move()
-            rounds.append(sample(run, runs))
+            rounds.append(sample(runs))
+            after()
         return rounds
 
     def copy_rounds(self, size: int | None) -> list[list[float]]:
@@ -123,21 +130,30 @@ class Timer:
             self.flush = torch.empty(FLUSH_BYTES // 4, dtype=torch.int32, device="cuda")
         self.flush.zero_()
 
-    def _on_gpu(self, run: Run, runs: int, leads: tuple[int, ...] = (1,)) -> list[float]:
+    def _on_gpu(
+        self, run: Run, runs: int, leads: tuple[int, ...] = (1,), before: Before = None
+    ) -> list[float]:
         if self.is_cold:
             # This may allocate, which would use up a head start.
             self._empty_the_cache()
+        if before is not None:
+            before(False)
+            # Only a replay is sure to be launched in less time than its head start.
+            leads = TRIAL_LEADS if isinstance(run, Replay) else leads
         run()
-        batches = (min(MOST_IN_BATCH, runs - done) for done in range(0, runs, MOST_IN_BATCH))
-        return [it for batch in batches for it in self._batch(run, batch, leads)]
+        batches = (range(done, min(done + MOST_IN_BATCH, runs)) for done in range(0, runs, MOST_IN_BATCH))
+        steps = ([before and functools.partial(before, at == runs - 1) for at in it] for it in batches)
+        return [it for batch in steps for it in self._batch(run, batch, leads)]
 
-    def _batch(self, run: Run, runs: int, leads: tuple[int, ...]) -> list[float]:
+    def _batch(self, run: Run, befores: list[Run | None], leads: tuple[int, ...]) -> list[float]:
         """Tries each of `leads` times the head start, until the GPU never has to wait for the host."""
-        events = [[torch.cuda.Event(enable_timing=True) for _ in "se"] for _ in range(runs)]
+        events = [[torch.cuda.Event(enable_timing=True) for _ in "se"] for _ in befores]
         for lead in leads:
-            torch.cuda._sleep(lead * LEAD_CYCLES * runs)
+            torch.cuda._sleep(lead * LEAD_CYCLES * len(events))
             has_waited = False
-            for start, end in events:
+            for (start, end), before in zip(events, befores, strict=True):
+                if before is not None:
+                    before()
                 if self.is_cold:
                     self._empty_the_cache()
                 start.record()
@@ -149,10 +165,12 @@ class Timer:
                 break
         return [1e3 * start.elapsed_time(end) for start, end in events]
 
-    def _on_cpu(self, run: Run, runs: int) -> list[float]:
+    def _on_cpu(self, run: Run, runs: int, before: Before = None) -> list[float]:
         times = []
-        for _ in range(runs):
-            started = time.perf_counter_ns()
+        for at in range(runs):
+            if before is not None:
+                before(at == runs - 1)
+            started = perf_counter_ns()
             run()
-            times.append((time.perf_counter_ns() - started) / 1e3)
+            times.append((perf_counter_ns() - started) / 1e3)
         return times

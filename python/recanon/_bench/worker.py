@@ -38,6 +38,8 @@ class Worker:
         if self.on_gpu and not torch.cuda.is_available():
             raise RuntimeError(f"PyTorch {torch.__version__} cannot use the GPU")
         torch.set_grad_enabled(False)
+        if settings["backend"] == "inductor":
+            backends.forget_earlier_tuning()
         self.options = backends.inductor_options(settings["inductor_config"])
         self.timer = timing.Timer(self.on_gpu, settings["l2"] == "cold")
         if self.on_gpu and settings["backend"] == "inductor":
@@ -69,11 +71,22 @@ class Worker:
         assert self.point is not None
         if step == "run":
             return self.point.run(request, self.settings["verify"])
-        measured = self.point.time()
-        self.release()
-        measured["copy_rounds"] = self.timer.copy_rounds(request["copy_bytes"])
-        self.timer.release()
-        return measured
+        if step == "judge":
+            self.point.judge(request["trial"], request["seed"])
+            reply = self.judgement()
+        else:
+            reply = self.point.time()
+        if request["is_last"]:
+            self.release()
+        if step == "time":
+            reply["copy_rounds"] = self.timer.copy_rounds(request["copy_bytes"])
+        if request["is_last"]:
+            self.timer.release()
+        return reply
+
+    def judgement(self) -> dict[str, Any]:
+        """What the trials of the point have shown so far."""
+        return self.point.judging.judgement() if self.point and self.point.judging else {}
 
     def release(self) -> None:
         point, self.point = self.point, None
@@ -121,7 +134,7 @@ def main() -> None:
             else:
                 reply = {"done": worker.answer(step, request)}
         except Exception as error:
-            reply = {"failed": failure(error)}
+            reply = {"failed": failure(error), "judgement": worker and worker.judgement()}
             if getattr(error, "spoils_worker", False):
                 worker = None
         if "failed" in reply:

@@ -125,7 +125,12 @@ fn work(shared: &Shared, station: &Station, reports: &Sender<Result<Report, Erro
                 Err(_) if shared.is_over() => return,
                 Err(failure) => (Outcome::Failed(failure), Default::default()),
             };
-            _ = reports.send(Ok(Report { job: position, outcome, machine }));
+            _ = reports.send(Ok(Report {
+                job: position,
+                outcome,
+                machine,
+                judgement: worker.take_judgement(),
+            }));
             if !worker.is_alive() {
                 break;
             }

@@ -11,8 +11,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::{Shared, Station, command};
+use crate::judgement::{TRIALS, believe};
 use crate::process::{Heard, Process, TICK};
-use crate::{Error, Failure, Job, Measurement};
+use crate::{Error, Failure, Job, Judgement, Measurement};
 
 const START_TIMEOUT: Duration = Duration::from_secs(600);
 /// A worker that is killed while it starts is tried again.
@@ -26,13 +27,15 @@ pub(super) struct Worker<'a> {
     group: Pid,
     process: Option<Process>,
     versions: Map<String, Value>,
+    /// Of the job that it has, or had last.
+    judgement: Judgement,
 }
 
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Reply<T> {
     Done { done: T },
-    Failed { failed: Failure, is_usable: bool },
+    Failed { failed: Failure, is_usable: bool, judgement: Option<Judgement> },
 }
 
 /// The reply to `compile`, and to `run`.
@@ -42,13 +45,13 @@ struct Prepared {
     seconds: f64,
     kernels: Option<u64>,
     is_cached: bool,
-    cuda_graph: bool,
 }
 
 #[derive(Deserialize)]
 struct Timed {
     rounds: Vec<Vec<f64>>,
     copy_rounds: Vec<Vec<f64>>,
+    cuda_graph: bool,
 }
 
 impl<'a> Worker<'a> {
@@ -63,7 +66,8 @@ impl<'a> Worker<'a> {
             let process = Process::spawn(&mut command).map_err(|error| refused(&error))?;
             let group = process.group();
             station.join(group);
-            let mut worker = Worker { shared, station, group, process: Some(process), versions: Map::new() };
+            let (process, (versions, judgement)) = (Some(process), Default::default());
+            let mut worker = Worker { shared, station, group, process, versions, judgement };
             starts += 1;
             match worker.ask("start", shared.settings.conditions(), START_TIMEOUT) {
                 Ok(versions) => {
@@ -84,18 +88,28 @@ impl<'a> Worker<'a> {
         self.station.machine().into_iter().chain(self.versions.clone()).collect()
     }
 
+    pub(super) fn take_judgement(&mut self) -> Judgement {
+        std::mem::take(&mut self.judgement)
+    }
+
     pub(super) fn measure(&mut self, job: &Job) -> Result<Measurement, Failure> {
         let compiled = self.compile(job)?;
         let (first_run, timed) = self.take_turn(job, &mut self.station.turn())?;
         let measurement = Measurement::of_rounds(&timed.rounds, &timed.copy_rounds);
-        Ok(Measurement {
+        let settings = self.shared.settings;
+        let measured = Measurement {
             total_bytes: job.bytes,
             n_kernels: compiled.kernels.or(first_run.kernels),
             compile_s: ((compiled.seconds + first_run.seconds) * 1e3).round() / 1e3,
             compile_cached: compiled.is_cached,
-            cuda_graph: first_run.cuda_graph,
+            cuda_graph: timed.cuda_graph,
+            judge_seed: settings.verify.then_some(settings.judge_seed),
             ..measurement.ok_or_else(|| Failure::new("error", "no run was timed"))?
-        })
+        };
+        if let Some(least_bytes) = job.least_bytes.filter(|_| settings.verify) {
+            believe(&measured, least_bytes, settings.device)?;
+        }
+        Ok(measured)
     }
 
     /// The worker's clock goes on while it is stopped for another's turn, which is no part of compiling.
@@ -125,8 +139,18 @@ impl<'a> Worker<'a> {
             SharedMemory::File(file) => (None, Some(file)),
             _ => (None, None),
         };
-        let measured = self.run_and_time(job, json!({"cuda_handle": handle, "file": file, "starts": starts}));
-        if tensors.bytes() > KEPT_BYTES {
+        let shared = json!({"cuda_handle": handle, "file": file, "starts": starts});
+        let (settings, bytes) = (self.shared.settings, tensors.bytes());
+        let measured = self.run_and_time(job, shared).and_then(|measured| {
+            for trial in (1..TRIALS).filter(|_| settings.verify) {
+                // The same inputs take the same place.
+                let seed = settings.judge_seed.wrapping_add(trial);
+                engine.generate(&inputs, seed).map_err(of_inputs).inspect_err(|_| self.end())?;
+                self.judge(trial, seed)?;
+            }
+            Ok(measured)
+        });
+        if bytes > KEPT_BYTES {
             engine.release();
         }
         measured
@@ -138,8 +162,19 @@ impl<'a> Worker<'a> {
         let tunes = station.gpu_bytes().is_some() || !settings.needs_python();
         let mut quiet = tunes.then(|| station.quiet_for(group));
         let first_run = self.ask("run", inputs, settings.timeout)?;
+        if settings.verify {
+            quiet = None;
+            self.judge(0, settings.seed)?;
+        }
         quiet.get_or_insert_with(|| station.quiet_for(group));
-        Ok((first_run, self.ask("time", json!({"copy_bytes": job.bytes}), settings.timeout)?))
+        let request = json!({"copy_bytes": job.bytes, "is_last": !settings.verify});
+        Ok((first_run, self.ask("time", request, settings.timeout)?))
+    }
+
+    fn judge(&mut self, trial: u64, seed: u64) -> Result<(), Failure> {
+        let request = json!({"trial": trial, "seed": seed, "is_last": trial + 1 == TRIALS});
+        self.judgement = self.ask("judge", request, self.shared.settings.timeout)?;
+        Ok(())
     }
 
     /// After a failure that the process may not have survived, it is gone when this returns.
@@ -156,8 +191,13 @@ impl<'a> Worker<'a> {
             match process.listen() {
                 Heard::Line(line) => match serde_json::from_str(&line) {
                     Ok(Reply::Done { done }) => return Ok(done),
-                    Ok(Reply::Failed { failed, is_usable: true }) => return Err(failed),
-                    Ok(Reply::Failed { failed, .. }) => break failed,
+                    Ok(Reply::Failed { failed, is_usable, judgement }) => {
+                        self.judgement = judgement.unwrap_or_default();
+                        if is_usable {
+                            return Err(failed);
+                        }
+                        break failed;
+                    }
                     // A start-up file of the interpreter has printed something.
                     Err(_) => {}
                 },

@@ -113,13 +113,13 @@ impl Worker {
         self.timer.search(&mut loaded)?;
         let seconds = (loaded.loading_time() + started.elapsed()).as_secs_f64();
         let kernels = loaded.program().launches.len();
-        conversation.done(json!({"seconds": seconds, "kernels": kernels, "cuda_graph": is_on_gpu}));
+        conversation.done(json!({"seconds": seconds, "kernels": kernels}));
 
         conversation.expect::<IgnoredAny>("time")?;
         let rounds = self.timer.rounds(&mut loaded, Launching::Graph, ROUNDS)?;
         drop(loaded);
         let copy_rounds = copy.map_or(Ok(Vec::new()), |copy| self.time_copy(&copy))?;
-        Ok(json!({"rounds": rounds, "copy_rounds": copy_rounds}))
+        Ok(json!({"rounds": rounds, "copy_rounds": copy_rounds, "cuda_graph": is_on_gpu}))
     }
 
     /// Without memory for the copy, the point still has its time.

@@ -3,23 +3,21 @@
 pub(super) mod selection;
 mod set;
 mod store;
+pub(super) mod workers;
 
 use std::collections::HashMap;
 use std::io::{BufReader, stdin, stdout};
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::time::Duration;
+use std::sync::atomic::Ordering::SeqCst;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use recanon_bench::{Backend, Device, Failure, Job, Local, Outcome, Place, Report, Settings, Sweep};
+use recanon_bench::{Backend, Device, Failure, Job, Outcome, Place, Report, Settings, Sweep};
 use serde_json::{Map, Value, json};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::selection::{Chosen, Selection};
 use self::store::Store;
+use self::workers::{Workers, cancellation};
 use crate::{Status, compilers, flags, ui};
 
 /// Parts of the names of such options of Inductor.
@@ -38,27 +36,20 @@ pub(crate) struct Args {
     /// Where they run [default: the GPU if there is one]
     #[arg(long)]
     device: Option<flags::Device>,
-    /// The GPUs to use, such as 0,1 [default: 0]
-    #[arg(long, value_name = "N", value_delimiter = ',')]
-    gpus: Vec<u32>,
-    /// Worker processes for each device [default: one for each core, as far as memory allows]
-    #[arg(long, value_name = "N")]
-    workers: Option<NonZeroUsize>,
-    /// The interpreter that has PyTorch [default: $RECANON_PYTHON, the one installed with recanon, or python3]
-    #[arg(long, value_name = "PATH")]
-    python: Option<PathBuf>,
+    #[command(flatten)]
+    workers: Workers,
     /// Set torch._inductor.config.K to the Python literal or string V; may be repeated
     #[arg(long, value_name = "K=V", value_parser = option)]
     inductor_config: Vec<(String, String)>,
     /// Write sizes and constants into native kernels, instead of passing them
     #[arg(long)]
     specialize: bool,
-    /// How long a point may take to compile, to run first, or to be timed
-    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = flags::seconds)]
-    timeout: Duration,
-    /// Compare each point's results with eager PyTorch's
+    /// Judge each point's results, as `recanon judge` does
     #[arg(long)]
     verify: bool,
+    /// Repeat the trials of the sweep that printed this seed [default: a new one]
+    #[arg(long, value_name = "N", requires = "verify")]
+    judge_seed: Option<u64>,
     /// Leave the L2 cache warm between timed runs
     #[arg(long)]
     warm_l2: bool,
@@ -120,17 +111,17 @@ impl Args {
         );
         ensure!(!self.specialize || backend == Backend::Native, "--specialize needs --backend native");
         let on_ray = self.executor == "ray";
-        ensure!(!on_ray || self.gpus.is_empty(), "--gpus cannot be used with Ray, which hands out the GPUs");
+        ensure!(
+            !on_ray || self.workers.gpus.is_empty(),
+            "--gpus cannot be used with Ray, which hands out the GPUs"
+        );
         // The machine that drives a cluster need not have a GPU itself.
         let is_remote = on_ray && std::env::var_os("RAY_ADDRESS").is_some_and(|address| !address.is_empty());
-        let device =
-            match flags::device(self.device.or(is_remote.then_some(flags::Device::Cuda)), &self.gpus)? {
-                flags::Device::Cuda => Device::Cuda,
-                flags::Device::Cpu => Device::Cpu,
-            };
-        let mut settings = Settings::new(backend, device);
+        let mut settings =
+            self.workers.settings(backend, self.device.or(is_remote.then_some(flags::Device::Cuda)))?;
         settings.inductor_config = self.inductor_config.iter().cloned().collect();
-        (settings.timeout, settings.verify) = (self.timeout, self.verify);
+        (settings.verify, settings.judge_seed) =
+            (self.verify, self.judge_seed.unwrap_or(settings.judge_seed));
         (settings.warm_l2, settings.seed) = (self.warm_l2, self.seed.unwrap_or(0));
         settings.specialize = self.specialize;
         Ok(settings)
@@ -152,28 +143,13 @@ impl Args {
 
     fn warn_of_crowded_tuning(&self, settings: &Settings) {
         let times_kernels = |name: &&String| TIMED_WHILE_COMPILING.iter().any(|part| name.contains(part));
-        let is_crowded = settings.device == Device::Cuda && self.workers.is_none_or(|count| count.get() > 1);
+        let is_crowded =
+            settings.device == Device::Cuda && self.workers.count.is_none_or(|count| count.get() > 1);
         if let Some(name) = settings.inductor_config.keys().find(times_kernels).filter(|_| is_crowded) {
             ui::warning(format_args!(
                 "{name} can time kernels while compiling, which other workers disturb; --workers 1 avoids that"
             ));
         }
-    }
-
-    fn local(&self) -> Local {
-        let named = || std::env::var_os("RECANON_PYTHON").filter(|it| !it.is_empty()).map(PathBuf::from);
-        let installed = || {
-            let folder = std::env::current_exe().ok()?.parent()?.to_path_buf();
-            let is_environment = ["../pyvenv.cfg", "../conda-meta"].iter().any(|it| folder.join(it).exists());
-            Some(folder.join("python")).filter(|python| is_environment && python.exists())
-        };
-        let python = self.python.clone().or_else(named).or_else(installed);
-        let mut local = Local::new(python.unwrap_or("python3".into()), rayon::current_num_threads());
-        local.workers = self.workers.map(NonZeroUsize::get);
-        if !self.gpus.is_empty() {
-            local.gpus.clone_from(&self.gpus);
-        }
-        local
     }
 }
 
@@ -210,10 +186,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     chosen.retain(|point| !store.sweep.has_time(&point.place));
     let (jobs, places) = distinct_jobs(&chosen, &settings, &mut store);
 
-    let cancelled = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, Arc::clone(&cancelled))?;
-    }
+    let cancelled = cancellation()?;
     let (bar, mut left, mut saved) = (ui::progress("points", Some(jobs.len() as u64)), jobs.len(), Ok(()));
     let mut receive = |report: Report| {
         let places = &places[report.job];
@@ -233,9 +206,9 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         Ok(())
     } else if args.executor == "ray" {
         let binary = std::env::current_exe()?;
-        recanon_bench::run_on_ray(&args.local(), &binary, &settings, &jobs, &cancelled, &mut receive)
+        recanon_bench::run_on_ray(&args.workers.local(), &binary, &settings, &jobs, &cancelled, &mut receive)
     } else {
-        args.local().run(&settings, &jobs, &cancelled, &mut receive)
+        args.workers.local().run(&settings, &jobs, &cancelled, &mut receive)
     };
     bar.finish_and_clear();
     if let Err(error) = ran.and(saved) {
@@ -246,6 +219,9 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         store.sweep.end_run(args.shard.is_some());
     }
     let status = store.finish(args.json)?;
+    if settings.verify && !args.json && !jobs.is_empty() {
+        ui::print(format_args!("--judge-seed {} repeats the trials.", settings.judge_seed))?;
+    }
     Ok(if status == Status::Clean { reading } else { status })
 }
 

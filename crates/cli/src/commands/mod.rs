@@ -12,6 +12,7 @@ pub(crate) mod export;
 pub(crate) mod find;
 pub(crate) mod gc;
 pub(crate) mod inputs;
+pub(crate) mod judge;
 pub(crate) mod merge;
 pub(crate) mod native_plan;
 pub(crate) mod partition;

@@ -61,6 +61,16 @@ impl Candidates {
 }
 
 impl Selection {
+    pub(crate) fn of_pattern(
+        name: String,
+        corpus: flags::Corpus,
+        bind: flags::Bind,
+        all_shapes: bool,
+    ) -> Self {
+        let models = flags::Models::default();
+        Selection { patterns: vec![name], corpus, set: None, models, find: None, all_shapes, bind }
+    }
+
     /// At least one point, in the order of their names.
     pub(crate) fn choose(&self) -> Result<(Vec<Chosen>, Status)> {
         let (Candidates { patterns, origins }, status) = self.candidates()?;
@@ -141,10 +151,20 @@ impl Chosen {
         &self.pattern.points[self.position]
     }
 
-    pub(super) fn job(&self, settings: &Settings) -> Result<Job, Failure> {
+    /// `PATTERN@POINT`.
+    pub(crate) fn name(&self) -> String {
+        format!("{}@{}", self.pattern.name, self.place.point)
+    }
+
+    /// Without an oracle.
+    pub(crate) fn plain_job(&self, settings: &Settings) -> Job {
         let (graph, mut inputs) = (&self.pattern.graph, self.point().inputs.clone());
         recanon_analysis::mend_generators(graph, &mut inputs);
-        let job = Job::new(&self.place.name(), graph, &inputs, settings);
+        Job::new(&self.place.name(), graph, &inputs, settings)
+    }
+
+    pub(super) fn job(&self, settings: &Settings) -> Result<Job, Failure> {
+        let job = self.plain_job(settings);
         if settings.backend != Backend::Oracle {
             return Ok(job);
         }

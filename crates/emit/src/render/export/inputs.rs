@@ -30,7 +30,7 @@ pub(super) fn function(graph: &Graph, inputs: &Inputs, placement: &Placement) ->
     });
     let items: String = items.collect();
     format!(
-        "def make_inputs(device=\"{}\"):\n    torch.manual_seed(0)\n{}    return [{}]\n",
+        "def make_inputs(device=\"{}\", seed=0):\n    torch.manual_seed(seed)\n{}    return [{}]\n",
         placement.target.name().replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "?"),
         body.statements.iter().map(|statement| format!("    {statement}\n")).collect::<String>(),
         if items.is_empty() { items } else { format!("\n{items}    ") },

@@ -2,13 +2,17 @@
 
 mod comparison;
 mod inputs;
+mod rule;
 mod runnable;
+mod template;
 mod values;
 
 use recanon_ir::{Arg, Device, Graph, Inputs, Node, OpClass, Types, Value};
 use recanon_scrub::Scrubber;
 
+pub use self::rule::JUDGE_MODULES;
 pub use self::runnable::Runnable;
+pub use self::template::{is_same_template, template};
 use super::forward::{Frees, method};
 use super::with_constants;
 
@@ -41,7 +45,7 @@ pub fn export(graph: &Graph, inputs: &Inputs, options: &ExportOptions) -> String
 
     let wait = if placement.target == Device::Cuda { "\n        torch.cuda.synchronize()" } else { "" };
     let eager = format!("Repro()(*make_inputs()){wait}\n        print(\"The graph ran.\")");
-    let compare = || format!("\n\n{}", comparison::function(&graph, &types));
+    let compare = || format!("\n\n{}", comparison::function(&graph, &inputs, &placement));
     let (usage, compare, flag, asked, otherwise) = match options.compile {
         _ if placement.target.name() == "meta" => {
             let refusal = "sys.exit(\"Meta tensors hold no values to compare.\")";
@@ -78,7 +82,7 @@ if __name__ == "__main__":
     else:
         {otherwise}
 "#,
-        title = options.title.replace(|c: char| !c.is_ascii_alphanumeric() && !" _@.,-".contains(c), "?"),
+        title = plain_text(&options.title),
         imports = imports(&graph, &definitions),
     )
 }
@@ -98,6 +102,11 @@ fn with_nodes(graph: &Graph, nodes: Vec<Node>) -> Graph {
         .expect("no value has changed its place");
     changed.imports.clone_from(&graph.imports);
     changed
+}
+
+/// What is safe in a docstring.
+fn plain_text(text: &str) -> String {
+    text.replace(|c: char| !c.is_ascii_alphanumeric() && !" _@.,-".contains(c), "?")
 }
 
 /// Only what `definitions` use.

@@ -1,6 +1,8 @@
 //! One point as a module for another program to load, run and judge.
 
-use recanon_ir::{Arg, Device, Graph, Inputs, Param, Types, Value};
+use std::collections::BTreeSet;
+
+use recanon_ir::{Device, Graph, Inputs, Node, OpClass, Param, Value};
 
 use super::{Frees, Placement, comparison, imports, method, with_constants};
 
@@ -15,14 +17,10 @@ pub struct Runnable {
     pub passed: Vec<usize>,
     /// The positions of the tensors that stay on the host, beside a GPU's.
     pub on_host: Vec<usize>,
-    /// The positions of the tensors that a run changes. They follow the outputs among its results.
+    /// The positions of the tensors that a run changes.
     pub mutated: Vec<usize>,
-    /// The results that depend on random or uninitialised values.
-    pub unrepeatable: Vec<usize>,
-    /// The error, as a share of a result's largest value, that rounding can explain.
-    pub tolerance: f64,
-    /// Whether any value is a float, so that rounding can change an integer too.
-    pub has_floats: bool,
+    /// The positions of the tensors that may be multiplied by any positive number.
+    pub scalable: Vec<usize>,
 }
 
 impl Runnable {
@@ -32,12 +30,6 @@ impl Runnable {
         let position = |param: &Param| graph.params().iter().position(|it| it.name == param.name);
         let passed: Vec<usize> = filled.params().iter().filter_map(position).collect();
         let placement = Placement::new(&filled, &left, Some(device));
-        let mutated = comparison::mutated_params(&filled);
-        let mutated_values = mutated.iter().map(|&index| Some(Value::Param(index)));
-        let results = filled.outputs().iter().map(Arg::as_value).chain(mutated_values).enumerate();
-        let unrepeatable = comparison::unrepeatable(&filled);
-        let dtypes = comparison::dtypes(&filled, &Types::infer(&filled, &left));
-
         let plain = anonymous(&placement.moved(&filled));
         let class = format!("class Repro(torch.nn.Module):\n{}", method(&plain, Frees::Written));
         Runnable {
@@ -47,15 +39,34 @@ impl Runnable {
                 .filter(|(_, it)| placement.stays(&it.device))
                 .map(|(at, _)| at)
                 .collect(),
-            mutated: mutated.iter().map(|&index| passed[index]).collect(),
-            unrepeatable: results
-                .filter_map(|(at, value)| unrepeatable.contains(&value?).then_some(at))
-                .collect(),
-            tolerance: comparison::loosest_tolerance(&dtypes),
-            has_floats: dtypes.iter().any(|dtype| dtype.is_float()),
+            mutated: mutated_params(&filled).iter().map(|&index| passed[index]).collect(),
+            scalable: comparison::scalable(inputs, &placement),
             passed,
         }
     }
+}
+
+fn mutated_params(graph: &Graph) -> BTreeSet<usize> {
+    let written = graph.nodes().iter().flat_map(|node| written(graph, node));
+    written.filter_map(|value| if let Value::Param(index) = value { Some(index) } else { None }).collect()
+}
+
+/// The values whose memory `node` writes to: its arguments, and what those are views of.
+fn written(graph: &Graph, node: &Node) -> Vec<Value> {
+    let mut values = Vec::new();
+    let slots = node.op.slots().unwrap_or_default().iter().enumerate().filter(|(_, slot)| slot.is_written());
+    for arg in slots.filter_map(|(index, _)| node.slot(index)) {
+        arg.for_each_value(&mut |value| {
+            values.extend(std::iter::successors(Some(value), |&value| {
+                let Value::Node(index) = value else { return None };
+                let view = &graph.nodes()[index];
+                view.slot(0)?
+                    .as_value()
+                    .filter(|_| matches!(view.op.class(), OpClass::View | OpClass::GetItem))
+            }))
+        });
+    }
+    values
 }
 
 fn anonymous(graph: &Graph) -> Graph {
