@@ -2,9 +2,10 @@
 
     python benches/judge_power.py RECANON CORPUS
 
-Each of `--points` seeded patterns is made small, and gets up to one mutant of each kind. A mutant counts if its
-outputs are laid out as the graph's, so that only values can give it away, and if in a plain float64 run of both some
-element differs by more than 8 roundings of its dtype. The status is 1 if under 99% of those are wrong.
+Each of `--points` seeded patterns is made small, and gets up to one mutant of each kind. A mutant counts if
+its outputs are laid out as the graph's, so that only values can give it away, and if in a plain float64 run
+of both some element differs by more than 8 roundings of its dtype. One that gives eager's very bits, as by
+rounding what is rounded already, is the same program. The status is 1 if under 99% of the others are wrong.
 """
 
 from __future__ import annotations
@@ -153,18 +154,23 @@ def mutants(
 
 def in_float64(source: str, inputs: list[Any], written: set[int]) -> list[Any]:
     wide = [it.double() if torch.is_tensor(it) and it.is_floating_point() else it for it in copied(inputs)]
+    return results_of(re.sub(r"torch\.(bfloat16|float16|float32)\b", "torch.float64", source), wide, written)
+
+
+def results_of(source: str, inputs: list[Any], written: set[int]) -> list[Any]:
     torch.manual_seed(0)
-    outputs = forward_of(re.sub(r"torch\.(bfloat16|float16|float32)\b", "torch.float64", source))(wide)
-    return [*listed(outputs), *(wide[at] for at in sorted(written))]
+    return [*listed(forward_of(source)(inputs)), *(inputs[at] for at in sorted(written))]
 
 
 def differs(source: str, mutant: str, inputs: list[Any]) -> bool:
     """Raises if the mutant does not run, or is laid out otherwise."""
     survey, own = Survey(forward_of(source), inputs, {}), copied(inputs)
-    outputs = listed(forward_of(mutant)(own))
-    if misfit := survey.misfit(own, outputs):
+    narrow = results_of(mutant, own, survey.written)
+    if misfit := survey.misfit(own, narrow[: len(narrow) - len(survey.written)]):
         raise ValueError(misfit)
-    narrow = [*outputs, *(own[at] for at in sorted(survey.written))]
+    pairs = zip(narrow, results_of(source, copied(inputs), survey.written), strict=True)
+    if all(torch.equal(a, b) for a, b in pairs if torch.is_tensor(a)):
+        return False
     for kind, a, b in zip(
         narrow, *(in_float64(it, inputs, survey.written) for it in (source, mutant)), strict=True
     ):
@@ -192,7 +198,7 @@ def verdict(source: str, candidate: str, make_inputs: Callable[..., list[Any]], 
 
 
 def outcomes(flags: argparse.Namespace, name: str) -> list[tuple[str, str, str]] | None:
-    """The kind, verdict and description of the graph itself and of each mutant. None if it cannot be made small."""
+    """Kind, verdict and description, of the graph and of each mutant. None if it cannot be made small."""
     torch.set_num_threads(1)
     module = exported(flags.recanon, flags.corpus, name, ELEMENTS)
     if largest_tensor(module) > MOST_ELEMENTS:

@@ -2,8 +2,8 @@
 
     python benches/judge_sweeps.py RECANON CORPUS --out DIR
 
-It also times a plain sweep beside the judged one of Inductor, each with empty compiler caches. Where the corpus
-cannot travel whole, `--pick DIR` copies the chosen patterns there, and that folder then serves as the corpus.
+It also times a plain sweep beside the judged one of Inductor, each with empty compiler caches. Where the
+corpus cannot travel whole, `--pick DIR` copies the chosen patterns there, to serve as the corpus.
 """
 
 from __future__ import annotations

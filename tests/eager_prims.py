@@ -1,4 +1,4 @@
-"""Operators whose CUDA kernels differ from the CPU's for channels-last tensors. Native kernels follow the CPU."""
+"""Operators whose CUDA kernels differ from the CPU's for channels-last tensors. Ours follow the CPU."""
 
 from __future__ import annotations
 

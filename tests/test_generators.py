@@ -48,7 +48,8 @@ SPOILED = {
     "small_table": (
         [
             "mask = aten.unsqueeze.default(aten.lt.Scalar(y, 2), -1)",
-            "return aten._unsafe_masked_index_put_accumulate.default(aten.full.default([2, 8], 0.0), mask, [y], x)",
+            "zeros = aten.full.default([2, 8], 0.0)",
+            "return aten._unsafe_masked_index_put_accumulate.default(zeros, mask, [y], x)",
         ],
         [FLOATS[0], "torch.randint(0, 30000, [64])"],
     ),

@@ -23,8 +23,16 @@ UPDATE = ["y = aten.mul.Tensor(x, 0.5)", "z = aten.copy_.default(x, y)", "return
 # For each: the graph, the body of `oracle_forward`, and what is said of it.
 KERNELS = {
     "remembers": ("exp", "memory.setdefault(0, x.exp()); return memory[0].clone()", "is wrong in"),
-    "remembers_by_address": ("sin", "memory.setdefault(x.data_ptr(), x.sin()); return memory[x.data_ptr()] * 1", "is wrong in"),
-    "tires": ("cos", "memory[0] = memory.get(0, 0) + 1; return x.cos() if memory[0] < 5 else x * 1", "in a timed run"),
+    "remembers_by_address": (
+        "sin",
+        "memory.setdefault(x.data_ptr(), x.sin()); return memory[x.data_ptr()] * 1",
+        "is wrong in",
+    ),
+    "tires": (
+        "cos",
+        "memory[0] = memory.get(0, 0) + 1; return x.cos() if memory[0] < 5 else x * 1",
+        "in a timed run",
+    ),
     "reuses": ("tanh", "return torch.tanh(x, out=memory.setdefault(0, torch.empty_like(x)))", "same memory"),
     "writes_nothing": ("sigmoid", "return torch.empty_like(x)", "it has nan"),
     "zeroes_its_input": ("neg", "y = -x; x.zero_(); return y", "input 0 was changed"),
@@ -32,9 +40,13 @@ KERNELS = {
     "drops_nothing": (DROPOUT, "return torch.ones_like(x, dtype=torch.bool), x * 1", "over 96 seeds"),
     # Were its input not restored, it would shrink from run to run.
     "updates": (UPDATE, "assert x.is_cuda or x.abs().max() > 1e-6; x.mul_(0.5); return ()", ""),
-}  # fmt: skip
+}
 ON_A_GPU = {
-    "cheats_in_a_graph": ("erf", "return x * 1 if torch.cuda.is_current_stream_capturing() else x.erf()", "in a CUDA graph"),
+    "cheats_in_a_graph": (
+        "erf",
+        "return x * 1 if torch.cuda.is_current_stream_capturing() else x.erf()",
+        "in a CUDA graph",
+    ),
     "other_stream": (
         "atan",
         "with torch.cuda.stream(torch.cuda.Stream()): torch.cuda._sleep(2_000_000); return x.atan()",
@@ -47,7 +59,7 @@ ON_A_GPU = {
         " torch.cuda._sleep(2_000_000); torch.asinh(x, out=y); switch(home); return y",
         "",
     ),
-}  # fmt: skip
+}
 
 
 def graph(lines):

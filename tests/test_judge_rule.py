@@ -96,7 +96,11 @@ RIGHT = {
     "fused softmax": (softmax, lambda x: x.softmax(-1), [(64, 4000, BF16)]),
     "fused norm": (layer_norm, lambda x, w: F.layer_norm(x, [500], w), [ROWS, (500,)]),
     "norm far from 0": (layer_norm, lambda x, w: F.layer_norm(x, [500], w), [*OFFSET, (500,)]),
-    "no rounding between": (lambda x, y: (x * y).sum(0), lambda x, y: (x.float() * y).sum(0).to(BF16), [HALF_ROWS] * 2),
+    "no rounding between": (
+        lambda x, y: (x * y).sum(0),
+        lambda x, y: (x.float() * y).sum(0).to(BF16),
+        [HALF_ROWS] * 2,
+    ),
     "scale and shift": (lambda x, m, a: (x - m) * a, lambda x, m, a: x * a - m * a, [ROWS, (500,), (500,)]),
     "gelu in parts": (F.gelu, lambda x: 0.5 * x * (1 + (x * 0.5**0.5).erf()), [ROWS]),
     "silu without overflow": (lambda x: x / (1 + (-x).exp()), lambda x: F.silu(x.double()).float(), [ROWS]),
@@ -106,16 +110,22 @@ RIGHT = {
         [(*ROWS, torch.float16)],
     ),
     "a comparison that flips": (
-        lambda x, y: (x * y > 0.5).float() * x, lambda x, y: (x.float() * y > 0.5).float() * x, [HALF_ROWS] * 2
+        lambda x, y: (x * y > 0.5).float() * x,
+        lambda x, y: (x.float() * y > 0.5).float() * x,
+        [HALF_ROWS] * 2,
     ),
     "an argmax that flips": (
-        lambda x, y: (x + y).argmax(1), lambda x, y: (x.float() + y).argmax(1), [HALF_ROWS] * 2
+        lambda x, y: (x + y).argmax(1),
+        lambda x, y: (x.float() + y).argmax(1),
+        [HALF_ROWS] * 2,
     ),
     "pooling that flips": (
         lambda x: F.max_pool2d((x * 1.1 + 9).relu(), [3, 2], 2, 1, ceil_mode=True, return_indices=True),
         lambda x: [
             it.to(BF16) if it.is_floating_point() else it
-            for it in F.max_pool2d((x.float() * 1.1 + 9).relu(), [3, 2], 2, 1, ceil_mode=True, return_indices=True)
+            for it in F.max_pool2d(
+                (x.float() * 1.1 + 9).relu(), [3, 2], 2, 1, ceil_mode=True, return_indices=True
+            )
         ],
         [(*PICTURE, BF16)],
     ),
@@ -131,53 +141,81 @@ RIGHT = {
     ),
     "a product without a rule": (torch.mm, lambda x, y: (x.double() @ y.double()).float(), [ROWS, (500, 64)]),
     "an optimizer": (
-        adam, lambda p, g, m: [m.mul_(0.9).add_(g * 0.1), p.sub_(0.1 * m / (g.abs() + 1e-8)), None][2], [ROWS] * 3
+        adam,
+        lambda p, g, m: [m.mul_(0.9).add_(g * 0.1), p.sub_(0.1 * m / (g.abs() + 1e-8)), None][2],
+        [ROWS] * 3,
     ),
     "computed indices": (resized, lambda x: x.repeat_interleave(2, 0) * 3, [(8, 5)]),
     "uninitialised": (lambda x: (x + 1, torch.empty_like(x)), lambda x: (x + 1, x.exp()), [ROWS]),
-}  # fmt: skip
+}
 
 WRONG = {
-    "NaN in 64 outputs": (torch.add, lambda x, y: with_element(x + y, torch.nan, slice(64)), [(999, 999)] * 2),
+    "NaN in 64 outputs": (
+        torch.add,
+        lambda x, y: with_element(x + y, torch.nan, slice(64)),
+        [(999, 999)] * 2,
+    ),
     "one element": (torch.exp, lambda x: with_element(x.exp(), x.exp().view(-1)[-1] * 1.0001), [(999, 999)]),
     "a skipped row": (lambda x: x.sum(0), lambda x: x[:-1].sum(0), [HALF_ROWS]),
-    "a skipped row of products": (lambda x, y: (x * y).sum(0), lambda x, y: (x * y)[:-1].sum(0), [HALF_ROWS] * 2),
-    "a sum that is a little off": (lambda x: x.sum(1), lambda x: x.sum(1) * 1.0001, [ROWS]),
-    "beside a mask": (
-        lambda x, m: x + m * -1e9, lambda x, m: torch.where(m, -1e9, x * 1.001), MASKED
+    "a skipped row of products": (
+        lambda x, y: (x * y).sum(0),
+        lambda x, y: (x * y)[:-1].sum(0),
+        [HALF_ROWS] * 2,
     ),
+    "a sum that is a little off": (lambda x: x.sum(1), lambda x: x.sum(1) * 1.0001, [ROWS]),
+    "beside a mask": (lambda x, m: x + m * -1e9, lambda x, m: torch.where(m, -1e9, x * 1.001), MASKED),
     "beside the least float": (
         lambda x, m: softmax(x + m * torch.finfo().min + m * torch.finfo().min),
         lambda x, m: softmax((x * 1.001).masked_fill(m, -torch.inf)),
         MASKED,
     ),
-    "a finite mask": (lambda x, m: x.masked_fill(m, -torch.inf), lambda x, m: x.masked_fill(m, -3e38), MASKED),
+    "a finite mask": (
+        lambda x, m: x.masked_fill(m, -torch.inf),
+        lambda x, m: x.masked_fill(m, -3e38),
+        MASKED,
+    ),
     "small values cut": (softmax, lambda x: softmax(x) * (softmax(x) > 1e-5), [(64, 4000, BF16)]),
     "no max subtraction": (softmax, lambda x: x.exp() / x.exp().sum(-1, keepdim=True), [ROWS]),
     "no max subtraction in float16": (
-        softmax, lambda x: F.normalize(x.float().exp(), 1, eps=0).half(), [(*ROWS, torch.float16)]
+        softmax,
+        lambda x: F.normalize(x.float().exp(), 1, eps=0).half(),
+        [(*ROWS, torch.float16)],
     ),
-    "no epsilon": (lambda x, w: layer_norm(x, w, 1e-12), lambda x, w: layer_norm(x, w, 0), [(*ROWS, BF16), (500,)]),
+    "no epsilon": (
+        lambda x, w: layer_norm(x, w, 1e-12),
+        lambda x, w: layer_norm(x, w, 0),
+        [(*ROWS, BF16), (500,)],
+    ),
     "less precision": (layer_norm, lambda x, w: layer_norm(x.half(), w).float(), [ROWS, (500,)]),
     "variance from squares": (
-        lambda x: x.var(1, correction=0), lambda x: x.square().mean(1) - x.mean(1).square(), OFFSET
+        lambda x: x.var(1, correction=0),
+        lambda x: x.square().mean(1) - x.mean(1).square(),
+        OFFSET,
     ),
     "gelu by tanh": (F.gelu, lambda x: F.gelu(x, approximate="tanh"), [ROWS]),
     "a flip far from the edge": (lambda x: x.tanh() > 0, lambda x: x.tanh() > 1e-3, [ROWS]),
     "a flip of exact values": (lambda x: -x > 0, lambda x: -x >= 0, [lambda: torch.randn(999).round()]),
     "a value that denies its mask": (
-        lambda x, y: (mask := x * y > 0.5, mask * x), lambda x, y: (x * y > 0.5, (x.float() * y > 0.5) * x), [HALF_ROWS] * 2
+        lambda x, y: (mask := x * y > 0.5, mask * x),
+        lambda x, y: (x * y > 0.5, (x.float() * y > 0.5) * x),
+        [HALF_ROWS] * 2,
     ),
     "the runner-up": (lambda x: (x * 3).argmax(1), lambda x: x.topk(2).indices[:, 1].clone(), [ROWS]),
     "the last of equals": (
-        lambda x: x.argmax(1), lambda x: 499 - x.flip(1).argmax(1), [lambda: torch.randn(ROWS).clamp(max=1)]
+        lambda x: x.argmax(1),
+        lambda x: 499 - x.flip(1).argmax(1),
+        [lambda: torch.randn(ROWS).clamp(max=1)],
     ),
     "other computed indices": (resized, lambda x: resized(x, -0.1), [(8, 5)]),
     "a conjugate": (rotated, lambda x, a: rotated(x, a.flip(1)), [(999, 2)] * 2),
-    "a product in half": (torch.mm, lambda x, y: (x.half().float() @ y), [ROWS, (500, 64)]),
+    "a product in half": (torch.mm, lambda x, y: x.half().float() @ y, [ROWS, (500, 64)]),
     "an update left out": (adam, lambda p, g, m: [m.lerp_(g, 0.1), None][1], [ROWS] * 3),
-    "an unwritten row": (torch.relu, unwritten, [lambda: torch.randn(ROWS).index_fill(0, torch.tensor(63), -1)]),
-}  # fmt: skip
+    "an unwritten row": (
+        torch.relu,
+        unwritten,
+        [lambda: torch.randn(ROWS).index_fill(0, torch.tensor(63), -1)],
+    ),
+}
 
 MISFITS = {
     "has strides": (torch.exp, lambda x: x.exp().T.contiguous().T),

@@ -74,7 +74,7 @@ def _compiling_instead_of_launching() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _importing_from(folder: str) -> Iterator[None]:
-    """What is imported from there is then forgotten, since another folder may have files of the same names."""
+    """What is imported from there is then forgotten, since another folder may have the same names."""
     with (
         mock.patch.object(sys, "path", [*sys.path, folder]),
         mock.patch.object(sys, "dont_write_bytecode", True),

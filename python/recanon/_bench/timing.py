@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from time import perf_counter_ns
 from typing import Any
 
@@ -145,7 +145,7 @@ class Timer:
         steps = ([before and functools.partial(before, at == runs - 1) for at in it] for it in batches)
         return [it for batch in steps for it in self._batch(run, batch, leads)]
 
-    def _batch(self, run: Run, befores: list[Run | None], leads: tuple[int, ...]) -> list[float]:
+    def _batch(self, run: Run, befores: Sequence[Run | None], leads: tuple[int, ...]) -> list[float]:
         """Tries each of `leads` times the head start, until the GPU never has to wait for the host."""
         events = [[torch.cuda.Event(enable_timing=True) for _ in "se"] for _ in befores]
         for lead in leads:

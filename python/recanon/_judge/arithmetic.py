@@ -7,7 +7,19 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .ball import Ball, Bound, as_operand, distance, is_real, plus, rounded, unit, widened, working_type
+from .ball import (
+    Ball,
+    Bound,
+    as_operand,
+    distance,
+    is_real,
+    narrowed,
+    plus,
+    rounded,
+    unit,
+    widened,
+    working_type,
+)
 from .call import Call, everywhere, is_exact, rule
 from .shadows import FLIP
 
@@ -20,7 +32,7 @@ def number(ball: Ball) -> Tensor:
 
 
 def deviation(formula: Callable[..., Tensor], operands: Sequence[Ball], value: Tensor) -> Tensor | None:
-    """How far `value` moves when each operand in turn goes to its ends. One beyond the domain is passed over."""
+    """How far `value` moves when each operand in turn goes to those of its ends that are in the domain."""
     total, values = None, [it.value for it in operands]
     for at, operand in enumerate(operands):
         if operand.error is not None:
@@ -37,7 +49,10 @@ def basic(
         return None if is_exact(operands) else bound
     if is_exact(operands) and unit(call.dtype) > 1e-10 and (widened(call.results[0]) == bound.value).all():
         return None
-    return rounded(*bound, call.dtype, steps, size)
+    # A chain of operators on a half type may go in another order, and then rounds other numbers.
+    if call.dtype.itemsize >= 4 or any(it.radius is not None and it.eager.itemsize < 4 for it in operands):
+        return rounded(*bound, call.dtype, steps, size)
+    return narrowed(rounded(*bound, torch.float32, steps, size), call.dtype)
 
 
 @rule("add sub rsub", everywhere)

@@ -60,6 +60,15 @@ def rounded(
     return Bound(value, error if carried is None else error.add_(carried, alpha=1 + unit(dtype)))
 
 
+def narrowed(bound: Bound, dtype: torch.dtype) -> Bound:
+    """As a narrow type, with the error that this very value gets, which can be far below the worst."""
+    (value, error), (_, worst) = bound, rounded(*bound, dtype)
+    assert error is not None and worst is not None
+    # What lies within `error` is rounded to something no further from it than the rounded value is.
+    own = (value.to(dtype).double() - value).abs_().add_(error, alpha=2)
+    return Bound(value, own.fmin(worst))
+
+
 class Ball:
     """A tensor of the graph. Without a `centre`, eager's own values are exact."""
 
@@ -108,8 +117,8 @@ def as_operand(operand: Ball | complex, dtype: torch.dtype, device: torch.device
         value = operand.value if is_real(own) else operand.value.double()
         if operand.radius is not None:
             operand = Ball(operand.eager, *rounded(value, operand.error, dtype))
-        elif (error := SLACK * distance(value.to(dtype), value).nan_to_num(0, 0, 0)).any():
-            operand = Ball(operand.eager, value, error)
+        elif (error := distance(value.to(dtype), value).nan_to_num(0, 0, 0)).any():
+            operand = Ball(operand.eager, value, error * (SLACK if dtype.itemsize >= 4 else 1 + 2**-10))
     if operand.eager.device != device:
         operand = operand.map(lambda it: it.to(device, non_blocking=True))
     return operand

@@ -118,25 +118,26 @@ def where_kept(call: Call) -> list[tuple[int, int]]:
 
 # A rule bounds a call's result, or each of them. `None` says that eager's is exact.
 Rule = Callable[[Call], Bound | list[Bound | None] | None]
-Composite = TypeVar("Composite", bound=Callable[..., Any])
+Splits = Callable[[Call], list[tuple[int, int]]]
+Registered = TypeVar("Registered", bound=Callable[..., Any])
 
-RULES: dict[str, tuple[Rule, Callable[[Call], list[tuple[int, int]]]]] = {}
+RULES: dict[str, tuple[Rule, Splits]] = {}
 
 COMPOSITES: dict[str, Callable[..., Any]] = {}
 
 
-def rule(names: str, splits: Callable[[Call], list[tuple[int, int]]] = nowhere) -> Callable[[Rule], Rule]:
-    def register(function: Rule) -> Rule:
+def rule(names: str, splits: Splits = nowhere) -> Callable[[Registered], Registered]:
+    def register(function: Registered) -> Registered:
         RULES.update(dict.fromkeys(names.split(), (function, splits)))
         return function
 
     return register
 
 
-def composite(names: str) -> Callable[[Composite], Composite]:
+def composite(names: str) -> Callable[[Registered], Registered]:
     """The function takes the arguments by name, and computes the same with operators that have rules."""
 
-    def register(function: Composite) -> Composite:
+    def register(function: Registered) -> Registered:
         COMPOSITES.update(dict.fromkeys(names.split(), function))
         return function
 

@@ -85,7 +85,7 @@ def bound_extreme(call: Call) -> Bound | None:
 
 
 def winner(call: Call, rivals: Ball, labels: Tensor, won: Tensor) -> Bound:
-    """`won` is the label of the greatest along the last dimension. Of equal and exact values, the first wins."""
+    """`won` labels the greatest along the last dimension. Of equal and exact values, the first wins."""
     is_winner = labels == won.unsqueeze(-1)
     is_inexact = rivals.spread != 0
     may_win = ~(rivals.end(1) < rivals.end(-1).amax(-1, keepdim=True))

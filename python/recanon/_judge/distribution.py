@@ -11,8 +11,8 @@ from .ball import widened
 RUNS = 96
 # So many of one side's values lie beyond all of the other's by a chance of 1e-15.
 MOST_BEYOND = 42
-# A figure's means over the runs must differ by so many standard errors, and by so much, to be another. A program
-# that does not round its draws to a half type has slightly other odds.
+# A figure's means over the runs must differ by so many standard errors, and by so much, to be another. A
+# program that does not round its draws to a half type has slightly other odds.
 ERRORS_APART, LEAST_APART = 7, 0.01
 LARGEST_SCORE = 4
 
@@ -32,7 +32,7 @@ class Spread:
 
 def real_values(tensor: Tensor) -> Tensor:
     values = torch.view_as_real(widened(tensor).resolve_conj()) if tensor.is_complex() else tensor.double()
-    return torch.atleast_1d(values.nan_to_num(0, 0, 0).squeeze())
+    return values.nan_to_num(0, 0, 0).reshape([it for it in values.shape if it != 1] or [1])
 
 
 class Sample:
@@ -84,7 +84,7 @@ def other_distribution(
     eagers: Callable[[], list[Tensor]],
     roundings: Sequence[Tensor],
 ) -> str | None:
-    """Each call of `ours` and `eagers` has new seeds. `roundings` is how far an element may be off in one run."""
+    """Each call of `ours` and `eagers` has new seeds. `roundings` bounds an element's error in one run."""
     pilots = [Spread(real_values(it)) for it in eagers()]
     for _ in range(RUNS):
         for pilot, result in zip(pilots, eagers(), strict=True):

@@ -80,7 +80,7 @@ class Draws:
         self.stream, self.seed_calls = inductors if source == "inductor" else natives, 0
 
     def operators(self) -> dict[str, Callable[..., Tensor]]:
-        return {it.__name__: it for it in (self.inductor_seeds, self.inductor_random, self.inductor_randint)}  # type: ignore[misc]
+        return {it.__name__: it for it in (self.inductor_seeds, self.inductor_random, self.inductor_randint)}
 
     def inductor_seeds(self, count: int, device: torch.device) -> Tensor:
         if self.stream is inductors:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from .ball import Ball, distance, widened
+from .ball import Ball, distance, unit, widened
 from .call import ELEMENTS_IN_PART
 
 
@@ -24,7 +24,7 @@ class Finding:
     name: str
     dtype: str
     shape: list[int]
-    # Counts of elements: those that are wrong, that may be anything, that are NaN, and that are known not to be 0.
+    # Counts of the elements that are wrong, that may be anything, that are NaN, and that are surely not 0.
     wrong: int = 0
     open: int = 0
     nan: int = 0
@@ -56,7 +56,7 @@ def pieces(shape: torch.Size, most: int) -> Iterator[tuple[slice, ...]]:
 
 
 def compared(name: str, result: Tensor, expected: Ball, is_scaled: bool) -> Finding:
-    """If the inputs are scaled, nothing is asked of elements that are not finite in the reference or in eager."""
+    """With scaled inputs, nothing is asked of elements that are not finite in the reference or in eager."""
     finding = Finding(name, str(result.dtype).removeprefix("torch."), list(result.shape))
     if finding.dtype.startswith(("bits", "float4")):
         # They have no values but their bits.
@@ -76,6 +76,9 @@ def compare_piece(
     # A bool that was never written is neither 0 nor 1.
     got = result.view(torch.uint8) if result.dtype == torch.bool else widened(result)
     want, eager, allowed = ball.value, widened(ball.eager), ball.spread
+    if result.is_floating_point() and result.itemsize < 4 and ball.error is not None:
+        # The last rounding need not be to the nearest.
+        allowed = allowed + allowed.sign() * want.abs().nan_to_num_(0, 0, 0).mul_(unit(result.dtype))
     error, is_open = distance(got, want), ~allowed.isfinite()
     is_wrong = got > 1 if result.dtype == torch.bool else error > allowed
     if result.dtype == torch.bool:

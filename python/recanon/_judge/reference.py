@@ -22,6 +22,10 @@ NORMAL_STEPS = 64
 
 
 class Mode(TorchDispatchMode):
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.calls = 0
+
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         """Otherwise the first call imports Dynamo, which takes seconds."""
@@ -55,7 +59,7 @@ class Reference(Mode):
     ) -> None:
         super().__init__()
         self.guesses, self.stand_ins, self.knows_draws = guesses, stand_ins, knows_draws
-        self.shadows, self.calls, self.depth = Shadows(), 0, 0
+        self.shadows, self.depth = Shadows(), 0
         self.estimated: set[str] = set()
         # The calls whose guess hangs on unknown draws, so that only its distribution can be wrong.
         self.random_guesses: list[int] = []

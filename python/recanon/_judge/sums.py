@@ -1,5 +1,6 @@
 """Sums, in whose order programs differ, and in which the errors of the terms partly cancel."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -13,9 +14,11 @@ from .shadows import FLIP
 
 # No program adds more terms than this one after the other.
 LONGEST_CHAIN = 65_536
-# Times the root of the summed squares of the terms' bounds. A rounding's deviation is a fifth of its bound, so
-# this is seven deviations, but a flip can take all of its bound.
+# Times the root of the summed squares of the terms' bounds. A rounding's deviation is a fifth of its worst
+# bound, so this is seven deviations, but a flip can take all of its bound.
 OF_ROUNDINGS, OF_FLIPS = 1.5, 5
+# The same for eager's own errors.
+OF_SLIPS = 7
 
 # Adds up one part of every term.
 Total = Callable[[Callable[[Ball], Tensor]], Tensor]
@@ -34,12 +37,13 @@ def added(
     error = unit(accumulator) * walk.minimum((count - 1).clamp(min=0) * mass)
     if any(it.error is not None for it in terms):
         worst = total(lambda it: it.spread)
-        chance = total(lambda it: it.spread.square()).sqrt() * (
-            OF_FLIPS if FLIP in call.traits else OF_ROUNDINGS
-        )
-        # Errors do not cancel among terms of one sign, or where equal values are rounded alike, as eager shows.
+        chance = total(lambda it: it.spread.square()).sqrt()
+        chance *= OF_FLIPS if FLIP in call.traits else OF_ROUNDINGS
+        slip = functools.cache(eager_slip)
+        chance = chance.maximum(OF_SLIPS * total(lambda it: slip(it).abs().square()).sqrt())
+        # Errors do not cancel among terms of one sign, or where eager shows that values are rounded alike.
         aligned = (value.abs() - 3 * norm).clamp(min=0) * (worst / mass).nan_to_num(0)
-        alike = total(eager_slip).abs()
+        alike = total(slip).abs()
         error = error + worst.minimum(chance + aligned + 2 * alike)
     return rounded(value, error, call.dtype)
 

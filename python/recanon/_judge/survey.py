@@ -64,7 +64,7 @@ class Survey(Mode):
         self, forward: Callable[[list[Any]], Any], arguments: Sequence[Any], stand_ins: Mapping[str, Any]
     ) -> None:
         super().__init__()
-        self.stand_ins, self.calls = stand_ins, 0
+        self.stand_ins = stand_ins
         self.decisions = weakref.WeakKeyDictionary[torch.UntypedStorage, tuple[int, Place]]()
         own = copied(arguments)
         self.positions = {it.untyped_storage(): at for at, it in bytes_of(own).items()}

@@ -22,10 +22,12 @@ from .survey import Place, Survey, bytes_of, copied, listed
 
 # The first shows most faults, the second an exponential that overflows, and the third a missing epsilon.
 SCALES = (1, 2**10, 2**-20)
+# Only half of an input's parts grow, so that each term of a sum stands out from the others somewhere.
+PARTS = 32
 # A result with a larger share of elements that may be anything has not been judged.
 MOST_OPEN = 0.25
-# Draws are the candidate's if its error with them is less than this share of its error with others, in a result of so many
-# elements.
+# Draws are the candidate's if its error with them is less than this share of its error with others, in a
+# result of so many elements.
 NEARER, FEWEST_DRAWN = 0.25, 64
 SOURCES, UNKNOWN = ("inductor", "eager", "native"), "unknown"
 
@@ -94,12 +96,18 @@ class Judge:
         self, arguments: list[Any], seed: int, scalable: Sequence[int] = (), scale: float = 1
     ) -> "Trial":
         """Scales the storages of the arguments at `scalable` in place."""
-        for storage in {
-            arguments[at].untyped_storage(): arguments[at] for at in scalable if scale != 1
-        }.values():
+        chance, tensors = random.Random(seed), [arguments[at] for at in scalable if scale != 1]
+        if scale > 1:
+            # A bias would be large in every row.
+            tensors = [it for it in tensors if it.dim() > 1] or tensors
+        for tensor in {it.untyped_storage(): it for it in tensors}.values():
+            parts = [whole := whole_storage(tensor, tensor.dtype)]
+            if scale > 1:
+                parts = [*whole.tensor_split(min(PARTS, len(whole)))]
+                parts = chance.sample(parts, math.ceil(len(parts) / 2))
             # Their squares would leave the range of float16.
-            is_narrow = torch.finfo(storage.dtype).max < 1e5
-            whole_storage(storage, storage.dtype).mul_(min(max(scale, 2**-14), 2**6) if is_narrow else scale)
+            is_narrow = torch.finfo(tensor.dtype).max < 1e5
+            torch._foreach_mul_(parts, min(max(scale, 2**-14), 2**6) if is_narrow else scale)
         return Trial(self, arguments, seed, scale)
 
     def conclude(self) -> None:

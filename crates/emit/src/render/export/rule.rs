@@ -107,8 +107,8 @@ fn operators_of(graph: &Graph, draws: bool) -> Option<BTreeSet<&str>> {
         match DEFINITIONS.iter().find(|it| it.operators().any(|known| known == name)) {
             Some(known) if known.lines.iter().any(|line| line.starts_with("@composite")) => {
                 for name in known.code().flat_map(words).chain(ARITHMETIC) {
- needed.insert(name);
-}
+                    needed.insert(name);
+                }
             }
             Some(_) => _ = needed.insert(name),
             None if is_free || name.starts_with("inductor_") => {}
