@@ -169,6 +169,11 @@ WRONG = {
         lambda x, m: softmax((x * 1.001).masked_fill(m, -torch.inf)),
         MASKED,
     ),
+    "rows that are all masked": (
+        lambda x, m: softmax(x + m * torch.finfo().min),
+        lambda x, m: softmax(x),
+        [ROWS, lambda: torch.rand(64, 1) < 0.5],
+    ),
     "a finite mask": (
         lambda x, m: x.masked_fill(m, -torch.inf),
         lambda x, m: x.masked_fill(m, -3e38),

@@ -25,6 +25,9 @@ from .shadows import FLIP
 
 # In roundings: what the quick forms of a division and of a function cost on a GPU.
 DIVISION_STEPS, FUNCTION_STEPS = 2, 6
+# A term as large as the least float swallows ordinary ones in every program, so a row that is all masked has
+# one right softmax.
+MASK_SIZE = 2.0**120
 
 
 def number(ball: Ball) -> Tensor:
@@ -66,7 +69,12 @@ def bound_addition(call: Call) -> Bound | None:
         term, error = rounded(term * alpha, None if error is None else error * abs(alpha), real_type(call), 1)
     value = number(a) + term if call.name == "add" else number(a) - term
     # A program may add in another order, and then rounds numbers as large as the terms.
-    return basic(call, operands, Bound(value, plus(a.error, error)), 1, number(a).abs() + term.abs())
+    carried, size = plus(a.error, error), number(a).abs() + term.abs()
+    bound = basic(call, operands, Bound(value, carried), 1, size)
+    if bound is not None and bound.error is not None and (is_masked := size > MASK_SIZE).any():
+        is_masked &= widened(call.results[0]) == value
+        bound.error.masked_fill_(is_masked if carried is None else is_masked & (carried < MASK_SIZE**0.5), 0)
+    return bound
 
 
 def real_type(call: Call) -> torch.dtype:
