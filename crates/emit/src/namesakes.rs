@@ -7,10 +7,10 @@ use recanon_ir::stage::Pattern;
 
 use crate::{Writer, manifest};
 
-/// With fewer patterns than this, having none in common says nothing.
+/// With fewer patterns than this, one edit of a model can change them all.
 const TELLING_PATTERNS: usize = 3;
 
-/// What the models that arrive use.
+/// What each model that arrives uses.
 #[derive(Default)]
 pub(crate) struct Uses(BTreeMap<String, Use>);
 
@@ -18,6 +18,8 @@ pub(crate) struct Uses(BTreeMap<String, Use>);
 struct Use {
     /// As the manifests name them: by recorded hash, or in the public layout by the end of the folder's name.
     patterns: BTreeSet<String>,
+    /// The recorded hashes of their inputs.
+    shapes: BTreeSet<String>,
     /// The stored folders and points.
     stored: BTreeSet<(String, String)>,
 }
@@ -28,6 +30,7 @@ impl Uses {
             for (record, origin) in point.records.iter().filter_map(|it| Some((it, it.origin.as_ref()?))) {
                 let used = self.0.entry(origin.model.clone()).or_default();
                 used.stored.extend(point.stored_as.iter().cloned());
+                used.shapes.extend(record.shape_hash.clone());
                 used.patterns.extend(match writer.public {
                     Some(_) => Some(id(&pattern.name).into()),
                     None => record.pattern_hash.clone(),
@@ -40,37 +43,39 @@ impl Uses {
     pub(crate) fn objection(&self, writer: &Writer, model: &str, source: Option<&str>) -> Option<String> {
         let nothing = Use::default();
         let new = self.0.get(model).unwrap_or(&nothing);
-        let (old, loses_points) = match &writer.public {
-            Some(manifests) => {
-                let users = writer
-                    .inventory
-                    .iter()
-                    .flat_map(|(name, folder)| folder.points_of(model).map(move |it| (name, it)));
-                let loses =
-                    { users }.any(|(name, point)| !new.stored.contains(&(name.clone(), point.clone())));
-                (manifests.patterns_of(model), loses)
-            }
-            None => {
-                let entries =
-                    Vec::from_iter(manifest::entries_of(writer.manifest.get("models")?.get(model)?));
-                let is_lost = |entry: &&serde_json::Value| {
-                    let [dir, point] =
-                        ["dir", "point"].map(|key| entry[key].as_str().unwrap_or_default().to_owned());
-                    !new.stored.contains(&(dir, point))
-                };
-                (
-                    entries.iter().filter_map(|entry| entry["pattern_hash"].as_str()).collect(),
-                    entries.iter().any(is_lost),
-                )
-            }
-        };
-        let shared = old.iter().filter(|&&pattern| new.patterns.contains(pattern)).count();
+        let old = Use::stored(writer, model);
+        if old.stored.is_subset(&new.stored) {
+            return None;
+        }
+        let (count, shared) = (old.patterns.len(), old.patterns.intersection(&new.patterns).count());
         match writer.source_of(model) {
-            _ if !loses_points => None,
             Some(stored) => (source != Some(stored)).then(|| "was captured from another source".into()),
             // Unrelated models share a few simple patterns, and two captures of one model most of theirs.
-            None => (old.len() >= TELLING_PATTERNS && 4 * shared < old.len().min(new.patterns.len()))
-                .then(|| format!("has only {shared} of its {} patterns in common with this one", old.len())),
+            None if count >= TELLING_PATTERNS => (4 * shared < count.min(new.patterns.len()))
+                .then(|| format!("has only {shared} of its {count} patterns in common with this one")),
+            None => (shared == 0 && !new.patterns.is_empty() && old.shapes.is_disjoint(&new.shapes))
+                .then(|| "has neither a pattern nor inputs in common with this one".into()),
         }
+    }
+}
+
+impl Use {
+    fn stored(writer: &Writer, model: &str) -> Use {
+        let mut used = Use::default();
+        if let Some(manifests) = &writer.public {
+            used.patterns = manifests.patterns_of(model).into_iter().map(String::from).collect();
+            for (name, folder) in &writer.inventory {
+                used.shapes.extend(folder.points_of(model).cloned());
+                used.stored.extend(folder.points_of(model).map(|point| (name.clone(), point.clone())));
+            }
+        }
+        let listing = writer.manifest.get("models").and_then(|models| models.get(model));
+        for entry in listing.into_iter().flat_map(manifest::entries_of) {
+            let text = |key: &str| entry[key].as_str().map(String::from);
+            used.patterns.extend(text("pattern_hash"));
+            used.shapes.extend(text("shape_hash"));
+            used.stored.insert((text("dir").unwrap_or_default(), text("point").unwrap_or_default()));
+        }
+        used
     }
 }
