@@ -155,6 +155,59 @@ fn a_model_is_replaced_by_its_own_recapture_and_not_by_a_namesake() {
 }
 
 #[test]
+fn a_small_model_is_not_replaced_by_a_namesake_with_other_programs_and_inputs() {
+    // The second one's pattern and the hash of its inputs, and whether that is a recapture.
+    for (pattern, shape, is_recapture) in
+        [("abc", "other", true), ("new", "00c0ffee", true), ("new", "other", false)]
+    {
+        let scratch = corpus();
+        let before = scratch.tree("repros");
+        scratch.model("two/m", &[(pattern, adding("1", 8))]);
+        scratch.edit_json("two/m/index.json", |index| index[0]["shape_hash"] = json!(shape));
+        scratch.run("merge two", if is_recapture { 0 } else { 2 });
+        assert_eq!(scratch.tree("repros") != before, is_recapture);
+    }
+}
+
+#[test]
+fn a_count_that_was_edited_in_either_file_stays_until_it_is_set_back() {
+    let places = [(SHAPES, "/points/0/models/m"), (MANIFEST, "/models/m/repros/0")];
+    for (has_oracle, (file, place)) in
+        [false, true].into_iter().flat_map(|it| places.map(|place| (it, place)))
+    {
+        let scratch = corpus();
+        if has_oracle {
+            scratch.write(&format!("{FOLDER}/oracle.py"), "");
+        }
+        let counts =
+            || places.map(|(file, place)| scratch.json(file).pointer(place).unwrap()["occurrences"].clone());
+        let edit = |count: u64| {
+            scratch.edit_json(file, |it| it.pointer_mut(place).unwrap()["occurrences"] = json!(count))
+        };
+        let recapture = |count: u64| {
+            scratch.model("in/m", &[("abc", adding("1", 4))]);
+            as_v3(&scratch, "in/m", Value::Null, json!(count));
+            scratch.run(CANONICALIZE, 0);
+        };
+        // The first edit fills in a count that was not recorded.
+        for (count, first) in [(40, "gc"), (50, CANONICALIZE)] {
+            edit(count);
+            for command in [first, "merge in", "gc"] {
+                scratch.run(command, 0);
+                assert_eq!(counts(), [count, count], "{command}");
+            }
+            recapture(3);
+            assert_eq!(counts(), [count, count]);
+        }
+        edit(3);
+        scratch.run("gc", 0);
+        assert_eq!(counts(), [3, 3]);
+        recapture(5);
+        assert_eq!(counts(), [5, 5]);
+    }
+}
+
+#[test]
 fn gc_removes_nothing_while_manifest_and_folders_disagree() {
     let disagreements: [fn(&Scratch); 5] = [
         |it| std::fs::rename(it.path(FOLDER), it.path("repros/canonical/mine")).unwrap(),

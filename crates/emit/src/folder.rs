@@ -11,7 +11,7 @@ use crate::carry::{self, Corpora};
 use crate::inventory::Author;
 use crate::render::{self, shapes_json, shapes_txt};
 use crate::report::PatternReport;
-use crate::{EmitError, Writer, meta, stored};
+use crate::{EmitError, Writer, counts, meta, stored};
 
 pub(crate) struct FolderPlan {
     /// Those that differ from what is stored, by path below the root.
@@ -21,7 +21,13 @@ pub(crate) struct FolderPlan {
     pub(crate) report: PatternReport,
 }
 
-pub(crate) fn plan(pattern: &Pattern, writer: &Writer, corpora: &Corpora) -> Result<FolderPlan, EmitError> {
+pub(crate) fn plan(
+    pattern: &mut Pattern,
+    writer: &Writer,
+    corpora: &Corpora,
+) -> Result<FolderPlan, EmitError> {
+    let written_counts = counts::keep_edits(pattern, writer);
+    let pattern = &*pattern;
     let Writer { root, inventory, options, .. } = writer;
     let folder = Path::new("canonical").join(&pattern.name);
     if Path::new(&pattern.name).file_name().is_none_or(|name| name != pattern.name.as_str()) {
@@ -55,6 +61,9 @@ pub(crate) fn plan(pattern: &Pattern, writer: &Writer, corpora: &Corpora) -> Res
             ));
         }
         files.push(("repro.py", repro));
+    }
+    if meta.get("repro_digest").is_some() {
+        meta[counts::KEY] = written_counts;
     }
     carry::keys::of_pattern(pattern, (root, old_name), corpora, [&mut meta, &mut shapes]);
     if pattern.graph.is_some()

@@ -8,6 +8,7 @@ pub(crate) use recanon_ir::folder::GENERATED_FILES as GENERATED;
 use recanon_ir::folder::{DEFINING_FILES, is_generated, is_oracle};
 use recanon_ir::stage::Folder;
 
+use crate::counts::Counts;
 use crate::render::shapes_json::stored_points;
 use crate::stored::Object;
 use crate::{EmitError, Mode, keys, meta, stored};
@@ -32,6 +33,7 @@ pub(crate) struct StoredFolder {
     noted: BTreeSet<String>,
     /// Each model that `shapes.json` names, with its points.
     users: BTreeMap<String, Vec<String>>,
+    pub(crate) counts: Counts,
     /// Whether recanon wrote it, and all its files can still be opened.
     is_intact: bool,
 }
@@ -104,6 +106,7 @@ impl StoredFolder {
             has_edited_list: list.is_some_and(|text| meta::has_edited_list(&meta, &text)),
             noted: shapes.as_ref().map(|shapes| noted_points(&meta, shapes)).unwrap_or_default(),
             users,
+            counts: shapes.as_ref().map(|shapes| Counts::read(&meta, shapes)).unwrap_or_default(),
             mentions: texts.flat_map(|text| hash_words(&text)).collect(),
             is_intact: author == Author::Recanon
                 && names.iter().any(|name| name == "repro.py")

@@ -19,6 +19,7 @@ pub(crate) const META: &[&str] = &[
     "shapes_txt_digest",
     "point_digests",
     "other_comments",
+    crate::counts::KEY,
 ];
 pub(crate) const SHAPES: &[&str] = &["format_version", "points", "configs", "symbols", "guards"];
 pub(crate) const POINT: &[&str] =

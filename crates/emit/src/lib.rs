@@ -26,6 +26,7 @@
 //! ```
 
 mod carry;
+mod counts;
 mod error;
 mod folder;
 mod inventory;

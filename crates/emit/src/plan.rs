@@ -60,12 +60,12 @@ impl<'a> Plan<'a> {
         }
     }
 
-    pub(crate) fn add(&mut self, patterns: Vec<Pattern>) -> Result<(), EmitError> {
+    pub(crate) fn add(&mut self, mut patterns: Vec<Pattern>) -> Result<(), EmitError> {
         let writer = self.writer;
-        let plan = |pattern| {
+        let plan = |pattern: &mut Pattern| {
             Ok((folder::plan(pattern, writer, &self.corpora)?, Carried::of_pattern(&writer.root, pattern)?))
         };
-        let plans: Vec<Result<_, EmitError>> = patterns.par_iter().map(plan).collect();
+        let plans: Vec<Result<_, EmitError>> = patterns.par_iter_mut().map(plan).collect();
         for (pattern, plan) in patterns.iter().zip(plans) {
             let (plan, carried) = plan?;
             self.carry(carried);
