@@ -258,6 +258,26 @@ fn a_released_graph_is_cut_as_it_was() {
 }
 
 #[test]
+fn a_sidecar_is_read_however_its_numbers_are_spelled() {
+    fn respell(value: &mut Value) {
+        match value {
+            Value::Number(number) => *value = json!(number.as_f64()),
+            Value::Array(items) => items.iter_mut().for_each(respell),
+            Value::Object(keys) => keys.values_mut().for_each(respell),
+            _ => {}
+        }
+    }
+    let scratch = with_released_capture();
+    scratch.edit_json("captures/train/full_graph_000.meta.json", |sidecar| {
+        sidecar["owner"] = json!({"graph": "full_graph_000.py", "calls": 3});
+    });
+    scratch.run("partition captures -o plain", 0);
+    scratch.edit_json("captures/train/full_graph_000.meta.json", respell);
+    scratch.run("partition captures -o respelled", 0);
+    assert_eq!(scratch.tree("respelled"), scratch.tree("plain"));
+}
+
+#[test]
 fn a_capture_that_names_no_source_is_replaced_and_kept_aside() {
     let scratch = with_released_capture();
     let released = scratch.tree("captures/train");

@@ -86,7 +86,7 @@ impl Inputs {
         let notes = self.tensors().flat_map(|(_, tensor)| &tensor.other_options.0);
         let symbols =
             notes.filter(|(key, _)| key == GUESSED).filter_map(|(_, note)| note.as_object()).flatten();
-        symbols.filter_map(|(symbol, size)| Some((symbol.as_str(), size.as_i64()?))).collect()
+        symbols.filter_map(|(symbol, size)| Some((symbol.as_str(), crate::json::to_integer(size)?))).collect()
     }
 
     /// The [`Inputs::guesses`] as `u0 = 32, u1 = 8`, if there are any.

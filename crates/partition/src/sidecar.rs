@@ -1,5 +1,6 @@
 //! `full_graph_NNN.meta.json`: what the text of a whole graph does not say.
 
+use recanon_ir::json::to_integer;
 use recanon_ir::{Arg, DType, InputSpec, Scalar, Type};
 use recanon_scan::Bindings;
 use serde_json::{Value, json};
@@ -18,7 +19,7 @@ pub(crate) struct Recorded {
 
 impl Sidecar {
     pub(crate) fn new(value: Value) -> Result<Sidecar, String> {
-        match value["schema_version"].as_u64() {
+        match to_integer::<u64>(&value["schema_version"]) {
             Some(version) if version > NEWEST_SCHEMA => {
                 Err(format!("has schema version {version}, which needs a newer recanon"))
             }
@@ -41,13 +42,13 @@ impl Sidecar {
     /// The sizes that the symbols had when the graph was compiled.
     pub(crate) fn hints(&self) -> Bindings {
         let symbols = self.0["symbols"].as_object().into_iter().flatten();
-        symbols.filter_map(|(name, symbol)| Some((name.clone(), symbol["hint"].as_i64()?))).collect()
+        symbols.filter_map(|(name, symbol)| Some((name.clone(), to_integer(&symbol["hint"])?))).collect()
     }
 
     /// The value nearest to `size` that the symbol can have.
     pub(crate) fn within_range(&self, symbol: &str, size: i64) -> i64 {
         let range = &self.0["symbols"][symbol]["range"];
-        size.max(range[0].as_i64().unwrap_or(size)).min(range[1].as_i64().unwrap_or(i64::MAX))
+        size.max(to_integer(&range[0]).unwrap_or(size)).min(to_integer(&range[1]).unwrap_or(i64::MAX))
     }
 
     /// The names of inputs that share a storage, for each that several do.
@@ -58,12 +59,12 @@ impl Sidecar {
     /// The rank that compiled the graph, in a distributed run.
     pub(crate) fn rank(&self) -> Option<String> {
         let rank = &self.0["source"]["rank"];
-        rank.as_str().map(String::from).or_else(|| Some(rank.as_u64()?.to_string()))
+        to_integer::<u64>(rank).map(|rank| rank.to_string()).or_else(|| rank.as_str().map(String::from))
     }
 
     /// For a subgraph: the file of the whole graph that it is part of, and how often a run of that calls it.
     pub(crate) fn owner(&self) -> Option<(&str, u64)> {
-        self.0["owner"]["graph"].as_str().zip(self.0["owner"]["calls"].as_u64())
+        self.0["owner"]["graph"].as_str().zip(to_integer(&self.0["owner"]["calls"]))
     }
 
     /// Whether the PyTorch that compiled the graph could fuse the operator, if that was recorded.
@@ -92,7 +93,7 @@ fn recorded(entry: &Value) -> Result<Recorded, String> {
     let (mut observed, mut is_guess) = (None, false);
     if let Some(options) = entry.get_mut(2).and_then(Value::as_object_mut) {
         let notes = options.shift_remove("x").unwrap_or_default();
-        observed = notes["observed"]["min"].as_i64().zip(notes["observed"]["max"].as_i64());
+        observed = to_integer(&notes["observed"]["min"]).zip(to_integer(&notes["observed"]["max"]));
         is_guess = notes["constraint_source"].as_str().is_some_and(|source| source.contains("default"));
         options.shift_remove("n");
     }

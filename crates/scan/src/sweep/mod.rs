@@ -120,7 +120,7 @@ impl Sweep {
             sweep.find_missing(&file["_metadata"]["selections"]);
             return Ok(sweep);
         }
-        if file["_metadata"]["schema_version"].is_u64() {
+        if count(&file["_metadata"]["schema_version"]).is_some() {
             let unusable = sweep.diagnostics.into_iter().next();
             return Err(unusable.unwrap_or_else(|| Diagnostic::error(path, "this sweep has no results")));
         }
@@ -219,9 +219,8 @@ fn time(value: &Value) -> Option<f64> {
     value.as_f64().filter(|time| (0.0..1e18).contains(time))
 }
 
-/// Tools that rewrite JSON turn `2` into `2.0`.
 fn count(value: &Value) -> Option<u64> {
-    value.as_u64().or_else(|| time(value).filter(|number| number.fract() == 0.0).map(|number| number as u64))
+    recanon_ir::json::to_integer(value)
 }
 
 fn text(value: &Value) -> Option<String> {
