@@ -42,6 +42,7 @@ mod fill;
 mod format;
 mod host_memory;
 mod layout;
+pub mod places;
 mod plan;
 mod pointer;
 mod pool;

@@ -48,7 +48,8 @@ impl Compiler {
     /// # Errors
     /// If none is found that knows the architecture, or all that do are too new for the driver.
     pub fn cuda(architecture: &str, cache: Cache) -> Result<Compiler, Error> {
-        Ok(Compiler { tool: Tool::Nvrtc(Nvrtc::find(architecture, Gpu::driver_release())?), cache })
+        let driver = Gpu::driver_release().map(|(major, _)| major.cast_signed());
+        Ok(Compiler { tool: Tool::Nvrtc(Nvrtc::find(architecture, driver)?), cache })
     }
 
     /// As [`Compiler::cuda`], for kernels that need not run on this machine.

@@ -45,7 +45,8 @@ impl Replayer {
     /// Opens the GPU with this ordinal.
     pub fn open(ordinal: u32) -> Result<Replayer, ReplayError> {
         let gpu = Gpu::open(ordinal)?;
-        Ok(Replayer { assembler: Assembler::find(gpu.cuda_release()?), engine: gpu.engine()?, gpu })
+        let assembler = Assembler::find(Gpu::driver_release().unwrap_or_default());
+        Ok(Replayer { assembler, engine: gpu.engine()?, gpu })
     }
 
     /// The GPU.

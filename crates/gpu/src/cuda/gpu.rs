@@ -40,9 +40,10 @@ impl Gpu {
         find_device(ordinal).map(drop)
     }
 
-    /// The major release of CUDA that the driver is for, such as 12, if there is a driver. It is not started.
-    pub fn driver_release() -> Option<i32> {
-        CudaApiVersion::get().ok().map(|version| version.major()).filter(|&major| major > 0)
+    /// The release of CUDA that the driver is for, such as `(12, 8)`, if there is a driver. It is not started.
+    pub fn driver_release() -> Option<(u32, u32)> {
+        let version = CudaApiVersion::get().ok().filter(|version| version.major() > 0)?;
+        Some((version.major().unsigned_abs(), version.minor().unsigned_abs()))
     }
 
     /// Opens the primary context of the GPU with this ordinal.
@@ -82,15 +83,6 @@ impl Gpu {
     /// The compute capability, such as `(9, 0)`.
     pub fn capability(&self) -> (u32, u32) {
         self.capability
-    }
-
-    /// The release of CUDA that its driver is for, such as `(12, 8)`.
-    ///
-    /// # Errors
-    /// If the driver does not say.
-    pub fn cuda_release(&self) -> Result<(u32, u32), Error> {
-        let version = CudaApiVersion::get().doing("read the driver's version")?;
-        Ok((version.major().unsigned_abs(), version.minor().unsigned_abs()))
     }
 
     /// The number of its multiprocessors.

@@ -26,7 +26,7 @@ impl Nvrtc {
             architecture.strip_prefix("sm_").map(|rest| rest.strip_suffix(['a', 'f']).unwrap_or(rest));
         let number = digits.and_then(|digits| digits.parse().ok());
         let number = number.ok_or_else(|| Error::Architecture(architecture.into()))?;
-        let named = places::variable("RECANON_NVRTC");
+        let named = recanon_gpu::places::variable("RECANON_NVRTC");
         let (mut first_problem, mut too_new) = (None, None);
         for file in named.clone().map_or_else(places::libraries, |file| vec![file]) {
             let problem = match Library::open(&file) {
