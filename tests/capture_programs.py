@@ -63,6 +63,8 @@ def graphs():
         ("flex", flex, torch.ones(1, 2, 128, 16)),
         ("cond", lambda x: torch.cond(x.sum() > 0, lambda x: x.sin(), lambda x: x.cos(), (x,)), X),
         ("while_loop", loop, X),
+        ("jagged", lambda x: x.sin(), torch.nested.nested_tensor([X[:3], X[:4]], layout=torch.jagged)),
+        ("effect", lambda x: (torch.ops.aten._print("text"), x.sin())[1], X),
         ("scan", lambda x: scan(lambda sum, row: (sum + row, row.erf()), torch.zeros(8), x), X),
     ]:
         with block(model), without_kernels(), torch._dynamo.config.patch(capture_scalar_outputs=True):

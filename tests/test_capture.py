@@ -130,6 +130,8 @@ def test_an_unchanged_program_is_captured_whole(tmp_path):
         ("cond", {"sin": 1, "cos": 1}),
         ("while_loop", {"erf": 1}),
         ("scan", {"erf": 8}),
+        ("effect", {"sin": 1, "_make_token": 0}),
+        ("jagged", {"sin": 1}),
         ("flex", {"cos": 1, "tanh": 0}),
         ("associative_scan", {"exp": 1, "mul": 0}),
         ("ahead_of_time", {"embedding": 1, "rsqrt": 1}),

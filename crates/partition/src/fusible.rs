@@ -43,6 +43,7 @@ pub(crate) fn is_fusible(node: &Node, sidecar: &Sidecar, values: &Values) -> boo
         {
             false
         }
+        ("prims._make_token.default" | "prims._sink_tokens.default", _) => false,
         // The size of its result depends on the data.
         ("aten.index.Tensor", _) if matches!(node.slot(1), Some(Arg::List(indices)) if indices.iter().any(is_mask)) => {
             false

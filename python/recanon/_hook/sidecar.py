@@ -60,8 +60,9 @@ def rank() -> str | None:
 
 
 def hint(size: Any) -> Any:
-    """The value that a size had, read without adding a guard. None if it depends on data."""
-    return size.node.hint if hasattr(size, "node") else size
+    """The value that a size had, read without adding a guard. None if it depends on data, or is jagged."""
+    value = getattr(size.node, "hint", None) if hasattr(size, "node") else size
+    return value if isinstance(value, int | float) else None
 
 
 def _entry(value: Any, **options: Any) -> list[Any] | None:
@@ -134,7 +135,9 @@ def _symbols(values: list[Any]) -> dict[str, Any]:
 
     tensors = filter(_is_strided, values)
     sizes = [*values, *(size for tensor in tensors for size in (*tensor.shape, *tensor.stride()))]
-    nodes: list[Any] = [size.node for size in sizes if isinstance(size, torch.SymInt)]
+    symbolic: list[Any] = [size.node for size in sizes if isinstance(size, torch.SymInt)]
+    # The length of a jagged dimension is a name, not a number.
+    nodes = [node for node in symbolic if not node.is_nested_int()]
     used = {symbol for node in nodes for symbol in node.expr.free_symbols}
     if not used:
         return {}
