@@ -27,8 +27,8 @@ impl<'a> Evaluator<'a> {
         if method == "storage" {
             return self.storage(arguments);
         }
-        if let ("tensor", [_, shape, ..]) = (method, arguments) {
-            self.name_sizes(&shape.value);
+        if let ("tensor", [_, shape, layout @ ..]) = (method, arguments) {
+            self.name_sizes(&shape.value, layout);
         }
         let input = self.arguments(arguments).and_then(|mut args| {
             let input = match method {
@@ -73,8 +73,8 @@ impl<'a> Evaluator<'a> {
     }
 
     /// PyTorch 2.8 gives symbols no values. But in a forward graph, the sizes just before a tensor are those of the
-    /// symbols that it is the first to have, in order.
-    fn name_sizes(&mut self, shape: &'a Expr<'a>) {
+    /// symbols that it is the first to have, in order: in its shape, its strides and its offset.
+    fn name_sizes(&mut self, shape: &'a Expr<'a>, layout: &'a [Argument<'a>]) {
         let ExprKind::List(dims) = &shape.kind else { return };
         let mut symbols = Vec::new();
         for dim in dims.iter().take(recanon_ir::limits::MAX_RANK) {
@@ -83,6 +83,14 @@ impl<'a> Evaluator<'a> {
                 (None, Err(_)) => return,
                 _ => {}
             }
+        }
+        let placing = layout.iter().flat_map(|argument| match (&argument.value.kind, argument.keyword) {
+            (ExprKind::List(strides), None | Some("stride")) => &strides[..],
+            (_, Some("storage_offset")) => std::slice::from_ref(&argument.value),
+            _ => &[],
+        });
+        for step in placing.take(recanon_ir::limits::MAX_RANK + 1) {
+            symbols.extend(step.name().filter(|symbol| !symbols.contains(symbol) && self.eval(step).is_err()));
         }
         let before = self.reader.inputs.iter().rev().map_while(|input| match input {
             Ok(Object::Scalar(Scalar::Int(size))) => Some(*size),
