@@ -92,6 +92,16 @@ PICTURE = (2, 3, 9, 11)
 RIGHT = {
     "another order": (lambda x: x.sum(1), lambda x: x.flip(1).view(64, 50, 10).sum(2).sum(1), [ROWS]),
     "one by one": (lambda x: x.sum(0), sequential, [(3000, 200)]),
+    "one term again and again": (
+        lambda x: x.sum(0),
+        sequential,
+        [lambda: torch.randn(5000, 8).where(torch.rand(5000, 8) < 0.5, torch.randn(8))],
+    ),
+    "a flushed reciprocal": (
+        lambda x: x / (1 + (-x).exp()),
+        lambda x: x * F.threshold(1 / (1 + (-x).exp()), torch.finfo().tiny, 0),
+        [lambda: torch.linspace(-90, -80, 999)],
+    ),
     "in float64": (softmax, lambda x: x.double().softmax(-1).float(), [ROWS]),
     "fused softmax": (softmax, lambda x: x.softmax(-1), [(64, 4000, BF16)]),
     "fused norm": (layer_norm, lambda x, w: F.layer_norm(x, [500], w), [ROWS, (500,)]),
@@ -163,6 +173,11 @@ WRONG = {
         [HALF_ROWS] * 2,
     ),
     "a sum that is a little off": (lambda x: x.sum(1), lambda x: x.sum(1) * 1.0001, [ROWS]),
+    "a count that is one off": (
+        lambda m: m.float().sum(),
+        lambda m: m.float().sum() - 1,
+        [lambda: torch.rand(20_000) < 0.9],
+    ),
     "beside a mask": (lambda x, m: x + m * -1e9, lambda x, m: torch.where(m, -1e9, x * 1.001), MASKED),
     "beside the least float": (
         lambda x, m: softmax(x + m * torch.finfo().min + m * torch.finfo().min),

@@ -101,7 +101,12 @@ def bound_quotient(call: Call) -> Bound | None:
         error = (a.spread + value.abs() * b.spread) / (number(b).abs() - b.spread).clamp(min=0)
         # Over an infinite divisor, or a zero, the result is no rounded number.
         error = error.where(number(b).isfinite(), 0)
-    return basic(call, operands, Bound(value, error), DIVISION_STEPS)
+    bound = basic(call, operands, Bound(value, error), DIVISION_STEPS)
+    if bound is None or bound.error is None or not is_real(call.dtype):
+        return bound
+    # A quick division multiplies by the reciprocal, which may be flushed to zero.
+    is_flushed = number(b).abs() + b.spread > 1 / torch.finfo(working_type(call.dtype)).tiny
+    return Bound(value, bound.error.addcmul_(value.abs().nan_to_num_(0, 0, 0), is_flushed))
 
 
 def loosened(ball: Ball, share: float) -> Ball:

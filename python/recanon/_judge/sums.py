@@ -25,8 +25,14 @@ Total = Callable[[Callable[[Ball], Tensor]], Tensor]
 
 
 def added(
-    call: Call, total: Total, terms: list[Ball], count: Tensor, accumulator: torch.dtype
+    call: Call,
+    total: Total,
+    terms: list[Ball],
+    count: Tensor,
+    accumulator: torch.dtype,
+    dim: int | None = None,
 ) -> Bound | None:
+    """`dim` is one along which the terms lie side by side."""
     if not is_real(call.dtype):
         return None if is_exact(terms) else Bound(total(number), total(lambda it: it.spread))
     value, mass = total(number), total(lambda it: number(it).abs())
@@ -34,6 +40,9 @@ def added(
     # Each addition rounds a partial sum, and those roundings add up as a random walk does.
     chain = count.clamp(max=LONGEST_CHAIN)
     walk = (1 + chain.sqrt()) * norm + (1 + chain / count.clamp(min=1).sqrt() / 2) * value.abs()
+    if dim is not None:
+        # But the same term is rounded the same way each time.
+        walk += chain / 4 * total(functools.partial(repeats, dim=dim)).abs()
     error = unit(accumulator) * walk.minimum((count - 1).clamp(min=0) * mass)
     if any(it.error is not None for it in terms):
         worst = total(lambda it: it.spread)
@@ -48,6 +57,12 @@ def added(
     return rounded(value, error, call.dtype)
 
 
+def repeats(term: Ball, dim: int) -> Tensor:
+    """The terms that equal their neighbours, but for whole numbers, which add up exactly."""
+    x = number(term)
+    return x.where((x == x.roll(1, dim)) & (x.real.frac() != 0), 0)
+
+
 def eager_slip(term: Ball) -> Tensor:
     """Eager's own error, as far as rounding explains it."""
     slip = (widened(term.eager) - number(term)).nan_to_num(0, 0, 0)
@@ -58,8 +73,9 @@ def eager_slip(term: Ball) -> Tensor:
 def bound_sum(call: Call) -> Bound | None:
     (x,), dims, result = call.operands(1), call.reduced_dims(), call.results[0]
     count = torch.full((), x.eager.numel() / result.numel(), dtype=torch.float64, device=result.device)
+    longest = max(dims, key=x.eager.size, default=None)
     return added(
-        call, lambda part: part(x).sum(dims).view(result.shape), [x], count, working_type(call.dtype)
+        call, lambda part: part(x).sum(dims).view(result.shape), [x], count, working_type(call.dtype), longest
     )
 
 
@@ -68,7 +84,7 @@ def bound_running_sum(call: Call) -> Bound | None:
     (x,), dim = call.operands(1), call.arguments["dim"]
     count = torch.ones_like(x.spread).cumsum(dim)
     # Eager keeps partial sums in the result's type on a GPU.
-    return added(call, lambda part: part(x).cumsum(dim), [x], count, call.dtype)
+    return added(call, lambda part: part(x).cumsum(dim), [x], count, call.dtype, dim if count.dim() else None)
 
 
 # In roundings of the working type, and in those of the result's where windows overlap.
