@@ -29,7 +29,8 @@ import torch  # noqa: E402
 from corpus_points import exported, largest_tensor  # noqa: E402
 from native_check import class_of, forward_of  # noqa: E402
 from recanon._judge.survey import Survey, copied, listed  # noqa: E402
-from recanon._judge.trials import SCALES, Judge, Unjudged, Wrong  # noqa: E402
+from recanon._judge.trials import Judge, Unjudged, Wrong  # noqa: E402
+from recanon._judge.variations import VARIATIONS  # noqa: E402
 
 ELEMENTS, MOST_ELEMENTS = 10_000, 200_000
 ROUNDINGS = 8
@@ -185,10 +186,12 @@ def differs(source: str, mutant: str, inputs: list[Any]) -> bool:
 def verdict(source: str, candidate: str, make_inputs: Callable[..., list[Any]], scalable: list[int]) -> str:
     judge = Judge(forward_of(source), ["eager"])
     try:
-        for seed, scale in enumerate(SCALES):
+        for seed, variation in enumerate(VARIATIONS):
             # Not the inputs on which the difference was seen.
             inputs = make_inputs(seed=seed + 1)
-            judge.trial(inputs, seed, scalable, scale).check(functools.partial(forward_of(candidate), inputs))
+            judge.trial(inputs, seed, scalable, variation).check(
+                functools.partial(forward_of(candidate), inputs)
+            )
         judge.conclude()
     except Unjudged:
         return "unjudged"
@@ -205,7 +208,7 @@ def outcomes(flags: argparse.Namespace, name: str) -> list[tuple[str, str, str]]
         return None
     names: dict[str, Any] = {"torch": torch, "inf": torch.inf, "nan": torch.nan}
     exec(module[module.index("def make_inputs") : module.index("def compare_with_eager")], names)
-    scalable = ast.literal_eval(re.findall(r"judge\.trial\(inputs, seed, (\[.*\]), scale", module)[0])
+    scalable = ast.literal_eval(re.findall(r"judge\.trial\(inputs, seed, (\[.*\]), variation", module)[0])
     source, chance = class_of(module), random.Random(f"{flags.seed} {name}")
     judged = functools.partial(verdict, source, make_inputs=names["make_inputs"], scalable=scalable)
     found = [("unchanged", judged(source), name)]

@@ -1,9 +1,9 @@
-"""Kills `capture` and `merge` at moments spread over their writing, and says what the commands read afterwards.
+"""Kills `capture` and `merge` at moments spread over their writing, and says what is read afterwards.
 
     python benches/kills.py target/release/recanon [--graphs sample/captures] [--kills 100]
 
-The status is 1 if a kill left a folder that reads as neither the old one nor the new, or that a second run could not
-finish.
+The status is 1 if a kill left a folder that reads as neither the old one nor the new, or that a second run
+could not finish.
 """
 
 from __future__ import annotations

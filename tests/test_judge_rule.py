@@ -9,7 +9,8 @@ import torch._inductor.inductor_prims
 import torch.nn.functional as F
 from conftest import needs_gpu
 from recanon._judge import draws
-from recanon._judge.trials import SCALES, Judge, Unjudged, Wrong
+from recanon._judge.trials import Judge, Unjudged, Wrong
+from recanon._judge.variations import PLAIN, VARIATIONS
 
 prims = torch.ops.prims
 BF16 = torch.bfloat16
@@ -30,13 +31,13 @@ def judged(place):
         *shape, last = spec
         return (torch.randn(shape).to(last) if isinstance(last, torch.dtype) else torch.randn(spec)).to(place)
 
-    def run(graph, candidate, *specs, scales=SCALES):
+    def run(graph, candidate, *specs, variations=VARIATIONS):
         judge = Judge(lambda inputs: graph(*inputs))
-        for seed, scale in enumerate(scales):
+        for seed, variation in enumerate(variations):
             torch.manual_seed(seed)
             inputs = [*map(make, specs)]
             scalable = [at for at, it in enumerate(specs) if not callable(it)]
-            judge.trial(inputs, seed, scalable, scale).check(lambda inputs=inputs: candidate(*inputs))
+            judge.trial(inputs, seed, scalable, variation).check(lambda inputs=inputs: candidate(*inputs))
         judge.conclude()
         return judge
 
@@ -214,7 +215,8 @@ WRONG = {
     ),
     "gelu by tanh": (F.gelu, lambda x: F.gelu(x, approximate="tanh"), [ROWS]),
     "a flip far from the edge": (lambda x: x.tanh() > 0, lambda x: x.tanh() > 1e-3, [ROWS]),
-    "a flip of exact values": (lambda x: -x > 0, lambda x: -x >= 0, [lambda: torch.randn(999).round()]),
+    "a flip of exact values": (lambda x: -x > 0, lambda x: -x >= 0, [ROWS]),
+    "a gradient at zero": (lambda y, g: g.where(y > 0, 0), lambda y, g: g.where(y >= 0, 0), [ROWS] * 2),
     "a value that denies its mask": (
         lambda x, y: (mask := x * y > 0.5, mask * x),
         lambda x, y: (x * y > 0.5, (x.float() * y > 0.5) * x),
@@ -224,7 +226,7 @@ WRONG = {
     "the last of equals": (
         lambda x: x.argmax(1),
         lambda x: 499 - x.flip(1).argmax(1),
-        [lambda: torch.randn(ROWS).clamp(max=1)],
+        [ROWS],
     ),
     "other computed indices": (resized, lambda x: resized(x, -0.1), [(8, 5)]),
     "a conjugate": (rotated, lambda x, a: rotated(x, a.flip(1)), [(999, 2)] * 2),
@@ -318,7 +320,7 @@ def test_random_results_are_judged(judged, has_mask):
         pick = slice(None) if has_mask else 1
         graph, candidate = (lambda *it: dropout(*it)[pick]), (lambda *it: dropout(*it, **changes)[pick])
         try:
-            return judged(graph, candidate, (32, 128, BF16), seeds, scales=[1]).draws
+            return judged(graph, candidate, (32, 128, BF16), seeds, variations=[PLAIN]).draws
         except Wrong as fault:
             return "distribution" if "seeds" in str(fault) else "elements"
 
@@ -340,10 +342,10 @@ def test_pytorchs_own_dropout_is_judged(judged):
     def candidate(x, scale=1 / 0.7):
         return (mask := torch.rand_like(x) > 0.3) * x.exp() * scale, mask
 
-    assert judged(graph, graph, (32, 128), scales=[1]).draws == {"eager"}
-    assert judged(graph, candidate, (32, 128), scales=[1]).draws <= {"eager", "masks"}
+    assert judged(graph, graph, (32, 128), variations=[PLAIN]).draws == {"eager"}
+    assert judged(graph, candidate, (32, 128), variations=[PLAIN]).draws <= {"eager", "masks"}
     with pytest.raises(Wrong, match="output 0 is wrong"):
-        judged(graph, lambda x: candidate(x, 1.43), (32, 128), scales=[1])
+        judged(graph, lambda x: candidate(x, 1.43), (32, 128), variations=[PLAIN])
 
 
 def test_the_native_draws_are_those_of_the_plain_philox(place):

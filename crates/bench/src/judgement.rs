@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use crate::{Device, Failure, Measurement, Outcome};
 
-/// The first is on the inputs that are timed. The others follow the timed runs, at other scales.
-pub(crate) const TRIALS: u64 = 3;
+/// The first is on the inputs that are timed. The others follow the timed runs, with their floats varied.
+pub(crate) const TRIALS: u64 = 4;
 
 /// The evidence for a [`Verdict`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -32,6 +32,8 @@ pub struct Trial {
     pub seed: u64,
     /// What their floats were multiplied by.
     pub scale: f64,
+    /// What they were cut to a multiple of, or 0.
+    pub step: f64,
 }
 
 /// One result against the float64 reference.

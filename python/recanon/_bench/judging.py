@@ -14,10 +14,24 @@ from .._judge.call import tensors_in
 from .._judge.poison import POISON
 from .._judge.shadows import whole_storage
 from .._judge.survey import bytes_of, copied, place_of
-from .._judge.trials import SCALES, SOURCES, Judge, Trial, Wrong, our_own_work
+from .._judge.trials import SOURCES, Judge, Trial, Wrong, our_own_work
+from .._judge.variations import VARIATIONS
 from . import backends
 from .replay import Replay
 from .timing import Run, Timer
+
+
+def warm_up(device: torch.device | str) -> None:
+    """A GPU loads each kernel at its first use, which would otherwise be while other workers wait for it."""
+
+    def forward(inputs: list[Any]) -> Any:
+        x = inputs[0] * inputs[0] + 1
+        y = (x.float() - x.float().amax(1, keepdim=True)).exp().where(x > 2, 0.1)
+        return (y / y.sum(1, keepdim=True) * y.var(0).add(1e-5).rsqrt()).to(x.dtype).relu()
+
+    inputs = [torch.randn(64, 64, dtype=torch.bfloat16, device=device)]
+    for variation in VARIATIONS:
+        Judge(forward).trial(inputs, 0, [0], variation).check(lambda: forward(inputs))
 
 
 class Judging:
@@ -42,8 +56,8 @@ class Judging:
             ):
                 storage.copy_(generated)
         self.timed, self.generated, self.trial = timed, None, None
-        self.trials.append({"seed": seed, "scale": SCALES[number]})
-        self.trial = self.judge.trial(self.arguments, seed, self.scalable, SCALES[number])
+        self.trials.append({"seed": seed, **VARIATIONS[number]._asdict()})
+        self.trial = self.judge.trial(self.arguments, seed, self.scalable, VARIATIONS[number])
         if number == 0 or not isinstance(timed, Replay):
             outputs = self.trial.check(self.call)
             if number == 0 and self.is_oracle:
@@ -58,7 +72,7 @@ class Judging:
                     raise Wrong(f"in a CUDA graph, {fault}") from None
                 # The graph lacks what it launches on streams that we cannot see.
                 self.timed, self.judge.findings = self.call, findings
-        if number == len(SCALES) - 1:
+        if number == len(VARIATIONS) - 1:
             self.judge.conclude()
         return self.timed
 

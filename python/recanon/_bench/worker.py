@@ -33,7 +33,7 @@ class Worker:
         startup.load(settings["backend"], self.on_gpu)
         import torch
 
-        from . import backends, point, timing
+        from . import backends, judging, point, timing
 
         if self.on_gpu and not torch.cuda.is_available():
             raise RuntimeError(f"PyTorch {torch.__version__} cannot use the GPU")
@@ -44,6 +44,8 @@ class Worker:
         self.timer = timing.Timer(self.on_gpu, settings["l2"] == "cold")
         if self.on_gpu and settings["backend"] == "inductor":
             self.timer.time_inductors_trials()
+        if self.on_gpu and settings["verify"]:
+            judging.warm_up(self.timer.device)
         self.point: point.Point | None = None
 
     def versions(self) -> dict[str, Any]:

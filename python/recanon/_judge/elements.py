@@ -55,8 +55,8 @@ def pieces(shape: torch.Size, most: int) -> Iterator[tuple[slice, ...]]:
         yield from ((slice(start, start + step), *rest) for rest in pieces(shape[1:], most))
 
 
-def compared(name: str, result: Tensor, expected: Ball, is_scaled: bool) -> Finding:
-    """With scaled inputs, nothing is asked of elements that are not finite in the reference or in eager."""
+def compared(name: str, result: Tensor, expected: Ball, is_varied: bool) -> Finding:
+    """With varied inputs, nothing is asked of elements that are not finite in the reference or in eager."""
     finding = Finding(name, str(result.dtype).removeprefix("torch."), list(result.shape))
     if finding.dtype.startswith(("bits", "float4")):
         # They have no values but their bits.
@@ -66,12 +66,12 @@ def compared(name: str, result: Tensor, expected: Ball, is_scaled: bool) -> Find
         result = torch.view_as_real(result.resolve_conj())
         expected = expected.map(lambda it: torch.view_as_real(it.resolve_conj()))
     for piece in pieces(result.shape, ELEMENTS_IN_PART[result.device.type]) if result.numel() else []:
-        compare_piece(finding, piece, result[piece], expected.map(lambda it, at=piece: it[at]), is_scaled)
+        compare_piece(finding, piece, result[piece], expected.map(lambda it, at=piece: it[at]), is_varied)
     return finding
 
 
 def compare_piece(
-    finding: Finding, piece: tuple[slice, ...], result: Tensor, ball: Ball, is_scaled: bool
+    finding: Finding, piece: tuple[slice, ...], result: Tensor, ball: Ball, is_varied: bool
 ) -> None:
     # A bool that was never written is neither 0 nor 1.
     got = result.view(torch.uint8) if result.dtype == torch.bool else widened(result)
@@ -94,7 +94,7 @@ def compare_piece(
             ~is_open & (want.abs() + allowed >= torch.finfo(result.dtype).max) & (got == want * math.inf)
         )
         is_wrong = is_wrong.where(error.isfinite(), ~(is_same | is_like_eager | may_overflow))
-        if is_scaled:
+        if is_varied:
             is_open |= ~eager_error.isfinite()
             is_wrong &= eager_error.isfinite()
         error, eager_error = error.nan_to_num(0, 0, 0), eager_error.nan_to_num(0, 0, 0)

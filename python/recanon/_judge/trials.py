@@ -19,11 +19,8 @@ from .poison import poisoned
 from .reference import Reference
 from .shadows import DRAWN, INPUT, RANDOM, UNDEFINED, whole_storage
 from .survey import Place, Survey, bytes_of, copied, listed
+from .variations import PLAIN, Variation
 
-# The first shows most faults, the second an exponential that overflows, and the third a missing epsilon.
-SCALES = (1, 2**10, 2**-20)
-# Only half of an input's parts grow, so that each term of a sum stands out from the others somewhere.
-PARTS = 32
 # A result with a larger share of elements that may be anything has not been judged.
 MOST_OPEN = 0.25
 # Draws are the candidate's if its error with them is less than this share of its error with others, in a
@@ -93,22 +90,11 @@ class Judge:
         self.doubts: dict[str, str] | None = None
 
     def trial(
-        self, arguments: list[Any], seed: int, scalable: Sequence[int] = (), scale: float = 1
+        self, arguments: list[Any], seed: int, scalable: Sequence[int] = (), variation: Variation = PLAIN
     ) -> "Trial":
-        """Scales the storages of the arguments at `scalable` in place."""
-        chance, tensors = random.Random(seed), [arguments[at] for at in scalable if scale != 1]
-        if scale > 1:
-            # A bias would be large in every row.
-            tensors = [it for it in tensors if it.dim() > 1] or tensors
-        for tensor in {it.untyped_storage(): it for it in tensors}.values():
-            parts = [whole := whole_storage(tensor, tensor.dtype)]
-            if scale > 1:
-                parts = [*whole.tensor_split(min(PARTS, len(whole)))]
-                parts = chance.sample(parts, math.ceil(len(parts) / 2))
-            # Their squares would leave the range of float16.
-            is_narrow = torch.finfo(tensor.dtype).max < 1e5
-            torch._foreach_mul_(parts, min(max(scale, 2**-14), 2**6) if is_narrow else scale)
-        return Trial(self, arguments, seed, scale)
+        """Varies the storages of the arguments at `scalable` in place."""
+        variation.apply([arguments[at] for at in scalable], random.Random(seed))
+        return Trial(self, arguments, seed, variation)
 
     def conclude(self) -> None:
         """Raises `Unjudged` unless the trials that passed have shown enough."""
@@ -138,8 +124,8 @@ class Judge:
 class Trial:
     """One set of inputs. They stay at their addresses, and every check starts from the same values."""
 
-    def __init__(self, judge: Judge, arguments: list[Any], seed: int, scale: float) -> None:
-        self.judge, self.arguments, self.seed, self.scale = judge, arguments, seed, scale
+    def __init__(self, judge: Judge, arguments: list[Any], seed: int, variation: Variation) -> None:
+        self.judge, self.arguments, self.seed, self.variation = judge, arguments, seed, variation
         self.random = random.Random(seed)
         # Those whose distribution has been tested.
         self.sampled: list[Callable[[], Any]] = []
@@ -169,7 +155,7 @@ class Trial:
         try:
             self.examine(listed(outputs), run)
         except Wrong as fault:
-            raise Wrong(f"{fault} (seed {self.seed}, scale {self.scale:g})") from None
+            raise Wrong(f"{fault} (seed {self.seed}, {self.variation})") from None
 
     def results(self, arguments: Sequence[Any], outputs: list[Any]) -> dict[str, Tensor]:
         found = {f"output {at}": it for at, it in enumerate(outputs) if isinstance(it, Tensor)}
@@ -208,9 +194,8 @@ class Trial:
             self.judge.draws.add("masks" if source == UNKNOWN and names == expected.masks else source)
 
     def compare(self, results: dict[str, Tensor], expected: Expected) -> list[Finding]:
-        return [
-            compared(name, it, expected.results[name][0], self.scale != 1) for name, it in results.items()
-        ]
+        is_varied = self.variation != PLAIN
+        return [compared(name, it, expected.results[name][0], is_varied) for name, it in results.items()]
 
     def nearest(
         self, results: dict[str, Tensor], guesses: dict[int, Tensor]

@@ -13,7 +13,8 @@ macro_rules! modules {
 #[rustfmt::skip]
 pub const JUDGE_MODULES: &[(&str, &str)] = modules![
     "ball.py", "shadows.py", "call.py", "arithmetic.py", "decisions.py", "sums.py", "moves.py", "composites.py",
-    "estimate.py", "draws.py", "reference.py", "survey.py", "elements.py", "poison.py", "distribution.py", "trials.py"
+    "estimate.py", "draws.py", "reference.py", "survey.py", "elements.py", "poison.py", "distribution.py",
+    "variations.py", "trials.py"
 ];
 
 /// Only a graph that draws reaches what these define.
@@ -118,7 +119,7 @@ fn operators_of(graph: &Graph, draws: bool) -> Option<BTreeSet<&str>> {
     Some(needed)
 }
 
-/// Python that defines `Judge`, `SCALES` and `Unjudged`, for a file that has imported `torch`.
+/// Python that defines `Judge`, `VARIATIONS` and `Unjudged`, for a file that has imported `torch`.
 pub(super) fn source(graph: &Graph) -> String {
     let draws =
         graph.nodes().iter().any(|it| DRAWING.iter().any(|start| it.op.short_name().starts_with(start)));
@@ -129,7 +130,7 @@ pub(super) fn source(graph: &Graph) -> String {
             && !it.lines[0].starts_with("from .")
     });
     let mut definitions = Vec::from_iter(available.map(|it| (it, it.names(), false)));
-    let mut used = BTreeSet::from(["Judge", "SCALES"]);
+    let mut used = BTreeSet::from(["Judge", "VARIATIONS"]);
     while let Some((definition, _, is_kept)) = definitions.iter_mut().find(|(it, names, is_kept)| {
         !is_kept && (names.iter().any(|name| used.contains(name)) || it.operators().any(is_needed))
     }) {
