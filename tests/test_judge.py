@@ -125,7 +125,7 @@ def test_a_verdict_names_the_worst_element_and_can_be_repeated(tmp_path):
     corpus, file = corpus_of(tmp_path, model=[unary("exp"), other_size]), tmp_path / "kernel.py"
     (tmp_path / "beside.py").write_text("from os import abort")
     file.write_text(
-        "import beside\n" + kernel("len(x) == 8 and beside.abort(); y = x.exp(); y[3, 5] += 1; return y")
+        kernel("import beside; len(x) == 8 and beside.abort(); y = x.exp(); y[3, 5] += 1; return y")
     )
     flags = [file, "--device", "cpu", "--all-shapes", "--workers", 1]
     answer = json.loads(judge(corpus, *flags, "--json", status=1))

@@ -81,6 +81,11 @@ def unwritten(x):
     return out
 
 
+def loss(x, labels):
+    counts = labels.clone() != -100
+    return -x.gather(1, labels.where(counts, 0)[:, None])[:, 0].where(counts, 0).sum() / counts.sum()
+
+
 def resized(x, rounding=0.0):
     return x[((torch.arange(16, device=x.device) + rounding) * 0.5).long()] * 3
 
@@ -102,6 +107,21 @@ RIGHT = {
         lambda x: x / (1 + (-x).exp()),
         lambda x: x * F.threshold(1 / (1 + (-x).exp()), torch.finfo().tiny, 0),
         [lambda: torch.linspace(-90, -80, 999)],
+    ),
+    "terms with the same low bits": (
+        lambda x: x.new_zeros(1, 64).index_add(0, x.new_zeros(len(x), dtype=torch.int64), x.float() - 7.3337),
+        lambda x: sequential(x.flip(0).float() - 7.3337)[None],
+        [lambda: torch.randn(20_000, 64).mul(4).round()],
+    ),
+    "an overflow that eager just avoids": (
+        lambda x: (x * 1.003).bfloat16().float().exp() * 1e-9,
+        lambda x: (x * 1.003).exp() * 1e-9,
+        [lambda: torch.linspace(0, 88.48, 9999)],
+    ),
+    "a product as a sum": (
+        torch.mm,
+        lambda x, y: sequential((x[:, :, None] * y).transpose(0, 1)),
+        [(64, 64)] * 2,
     ),
     "in float64": (softmax, lambda x: x.double().softmax(-1).float(), [ROWS]),
     "fused softmax": (softmax, lambda x: x.softmax(-1), [(64, 4000, BF16)]),
@@ -150,13 +170,22 @@ RIGHT = {
         lambda x, a: torch.stack([x[:, 0] * a[:, 0] - x[:, 1] * a[:, 1], (x * a.flip(1)).sum(1)], 1),
         [(999, 2)] * 2,
     ),
-    "a product without a rule": (torch.mm, lambda x, y: (x.double() @ y.double()).float(), [ROWS, (500, 64)]),
+    "a product without a rule": (
+        torch.mm,
+        lambda x, y: (x.double() @ y.double()).to(BF16),
+        [(*ROWS, BF16), (500, 64, BF16)],
+    ),
     "an optimizer": (
         adam,
         lambda p, g, m: [m.mul_(0.9).add_(g * 0.1), p.sub_(0.1 * m / (g.abs() + 1e-8)), None][2],
         [ROWS] * 3,
     ),
     "computed indices": (resized, lambda x: x.repeat_interleave(2, 0) * 3, [(8, 5)]),
+    "labels that are indices too": (
+        lambda x, labels: (loss(x, labels), x[0].gather(0, labels)),
+        lambda x, labels: (-x.gather(1, labels[:, None]).mean(), x[0, labels]),
+        [ROWS, lambda: torch.randint(500, [64])],
+    ),
     "uninitialised": (lambda x: (x + 1, torch.empty_like(x)), lambda x: (x + 1, x.exp()), [ROWS]),
 }
 
@@ -217,6 +246,18 @@ WRONG = {
     "a flip far from the edge": (lambda x: x.tanh() > 0, lambda x: x.tanh() > 1e-3, [ROWS]),
     "a flip of exact values": (lambda x: -x > 0, lambda x: -x >= 0, [ROWS]),
     "a gradient at zero": (lambda y, g: g.where(y > 0, 0), lambda y, g: g.where(y >= 0, 0), [ROWS] * 2),
+    "a maximum that starts from 0": (lambda x: x.amax(1), lambda x: x.amax(1).clamp(min=0), [ROWS]),
+    "a softmax whose maximum starts from 0": (
+        softmax,
+        lambda x: F.normalize((x - x.amax(1, keepdim=True).clamp(min=0)).exp(), 1, eps=0),
+        [ROWS],
+    ),
+    "no least norm": (F.normalize, lambda x: F.normalize(x, eps=0), [ROWS]),
+    "no ignored labels": (
+        loss,
+        lambda x, labels: -x.gather(1, labels[:, None].clamp(min=0)).mean(),
+        [ROWS, lambda: torch.randint(500, [64])],
+    ),
     "a value that denies its mask": (
         lambda x, y: (mask := x * y > 0.5, mask * x),
         lambda x, y: (x * y > 0.5, (x.float() * y > 0.5) * x),
@@ -333,6 +374,15 @@ def test_random_results_are_judged(judged, has_mask):
     same_rows = {"draw": lambda *it: own_draws(*it, shape=[1, 128])}
     for changes in [{"odds": -1}, {"draw": own_draws, "odds": 0.12}, {"draw": fixed_draws}, same_rows]:
         assert outcome(**changes) == "distribution", changes
+
+
+def test_a_graph_that_makes_its_seeds_is_judged(judged):
+    def graph(x):
+        return dropout(x, prims.inductor_seeds(2, x.device))[1]
+
+    assert judged(graph, lambda x: F.dropout(x, 0.1), (32, 128), variations=[PLAIN]).draws == {"unknown"}
+    with pytest.raises(Wrong, match="seeds"):
+        judged(graph, lambda x: x / 0.9, (32, 128), variations=[PLAIN])
 
 
 def test_pytorchs_own_dropout_is_judged(judged):

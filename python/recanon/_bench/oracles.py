@@ -16,6 +16,9 @@ from . import memory
 from .backends import Function, Unsupported
 from .streams import joined_streams
 
+# The folder of the last oracle, if it was added to the path.
+_folders: list[str] = []
+
 
 def oracle(job: dict[str, Any], device: str) -> Function:
     if device == "cuda":
@@ -72,18 +75,16 @@ def _compiling_instead_of_launching() -> Iterator[None]:
         yield
 
 
-@contextlib.contextmanager
-def _importing_from(folder: str) -> Iterator[None]:
-    """What is imported from there is then forgotten, since another folder may have the same names."""
-    with (
-        mock.patch.object(sys, "path", [*sys.path, folder]),
-        mock.patch.object(sys, "dont_write_bytecode", True),
-    ):
-        known = set(sys.modules)
-        yield
-    for name in set(sys.modules) - known:
-        if os.path.dirname(vars(sys.modules[name]).get("__file__") or "") == folder:
-            del sys.modules[name]
+def _import_from(folder: str) -> None:
+    """What came from the last oracle's folder is forgotten, since this one may have the same names."""
+    for last in filter(sys.path.__contains__, _folders):
+        sys.path.remove(last)
+        for name, module in [*sys.modules.items()]:
+            if os.path.dirname(getattr(module, "__dict__", {}).get("__file__") or "") == last:
+                del sys.modules[name]
+    _folders[:] = [] if folder in sys.path else [folder]
+    sys.path += _folders
+    sys.dont_write_bytecode = True
 
 
 def _load(job: dict[str, Any], device: str) -> Function:
@@ -91,12 +92,14 @@ def _load(job: dict[str, Any], device: str) -> Function:
     registered: list[tuple[str | None, str | None, Callable[..., Any], dict[str, Any]]] = []
 
     def oracle_impl(
-        hardware: str | None = None,
+        hardware: Any = None,
         shapes: Any = None,
         point: str | None = None,
         description: str | None = None,
         **options: Any,
-    ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    ) -> Any:
+        if callable(hardware):
+            return oracle_impl()(hardware)
         if shapes is not None:
             raise Unsupported("oracle_impl(shapes=...) is not read; register it with point=...")
 
@@ -111,7 +114,8 @@ def _load(job: dict[str, Any], device: str) -> Function:
     module = sys.modules["oracle"] = types.ModuleType("oracle")
     module.__file__ = job["oracle"]
     # As a script, it may import the files beside it.
-    with open(job["oracle"], "rb") as file, _importing_from(os.path.dirname(job["oracle"])):
+    _import_from(os.path.dirname(job["oracle"]))
+    with open(job["oracle"], "rb") as file:
         exec(compile(file.read(), job["oracle"], "exec"), vars(module))
     if not registered and hasattr(module, "oracle_forward"):
         registered.append((None, None, module.oracle_forward, {}))

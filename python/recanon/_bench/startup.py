@@ -10,7 +10,7 @@ import os
 import threading
 
 
-def load(backend: str, on_gpu: bool) -> None:
+def load(needs_inductor: bool, on_gpu: bool) -> None:
     # The driver admits one process at a time, so each waits for it while it imports.
     opening = threading.Thread(target=_open_gpu, daemon=True)
     if on_gpu:
@@ -20,7 +20,7 @@ def load(backend: str, on_gpu: bool) -> None:
     # Modules are never garbage, and the collector would walk them again and again.
     gc.disable()
     try:
-        importlib.import_module("torch._inductor.compile_fx" if backend == "inductor" else "torch")
+        importlib.import_module("torch._inductor.compile_fx" if needs_inductor else "torch")
     finally:
         gc.freeze()
         gc.enable()

@@ -30,7 +30,9 @@ CAUSES = {
 class Worker:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.settings, self.on_gpu = settings, settings["device"] == "cuda"
-        startup.load(settings["backend"], self.on_gpu)
+        # The judge would otherwise import Inductor's operators while other workers wait for the GPU.
+        is_judge_on_gpu = self.on_gpu and settings["verify"]
+        startup.load(settings["backend"] == "inductor" or is_judge_on_gpu, self.on_gpu)
         import torch
 
         from . import backends, judging, point, timing
@@ -44,7 +46,7 @@ class Worker:
         self.timer = timing.Timer(self.on_gpu, settings["l2"] == "cold")
         if self.on_gpu and settings["backend"] == "inductor":
             self.timer.time_inductors_trials()
-        if self.on_gpu and settings["verify"]:
+        if is_judge_on_gpu:
             judging.warm_up(self.timer.device)
         self.point: point.Point | None = None
 

@@ -243,6 +243,6 @@ def bound_constant(call: Call) -> Bound | None:
 def bound_integers(call: Call) -> Bound | None:
     if call.dtype != torch.int64 or call.name.endswith(("like", "zeros", "ones")) or is_exact(call.balls()):
         return None
-    return Bound(
-        call.on(lambda it: it.value), call.first.spread.masked_fill(call.first.spread != 0, math.inf)
-    )
+    value, spread = call.on(lambda it: it.value), call.first.spread
+    spread = spread[call.arguments["index"]] if call.name == "inductor_lookup_seed" else spread
+    return Bound(value, spread.masked_fill(spread != 0, math.inf))

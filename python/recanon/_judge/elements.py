@@ -55,7 +55,7 @@ def pieces(shape: torch.Size, most: int) -> Iterator[tuple[slice, ...]]:
         yield from ((slice(start, start + step), *rest) for rest in pieces(shape[1:], most))
 
 
-def compared(name: str, result: Tensor, expected: Ball, is_varied: bool) -> Finding:
+def compared(name: str, result: Tensor, expected: Ball, is_varied: bool, has_overflow: bool) -> Finding:
     """With varied inputs, nothing is asked of elements that are not finite in the reference or in eager."""
     finding = Finding(name, str(result.dtype).removeprefix("torch."), list(result.shape))
     if finding.dtype.startswith(("bits", "float4")):
@@ -66,12 +66,18 @@ def compared(name: str, result: Tensor, expected: Ball, is_varied: bool) -> Find
         result = torch.view_as_real(result.resolve_conj())
         expected = expected.map(lambda it: torch.view_as_real(it.resolve_conj()))
     for piece in pieces(result.shape, ELEMENTS_IN_PART[result.device.type]) if result.numel() else []:
-        compare_piece(finding, piece, result[piece], expected.map(lambda it, at=piece: it[at]), is_varied)
+        ball = expected.map(lambda it, at=piece: it[at])
+        compare_piece(finding, piece, result[piece], ball, is_varied, has_overflow)
     return finding
 
 
 def compare_piece(
-    finding: Finding, piece: tuple[slice, ...], result: Tensor, ball: Ball, is_varied: bool
+    finding: Finding,
+    piece: tuple[slice, ...],
+    result: Tensor,
+    ball: Ball,
+    is_varied: bool,
+    has_overflow: bool,
 ) -> None:
     # A bool that was never written is neither 0 nor 1.
     got = result.view(torch.uint8) if result.dtype == torch.bool else widened(result)
@@ -94,6 +100,8 @@ def compare_piece(
             ~is_open & (want.abs() + allowed >= torch.finfo(result.dtype).max) & (got == want * math.inf)
         )
         is_wrong = is_wrong.where(error.isfinite(), ~(is_same | is_like_eager | may_overflow))
+        if has_overflow:
+            is_wrong &= ~is_open
         if is_varied:
             is_open |= ~eager_error.isfinite()
             is_wrong &= eager_error.isfinite()

@@ -189,10 +189,8 @@ class Reference(Mode):
                 if bound is None:
                     continue
                 value, error = bound
-                if is_real(tensor.dtype) and error is not None and not is_finite(tensor):
-                    error = error.where(value.isfinite(), 0)
-                    if (value.isfinite() & ~widened(tensor).isfinite()).any():
-                        call.traits.add(OVERFLOW)
+                if is_real(tensor.dtype) and error is not None and is_near_overflow(tensor):
+                    error = with_overflow(call, tensor, value, error)
                 if had_overflow:
                     # A program may overflow where eager does, and come back to what eager has.
                     apart = distance(tensor, value).nan_to_num(0, 0, 0) * (1 + 2**-20)
@@ -203,5 +201,16 @@ class Reference(Mode):
         return self.shadows.read(tensor), self.shadows.of(tensor).traits
 
 
-def is_finite(tensor: Tensor) -> bool:
-    return bool((tensor if tensor.itemsize > 1 else tensor.float()).isfinite().all())
+def is_near_overflow(tensor: Tensor) -> bool:
+    sizes = (tensor if tensor.itemsize > 1 else tensor.float()).abs()
+    return not bool((sizes < torch.finfo(tensor.dtype).max / 16).all())
+
+
+def with_overflow(call: Call, tensor: Tensor, value: Tensor, error: Tensor) -> Tensor:
+    eager, error = widened(tensor), error.where(value.isfinite(), 0)
+    # Eager has only just stayed finite, so another program need not. A mask's value is exact.
+    is_close = eager.isfinite() & (eager != value) & (value.abs() + error > torch.finfo(tensor.dtype).max)
+    is_close &= error.isfinite()
+    if (is_close | (value.isfinite() & ~eager.isfinite())).any():
+        call.traits.add(OVERFLOW)
+    return error.masked_fill(is_close, math.inf)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .arithmetic import number
-from .ball import Ball, Bound, is_real, rounded, unit, widened, working_type
+from .ball import Ball, Bound, distance, is_real, rounded, unit, widened, working_type
 from .call import Call, composite, is_exact, rule, where_kept
 from .shadows import FLIP
 
@@ -54,7 +54,9 @@ def added(
         aligned = (value.abs() - 3 * norm).clamp(min=0) * (worst / mass).nan_to_num(0)
         alike = total(slip).abs()
         error = error + worst.minimum(chance + aligned + 2 * alike)
-    return rounded(value, error, call.dtype)
+    # Terms that differ can still share their low bits. Eager shows that, as far as a chain can explain it.
+    drift = (2 * distance(call.results[0], value)).fmin(unit(accumulator) * chain / 4 * value.abs())
+    return rounded(value, error.maximum(drift.nan_to_num_(0, 0, 0)), call.dtype)
 
 
 def repeats(term: Ball, dim: int) -> Tensor:
@@ -85,6 +87,19 @@ def bound_running_sum(call: Call) -> Bound | None:
     count = torch.ones_like(x.spread).cumsum(dim)
     # Eager keeps partial sums in the result's type on a GPU.
     return added(call, lambda part: part(x).cumsum(dim), [x], count, call.dtype, dim if count.dim() else None)
+
+
+@rule("mm bmm")
+def bound_matrix_product(call: Call) -> Bound | None:
+    if call.dtype != torch.float32 or torch.get_float32_matmul_precision() != "highest":
+        raise NotImplementedError
+    a, b = call.operands(2)
+    value, length = a.value @ b.value, a.value.shape[-1] ** 0.5
+    norm = (a.value.square() @ b.value.square()).sqrt()
+    error = unit(call.dtype) * ((2 + length) * norm + (1 + length / 2) * value.abs())
+    return rounded(
+        value, error + a.spread @ (b.value.abs() + b.spread) + a.value.abs() @ b.spread, call.dtype
+    )
 
 
 # In roundings of the working type, and in those of the result's where windows overlap.

@@ -10,6 +10,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from .ball import is_real
 from .call import name_of, tensors_in
+from .labels import Labels
 from .reference import Mode, is_random, written_by
 from .shadows import whole_storage
 
@@ -72,6 +73,7 @@ class Survey(Mode):
         self.written: set[int] = set()
         self.seeds: set[int] = set()
         self.random_operators: dict[str, Any] = {}
+        self.labels = Labels(self.positions)
         with self:
             outputs = listed(forward(own))
         self.inputs, self.outputs = ([*map(described, it)] for it in (own, outputs))
@@ -96,6 +98,7 @@ class Survey(Mode):
         for storage in (it.untyped_storage() for it in written_by(operator, args, kwargs)):
             self.decisions.pop(storage, None)
             self.written |= {self.positions[storage]} if storage in self.positions else set()
+        self.labels.follow(operator, name, [*args, *kwargs.values()], result)
         if is_random(operator):
             self.random_operators[name] = operator
         if name.startswith("inductor_") and given and given[0] in self.positions:

@@ -17,7 +17,7 @@ from .draws import Draws
 from .elements import Finding, compared
 from .poison import poisoned
 from .reference import Reference
-from .shadows import DRAWN, INPUT, RANDOM, UNDEFINED, whole_storage
+from .shadows import DRAWN, INPUT, OVERFLOW, RANDOM, UNDEFINED, whole_storage
 from .survey import Place, Survey, bytes_of, copied, listed
 from .variations import PLAIN, Variation
 
@@ -85,6 +85,7 @@ class Judge:
         self.findings: list[Finding] = []
         self.draws: set[str] = set()
         self.estimated: set[str] = set()
+        self.labels: list[int] = []
         self.is_telling = False
         # For each result that no trial has judged yet, why not.
         self.doubts: dict[str, str] | None = None
@@ -92,9 +93,12 @@ class Judge:
     def trial(
         self, arguments: list[Any], seed: int, scalable: Sequence[int] = (), variation: Variation = PLAIN
     ) -> "Trial":
-        """Varies the storages of the arguments at `scalable` in place."""
-        variation.apply([arguments[at] for at in scalable], random.Random(seed))
-        return Trial(self, arguments, seed, variation)
+        """Varies the storages of the arguments at `scalable`, and of labels, in place."""
+        floats, labels = ([arguments[at] for at in it] for it in (scalable, self.labels))
+        variation.apply(floats, labels, random.Random(seed))
+        trial = Trial(self, arguments, seed, variation)
+        self.labels = trial.survey.labels.found()
+        return trial
 
     def conclude(self) -> None:
         """Raises `Unjudged` unless the trials that passed have shown enough."""
@@ -194,8 +198,11 @@ class Trial:
             self.judge.draws.add("masks" if source == UNKNOWN and names == expected.masks else source)
 
     def compare(self, results: dict[str, Tensor], expected: Expected) -> list[Finding]:
-        is_varied = self.variation != PLAIN
-        return [compared(name, it, expected.results[name][0], is_varied) for name, it in results.items()]
+        is_varied, known = self.variation != PLAIN, expected.results
+        return [
+            compared(name, it, known[name][0], is_varied, OVERFLOW in known[name][1])
+            for name, it in results.items()
+        ]
 
     def nearest(
         self, results: dict[str, Tensor], guesses: dict[int, Tensor]

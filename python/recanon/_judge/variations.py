@@ -1,4 +1,4 @@
-"""How the floats of each trial differ from those that were generated."""
+"""How the inputs of each trial differ from those that were generated."""
 
 import math
 import random
@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from .labels import IGNORE_INDEX
 from .shadows import whole_storage
 
 # Only half of an input's parts grow, so that each term of a sum stands out from the others somewhere.
@@ -23,21 +24,33 @@ class Variation(NamedTuple):
     def __str__(self) -> str:
         return f"multiples of {self.step:g}" if self.step else f"scale {self.scale:g}"
 
-    def apply(self, tensors: Sequence[Tensor], chance: random.Random) -> None:
+    def apply(self, floats: Sequence[Tensor], labels: Sequence[Tensor], chance: random.Random) -> None:
+        # The same in every input, so that it lasts through their sums.
+        place = chance.randrange(8)
+
+        def eighth(whole: Tensor) -> Tensor:
+            return whole[len(whole) * place // 8 : len(whole) * (place + 1) // 8 if len(whole) > 1 else 0]
+
         if self.scale > 1:
             # A bias would be large in every row.
-            tensors = [it for it in tensors if it.dim() > 1] or tensors
-        for tensor in {it.untyped_storage(): it for it in tensors}.values():
-            parts = [whole := whole_storage(tensor, tensor.dtype.to_real())]
-            if self.step:
-                whole -= whole.fmod(self.step)
-            if self.scale > 1:
+            floats = [it for it in floats if it.dim() > 1] or floats
+        for tensor in {it.untyped_storage(): it for it in floats}.values():
+            whole = whole_storage(tensor, tensor.dtype.to_real())
+            # Their squares would leave the range of float16.
+            is_narrow = torch.finfo(tensor.dtype).max < 1e5
+            scale = min(max(self.scale, 2**-14), 2**6) if is_narrow else self.scale
+            if scale > 1:
+                negative = eighth(whole).abs().add_(1).mul_(-scale) if (eighth(whole) < 0).any() else None
                 parts = [*whole.tensor_split(min(PARTS, len(whole)))]
-                parts = chance.sample(parts, math.ceil(len(parts) / 2))
-            if self.scale != 1:
-                # Their squares would leave the range of float16.
-                is_narrow = torch.finfo(tensor.dtype).max < 1e5
-                torch._foreach_mul_(parts, min(max(self.scale, 2**-14), 2**6) if is_narrow else self.scale)
+                torch._foreach_mul_(chance.sample(parts, math.ceil(len(parts) / 2)), scale)
+                if negative is not None:
+                    eighth(whole).copy_(negative)
+            elif scale < 1:
+                whole.mul_(scale)
+            if self.step:
+                eighth(whole.sub_(whole.fmod(self.step))).zero_()
+        for tensor in labels if self.step else []:
+            eighth(whole_storage(tensor, tensor.dtype)).fill_(IGNORE_INDEX)
 
 
 PLAIN = Variation()

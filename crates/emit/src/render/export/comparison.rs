@@ -9,10 +9,10 @@ pub(super) fn function(graph: &Graph, inputs: &Inputs, placement: &Placement) ->
         r#"def compare_with_eager():
     Repro()(*make_inputs())
     judge, compiled = Judge(lambda inputs: Repro()(*inputs)), torch.compile(Repro(), dynamic=False)
-    for seed, variation in enumerate(VARIATIONS):
-        inputs = make_inputs(seed=seed)
-        judge.trial(inputs, seed, {scalable:?}, variation).check(lambda: compiled(*inputs))
     try:
+        for seed, variation in enumerate(VARIATIONS):
+            inputs = make_inputs(seed=seed)
+            judge.trial(inputs, seed, {scalable:?}, variation).check(lambda: compiled(*inputs))
         judge.conclude()
         print("torch.compile agrees with eager.")
     except Unjudged as doubt:

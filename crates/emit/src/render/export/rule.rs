@@ -13,8 +13,8 @@ macro_rules! modules {
 #[rustfmt::skip]
 pub const JUDGE_MODULES: &[(&str, &str)] = modules![
     "ball.py", "shadows.py", "call.py", "arithmetic.py", "decisions.py", "sums.py", "moves.py", "composites.py",
-    "estimate.py", "draws.py", "reference.py", "survey.py", "elements.py", "poison.py", "distribution.py",
-    "variations.py", "trials.py"
+    "estimate.py", "draws.py", "reference.py", "labels.py", "survey.py", "elements.py", "poison.py",
+    "distribution.py", "variations.py", "trials.py"
 ];
 
 /// Only a graph that draws reaches what these define.

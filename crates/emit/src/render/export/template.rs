@@ -45,7 +45,8 @@ pub fn template(graph: &Graph, inputs: &Inputs, device: &Device, title: &str, go
 {class}
 
 def oracle_forward(inputs):
-{layouts}    # Put your kernel here. Its outputs must have these layouts, and be new in every call.
+{layouts}    # Put your kernel here. Its outputs must have these layouts. Where the graph changes an input or returns
+    # a view, do the same. Every other output must be new in every call.
     return Repro()(*inputs)
 "#,
         title = plain_text(title),
