@@ -99,6 +99,117 @@ fn a_project_that_has_moved_or_lost_its_captures_is_the_same_source() {
     capture("there", "exp");
 }
 
+#[track_caller]
+fn run_in(scratch: &Scratch, folder: &str, arguments: &str) {
+    let output = scratch.command(arguments).current_dir(scratch.path(folder)).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+fn projects_of_one_layout_are_two_sources_and_one_that_has_moved_is_the_same() {
+    for commands in [&["capture -- sh train.py"][..], &["partition g -o captures", "merge captures"]] {
+        let scratch = Scratch::new();
+        let capture = |project: &str, operator| {
+            script(&scratch, &format!("{project}/train.py"), operator, "");
+            scratch.write(&format!("{project}/g/train/full_graph_000.py"), graph(&[operator], 4));
+            commands.iter().for_each(|command| run_in(&scratch, project, command));
+        };
+        capture("a", "sin");
+        capture("b", "cos");
+        scratch.tree("a").iter().for_each(|(file, text)| scratch.write(&format!("copy/{file}"), text));
+        script(&scratch, "copy/train.py", "tan", "");
+        scratch.write("copy/g/train/full_graph_000.py", graph(&["tan"], 4));
+        run_in(&scratch, "copy", commands[0]);
+        scratch.run("merge a/captures", 0);
+        for other in [
+            "merge b/captures",
+            "merge b/repros",
+            "canonicalize --aten-dir b/captures",
+            "merge copy/captures",
+        ] {
+            assert!(scratch.run(other, 2).stderr.contains("another source"), "{other}");
+        }
+        assert_eq!(models(&scratch, "repros"), json!({"train": ["sin"]}));
+
+        std::fs::remove_dir_all(scratch.path("a")).unwrap();
+        capture("a", "exp");
+        scratch.run("merge a/captures", 0);
+        // Only a file system that records when a folder was made shows a move.
+        if scratch.path("a").metadata().unwrap().created().is_ok() {
+            std::fs::rename(scratch.path("a"), scratch.path("moved")).unwrap();
+            capture("moved", "neg");
+            scratch.run("merge moved/captures", 0);
+        }
+    }
+}
+
+#[test]
+fn a_capture_keeps_the_namesake_that_was_merged_from_another_project() {
+    let scratch = Scratch::new();
+    script(&scratch, "a/train.py", "sin", "");
+    run_in(&scratch, "a", "capture -- sh train.py");
+    scratch.run("merge a/captures", 0);
+    script(&scratch, "train.py", "cos", "");
+    scratch.run("capture -- sh train.py", 0);
+    assert_eq!(models(&scratch, "repros"), json!({"train": ["sin"], "train-2": ["cos"]}));
+}
+
+#[test]
+fn every_way_to_name_a_program_tells_it_from_another() {
+    use std::os::unix::fs::PermissionsExt;
+    for (command, expected) in [
+        ("./python -m @ cfg.py", json!({"cos": ["cos"], "sin": ["sin"]})),
+        ("./python - <@.py", json!({"cos": ["cos"], "sin": ["sin"]})),
+        ("./python <@.py", json!({"cos": ["cos"], "sin": ["sin"]})),
+        ("sh -c 'cd . && sh @.py --fast'", json!({"cos": ["cos"], "sin": ["sin"]})),
+        ("env OP=@ sh train.py", json!({"train": ["sin"], "train-2": ["cos"]})),
+        ("./python - <<END\n. ./@.py\nEND", json!({"python": ["sin"], "python-2": ["cos"]})),
+    ] {
+        let scratch = Scratch::new();
+        for (file, operator) in [("sin.py", "sin"), ("cos.py", "cos"), ("train.py", "$OP"), ("cfg.py", "")] {
+            script(&scratch, file, operator, "");
+            scratch.write(file, format!("set --\n{}", scratch.read(file)));
+        }
+        scratch.write("python", "#!/bin/sh\n[ \"$1\" = -m ] && exec sh $2.py\nexec sh\n");
+        std::fs::set_permissions(scratch.path("python"), PermissionsExt::from_mode(0o755)).unwrap();
+        for operator in ["sin", "cos", "sin", "cos"] {
+            let line = format!("\"$0\" capture -- {}", command.replace('@', operator));
+            let mut shell = std::process::Command::new("sh");
+            shell.args(["-c", &line, env!("CARGO_BIN_EXE_recanon")]).current_dir(scratch.path("."));
+            assert!(shell.output().unwrap().status.success(), "{line}");
+        }
+        assert_eq!(models(&scratch, "repros"), expected, "{command}");
+    }
+}
+
+#[test]
+fn files_of_a_capture_that_were_edited_are_set_aside() {
+    for command in ["capture -- sh train.py", "partition captures -o captures"] {
+        let scratch = Scratch::new();
+        script(&scratch, "train.py", "sin cos", "");
+        scratch.run("capture -- sh train.py", 0);
+        scratch.run(command, 0);
+        let files = scratch.list("captures/train");
+        assert_eq!(files.len(), 5);
+        let edited = [&files[0], &files[2], &files[3]].map(|name| {
+            let text = scratch.read(&format!("captures/train/{name}"));
+            let text = if name == "index.json" {
+                text.replace("\"occurrences\": 1", "\"occurrences\": 7")
+            } else {
+                text + "# mine\n"
+            };
+            scratch.write(&format!("captures/train/{name}"), &text);
+            (name.clone(), text)
+        });
+        assert!(scratch.run(command, 0).stderr.contains(".recanon-earlier-1"));
+        // A graph that was cut where it lies has stayed, and still counts as edited.
+        scratch.run("capture -- sh train.py", 0);
+        let tree = scratch.tree("captures/train").into_iter();
+        let kept = tree.filter_map(|(path, text)| Some((path.split_once('/')?.1.to_owned(), text)));
+        assert_eq!(BTreeMap::from_iter(kept), edited.into());
+    }
+}
+
 #[test]
 fn other_arguments_are_another_model_if_a_graph_would_be_lost_and_no_name_is_given() {
     let scratch = Scratch::new();
@@ -137,6 +248,7 @@ fn an_incomplete_run_replaces_a_capture_only_if_it_has_all_its_graphs() {
     for (last, status) in [
         ("exit 3".into(), 3),
         ("kill -KILL $$".into(), 137),
+        ("trap 'exit 0' TERM; kill -TERM $PPID; while :; do sleep 0.01; done".into(), 1),
         (in_folder("echo left out >.errors"), 1),
         (in_folder("touch full_graph_001.meta.json"), 1),
     ] {

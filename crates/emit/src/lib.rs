@@ -42,6 +42,7 @@ mod stored;
 mod writer;
 
 pub use error::EmitError;
+pub use namesakes::is_same_project;
 pub use recanon_os::Lock;
 pub use render::{
     ExportOptions, JUDGE_MODULES, Runnable, export, forward_text, is_same_template, region_text, template,

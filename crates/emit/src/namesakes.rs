@@ -47,16 +47,27 @@ impl Uses {
         if old.stored.is_subset(&new.stored) {
             return None;
         }
-        let (count, shared) = (old.patterns.len(), old.patterns.intersection(&new.patterns).count());
-        match writer.source_of(model) {
-            Some(stored) => (source != Some(stored)).then(|| "was captured from another source".into()),
-            // Unrelated models share a few simple patterns, and two captures of one model most of theirs.
-            None if count >= TELLING_PATTERNS => (4 * shared < count.min(new.patterns.len()))
-                .then(|| format!("has only {shared} of its {count} patterns in common with this one")),
-            None => (shared == 0 && !new.patterns.is_empty() && old.shapes.is_disjoint(&new.shapes))
-                .then(|| "has neither a pattern nor inputs in common with this one".into()),
+        if let Some(stored) = writer.source_of(model) {
+            let is_same =
+                |new: &str| new.split('@').next() == stored.split('@').next() && is_same_project(stored, new);
+            return (!source.is_some_and(is_same)).then(|| "was captured from another source".into());
         }
+        // Unrelated models share a few simple patterns, and two captures of one model most of theirs.
+        let (count, shared) = (old.patterns.len(), old.patterns.intersection(&new.patterns).count());
+        if count >= TELLING_PATTERNS && 4 * shared < count.min(new.patterns.len()) {
+            return Some(format!("has only {shared} of its {count} patterns in common with this one"));
+        }
+        // So do the models of one family, but at other sizes.
+        let (count, shared) = (old.shapes.len(), old.shapes.intersection(&new.shapes).count());
+        (2 * shared < count && !new.shapes.is_empty())
+            .then(|| format!("has only {shared} of its {count} input shapes in common with this one"))
     }
+}
+
+/// Whether two `source` records may be of one project. Each ends in marks of it, each after an `@`, and one that they
+/// share is enough.
+pub fn is_same_project(a: &str, b: &str) -> bool {
+    !(a.contains('@') || b.contains('@')) || a.split('@').zip(b.split('@')).skip(1).any(|(a, b)| a == b)
 }
 
 impl Use {

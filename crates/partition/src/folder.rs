@@ -7,12 +7,15 @@ use std::path::{Path, PathBuf};
 
 use recanon_ir::{Diagnostic, json};
 use recanon_os::{Changes, Content, FolderSwap};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::PartitionError;
 use crate::capture::Files;
+use crate::source::digest;
 
 const INDEX: &str = "index.json";
+/// In the index: by name, the digest of each file as it was written. The index's own is that of its `captured`.
+const DIGESTS: &str = "digests";
 /// No command reads a folder whose name begins so.
 const ASIDE: &str = ".recanon-earlier";
 
@@ -36,6 +39,10 @@ impl Graphs {
         })
     }
 
+    fn digests(&self) -> impl Iterator<Item = (String, Value)> {
+        self.names.iter().map(|name| (name.clone(), digest_of_file(&self.folder.join(name))))
+    }
+
     fn programs(&self) -> Vec<Option<blake3::Hash>> {
         let texts = self.names.iter().filter(|name| name.ends_with(".py"));
         texts.map(|name| Some(code_of(&fs::read_to_string(self.folder.join(name)).ok()?))).collect()
@@ -48,7 +55,7 @@ pub(crate) struct Write<'a> {
     pub(crate) source: Option<String>,
     /// They take the place of the folder's own, which otherwise stay.
     pub(crate) graphs: Option<&'a Graphs>,
-    /// Whether what they replace is kept.
+    /// Whether all that they replace is kept, and not only what was edited.
     pub(crate) sets_aside: bool,
 }
 
@@ -110,6 +117,19 @@ impl Earlier {
         if let Some(source) = write.source {
             index["source"] = source.into();
         }
+        let written = self.index.as_ref().map_or(&Value::Null, |index| &index[DIGESTS]);
+        let mut digests = Map::from_iter([(INDEX.into(), digest_of_entries(&index))]);
+        digests.extend(
+            write.files.regions.iter().map(|(name, text)| (name.clone(), digest(text.lines()).into())),
+        );
+        match write.graphs {
+            Some(graphs) => digests.extend(graphs.digests()),
+            None => digests.extend(
+                self.graphs.names.iter().filter_map(|it| Some((it.clone(), written.get(it)?.clone()))),
+            ),
+        }
+        digests.sort_keys();
+        index[DIGESTS] = digests.into();
         let added = self.index.iter().filter_map(Value::as_object).flatten().filter(|_| !write.sets_aside);
         if let Some(keys) = index.as_object_mut() {
             added.for_each(|(key, value)| _ = keys.entry(key).or_insert_with(|| value.clone()));
@@ -120,10 +140,18 @@ impl Earlier {
         let mut replaced: BTreeSet<&str> =
             self.regions.iter().chain(replaced_graphs).map(String::as_str).collect();
         replaced.extend(self.index.as_ref().map(|_| INDEX));
-        let aside = write.sets_aside.then(|| self.unused_name(ASIDE));
+        let is_edited = |name: &str| {
+            let found = match &self.index {
+                Some(index) if name == INDEX => digest_of_entries(index),
+                _ => digest_of_file(&self.folder.join(name)),
+            };
+            [written, &index[DIGESTS]].iter().all(|digests| digests.get(name) != Some(&found))
+        };
+        let mut aside = None;
         for name in &replaced {
             changes.remove(name);
-            if let Some(aside) = &aside {
+            if write.sets_aside || is_edited(name) {
+                let aside = aside.get_or_insert_with(|| self.unused_name(ASIDE));
                 changes.put(aside.join(name), Content::CopyOf(self.folder.join(name)));
             }
         }
@@ -134,7 +162,10 @@ impl Earlier {
         }
         if self.has_subfolders() { swap.commit_in_place(&changes) } else { swap.commit(&changes) }?;
         Ok(aside.map(|aside| {
-            let why = "the capture that was in this place may be of something else, so it is kept here";
+            let why = match write.sets_aside {
+                true => "the capture that was in this place may be of something else, so it is kept here",
+                false => "the files of the earlier capture that may have been edited are kept here",
+            };
             Diagnostic::warning(self.folder.join(aside), why)
         }))
     }
@@ -162,6 +193,14 @@ fn names_in(folder: &Path, is_wanted: fn(&str) -> bool) -> Result<Vec<String>, D
         .filter_map(|entry| entry.file_name().into_string().ok())
         .filter(|name| is_wanted(name))
         .collect())
+}
+
+fn digest_of_file(path: &Path) -> Value {
+    fs::read_to_string(path).ok().map(|text| digest(text.lines())).into()
+}
+
+fn digest_of_entries(index: &Value) -> Value {
+    digest([json::to_pretty(&index["captured"])]).into()
 }
 
 fn code_of(text: &str) -> blake3::Hash {

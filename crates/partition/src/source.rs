@@ -1,15 +1,20 @@
 //! What a capture was made from, as `source` in its index records it.
 //!
-//! Paths count from the capture folder and from the corpus, so a project can move. Only digests are stored, since
+//! A record is `KIND:PATH FROM THE CAPTURE:PATH FROM THE CORPUS:ARGUMENTS`, which survives a move of the project and
+//! is equal in all projects of one layout, and then the [marks](marks) of the project. Only digests are stored, since
 //! captures are passed on and a command line may hold a token.
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use recanon_emit::is_same_project;
 use recanon_scan::SavedGraph;
 
 const SCRIPT: &str = "script";
 const GRAPHS: &str = "graphs";
+/// A program that came through a pipe, of which nothing is known.
+const PIPED: &str = "piped";
 
 /// A command line, as far as it says which program runs.
 #[derive(Clone, Debug)]
@@ -17,25 +22,50 @@ pub struct Program {
     name: String,
     /// The Python script, or the module as if it were one in the working directory.
     script: Option<PathBuf>,
-    /// The words after the script, or else all of them.
+    is_piped: bool,
+    /// The other words, before the script and after it. Which Python runs it does not count.
     arguments: Vec<OsString>,
 }
 
 impl Program {
-    /// Reads `command`, which is run in the working directory.
+    /// Reads `command`, which is run in the working directory and with our standard input.
     pub fn new(command: &[OsString]) -> Program {
-        let script = command.iter().position(|word| Path::new(word).extension().is_some_and(|it| it == "py"));
-        let module =
-            command.iter().position(|word| word == "-m").map(|at| at + 1).filter(|at| *at < command.len());
         let word = |at: usize| Path::new(&command[at]);
-        let name = (script.and_then(|at| word(at).file_stem()))
-            .or_else(|| word(module?).file_name())
+        let is_script = |path: &Path| path.extension().is_some_and(|it| it == "py");
+        let is_python =
+            |at| word(at).file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"python"));
+        let file = (0..command.len()).find(|&at| is_script(word(at)) && word(at).is_file());
+        let before = &command[..file.unwrap_or(command.len())];
+        // A launcher such as `-m torch.distributed.run` runs the file. To the project's own module it is an argument.
+        let module = (1..before.len()).find(|&at| before[at - 1] == "-m").filter(|&at| {
+            let package = PathBuf::from(before[at].to_string_lossy().split('.').next().unwrap_or_default());
+            file.is_none() || package.is_dir() || package.with_extension("py").is_file()
+        });
+        let last = command.iter().rposition(|word| !word.as_encoded_bytes().starts_with(b"-"));
+        let reads_input = module.is_none()
+            && (before.iter().any(|word| word == "-" || word == "/dev/stdin" || word == "<stdin>")
+                || last.is_some_and(|at| file.is_none() && is_python(at)));
+        let at = module.or(file).filter(|_| !reads_input);
+        let script = match reads_input {
+            true => Path::new("/dev/stdin").canonicalize().ok().filter(|path| path.is_file()),
+            false => at.map(|at| real(word(at))),
+        };
+
+        // One word may be a whole command for a shell.
+        let lines = Vec::from_iter(command.iter().map(|word| word.to_string_lossy()));
+        let parts =
+            lines.iter().flat_map(|line| line.split(|c: char| c.is_whitespace() || ";&|<>()'\"".contains(c)));
+        let mentioned = parts.filter(|part| !part.contains('=')).map(Path::new).find(|part| is_script(part));
+        let name = (module.and_then(|at| word(at).file_name()))
+            .or_else(|| at.map(word).or(script.as_deref()).or(mentioned)?.file_stem())
             .or_else(|| Path::new(command.first()?).file_stem());
-        let at = script.filter(|&at| word(at).is_file()).or(module);
+        let others =
+            (0..command.len()).filter(|&it| at.is_none_or(|at| it > at || (it < at && !is_python(it))));
         Program {
             name: name.map_or("model".into(), |name| name.to_string_lossy().into()),
-            script: at.map(|at| real(word(at))),
-            arguments: command[at.map_or(0, |at| at + 1)..].into(),
+            is_piped: reads_input && script.is_none(),
+            script,
+            arguments: others.map(|at| command[at].clone()).collect(),
         }
     }
 
@@ -46,13 +76,16 @@ impl Program {
 
     /// The arguments of a script tell models apart only if the user has not named them.
     pub(crate) fn record(&self, folder: &Path, corpus: &Path, is_named: bool) -> String {
-        let (kind, path) =
-            self.script.as_deref().map_or(("command", Path::new(".")), |script| (SCRIPT, script));
+        let (kind, path) = match &self.script {
+            Some(script) => (SCRIPT, script.as_path()),
+            None => (if self.is_piped { PIPED } else { "command" }, Path::new(".")),
+        };
         let arguments = if is_named && kind == SCRIPT { String::new() } else { digest(&self.arguments) };
         format!(
-            "{kind}:{}:{}:{arguments}",
+            "{kind}:{}:{}:{arguments}{}",
             digest([relative(folder, path)]),
-            digest([relative(corpus, path)])
+            digest([relative(corpus, path)]),
+            marks(path)
         )
     }
 }
@@ -75,8 +108,19 @@ impl Source {
     }
 
     pub(crate) fn record(&self, folder: &Path) -> String {
-        format!("{GRAPHS}:{}::", digest(self.0.iter().map(|path| relative(folder, path))))
+        let paths = digest(self.0.iter().map(|path| relative(folder, path)));
+        format!("{GRAPHS}:{paths}::{}", self.0.first().map(|path| marks(path)).unwrap_or_default())
     }
+}
+
+/// What tells the folder at or around `path` from that of another project, a copy included: `@` and where it is, which
+/// survives making it anew, and `@` and which folder it is to the file system, which survives a move.
+fn marks(path: &Path) -> String {
+    let path = real(path);
+    let folder = path.ancestors().find(|it| it.is_dir()).unwrap_or(&path);
+    // The number of a deleted folder is soon given to another.
+    let identity = folder.metadata().and_then(|it| Ok(format!("{} {:?}", it.ino(), it.created()?)));
+    format!("@{}{}", digest([folder]), identity.map(|it| format!("@{}", digest([it]))).unwrap_or_default())
 }
 
 /// How the source of a new capture relates to that of an earlier one.
@@ -101,12 +145,15 @@ pub(crate) enum Holder {
 
 impl Relation {
     pub(crate) fn between(holder: Holder, earlier: Option<&str>, new: &str) -> Relation {
+        // A capture folder moves with its project, while a corpus may have taken in the models of any.
+        let is_foreign = holder == Holder::Corpus && earlier.is_some_and(|it| !is_same_project(it, new));
         let (Some(earlier), Some(new)) = (earlier.and_then(|it| fields(holder, it)), fields(holder, new))
         else {
             return Relation::Unrecorded;
         };
         match (earlier, new) {
-            _ if earlier == new => Relation::Same,
+            _ if is_foreign => Relation::Other,
+            _ if earlier == new && new[0] != PIPED => Relation::Same,
             ([SCRIPT, a, _], [SCRIPT, b, _]) if a == b => Relation::OtherArguments,
             ([SCRIPT, ..], [SCRIPT, ..]) | ([GRAPHS, ..], _) | (_, [GRAPHS, ..]) => Relation::Other,
             _ => Relation::OtherCommand,
@@ -116,11 +163,12 @@ impl Relation {
 
 /// A record's kind, its place as `holder` sees it, and its arguments.
 fn fields(holder: Holder, record: &str) -> Option<[&str; 3]> {
-    let [kind, from_folder, from_corpus, arguments] = Vec::from_iter(record.split(':')).try_into().ok()?;
+    let fields = Vec::from_iter(record.split('@').next()?.split(':'));
+    let [kind, from_folder, from_corpus, arguments] = fields.try_into().ok()?;
     Some([kind, if holder == Holder::Folder { from_folder } else { from_corpus }, arguments])
 }
 
-fn digest(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+pub(crate) fn digest(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
     let mut hasher = blake3::Hasher::new();
     words.into_iter().for_each(|word| _ = hasher.update(word.as_ref().as_encoded_bytes()).update(&[0]));
     hasher.finalize().to_hex()[..16].into()

@@ -83,8 +83,9 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         ui::print_json(&json!({"folder": staging.path(), "environment": environment}))?;
         return Ok(Status::Clean);
     }
-    let exit = program::run(&args.command, staging.environment()?).inspect_err(|_| staging.discard())?;
-    match take_in(&staging, &recording, exit == 0, args.json) {
+    let (exit, was_interrupted) =
+        program::run(&args.command, staging.environment()?).inspect_err(|_| staging.discard())?;
+    match take_in(&staging, &recording, exit == 0 && !was_interrupted, args.json) {
         outcome if exit == 0 => outcome,
         outcome => {
             outcome.err().into_iter().for_each(|error| ui::error(format_args!("{error:#}")));

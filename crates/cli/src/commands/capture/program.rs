@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process};
@@ -17,11 +19,16 @@ fn not_ignored(signals: [i32; 4]) -> Vec<i32> {
     signals.into_iter().filter(|signal| ignored.unwrap_or(0) >> (signal - 1) & 1 == 0).collect()
 }
 
-/// Gives the exit status as a shell would. A signal ends the program, not recanon, which then keeps what was saved.
-pub(super) fn run(command: &[OsString], environment: [(&str, OsString); 2]) -> Result<u8> {
+/// Gives the exit status as a shell would, and whether a signal came, which the program may have caught to end early
+/// with 0. A signal ends the program, not recanon, which then keeps what was saved.
+pub(super) fn run(command: &[OsString], environment: [(&str, OsString); 2]) -> Result<(u8, bool)> {
     let (program, arguments) = command.split_first().context("there is no command to run")?;
     let watched = not_ignored([SIGINT, SIGQUIT, SIGTERM, SIGHUP]);
     let mut signals = Signals::new(&watched)?;
+    let has_come = Arc::new(AtomicBool::new(false));
+    for &signal in &watched {
+        signal_hook::flag::register(signal, Arc::clone(&has_come))?;
+    }
     let child = Command::new(program).args(arguments).envs(environment).spawn();
     let mut child = child.with_context(|| format!("could not run {}", program.display()))?;
     let (pid, handle) = (Pid::from_child(&child), signals.handle());
@@ -33,9 +40,10 @@ pub(super) fn run(command: &[OsString], environment: [(&str, OsString); 2]) -> R
     let status = child.wait()?;
     handle.close();
     _ = forwarding.join();
-    let always = std::sync::Arc::new(true.into());
+    let always = Arc::new(true.into());
     for signal in watched {
-        signal_hook::flag::register_conditional_default(signal, std::sync::Arc::clone(&always))?;
+        signal_hook::flag::register_conditional_default(signal, Arc::clone(&always))?;
     }
-    Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+    let exit = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1);
+    Ok((exit as u8, has_come.load(Ordering::SeqCst)))
 }
