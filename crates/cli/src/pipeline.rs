@@ -1,11 +1,11 @@
 //! scan, parse, group and emit, each on a thread of its own and joined by bounded channels.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread;
 
 use crossbeam_channel::bounded;
 use recanon_emit::{EmitError, Report, Writer};
-use recanon_ir::stage::Message;
+use recanon_ir::stage::{GroupBy, Message};
 use recanon_scan::{Scan, ScanError};
 
 use crate::ui;
@@ -15,6 +15,18 @@ const CAPACITY: usize = 512;
 
 pub(crate) fn open(corpus: &Path, options: recanon_emit::Options) -> Result<Writer, EmitError> {
     Writer::open(corpus, options, || waiting(corpus))
+}
+
+/// How a new corpus is to be grouped that is made from `sources`: as any corpus among them is.
+pub(crate) fn grouping_of(sources: &[PathBuf]) -> GroupBy {
+    let manifests =
+        sources.iter().filter_map(|source| Some(recanon_scan::root_of(source)?.join("manifest.json")));
+    let mut manifests = manifests.filter_map(|path| recanon_scan::read_json(&path).ok());
+    if manifests.any(|manifest| manifest["group_by"] == "structure") {
+        GroupBy::Structure
+    } else {
+        GroupBy::Recorded
+    }
 }
 
 pub(crate) fn waiting(corpus: &Path) {

@@ -155,10 +155,10 @@ fn a_model_is_replaced_by_its_own_recapture_and_not_by_a_namesake() {
 }
 
 #[test]
-fn a_small_model_is_not_replaced_by_a_namesake_with_other_programs_and_inputs() {
+fn a_small_model_is_not_replaced_by_a_namesake_with_other_inputs() {
     // The second one's pattern and the hash of its inputs, and whether that is a recapture.
     for (pattern, shape, is_recapture) in
-        [("abc", "other", true), ("new", "00c0ffee", true), ("new", "other", false)]
+        [("abc", "other", false), ("new", "00c0ffee", true), ("new", "other", false)]
     {
         let scratch = corpus();
         let before = scratch.tree("repros");
@@ -166,6 +166,54 @@ fn a_small_model_is_not_replaced_by_a_namesake_with_other_programs_and_inputs() 
         scratch.edit_json("two/m/index.json", |index| index[0]["shape_hash"] = json!(shape));
         scratch.run("merge two", if is_recapture { 0 } else { 2 });
         assert_eq!(scratch.tree("repros") != before, is_recapture);
+    }
+}
+
+#[test]
+fn a_model_is_not_replaced_by_one_of_its_family() {
+    let scratch = Scratch::new();
+    for (folder, size, shapes) in
+        [("llama", 4, ["a", "b", "c"]), ("qwen", 8, ["a", "y", "z"]), ("later", 8, ["a", "b", "z"])]
+    {
+        scratch.model(folder, &["p", "q", "r"].map(|hash| (hash, adding("1", size))));
+        scratch.edit_json(&format!("{folder}/index.json"), |index| {
+            (0..3).for_each(|at| index[at]["shape_hash"] = shapes[at].into())
+        });
+    }
+    scratch.run("canonicalize --aten-dir llama", 0);
+    assert!(scratch.run("canonicalize --aten-dir qwen", 2).stderr.contains("only 1 of its 3 input shapes"));
+    scratch.run("canonicalize --aten-dir later", 0);
+}
+
+#[test]
+fn a_folder_that_was_renamed_or_copied_is_never_removed() {
+    for name in ["my_exp", "pointwise_abc_2", "old_pointwise_abc"] {
+        for is_copy in [false, true] {
+            let (scratch, own) = (corpus(), format!("repros/canonical/{name}"));
+            scratch
+                .tree(FOLDER)
+                .iter()
+                .for_each(|(file, text)| scratch.write(&format!("{own}/{file}"), text));
+            if !is_copy {
+                std::fs::remove_dir_all(scratch.path(FOLDER)).unwrap();
+            }
+            for command in [CANONICALIZE, CANONICALIZE, "merge in", "gc"] {
+                scratch.run(command, 0);
+            }
+            assert_eq!(scratch.read(&format!("{own}/repro.py")), scratch.read(&format!("{FOLDER}/repro.py")));
+        }
+    }
+}
+
+#[test]
+fn a_new_corpus_is_grouped_as_the_one_that_it_is_made_from() {
+    let scratch = Scratch::new();
+    scratch.model("in/m", &[("abc", adding("1", 4)), ("def", adding("1", 8))]);
+    scratch.run(&format!("{CANONICALIZE} --group-by structure"), 0);
+    scratch.run("merge repros --corpus merged", 0);
+    scratch.run("canonicalize --aten-dir repros --out-dir built", 0);
+    for corpus in ["merged", "built"] {
+        assert_eq!(scratch.tree(corpus), scratch.tree("repros"));
     }
 }
 

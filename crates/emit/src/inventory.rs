@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 pub(crate) use recanon_ir::folder::GENERATED_FILES as GENERATED;
-use recanon_ir::folder::{DEFINING_FILES, is_generated, is_oracle};
+use recanon_ir::folder::{self, DEFINING_FILES, is_generated, is_oracle};
 use recanon_ir::stage::Folder;
 
 use crate::counts::Counts;
@@ -29,6 +29,8 @@ pub(crate) struct StoredFolder {
     /// The eight-digit hexadecimal words in those files.
     mentions: BTreeSet<String>,
     pub(crate) has_edited_list: bool,
+    /// Whether someone has renamed it, or made it as a copy.
+    has_own_name: bool,
     /// The points that have someone's own keys, or all if the folder has some.
     noted: BTreeSet<String>,
     /// Each model that `shapes.json` names, with its points.
@@ -78,6 +80,19 @@ fn noted_points(meta: &Object, shapes: &Object) -> BTreeSet<String> {
     points.filter(|(_, point)| all || is_noted(point)).map(|(id, _)| id.into()).collect()
 }
 
+/// Whether `name` is `<label>_<pattern_hash>`, perhaps with a suffix, as grouping would name the folder of `meta`.
+fn is_generated_name(name: &str, meta: &Object) -> bool {
+    let words =
+        |text: &str| Vec::from_iter(text.split(|c: char| !c.is_ascii_alphanumeric()).map(String::from));
+    let hash = meta.get("pattern_hash").and_then(|hash| hash.as_str()).unwrap_or_default();
+    let Some((label, suffix)) = name.rsplit_once(&format!("_{}", folder::plain(hash))) else { return false };
+    let description = serde_json::json!(keys::DESCRIPTION.map(|key| meta.get(key)));
+    let known = words(&format!("pointwise region {description}"));
+    let is_hash = |it: &str| it.len() == 12 && it.bytes().all(|byte| byte.is_ascii_hexdigit());
+    (suffix.is_empty() || suffix.strip_prefix('_').is_some_and(is_hash))
+        && words(label).iter().all(|word| known.contains(word))
+}
+
 impl StoredFolder {
     /// Nothing for a folder that holds no pattern.
     fn inspect(path: &Path) -> Result<Option<StoredFolder>, EmitError> {
@@ -104,6 +119,8 @@ impl StoredFolder {
         }
         Ok(Some(StoredFolder {
             has_edited_list: list.is_some_and(|text| meta::has_edited_list(&meta, &text)),
+            has_own_name: author != Author::Other
+                && !is_generated_name(&path.file_name().unwrap_or_default().to_string_lossy(), &meta),
             noted: shapes.as_ref().map(|shapes| noted_points(&meta, shapes)).unwrap_or_default(),
             users,
             counts: shapes.as_ref().map(|shapes| Counts::read(&meta, shapes)).unwrap_or_default(),
@@ -118,7 +135,7 @@ impl StoredFolder {
     }
 
     pub(crate) fn is_personal(&self) -> bool {
-        self.has_own_files || self.has_edited_list || self.author == Author::Edited
+        self.has_own_files || self.has_own_name || self.has_edited_list || self.author == Author::Edited
     }
 
     pub(crate) fn points_of(&self, model: &str) -> impl Iterator<Item = &String> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use recanon_ir::folder::plain;
 use recanon_ir::stage::{Description, Pattern};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -18,11 +19,6 @@ pub(crate) fn label(description: &Description) -> String {
         reductions => &reductions[..reductions.len().min(3)],
     };
     Some(plain(&words.join("_"))).filter(|label| !label.is_empty()).unwrap_or("region".into())
-}
-
-/// Recorded text goes into a path only as a short plain word.
-fn plain(text: &str) -> String {
-    text.chars().take(80).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect()
 }
 
 /// Completes the names of `patterns`, each of which is its label so far unless it is frozen.

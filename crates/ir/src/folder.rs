@@ -25,3 +25,8 @@ pub fn is_oracle(file_name: &str) -> bool {
 pub fn name_in(dir: &str) -> &str {
     dir.split('/').rfind(|part| !["", "."].contains(part)).unwrap_or(dir)
 }
+
+/// Recorded text goes into a path only as a short plain word.
+pub fn plain(text: &str) -> String {
+    text.chars().take(80).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect()
+}

@@ -15,7 +15,7 @@ pub(crate) struct Args {
     /// Where the corpus goes
     #[arg(long, value_name = "DIR", default_value = "repros")]
     out_dir: PathBuf,
-    /// What decides that two captures may share a folder [default: as the corpus is grouped, or else recorded]
+    /// What decides that two captures may share a folder [default: as the corpus or the one that is read is grouped, or else recorded]
     #[arg(long, value_enum, value_name = "WHAT")]
     group_by: Option<Grouping>,
     /// Replace a model of the same name even if it seems to be another model
@@ -53,7 +53,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     (writing.force, writing.replace) = (args.force, args.replace || args.prune);
     writing.regroup = args.group_by.is_some();
     writing.group_by = match args.group_by {
-        Some(Grouping::Recorded) | None => GroupBy::Recorded,
+        None => pipeline::grouping_of(std::slice::from_ref(&args.aten_dir)),
+        Some(Grouping::Recorded) => GroupBy::Recorded,
         Some(Grouping::Structure) => GroupBy::Structure,
     };
 

@@ -46,6 +46,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let (corpus, bindings) = (&args.corpus.path, args.bind.for_paths(&args.captures)?);
     let mut writing = recanon_emit::Options::default();
     (writing.mode, writing.dry_run, writing.replace) = (Mode::Update, args.dry_run, args.replace);
+    writing.group_by = pipeline::grouping_of(&args.captures);
     let writer = pipeline::open(corpus, writing)?;
 
     let is_public = writer.layout() == Layout::Public;
