@@ -30,6 +30,10 @@ pub struct Place {
     pub label: String,
     /// Its id.
     pub point: String,
+    /// A digest of its program, inputs and constants, which an edit changes while the id stays. Earlier sweeps have none.
+    pub work: Option<String>,
+    /// Those of its sizes that are guesses, by symbol.
+    pub guessed: BTreeMap<String, i64>,
 }
 
 /// Results, as they are gathered. Keys that a file had and recanon does not know are kept.
@@ -42,6 +46,8 @@ pub struct Sweep {
     others: Map<String, Value>,
     earlier_seconds: f64,
     selections: Selections,
+    /// The points that this run has chosen.
+    chosen: Vec<Place>,
     /// Whether a file that it comes from is unfinished without lacking a point, so that no other can finish it.
     is_cut_short: bool,
     scrubber: Scrubber,
@@ -97,6 +103,7 @@ impl Sweep {
             others: Map::new(),
             earlier_seconds: 0.0,
             selections: Selections::default(),
+            chosen: Vec::new(),
             is_cut_short: false,
             scrubber,
         }
@@ -155,7 +162,8 @@ impl Sweep {
         let point = fields["point"].as_str().filter(|_| is_failure || has_time);
         let point =
             point.ok_or_else(|| Error::Sweep(format!("{file:.200}, {label:.80}: no point or no time")))?;
-        let place = Place { file: file.into(), label: label.into(), point: point.into() };
+        let (work, guessed) = (fields["work"].as_str().map(String::from), BTreeMap::new());
+        let place = Place { file: file.into(), label: label.into(), point: point.into(), work, guessed };
         self.insert(Entry { place, fields, is_failure });
         Ok(())
     }
@@ -173,6 +181,14 @@ impl Sweep {
         self.entries.get(&place.key()).is_some_and(|entry| !entry.is_failure)
     }
 
+    /// Whether it has a time under the name of `place`, but of other work.
+    fn has_other_time(&self, place: &Place) -> bool {
+        let timed = self.entries.get(&place.key()).filter(|entry| !entry.is_failure);
+        timed
+            .and_then(|entry| entry.place.work.as_ref().zip(place.work.as_ref()))
+            .is_some_and(|(a, b)| a != b)
+    }
+
     /// Whether the run that wrote it came to its end.
     pub fn is_complete(&self) -> bool {
         self.metadata.get("complete") == Some(&Value::Bool(true))
@@ -180,7 +196,8 @@ impl Sweep {
 
     /// Notes the points that were chosen, and those of them that this shard is to measure.
     pub fn select<'a>(&mut self, all: impl Iterator<Item = &'a Place>, own: impl Iterator<Item = &'a Place>) {
-        self.selections.select(all.map(Place::name).collect(), own.map(Place::name).collect());
+        self.chosen = all.cloned().collect();
+        self.selections.select(self.chosen.iter().map(Place::name).collect(), own.map(Place::name).collect());
     }
 
     /// Notes the value that a symbol of the points was given.
@@ -226,7 +243,11 @@ impl Sweep {
             && earlier.machines.iter().all(|machine| self.knows(machine))
             && earlier.entries.iter().all(|(key, entry)| match entry.is_failure {
                 true => self.entries.contains_key(key),
-                false => self.has_time(&entry.place),
+                false => self.entries.get(key).is_some_and(|ours| {
+                    // Without a digest, only the bytes tell of the work.
+                    let sign = if entry.place.work.is_some() { "work" } else { "total_bytes" };
+                    !ours.is_failure && is_same(&ours.fields[sign], &entry.fields[sign])
+                }),
             })
     }
 
@@ -257,6 +278,12 @@ impl Sweep {
             }
         }
         fields["point"] = place.point.as_str().into();
+        if let Some(work) = &place.work {
+            fields["work"] = work.as_str().into();
+        }
+        if !place.guessed.is_empty() {
+            fields["guessed"] = json!(place.guessed);
+        }
         if let Some(other) = same_as {
             fields["same_as"] = other.name().into();
         }
@@ -288,9 +315,14 @@ impl Sweep {
     /// result before a time.
     ///
     /// # Errors
-    /// If it was measured under other conditions. Nothing is changed then.
+    /// If it was measured under other conditions, or before a point was edited. Nothing is changed then.
     pub fn merge(&mut self, mut other: Sweep) -> Result<(), Error> {
         conditions::check(&self.metadata, &other.metadata)?;
+        let timed = self.entries.values().filter(|entry| !entry.is_failure).map(|entry| &entry.place);
+        if let Some(place) = self.chosen.iter().chain(timed).find(|place| other.has_other_time(place)) {
+            let cause = "is of another program or other inputs; measure anew, into another file";
+            return Err(Error::Sweep(format!("its time for {} {cause}", place.name())));
+        }
         for (symbol, value) in other.metadata.get("bind").into_iter().flat_map(members) {
             self.note_binding(&symbol, value);
         }

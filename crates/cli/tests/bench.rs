@@ -17,7 +17,7 @@ while read -r request; do
         '{"compile"'*) [ -f hook ] && . ./hook; printf '%s\n' "$request" >> compiled; echo '{"done": {"seconds": 2, "kernels": 1}}' ;;
         '{"time"'*)
             sleep 0.2
-            reply='{"done": {"rounds": [[9, 10, 11]], "copy_rounds": [[5]]}}'
+            reply='{"done": {"rounds": [[9, 10, 11]], "copy_rounds": [[5]], "cuda_graph": false}}'
             for other in $(cat workers); do
                 if [ $other != $$ ] && grep -qs '^State:.[RS]' /proc/$other/status; then
                     reply='{"failed": {"category": "error", "reason": "not alone", "error": ""}, "is_usable": true}'
@@ -260,6 +260,42 @@ fn a_finished_sweep_is_kept_unless_it_is_made_again_in_full() {
         assert_ne!(&scratch.read("sweep.json"), earlier, "{flags}");
         remove(&scratch, "sweep.json.~1~");
     }
+}
+
+#[test]
+fn a_point_that_was_edited_is_other_work_under_the_same_id() {
+    let edits = [("shapes.json", "[8]", "[8000]"), ("repro.py", "(x, 3)", "(x, 5)")];
+    for (file, old, new) in edits {
+        let (scratch, file) = (corpus(), format!("repros/canonical/mul_b/{file}"));
+        bench(&scratch, "mul_b", 0);
+        let before = scratch.read("sweep.json");
+        // Saved sweeps hold this digest, so it must not change.
+        assert!(before.contains(r#""work": "368530b74cafa0e5""#), "{before}");
+        scratch.write(&file, scratch.read(&file).replace(old, new));
+        assert!(
+            bench(&scratch, "mul_b --resume", 2).contains("mul_b@b1 is of another program or other inputs")
+        );
+        bench(&scratch, "mul_b", 0);
+        assert_eq!(scratch.read("sweep.json.~1~"), before);
+        bench(&scratch, "--merge sweep.json.~1~ sweep.json -o both.json", 2);
+        let answer = scratch.run("compare sweep.json.~1~ sweep.json --json --fail-on-regression 5", 1).json();
+        assert_eq!(
+            [&answer["counts"], &answer["geomean_ratio"]],
+            [&json!({"inconclusive": 1}), &Value::Null]
+        );
+        assert_eq!(answer["models"][0]["change"], "inconclusive");
+    }
+}
+
+#[test]
+fn a_result_says_which_sizes_are_guesses() {
+    let (scratch, guessed) = (corpus(), json!({"guessed": {"u0": 8}}));
+    scratch.edit_json("repros/canonical/mul_b/shapes.json", |shapes| {
+        shapes["points"][0]["inputs"][0] = json!([[8], "f32", guessed])
+    });
+    bench(&scratch, "mul_b", 0);
+    let results = scratch.json("sweep.json")["repros/canonical/mul_b/repro.py"].take();
+    assert_eq!(results["bert_b1"]["guessed"], guessed["guessed"]);
 }
 
 #[test]

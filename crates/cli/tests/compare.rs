@@ -352,3 +352,11 @@ fn bad_input_is_named() {
         assert!(compare(&scratch, "", 2).stderr.starts_with(&format!("error: head.json: {cause}")), "{text}");
     }
 }
+
+#[test]
+fn a_time_of_zero_is_no_speed_up() {
+    let scratch = with_corpus();
+    write(&scratch, &sweep(&[(100.0, 0.1)]), &sweep(&[(0.0, 0.0)]));
+    assert_eq!(verdicts(&scratch), json!({"aaaa0001": "inconclusive"}));
+    assert!(compare(&scratch, "--fail-on-regression 5", 1).stderr.contains("time is 0"));
+}

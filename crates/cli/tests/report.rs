@@ -123,3 +123,14 @@ fn the_page_does_not_tell_whose_it_is() {
     assert_eq!(code["python"]["11"]["ttir_lines"][0], "1");
     assert_eq!(code["stages"][2][1], ".global .b8 file[5] = {107, 46, 112, 121};\nret;\n");
 }
+
+#[test]
+fn a_guessed_size_is_marked() {
+    let scratch = Scratch::new();
+    scratch.write("repros/canonical/add_a/repro.py", adding("1", 32));
+    let points =
+        json!({"points": [{"shape_hash": "a1", "inputs": [[[32], "f32", {"guessed": {"u0": 32}}]]}]});
+    scratch.write("repros/canonical/add_a/shapes.json", points.to_string());
+    scratch.run("report", 0);
+    assert!(scratch.read("report.html").contains("(guessed: u0 = 32)"));
+}

@@ -50,6 +50,8 @@ pub struct Time {
     #[serde(skip)]
     pub(crate) cuda_graph: Option<bool>,
     #[serde(skip)]
+    pub(crate) work: Option<u64>,
+    #[serde(skip)]
     has_default_label: bool,
 }
 
@@ -69,6 +71,7 @@ impl<'a> Outcome<'a> {
             kernels,
             min_us,
             cuda_graph,
+            work,
             ..
         } = *timing;
         let has_default_label = timing.label == DEFAULT_LABEL;
@@ -81,6 +84,7 @@ impl<'a> Outcome<'a> {
             kernels,
             min_us,
             cuda_graph,
+            work,
             has_default_label,
         })
     }

@@ -28,6 +28,9 @@ const MODEL_FLOOR_SHARE: f64 = 0.01;
 /// A model is the same or faster only if this share of it was measured.
 const MODEL_COVERAGE: f64 = 0.9;
 
+pub(super) const OTHER_WORK: &str = "the program or its inputs differ, so the times are not compared";
+pub(super) const NO_TIME: &str = "the head's time is 0, so it is not compared";
+
 fn noise_us(time: &Time) -> f64 {
     time.noise_us.unwrap_or(DEFAULT_NOISE_SHARE * time.time_us)
 }
@@ -45,6 +48,15 @@ pub(super) fn threshold_us(base: &Time, head: &Time) -> f64 {
 
 pub(super) fn is_far_above(long_us: f64, short_us: f64) -> bool {
     long_us - short_us > FLOOR_US.max(FAR_SHARE * short_us)
+}
+
+/// Why the head's time says nothing of the work that the base measured, if so.
+pub(super) fn mismatch(base: &Time, head: &Time) -> Option<&'static str> {
+    if base.work.zip(head.work).is_some_and(|(base, head)| base != head) {
+        Some(OTHER_WORK)
+    } else {
+        (head.time_us == 0.0 && base.time_us > 0.0).then_some(NO_TIME)
+    }
 }
 
 pub(super) fn point(base: &Time, head: &Time) -> Change {

@@ -119,6 +119,7 @@ impl<'a> Comparison<'a> {
             (change == Change::Slower || is_suspect) && head_us - base_us > share * base_us
         };
         let points = self.points.iter().filter(|point| match point.times() {
+            Some(_) if point.mismatch().is_some() => true,
             Some((base, head)) => is_regression(point.change, base.time_us, head.time_us),
             None => matches!(point.change, Change::Broken | Change::OnlyBase),
         });
@@ -144,10 +145,17 @@ impl<'a> PointChange<'a> {
         self.base.time().zip(self.head.time())
     }
 
+    fn mismatch(&self) -> Option<&'static str> {
+        self.times().and_then(|(base, head)| judge::mismatch(&base, &head))
+    }
+
     fn of(((dir, point), row): (Name<'a>, Row<'a>)) -> PointChange<'a> {
         let (base, head) = (row.outcomes[0], row.outcomes[1]);
         let (mut ratio, mut threshold_us) = (None, None);
         let change = match (base, head) {
+            (Outcome::Measured(base), Outcome::Measured(head)) if judge::mismatch(&base, &head).is_some() => {
+                Change::Inconclusive
+            }
             (Outcome::Measured(base), Outcome::Measured(head)) => {
                 ratio = ratio_of(base.time_us, head.time_us);
                 threshold_us = Some(judge::threshold_us(&base, &head));

@@ -72,7 +72,7 @@ pub(super) fn roll_up<'a>(corpus: &'a Corpus, changes: &[PointChange<'a>]) -> Ve
 fn of_model<'a>(model: &'a str, all: &Work, uses: &[(&PointChange, &Point, &Usage)]) -> ModelChange<'a> {
     let (mut measured, mut sums) = (Work::default(), Sums::default());
     for (change, point, usage) in uses {
-        let Some((base, head)) = change.times() else { continue };
+        let Some((base, head)) = change.times().filter(|_| change.mismatch().is_none()) else { continue };
         let runs = usage.weight as f64;
         measured.add(point, usage);
         sums.base_us += runs * base.time_us;
@@ -87,12 +87,14 @@ fn of_model<'a>(model: &'a str, all: &Work, uses: &[(&PointChange, &Point, &Usag
     let measured_runs = measured.runs / all.runs.max(1.0);
     let measured_bytes = (all.bytes > 0.0).then(|| measured.bytes / all.bytes);
     // However small a point is that the head fails or has lost, the rest does not stand for the model then.
-    let has_gap =
-        count(Change::OnlyBase) > 0 || uses.iter().any(|(it, ..)| matches!(it.head, Outcome::Failed { .. }));
+    let has_mismatch = uses.iter().any(|(it, ..)| it.mismatch().is_some());
+    let has_gap = has_mismatch
+        || count(Change::OnlyBase) > 0
+        || uses.iter().any(|(it, ..)| matches!(it.head, Outcome::Failed { .. }));
     let coverage = if has_gap { 0.0 } else { measured_runs.min(measured_bytes.unwrap_or(1.0)) };
     let change = if count(Change::Broken) > 0 {
         Change::Broken
-    } else if measured.runs > 0.0 {
+    } else if measured.runs > 0.0 || has_mismatch {
         judge::model(&sums, coverage)
     } else {
         Change::Unmeasured

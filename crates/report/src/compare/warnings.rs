@@ -6,7 +6,7 @@ use std::fmt::Display;
 use recanon_scan::{Machine, Setup, Sweep};
 
 use super::PointChange;
-use super::judge::DEFAULT_NOISE_SHARE;
+use super::judge::{DEFAULT_NOISE_SHARE, NO_TIME, OTHER_WORK};
 use crate::Time;
 
 /// Two looks at one busy GPU find clocks that differ by less than this share.
@@ -73,6 +73,9 @@ fn of_points(points: &[PointChange], has_corpus: bool) -> Vec<String> {
             more => format!("{what}: {} and {more} more", first.name()),
         }));
     };
+    for cause in [NO_TIME, OTHER_WORK] {
+        warn_of(cause, &|point| point.mismatch() == Some(cause));
+    }
     warn_of("the bytes differ, so the work may too", &|point| differs(point, |it| it.bytes));
     warn_of("timed as a CUDA graph on one side only", &|point| differs(point, |it| it.cuda_graph));
     let assumed = format!("no noise is recorded, so {}% is assumed", 100.0 * DEFAULT_NOISE_SHARE);

@@ -114,7 +114,8 @@ fn describe<'a>(
 
 fn largest_input(point: &Point) -> Option<String> {
     let (_, tensor) = point.inputs.tensors().min_by_key(|(_, it)| std::cmp::Reverse(it.element_count()))?;
-    Some(graph::tensor_label(tensor))
+    let guesses = point.inputs.guesses_text().map(|guesses| format!(" (guessed: {guesses})"));
+    Some(graph::tensor_label(tensor) + &guesses.unwrap_or_default())
 }
 
 struct Tagger(Vec<(&'static str, Matcher)>);

@@ -22,6 +22,8 @@ pub struct Timing {
     pub label: String,
     /// The point's id, which the public runner does not record.
     pub point: Option<String>,
+    /// Equal for times of one program on the same inputs, where it is recorded.
+    pub work: Option<u64>,
     /// The time of the compiled kernels, in microseconds.
     pub compiled_us: f64,
     /// The time of the shortest run, if `compiled_us` is the median.
@@ -161,6 +163,7 @@ impl Sweep {
                 folder: folder_of(repro),
                 label: label.clone(),
                 point: text(&result["point"]),
+                work: result["work"].as_str().and_then(|digest| u64::from_str_radix(digest, 16).ok()),
                 compiled_us,
                 min_us: min_us.map(|least| least.min(compiled_us)),
                 is_minimum: min_us.or(noise_us).is_none()

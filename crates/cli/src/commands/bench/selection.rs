@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use recanon_bench::{Backend, Failure, Job, Place, Settings};
 use recanon_corpus::{Pattern, Point};
+use recanon_group::Fingerprint;
 use recanon_pattern::{Matcher, Operands, Subject};
 
 use crate::commands::find::queries;
@@ -143,6 +144,9 @@ fn place(folder: &Path, pattern: &Pattern, point: &Point) -> Place {
         file: folder.join("repro.py").to_string_lossy().into(),
         label: if is_ambiguous { format!("{}_{}", point.label, point.id) } else { point.label.clone() },
         point: point.id.clone(),
+        work: Fingerprint::of(&pattern.graph, &point.inputs)
+            .map(|call| call.whole[..8].iter().map(|byte| format!("{byte:02x}")).collect()),
+        guessed: point.inputs.guesses().into_iter().map(|(symbol, size)| (symbol.into(), size)).collect(),
     }
 }
 
