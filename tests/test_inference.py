@@ -124,6 +124,7 @@ def arguments(name, op, draw):
         "index_put": indexing,
         "index_put_in_place": indexing,
         "cat": lambda: dict(tensors=[x, draw.tensor([n + (d == dim % rank) for d, n in enumerate(shape)])]),
+        "each_promoted": lambda: dict(self=[x, draw.tensor()]),
         "constant_pad": lambda: dict(pad=[draw.randint(-1, 2) for _ in range(2 * draw.randint(0, rank))]),
         "reflection_pad": lambda: dict(self=draw.tensor([2, 3, 4, 4], torch.float32), padding=[1, 0, 2, 1]),
         "repeat": lambda: dict(repeats=draw.shape(rank, rank + 1)),

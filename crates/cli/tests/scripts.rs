@@ -79,12 +79,48 @@ fn sizes_come_from_wherever_a_release_states_them() {
         ("((s1*s2)//2) = 15", ", x", "T(((s1*s2) // 2, 4))"),
         ("", ", n, x", "reader.symint(5, expr='s1'); reader.tensor(reader.storage(None, 4*s9), (3*s1, 4))"),
         ("", ", n, m, x", "reader.symint(15); reader.symint(4); T((s7, s2))"),
+        ("", ", n, m, k, x", "reader.symint(15); reader.symint(4); reader.symint(6); T((s7, s2), (s9, 1))"),
+        ("", ", n, k, x", "reader.symint(15); reader.symint(6); T((s7, 4), stride=(s9, 1))"),
         ("s1 = 21", ", x", "T((RoundToInt(0.7*ToFloat(s1)), BitwiseFn_bitwise_and(s1, 6)))"),
         ("s1 = 21", ", x", "T((round(0.7*torch.sym_float(s1)), math.trunc(torch._sym_sqrt(s1))))"),
         ("", ", x", "T((15, 4)); if hasattr(reader, 'args'):;     reader.args[0].fill_(1)"),
     ] {
         assert_eq!(cut(&exp_of(head, params, inputs), 0).0, json!([[[[15, 4], "f32"]]]), "{head} {inputs}");
     }
+}
+
+#[test]
+fn the_sizes_before_a_tensor_are_those_of_its_shape_its_strides_and_its_offset() {
+    let scratch = Scratch::new();
+    let inputs =
+        "reader.symint(15); reader.symint(6); reader.symint(2); T((s7, 4), (s9, 1), storage_offset=s3)";
+    scratch.write("m/fx_graph_runnable.py", exp_of("", ", n, k, o, x", inputs));
+    scratch.run("partition m -o out", 0);
+    let input = scratch.json("out/m/index.json")["captured"][0]["inputs"][0].take();
+    assert_eq!([&input[0], &input[2]["st"], &input[2]["off"]], [&json!([15, 4]), &json!([6, 1]), &json!(2)]);
+}
+
+#[test]
+fn a_script_that_cannot_be_merged_whole_is_sent_to_partition() {
+    let (scratch, text) = (Scratch::new(), exp_of("", ", state, x", "reader.unsupported('state'); T((4,))"));
+    scratch.write("m/fx_graph_runnable.py", &text);
+    assert!(scratch.run("merge m", 1).stderr.contains("`recanon partition`"));
+    assert_eq!(cut(&text, 0).0, json!([[[[4], "f32"]]]));
+}
+
+#[test]
+fn a_new_shape_rule_changes_no_hash() {
+    let scratch = Scratch::new();
+    let (matrix, row) = ("\"f32[2, 4][4, 1]cpu\"", "\"f32[8][1]cpu\"");
+    let text = format!(
+        "class G(torch.nn.Module):\n  def forward(self, x: {matrix}, z: {matrix}):\n    \
+         d: {matrix} = torch.ops.aten.true_divide.Tensor(x, z)\n    \
+         r: {row} = torch.ops.aten.reshape.default(d, [8])\n    \
+         e = torch.ops.aten._foreach_mul.Scalar([r, x], 2.0)\n    a: {row} = e[0]\n    return (a,)\n"
+    );
+    scratch.write("m/full_graph_000.py", text);
+    scratch.run("partition m -o out", 0);
+    assert_eq!(scratch.json("out/m/index.json")["captured"][0]["pattern_hash"], "72482c6d2528");
 }
 
 #[test]

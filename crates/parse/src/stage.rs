@@ -27,7 +27,16 @@ pub fn parse_source(source: Source) -> (Option<Program>, Vec<Diagnostic>) {
     };
     let (graph, declared) = match parsed {
         Ok(parsed) => parsed,
-        Err(cause) => return (None, vec![error(cause)]),
+        Err(mut cause) => {
+            if source
+                .path
+                .file_name()
+                .is_some_and(|name| name.to_string_lossy().contains("fx_graph_runnable"))
+            {
+                cause.message += "; this command takes a graph whole, so use `recanon partition` to get the regions that can be read";
+            }
+            return (None, vec![error(cause)]);
+        }
     };
 
     let (expected, mut calls) = (source.calls.len(), Vec::with_capacity(source.calls.len()));

@@ -60,6 +60,34 @@ fn only_the_parts_that_are_used_are_read() {
 }
 
 #[test]
+fn a_part_of_a_cat_comes_from_the_operands_that_lie_there() {
+    let cut = |operands: &str, slice: &str| {
+        let cat = format!("y = aten.cat.default({operands})");
+        moved(INPUTS, &format!("{cat}; return aten.exp.default(aten.slice.Tensor(y, {slice}))")).0
+    };
+    assert_eq!(cut("[x, v]", "0, 0, 10"), Some(320 + 320));
+    assert_eq!(cut("[x, v]", "0, 9, 11"), Some(64 + 64));
+    assert_eq!(cut("[x, v]", "1, 0, 4"), Some(208 + 208));
+    assert_eq!(cut("[x, m], 1", "1, 8, 16"), Some(80 + 320));
+    assert_eq!(cut("[x, x], 1", "1, 4, 12"), Some(320 + 320));
+}
+
+#[test]
+fn a_pool_reads_only_its_windows() {
+    let pool = |call: &str| moved(INPUTS, &format!("y = aten.view.default(x, [1, 10, 8]); return {call}")).0;
+    assert_eq!(pool("aten.avg_pool2d.default(y, [1, 1], [2, 2])"), Some(80 + 80));
+    assert_eq!(pool("aten.avg_pool2d.default(y, [3, 1], [1, 2])"), Some(160 + 128));
+    assert_eq!(pool("aten.avg_pool2d.default(y, [3, 3], [1, 1])"), Some(320 + 192));
+}
+
+#[test]
+fn a_true_division_and_a_list_times_a_number_have_sizes() {
+    assert_eq!(moved(INPUTS, "return aten.true_divide.Tensor(i, i)").0, Some(24 + 12));
+    let each = "r = aten._foreach_mul.Scalar([v, i], 0.5); return (r[0], r[1])";
+    assert_eq!(moved(INPUTS, each).0, Some(192 + 24 + 12));
+}
+
+#[test]
 fn what_indices_and_masks_choose_is_no_part_of_the_least() {
     assert_all(&[
         ("return aten.embedding.default(x, i)", 96 + 24 + 96, 96),

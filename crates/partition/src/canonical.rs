@@ -4,8 +4,13 @@ use recanon_ir::{
     Annotation, Arg, Graph, InputSpec, Inputs, MemoryFormat, Node, Op, OpClass, Param, Scalar, Type, Types,
     Value, ValueNames,
 };
+use rustc_hash::FxHashSet;
 
 use crate::values::{RESHAPE, as_view, infer_call};
+
+/// A region's spelling, and so its hash, depends on its types. Stored regions were spelled without those of these
+/// operators and of what follows them.
+const UNTYPED: [&str; 2] = ["aten._foreach_mul.Scalar", "aten.true_divide.Tensor"];
 
 struct Tracer {
     names: ValueNames,
@@ -35,8 +40,16 @@ pub(crate) fn canonical(graph: &Graph, inputs: &Inputs) -> Result<(Graph, Inputs
 
     // What stands for each node, and for each of its results if it has several.
     let mut placed: Vec<(Value, Vec<Value>)> = Vec::with_capacity(graph.nodes().len());
+    let mut untyped = FxHashSet::default();
     for (index, node) in graph.nodes().iter().enumerate() {
-        let (own, mut call) = (types.of(Value::Node(index)), node.clone());
+        let (mut own, mut call) = (types.of(Value::Node(index)), node.clone());
+        let mut is_untyped = UNTYPED.contains(&node.op.name());
+        node.all_args()
+            .for_each(|arg| arg.for_each_value(&mut |value| is_untyped |= untyped.contains(&value)));
+        if is_untyped {
+            untyped.insert(Value::Node(index));
+            own = &Type::Unknown;
+        }
         tracer.source = call.source.take().or(tracer.source.take());
         call.all_args_mut().for_each(|arg| *arg = moved(arg, &placed));
         let value = match (&node.args[..], node.op.class()) {

@@ -70,6 +70,8 @@ pub(crate) enum Access {
     Scatter,
     /// Its first argument, with `src` in place of one view of it.
     Replace,
+    /// Reads the windows of its operand, which may have gaps between them.
+    Pool,
     /// May read all of every operand, or may not.
     Other,
 }

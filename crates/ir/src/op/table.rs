@@ -59,6 +59,7 @@ pub(super) static ACCESSES: &[(Access, &[&str])] = &[
         "_unsafe_index_put", "index_add", "index_copy", "index_put", "scatter", "scatter_add", "scatter_reduce",
     ]),
     (Access::Replace, &["as_strided_scatter", "diagonal_scatter", "select_scatter", "slice_scatter"]),
+    (Access::Pool, &["_low_memory_max_pool_with_offsets", "avg_pool2d", "max_pool2d_with_indices"]),
     // One element can settle these.
     (Access::Other, &["all", "any"]),
 ];
@@ -109,6 +110,7 @@ pub(super) static RULES: &[(Rule, &[&str])] = &[
     ]),
     (pointwise::convert, &["prims.convert_element_type.default"]),
     (pointwise::division, &["aten.div.Tensor_mode"]),
+    (pointwise::each_promoted, &["aten._foreach_mul.Scalar"]),
     (pointwise::floating, &[
         "aten.acos.default", "aten.acosh.default", "aten.addcdiv.default", "aten.asin.default",
         "aten.asinh.default", "aten.atan.default", "aten.atan2.default", "aten.atanh.default",
@@ -118,6 +120,7 @@ pub(super) static RULES: &[(Rule, &[&str])] = &[
         "aten.log.default", "aten.log10.default", "aten.log1p.default", "aten.log2.default",
         "aten.reciprocal.default", "aten.rsqrt.default", "aten.sigmoid.default", "aten.sin.default",
         "aten.sinh.default", "aten.sqrt.default", "aten.tan.default", "aten.tanh.default",
+        "aten.true_divide.Tensor",
     ]),
     (pointwise::like, &[
         "aten.clone.default", "aten._to_copy.default", "aten.full_like.default",

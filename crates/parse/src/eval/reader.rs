@@ -90,7 +90,8 @@ impl<'a> Evaluator<'a> {
             _ => &[],
         });
         for step in placing.take(recanon_ir::limits::MAX_RANK + 1) {
-            symbols.extend(step.name().filter(|symbol| !symbols.contains(symbol) && self.eval(step).is_err()));
+            symbols
+                .extend(step.name().filter(|symbol| !symbols.contains(symbol) && self.eval(step).is_err()));
         }
         let before = self.reader.inputs.iter().rev().map_while(|input| match input {
             Ok(Object::Scalar(Scalar::Int(size))) => Some(*size),

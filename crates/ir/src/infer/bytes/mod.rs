@@ -6,11 +6,11 @@
 mod need;
 mod storages;
 
-use super::rules::indexing;
+use super::rules::{indexing, pooling};
 use super::{Call, Type, Types};
 use crate::op::Access;
 use crate::{Arg, Generator, Graph, Node, OpClass, TensorSpec, Value};
-use need::{Need, distinct_bytes};
+use need::{Need, distinct_bytes, span};
 use storages::Storages;
 
 impl Types {
@@ -33,6 +33,8 @@ struct Ledger<'a> {
     storages: Storages<'a>,
     /// For each storage, what the nodes that were booked need of it.
     needed: Vec<Need>,
+    /// For each storage, the views through which they read it.
+    views: Vec<Vec<&'a TensorSpec>>,
     /// For each storage, what of it must reach memory.
     written: Vec<Need>,
     /// The outputs that are whole tuples.
@@ -43,8 +45,9 @@ impl<'a> Ledger<'a> {
     fn of(graph: &'a Graph, types: &'a Types) -> Option<Ledger<'a>> {
         let storages = Storages::of(graph, types);
         let none = vec![Need::default(); storages.count()];
+        let views = vec![Vec::new(); storages.count()];
         let mut ledger =
-            Ledger { graph, types, storages, needed: none.clone(), written: none, tuple_bytes: 0 };
+            Ledger { graph, types, storages, views, needed: none.clone(), written: none, tuple_bytes: 0 };
         values(graph.output()).into_iter().try_for_each(|output| ledger.output(output))?;
         (0..graph.nodes().len()).rev().try_for_each(|index| ledger.node(index))?;
         Some(ledger)
@@ -78,6 +81,7 @@ impl<'a> Ledger<'a> {
                 for piece in pieces.iter().filter_map(Type::as_tensor) {
                     self.written[storage].add(&Need::all(), piece, self.storages.bytes(storage));
                     self.needed[storage].add(&Need::all(), piece, self.storages.bytes(storage));
+                    self.views[storage].push(piece);
                 }
             }
             _ => {}
@@ -87,7 +91,10 @@ impl<'a> Ledger<'a> {
 
     fn read(&mut self, value: Value, need: &Need) -> Option<()> {
         match (self.storages.place(value), self.types.of(value)) {
-            ((storage, Some(view)), _) => self.needed[storage].add(need, view, self.storages.bytes(storage)),
+            ((storage, Some(view)), _) => {
+                self.needed[storage].add(need, view, self.storages.bytes(storage));
+                self.views[storage].push(view);
+            }
             (_, Type::Constant(_)) => {}
             ((storage, _), _) if self.storages.is_input(storage) => return None,
             ((storage, _), _) => self.needed[storage] = Need::all().at_least(0.0),
@@ -111,6 +118,9 @@ impl<'a> Ledger<'a> {
                 Type::Tuple(results) => results.first()?.as_tensor(),
                 _ => None,
             });
+        if let Some(parts) = result.and_then(|result| self.parts_of_cat(index, result, &need)) {
+            return parts.iter().try_for_each(|(value, need)| self.read(*value, need));
+        }
         let first = node.slot(0).and_then(Arg::as_value);
         let slots = node.op.slots().unwrap_or_default();
         let positional =
@@ -129,6 +139,32 @@ impl<'a> Ledger<'a> {
             }
         }
         Some(())
+    }
+
+    /// For a `cat` of whose result only a part is needed, what that takes of each operand. The part is taken to be
+    /// spread evenly over the stretch that its views span.
+    fn parts_of_cat(&self, index: usize, result: &TensorSpec, need: &Need) -> Option<Vec<(Value, Need)>> {
+        let node = &self.graph.nodes()[index];
+        if node.op.name() != "aten.cat.default" || need.share() >= 1.0 {
+            return None;
+        }
+        let dim = Call::new(node, self.types).dim("dim", result.shape().len()).ok()?;
+        let views = &self.views[self.storages.number(Value::Node(index))];
+        let spans = views.iter().map(|view| span(view, result, dim));
+        let (low, high) = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+        let (mut end, mut parts) = (0, Vec::<(Value, f64)>::new());
+        for value in values(node.named_slot("tensors")?) {
+            let (operand, start) = (self.storages.place(value).1?, end);
+            end += if operand.element_count() > 0 { *operand.shape().get(dim)? } else { 0 };
+            let within = end.min(high).saturating_sub(start.max(low)) as f64 / (high - low).max(1) as f64;
+            let distinct = (distinct_bytes(operand) / operand.dtype().size()).max(1) as f64;
+            let factor = count(result) * within / distinct;
+            match parts.iter_mut().find(|(known, _)| *known == value) {
+                Some((_, known)) => *known += factor,
+                None => parts.push((value, factor)),
+            }
+        }
+        Some(parts.into_iter().map(|(value, factor)| (value, need.scaled(factor).at_least(0.0))).collect())
     }
 
     /// What is needed of the result of a node that makes one.
@@ -212,6 +248,10 @@ impl<'a> Ledger<'a> {
                 Need::some(index, updated() / distinct)
             }
             Access::Replace => for_each(count(result)).at_least(need.least.floor()),
+            Access::Pool => match pooling::covered(&Call::new(node, self.types)) {
+                Ok(elements) if elements < distinct => Need::some(index, elements / distinct),
+                _ => whole(),
+            },
             Access::Scatter | Access::Other | Access::View => whole(),
         }
     }

@@ -64,10 +64,15 @@ impl Need {
     }
 }
 
-/// The steps and sizes of the dimensions that lead to other elements, with those that step evenly joined.
+/// The steps and sizes of the dimensions that lead to other elements.
+fn steps(view: &TensorSpec) -> impl Iterator<Item = (u64, u64)> {
+    let dims = view.strides().iter().copied().zip(view.shape().iter().copied());
+    dims.filter(|&(stride, size)| stride > 0 && size > 1)
+}
+
+/// The [`steps`], with those that step evenly joined.
 fn runs(view: &TensorSpec) -> Vec<(u64, u64)> {
-    let mut dims: Vec<_> = view.strides().iter().copied().zip(view.shape().iter().copied()).collect();
-    dims.retain(|&(stride, size)| stride > 0 && size > 1);
+    let mut dims = Vec::from_iter(steps(view));
     dims.sort_unstable();
     // Windows that overlap, as those of `unfold` do, also make one run.
     dims.dedup_by(|&mut (stride, size), (step, length)| {
@@ -76,6 +81,16 @@ fn runs(view: &TensorSpec) -> Vec<(u64, u64)> {
         joins
     });
     dims
+}
+
+/// From where to where along `dim` of the dense tensor `base` the elements of its `view` lie, or else all the way.
+pub(super) fn span(view: &TensorSpec, base: &TensorSpec, dim: usize) -> (u64, u64) {
+    let (size, step) = (base.shape()[dim], base.strides()[dim].max(1));
+    let period = (size * step).max(1);
+    let inner = steps(view).filter(|(stride, _)| stride % period != 0);
+    let first = view.offset() % period;
+    let last = inner.fold(first, |last, (stride, size)| last + stride * (size - 1));
+    if last < period && view.dtype() == base.dtype() { (first / step, last / step + 1) } else { (0, size) }
 }
 
 /// Equal for views of the same elements.

@@ -1,4 +1,4 @@
-use crate::infer::promotion::category;
+use crate::infer::promotion::{category, result_type};
 use crate::infer::{Call, Result, Type, layout, misfit};
 use crate::{Arg, DType, MemoryFormat, TensorSpec};
 
@@ -26,6 +26,19 @@ fn with_dtype(call: &Call, result: impl Fn(DType) -> Result<DType>) -> Result {
 
 pub(crate) fn promoted(call: &Call) -> Result {
     with_dtype(call, Ok)
+}
+
+/// Each tensor of a list with one number.
+pub(crate) fn each_promoted(call: &Call) -> Result {
+    let number = call.number("scalar")?;
+    let each = |tensor: &TensorSpec| {
+        layout::like(
+            tensor,
+            result_type(&[tensor], &[number]).unwrap_or(tensor.dtype()),
+            MemoryFormat::Preserve,
+        )
+    };
+    call.tensors("self")?.into_iter().flatten().map(each).collect::<Result<_>>().map(Type::Tuple)
 }
 
 /// Integers give the default float type.

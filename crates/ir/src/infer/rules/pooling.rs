@@ -33,6 +33,19 @@ fn pooled_shape(call: &Call, input: &TensorSpec) -> Result<Vec<u64>> {
     Ok(shape)
 }
 
+/// At most how many elements of the input lie in a window.
+pub(crate) fn covered(call: &Call) -> Result<f64> {
+    let (input, count) = (call.input()?, call.ints("kernel_size")?.len().max(2));
+    let mut shape = pooled_shape(call, input)?;
+    let kernel = call.per_dimension("kernel_size", count, &[])?;
+    shape
+        .iter_mut()
+        .rev()
+        .zip(kernel.iter().rev())
+        .for_each(|(size, kernel)| *size = size.saturating_mul(*kernel));
+    Ok(shape.iter().zip(input.shape()).map(|(&covered, &size)| covered.min(size) as f64).product())
+}
+
 fn pooled(call: &Call, dtype: DType) -> Result {
     let input = call.input()?;
     layout::in_format(dtype, pooled_shape(call, input)?, layout::suggested_format(input))
