@@ -14,6 +14,14 @@ from safetensors.torch import load_file
 
 X = "torch.randn(64, 32, device='cuda')"
 
+# Inductor's cache keys do not cover a change to its own lowerings.
+WRONG_LOWERING = """
+import torch
+from torch._inductor.lowering import lowerings
+
+lowerings[torch.ops.aten.mul.Tensor] = lowerings[torch.ops.aten.add.Tensor]
+"""
+
 
 def unary(op):
     return region(["x"], [f"y = aten.{op}.default(x)", "return (y,)"], [X])
@@ -96,6 +104,11 @@ def test_inductor_is_verified_compared_and_reported(tmp_path):
     assert sweep["_metadata"]["machines"][0]["torch"] == torch.__version__
     assert sweep["__summary__"]["points"] == {"total": 3, "ok": 2, "failed": 1, "skipped": 0}
     assert "half" in recanon("top", "--corpus", corpus, "--timings", base)
+
+    (tmp_path / "sitecustomize.py").write_text(WRONG_LOWERING)
+    changed = {"PYTHONPATH": str(tmp_path), "TORCHINDUCTOR_FX_GRAPH_CACHE": "1"}
+    bench(corpus, tmp_path / "changed.json", "--verify", "--model", "half", *options, status=1, **changed)
+    assert categories(corpus, tmp_path / "changed.json") == {"half": "verification"}
 
     bench(corpus, head, "--backend", "eager", "--model", "half")
     assert list(by_model(corpus, head)) == ["half"]

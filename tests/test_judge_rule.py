@@ -123,6 +123,11 @@ RIGHT = {
         lambda x, y: sequential((x[:, :, None] * y).transpose(0, 1)),
         [(64, 64)] * 2,
     ),
+    "cut to a half type": (
+        lambda x: x.exp().to(BF16),
+        lambda x: (x.exp().view(torch.int32) & -65536).view(torch.float32).to(BF16),
+        [ROWS],
+    ),
     "in float64": (softmax, lambda x: x.double().softmax(-1).float(), [ROWS]),
     "fused softmax": (softmax, lambda x: x.softmax(-1), [(64, 4000, BF16)]),
     "fused norm": (layer_norm, lambda x, w: F.layer_norm(x, [500], w), [ROWS, (500,)]),
@@ -223,6 +228,21 @@ WRONG = {
         lambda x, m: x.masked_fill(m, -torch.inf),
         lambda x, m: x.masked_fill(m, -3e38),
         MASKED,
+    ),
+    "an infinite mask": (
+        lambda x, m: x.masked_fill(m, torch.finfo().min),
+        lambda x, m: x.masked_fill(m, -torch.inf),
+        MASKED,
+    ),
+    "rounded twice": (
+        lambda x, y: ((1 - x) * y).to(BF16),
+        lambda x, y: ((1 - x).to(BF16) * y).to(BF16),
+        [ROWS] * 2,
+    ),
+    "beside padding, in many parts": (
+        lambda x: F.pad(x.exp().T, [0, 0, 1, 2], value=0.1),
+        lambda x: F.pad(with_element(x.exp(), 1).T, [0, 0, 1, 2], value=0.1),
+        [(999, 400)],
     ),
     "small values cut": (softmax, lambda x: softmax(x) * (softmax(x) > 1e-5), [(64, 4000, BF16)]),
     "no max subtraction": (softmax, lambda x: x.exp() / x.exp().sum(-1, keepdim=True), [ROWS]),

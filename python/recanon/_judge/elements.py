@@ -10,6 +10,8 @@ from torch import Tensor
 from .ball import Ball, distance, unit, widened
 from .call import ELEMENTS_IN_PART
 
+EXPONENT_BITS = 0x7FF << 52
+
 
 @dataclass
 class Worst:
@@ -71,6 +73,13 @@ def compared(name: str, result: Tensor, expected: Ball, is_varied: bool, has_ove
     return finding
 
 
+def with_last_rounding(allowed: Tensor, want: Tensor, eager_error: Tensor, dtype: torch.dtype) -> Tensor:
+    """An inexact result in a narrow type may go to either neighbour, or be rounded twice where eager's is."""
+    size = want.abs().nan_to_num_(0, 0, 0).mul_(allowed.sign())
+    spacing = (size.view(torch.int64) & EXPONENT_BITS).view(torch.float64).mul_(torch.finfo(dtype).eps)
+    return eager_error.fmin(allowed + size * unit(dtype)).maximum(spacing).maximum(allowed)
+
+
 def compare_piece(
     finding: Finding,
     piece: tuple[slice, ...],
@@ -82,14 +91,13 @@ def compare_piece(
     # A bool that was never written is neither 0 nor 1.
     got = result.view(torch.uint8) if result.dtype == torch.bool else widened(result)
     want, eager, allowed = ball.value, widened(ball.eager), ball.spread
+    eager_error = distance(eager, want)
     if result.is_floating_point() and result.itemsize < 4 and ball.error is not None:
-        # The last rounding need not be to the nearest.
-        allowed = allowed + allowed.sign() * want.abs().nan_to_num_(0, 0, 0).mul_(unit(result.dtype))
+        allowed = with_last_rounding(allowed, want, eager_error, result.dtype)
     error, is_open = distance(got, want), ~allowed.isfinite()
     is_wrong = got > 1 if result.dtype == torch.bool else error > allowed
     if result.dtype == torch.bool:
         is_wrong |= error > allowed
-    eager_error = distance(eager, want)
     if result.is_floating_point() and not (error + eager_error).isfinite().all():
         is_same = (got == want) | (got.isnan() & want.isnan())
         # Where eager's own rounding makes or avoids an infinity, a program may do the same.
@@ -97,7 +105,7 @@ def compare_piece(
             got.isfinite() == eager.isfinite()
         )
         may_overflow = (
-            ~is_open & (want.abs() + allowed >= torch.finfo(result.dtype).max) & (got == want * math.inf)
+            ~is_open & (want.abs() + allowed > torch.finfo(result.dtype).max) & (got == want * math.inf)
         )
         is_wrong = is_wrong.where(error.isfinite(), ~(is_same | is_like_eager | may_overflow))
         if has_overflow:

@@ -40,7 +40,13 @@ def carried(call: Call) -> Bound | None:
     return Bound(value, moved(call, lambda it: it.spread, **errors))
 
 
-@rule("cat stack repeat flip rev roll tril triu constant_pad_nd slice_scatter select_scatter")
+def where_unpadded(call: Call) -> list[tuple[int, int]]:
+    pads = call.arguments["pad"]
+    return [(~at, ~at) for at in range(call.results[0].dim()) if not any(pads[2 * at : 2 * at + 2])]
+
+
+@rule("constant_pad_nd", where_unpadded)
+@rule("cat stack repeat flip rev roll tril triu slice_scatter select_scatter")
 @rule("as_strided_scatter diagonal_scatter reflection_pad1d reflection_pad2d replication_pad2d")
 @rule("upsample_nearest1d upsample_nearest2d upsample_nearest3d _upsample_nearest_exact2d")
 def bound_move(call: Call) -> Bound | None:
