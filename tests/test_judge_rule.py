@@ -346,6 +346,7 @@ def test_the_worst_element_is_named_in_a_tensor_of_many_parts(judged):
         (lambda x: (x + 1, (-x.abs() - 1).log()), "output 1 is all NaN"),
         (lambda x: x * 0, "only zeros"),
         (lambda x: x.exp().view(torch.int32), "rounding can make anything"),
+        (lambda x: (x * 0.3 + 5000).to(BF16).cos(), "angles that rounding"),
         (lambda x: x.view(7), "the reference could not be computed"),
     ],
 )

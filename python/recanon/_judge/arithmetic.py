@@ -21,7 +21,7 @@ from .ball import (
     working_type,
 )
 from .call import Call, everywhere, is_exact, rule
-from .shadows import FLIP
+from .shadows import FLIP, LOST_PHASE, MOST_OPEN
 
 # In roundings: what the quick forms of a division and of a function cost on a GPU.
 DIVISION_STEPS, FUNCTION_STEPS = 2, 6
@@ -191,6 +191,8 @@ def bound_function_near_zero(call: Call) -> Bound | None:
 def bound_wave(call: Call) -> Bound | None:
     (x,) = call.operands(1)
     slack = loosened(x, unit(working_type(call.dtype))).spread.clamp(max=2)
+    if (slack == 2).sum() > MOST_OPEN * slack.numel():
+        call.traits.add(LOST_PHASE)
     return rounded(own_formula(call)(number(x)), slack, call.dtype, FUNCTION_STEPS, torch.ones_like(slack))
 
 

@@ -11,7 +11,9 @@ from .ball import Ball, Bound, widened
 
 # What has reached a storage.
 INPUT, RANDOM, FLIP, OVERFLOW = "an input", "unknown draws", "a decision that may flip", "an overflow"
-DRAWN, UNDEFINED = "any draws", "uninitialised memory"
+DRAWN, UNDEFINED, LOST_PHASE = "any draws", "uninitialised memory", "angles that rounding can make anything"
+# A result with a larger share of elements that may be anything has not been judged.
+MOST_OPEN = 0.25
 
 
 def whole_storage(tensor: Tensor, dtype: torch.dtype) -> Tensor:

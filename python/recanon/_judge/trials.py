@@ -17,12 +17,10 @@ from .draws import Draws
 from .elements import Finding, compared
 from .poison import poisoned
 from .reference import Reference
-from .shadows import DRAWN, INPUT, OVERFLOW, RANDOM, UNDEFINED, whole_storage
+from .shadows import DRAWN, INPUT, LOST_PHASE, MOST_OPEN, OVERFLOW, RANDOM, UNDEFINED, whole_storage
 from .survey import Place, Survey, bytes_of, copied, listed
 from .variations import PLAIN, Variation
 
-# A result with a larger share of elements that may be anything has not been judged.
-MOST_OPEN = 0.25
 # Draws are the candidate's if its error with them is less than this share of its error with others, in a
 # result of so many elements.
 NEARER, FEWEST_DRAWN = 0.25, 64
@@ -116,6 +114,8 @@ class Judge:
             self.is_telling |= finding.telling > 0 or RANDOM in traits or is_constant
             if finding.nan >= count > 0:
                 doubts[finding.name] = "is all NaN, in the reference too"
+            elif LOST_PHASE in traits:
+                doubts[finding.name] = f"hangs on {LOST_PHASE}"
             elif finding.open > MOST_OPEN * count and not traits & {RANDOM, UNDEFINED}:
                 doubts[finding.name] = (
                     f"has {finding.open} of {count} elements that rounding can make anything"
