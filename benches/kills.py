@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import collections
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -57,7 +58,8 @@ def files(folder: str) -> dict[str, bytes]:
 def made_by(command: str) -> object:
     status, made = run(command)[1], files("made")
     shutil.rmtree("made", ignore_errors=True)
-    return status, made
+    # A source has digests of its folder's inode, which every run replaces.
+    return status, {name: re.sub(rb"@[0-9a-f]{16}", b"", text) for name, text in made.items()}
 
 
 def state() -> dict[str, object]:
@@ -104,10 +106,11 @@ SCENARIOS = [
 
 
 def attempt(command: str, before: Path, delay: float | None) -> tuple[float, bool]:
-    """Runs it in a copy of `before`. Gives the seconds that its last step took, and whether it was killed."""
-    work = before.with_name("work")
-    shutil.rmtree(work, ignore_errors=True)
-    os.chdir(shutil.copytree(before, work, symlinks=True))
+    """Runs it from the state in `before`. Gives the seconds of its last step, and whether it was killed."""
+    # The working folder itself stays, since a capture's source tells it from a copy.
+    for path in [*Path().iterdir()]:
+        (shutil.rmtree if path.is_dir() else os.unlink)(path)
+    shutil.copytree(before, ".", symlinks=True, dirs_exist_ok=True)
     process = start(command)
     if command == CAPTURE and process.stdout:
         process.stdout.readline()
@@ -120,10 +123,11 @@ def attempt(command: str, before: Path, delay: float | None) -> tuple[float, boo
 
 
 def measure(scenario: Scenario, graphs: Path, kills: int, before: Path) -> collections.Counter[str]:
-    before.mkdir()
-    os.chdir(before)
+    (work := before.with_name("work")).mkdir()
+    os.chdir(work)
     scenario.prepare(graphs, sorted({path.parent for path in graphs.rglob("full_graph_*.py")}))
     old = state()
+    shutil.copytree(work, before, symlinks=True)
     span = statistics.median(attempt(scenario.command, before, None)[0] for _ in range(5))
     new = state()
     if any(old[part] == new[part] for part in old):
