@@ -210,12 +210,14 @@ def test_ray_holds_back_no_report_and_loses_none_in_a_retry(tmp_path):
 
 ORACLES = {
     "right": """
+import os
 from oracle_harness import oracle_impl
 
 @oracle_impl(hardware="B200", point="00000000", scale=9)
 @oracle_impl(hardware="B200", point="{point}", scale=1)
 def oracle_forward(inputs, scale):
-    torch.save([it.clone() for it in inputs], "{saved}")
+    if not os.path.exists("{saved}"):
+        torch.save([it.clone() for it in inputs], "{saved}")
     assert inputs[1].stride() == (1, 64)
     return scale * (inputs[0] + inputs[1]),
 """,

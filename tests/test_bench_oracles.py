@@ -58,11 +58,13 @@ def loaded(monkeypatch, tmp_path):
         launcher_cls=launcher,
         utils=SimpleNamespace(
             get_device_properties=lambda _: {"max_shared_mem": 1 << 16},
-            load_binary=lambda *_: (1, 1, 1, 0, 1024),
+            load_binary=lambda *_: (None, 1, 1, 0, 1024),
         ),
     )
-    monkeypatch.setattr(triton.runtime.driver, "_active", driver)
+    config = triton.runtime.driver
+    monkeypatch.setattr(config, "_active" if hasattr(config, "_active") else "active", driver)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "H200")
+    monkeypatch.setattr(oracles, "joined_streams", lambda: lambda function: function)
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
     return kernels
 

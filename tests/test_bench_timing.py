@@ -31,6 +31,7 @@ def test_inductors_autotuner_is_timed_by_us_and_restores_nothing_from_the_host(m
     def launcher(x, stream):
         x.add_(1)
 
+    launcher.config = SimpleNamespace(kwargs={})
     launcher.n_spills, tuner, x = 0, object.__new__(CachingAutotuner), torch.zeros(1)
     vars(tuner).update(
         custom_kernel=False,

@@ -82,5 +82,5 @@ def _view(argument: Argument, storage: torch.Tensor) -> torch.Tensor:
     dtype, shape, strides = getattr(torch, argument["dtype"]), argument["shape"], argument["strides"]
     if 0 in shape:
         return torch.empty_strided(shape, strides, dtype=dtype, device=storage.device)
-    whole = storage[: len(storage) - len(storage) % dtype.itemsize].view(dtype)
+    whole = storage.narrow(0, 0, len(storage) - len(storage) % dtype.itemsize).view(dtype)
     return whole.as_strided(shape, strides, argument["offset"]).detach()
