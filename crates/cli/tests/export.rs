@@ -18,14 +18,20 @@ fn corpus(regions: &[String]) -> (Scratch, Vec<String>) {
     (scratch, names)
 }
 
+/// What stands before the judge's rule.
+fn program(text: &str) -> &str {
+    text.split_once("def compare_with_eager").unwrap().0
+}
+
 #[test]
 fn each_point_gets_its_own_constants_and_only_the_imports_that_it_uses() {
     let (scratch, names) = corpus(&[adding("1.5", 4), adding("-inf", 6)]);
     let [first, second] = [0, 1].map(|index| scratch.run(&format!("export {}", names[index]), 0).stdout);
     assert!(first.contains(r#": "f32[4]" = torch.ops.aten.add.Tensor(arg0_1, 1.5)"#), "{first}");
     assert!(second.contains(r#": "f32[6]" = torch.ops.aten.add.Tensor(arg0_1, -inf)"#), "{second}");
-    let imports =
-        |text: &str| text.lines().filter(|line| line.contains("import ")).collect::<Vec<_>>().join("; ");
+    let imports = |text: &str| {
+        program(text).lines().filter(|line| line.contains("import ")).collect::<Vec<_>>().join("; ")
+    };
     assert_eq!(imports(&first), "import sys; import torch");
     assert_eq!(imports(&second), "import sys; from math import inf; import torch");
 }
@@ -52,7 +58,7 @@ fn the_device_is_rewritten_in_the_graph_too() {
     let body = "f = aten.full.default([4], 1.0, device=device(type='cuda', index=0)); y = aten.add.Tensor(x, f); return y";
     let (scratch, names) = corpus(&[region("x", body, "torch.randn(4, device='cuda')")]);
     let text = scratch.run(&format!("export {} --device cpu", names[0]), 0).stdout;
-    assert!(text.contains("device(type='cpu')") && !text.contains("cuda"), "{text}");
+    assert!(text.contains("device(type='cpu')") && !program(&text).contains("cuda"), "{text}");
 }
 
 #[test]

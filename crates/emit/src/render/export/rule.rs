@@ -154,7 +154,8 @@ mod tests {
         let mut seen = BTreeSet::new();
         for definition in DEFINITIONS.iter() {
             if definition.is_import() {
-                assert!(definition.lines[1..].iter().all(|it| it.is_empty()), "{}", definition.lines[0]);
+                let is_one_line = definition.lines[1..].iter().all(|it| it.is_empty());
+                assert!(is_one_line || definition.lines[0].starts_with("from ."), "{}", definition.lines[0]);
             } else {
                 definition.names().into_iter().for_each(|name| assert!(seen.insert(name), "{name}"));
             }
