@@ -206,7 +206,7 @@ def test_the_package_finds_a_point_and_runs_it(sample):
 
 @pytest.mark.skipif(not torch.__version__.startswith("2.11."), reason="the list is that of PyTorch 2.11")
 def test_the_list_of_fusible_operators_is_pytorchs():
-    folder = ROOT / "crates/partition"
+    folder = ROOT / "crates/corpora/partition"
     script = "from generate_fusible import fusible; print(fusible(), end='')"
     listed = subprocess.check_output([sys.executable, "-B", "-c", script], cwd=folder, text=True)
     assert listed == (folder / "src/fusible.txt").read_text()

@@ -7,7 +7,7 @@ use std::{env, fs, io};
 use tempfile::TempDir;
 
 macro_rules! files {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../python/recanon/", $name)))),*] };
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../../python/recanon/", $name)))),*] };
 }
 
 const PACKAGE: &str = "recanon_bench";

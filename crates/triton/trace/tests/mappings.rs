@@ -4,11 +4,11 @@ mod support;
 
 use serde_json::{Value, json};
 
-const TTIR: &str = include_str!("../../../fuzz/seeds/trace_locations/ttir");
-const LLIR: &str = include_str!("../../../fuzz/seeds/trace_locations/llir");
-const PTX: &str = include_str!("../../../fuzz/seeds/trace_locations/ptx");
-const AMDGCN: &str = include_str!("../../../fuzz/seeds/trace_locations/amdgcn");
-const SASS: &str = include_str!("../../../fuzz/seeds/trace_locations/sass");
+const TTIR: &str = include_str!("../../../../fuzz/seeds/trace_locations/ttir");
+const LLIR: &str = include_str!("../../../../fuzz/seeds/trace_locations/llir");
+const PTX: &str = include_str!("../../../../fuzz/seeds/trace_locations/ptx");
+const AMDGCN: &str = include_str!("../../../../fuzz/seeds/trace_locations/amdgcn");
+const SASS: &str = include_str!("../../../../fuzz/seeds/trace_locations/sass");
 
 fn maps(stages: &[(&str, &str)]) -> Value {
     serde_json::from_slice(&recanon_trace::source_mappings(stages, Some("/k.py"))).unwrap()
