@@ -1,6 +1,6 @@
 //! The judge's rule, cut down to the definitions that one graph needs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use recanon_ir::{Graph, OpClass};
@@ -139,15 +139,34 @@ pub(super) fn source(graph: &Graph) -> String {
     }
     let kept = definitions.iter().filter(|(_, _, is_kept)| *is_kept).map(|(it, ..)| it);
     let (imports, rest): (Vec<&Definition>, Vec<_>) = kept.partition(|it| it.is_import());
-    let imports =
-        BTreeSet::from_iter(imports.iter().map(|it| it.lines[0]).filter(|it| *it != "import torch"));
+    let imports = joined_imports(imports.iter().map(|it| it.lines[0]).filter(|it| *it != "import torch"));
     let rest = rest.iter().map(|it| format!("{}\n", it.text(is_needed).trim_end()));
-    format!("{}\n\n\n{}", Vec::from_iter(imports).join("\n"), Vec::from_iter(rest).join("\n\n"))
+    format!("{imports}\n\n{}", Vec::from_iter(rest).join("\n\n"))
+}
+
+/// One line for each module.
+fn joined_imports<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    let mut modules = BTreeMap::<_, BTreeSet<_>>::new();
+    for line in lines {
+        let (start, names) = line.split_once(" import ").unwrap_or((line, ""));
+        modules.entry((!names.is_empty(), start)).or_default().extend(names.split(", "));
+    }
+    let line = |((has_names, start), names)| match has_names {
+        true => format!("{start} import {}\n", Vec::<&str>::from_iter(names).join(", ")),
+        false => format!("{start}\n"),
+    };
+    modules.into_iter().map(line).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_module_is_imported_once() {
+        let lines = ["from a import y", "import b", "from a import x, y", "import b"];
+        assert_eq!(joined_imports(lines.into_iter()), "import b\nfrom a import x, y\n");
+    }
 
     #[test]
     fn the_modules_can_share_one_namespace() {
