@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use recanon_scan::Sweep;
 use recanon_scrub::Scrubber;
+use recanon_sweep::Sweep;
 
 use crate::reading::{self, Kept};
 use crate::{Status, flags, ui};

@@ -179,8 +179,8 @@ fn a_rewritten_sweep_resumes_and_a_damaged_one_is_named() {
     let (repro, time) = ("/repros~1canonical~1mul_b~1repro.py", "/bert_b1/compiled_us");
     for (pointer, value, cause) in [
         ("/_metadata/format_version", Value::Null, "which recanon never wrote"),
-        (repro, Value::Null, "mul_b/repro.py: not an object"),
-        (&format!("{repro}{time}"), json!(-1), "bert_b1: no point or no time"),
+        (repro, Value::Null, "mul_b/repro.py: its results are not an object"),
+        (&format!("{repro}{time}"), json!(-1), "bert_b1: `compiled_us` is not a time"),
     ] {
         scratch.write("sweep.json", &written);
         scratch.edit_json("sweep.json", |sweep| *sweep.pointer_mut(pointer).unwrap() = value);

@@ -35,7 +35,6 @@ mod shapes;
 mod sink;
 mod stage;
 mod stored;
-mod sweep;
 
 pub use corpus::{pattern_paths, read_points, root_of};
 pub use error::ScanError;
@@ -47,4 +46,3 @@ pub use manifest::Manifests;
 pub use naming::Naming;
 pub use shapes::{Bindings, ListedPoint, UnknownSymbol, check_bindings};
 pub use stage::{Scan, run};
-pub use sweep::{Failure, Machine, Setup, Sweep, Timing, read_timings, unfinished_path};

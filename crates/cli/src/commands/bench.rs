@@ -2,21 +2,19 @@
 
 pub(super) mod selection;
 mod set;
-mod store;
+mod summary;
 pub(super) mod workers;
 
-use std::collections::HashMap;
 use std::io::{BufReader, stdin, stdout};
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::SeqCst;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use recanon_bench::{Backend, Device, Failure, Job, Outcome, Place, Report, Settings, Sweep};
-use serde_json::{Map, Value, json};
+use recanon_bench::{Backend, Device, Plan, Report, Settings};
+use recanon_sweep::{Failure, Outcome, Place, Run, Setup, Shard, Sweep};
 
-use self::selection::{Chosen, Selection};
-use self::store::Store;
+use self::selection::Selection;
 use self::workers::{Workers, cancellation};
 use crate::{Status, compilers, flags, ui};
 
@@ -64,7 +62,7 @@ pub(crate) struct Args {
     executor: String,
     /// Measure one of N parts; number them from 0 or from 1
     #[arg(long, value_name = "I/N", value_parser = shard)]
-    shard: Option<(usize, usize)>,
+    shard: Option<Shard>,
     /// Measure nothing, and join these files of results into one
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["patterns", "resume", "shard", "set", "find", "globs", "backend", "verify"])]
     merge: Vec<PathBuf>,
@@ -91,10 +89,10 @@ fn option(text: &str) -> Result<(String, String), &'static str> {
         .ok_or("expected K=V, such as max_autotune=True")
 }
 
-fn shard(text: &str) -> Result<(usize, usize), &'static str> {
-    let pair = text.split_once('/').and_then(|(part, parts)| Some((part.parse().ok()?, parts.parse().ok()?)));
-    let pair = pair.filter(|&(part, parts): &(usize, usize)| parts > 0 && part <= parts);
-    pair.map(|(part, parts)| (part % parts, parts)).ok_or("expected I/N, with I at most N, such as 2/8")
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let shard =
+        text.split_once('/').and_then(|(part, parts)| Shard::new(part.parse().ok()?, parts.parse().ok()?));
+    shard.ok_or("expected I/N, with I at most N, such as 2/8")
 }
 
 impl Args {
@@ -127,18 +125,15 @@ impl Args {
         Ok(settings)
     }
 
-    /// The conditions that flags ask for, as a sweep records them.
-    fn stated(&self) -> Map<String, Value> {
-        let device = self.device.map(|it| if it == flags::Device::Cpu { Device::Cpu } else { Device::Cuda });
-        let options = Value::from_iter(self.inductor_config.iter().cloned());
-        let stated = [
-            ("device", device.map(|it| json!(it))),
-            ("seed", self.seed.map(Value::from)),
-            ("l2", self.warm_l2.then(|| "warm".into())),
-            ("specialize", self.specialize.then(|| true.into())),
-            ("inductor_config", (!self.inductor_config.is_empty()).then_some(options)),
-        ];
-        stated.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
+    /// The conditions that flags ask for.
+    fn stated(&self) -> Setup {
+        let mut stated = Setup::default();
+        stated.device = self.device.map(|it| if it == flags::Device::Cpu { "cpu" } else { "cuda" }.into());
+        (stated.seed, stated.l2) = (self.seed, self.warm_l2.then(|| "warm".into()));
+        stated.specialize = self.specialize.then_some(true);
+        stated.inductor_config =
+            self.inductor_config.iter().map(|(name, it)| (name.clone(), it.as_str().into())).collect();
+        stated
     }
 
     fn warn_of_crowded_tuning(&self, settings: &Settings) {
@@ -164,9 +159,9 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         args.out.display()
     );
     if !args.merge.is_empty() {
-        return Store::merged(&args.merge, &args.stated(), &args.out)?.finish(args.json);
+        return summary::print(&Run::merge(&args.merge, &args.stated(), &args.out)?, &args);
     }
-    let (mut chosen, reading) = args.selection.choose()?;
+    let (chosen, reading) = args.selection.choose()?;
     let settings = args.settings()?;
     args.warn_of_crowded_tuning(&settings);
     if settings.backend == Backend::Native && args.executor != "ray" {
@@ -176,30 +171,32 @@ pub(crate) fn run(args: Args) -> Result<Status> {
             compilers::open(flags::Device::Cpu, "", cache)?;
         }
     }
-    let (part, parts) = args.shard.unwrap_or((0, 1));
-    let mut sweep = Sweep::new(&settings, &jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
-    args.selection.bind.bindings().iter().for_each(|(symbol, &value)| sweep.bind(symbol, value));
-    let places = chosen.iter().map(|point| &point.place);
-    sweep.select(places.clone(), places.skip(part).step_by(parts));
-    let mut store = Store::open(&args.out, sweep, args.resume)?;
-    chosen = chosen.into_iter().skip(part).step_by(parts).collect();
-    chosen.retain(|point| !store.sweep.has_time(&point.place));
-    let (jobs, places) = distinct_jobs(&chosen, &settings, &mut store);
+    let mut setup = settings.setup();
+    setup.timestamp = Some(jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
+    setup.bind =
+        args.selection.bind.bindings().iter().map(|(symbol, &value)| (symbol.clone(), value)).collect();
+    let mut sweep = Sweep::new(setup);
+    sweep.select(chosen.iter().map(|point| point.place.clone()).collect(), args.shard);
+    let mut run = Run::begin(&args.out, sweep, args.resume)?;
+    let made: Vec<_> =
+        run.to_measure().par_iter().map(|&at| (&chosen[at].place, chosen[at].job(&settings))).collect();
+    let Plan { jobs, places, refused, .. } = made.into_iter().collect();
+    for (place, failure) in refused {
+        tell(place, &failure);
+        run.record(&[place], &Outcome::Failed(failure));
+    }
 
     let cancelled = cancellation()?;
-    let (bar, mut left, mut saved) = (ui::progress("points", Some(jobs.len() as u64)), jobs.len(), Ok(()));
+    let (bar, mut saved) = (ui::progress("points", Some(jobs.len() as u64)), Ok(()));
     let mut receive = |report: Report| {
         let places = &places[report.job];
         if let Outcome::Failed(failure) = &report.outcome {
             bar.suspend(|| places.iter().for_each(|place| tell(place, failure)));
         }
-        store.sweep.add_machine(&report.machine);
-        for (position, place) in places.iter().enumerate() {
-            store.sweep.record(place, &report.outcome, (position > 0).then_some(places[0]));
-        }
-        left -= 1;
+        run.add_machine(report.machine);
+        run.record(places, &report.outcome);
         bar.inc(1);
-        saved = std::mem::replace(&mut saved, Ok(())).and(store.save());
+        saved = std::mem::replace(&mut saved, Ok(())).and(run.save());
         cancelled.fetch_or(saved.is_err(), SeqCst);
     };
     let ran = if jobs.is_empty() {
@@ -211,45 +208,15 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         args.workers.local().run(&settings, &jobs, &cancelled, &mut receive)
     };
     bar.finish_and_clear();
-    if let Err(error) = ran.and(saved) {
-        store.abandon();
-        return Err(error.into());
+    if let Err(error) = ran.map_err(anyhow::Error::from).and_then(|()| Ok(saved?)) {
+        run.abandon();
+        return Err(error);
     }
-    if left == 0 {
-        store.sweep.end_run(args.shard.is_some());
-    }
-    let status = store.finish(args.json)?;
+    let status = summary::print(&run.finish()?, &args)?;
     if settings.verify && !args.json && !jobs.is_empty() {
         ui::print(format_args!("--judge-seed {} repeats the trials.", settings.judge_seed))?;
     }
     Ok(if status == Status::Clean { reading } else { status })
-}
-
-/// One job for all the points that are equal, and the places of those points.
-fn distinct_jobs<'a>(
-    chosen: &'a [Chosen],
-    settings: &Settings,
-    store: &mut Store,
-) -> (Vec<Job>, Vec<Vec<&'a Place>>) {
-    let (mut jobs, mut places, mut known) = (Vec::new(), Vec::<Vec<_>>::new(), HashMap::new());
-    let made: Vec<_> = chosen.par_iter().map(|point| point.job(settings)).collect();
-    for (job, Chosen { place, .. }) in made.into_iter().zip(chosen) {
-        match job {
-            Ok(job) => {
-                let position = *known.entry(job.identity()).or_insert_with(|| {
-                    jobs.push(job);
-                    places.push(Vec::new());
-                    jobs.len() - 1
-                });
-                places[position].push(place);
-            }
-            Err(failure) => {
-                tell(place, &failure);
-                store.sweep.record(place, &Outcome::Failed(failure), None);
-            }
-        }
-    }
-    (jobs, places)
 }
 
 fn tell(place: &Place, failure: &Failure) {

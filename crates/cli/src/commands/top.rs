@@ -111,11 +111,9 @@ pub(crate) fn run(args: Args) -> Result<Status> {
 }
 
 fn timings(path: &Path, corpus: &Corpus, status: &mut Status) -> Result<Timings> {
-    let (results, diagnostics) = recanon_scan::read_timings(path)?;
-    if ui::diagnostics(&diagnostics) == Status::Findings {
-        *status = Status::Findings;
-    }
-    let timings = Timings::place(corpus, results);
+    let sweep = crate::sweeps::read(path, status)?;
+    ensure!(sweep.counts().measured > 0, "{}: no point of this sweep was measured", path.display());
+    let timings = Timings::place(corpus, &sweep);
     let (path, unplaced) = (path.display(), count(timings.unplaced(), "result"));
     ensure!(!timings.is_empty(), "{path}: has {unplaced}, but none for a point of this corpus");
     if timings.unplaced() > 0 {

@@ -1,4 +1,4 @@
-/// Why a sweep could not go on. What goes wrong with one point is a [`Failure`](crate::Failure).
+/// Why a sweep could not go on. What goes wrong with one point is a [`Failure`](recanon_sweep::Failure).
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -11,9 +11,6 @@ pub enum Error {
     /// Ray could not be started or reached.
     #[error("{0}")]
     Ray(String),
-    /// The JSON is not that of a sweep which can be added to.
-    #[error("{0}")]
-    Sweep(String),
     /// It was asked to stop before it had an answer.
     #[error("interrupted before there was an answer")]
     Cancelled,

@@ -68,7 +68,7 @@ impl Job {
     }
 
     /// Equal for jobs that run the same code on the same kind of inputs, so that one can stand for both.
-    pub fn identity(&self) -> String {
+    pub(crate) fn identity(&self) -> String {
         let passed = self.program["passed"].as_array().into_iter().flatten();
         let inputs: Vec<_> =
             passed.filter_map(|position| self.inputs.get(position.as_u64()? as usize)).collect();

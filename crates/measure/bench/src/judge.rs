@@ -2,9 +2,10 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use recanon_sweep::Outcome;
 use serde::Serialize;
 
-use crate::{Backend, Error, Job, Judgement, Local, Outcome, Report, Settings, Verdict};
+use crate::{Backend, Error, Job, Judgement, Local, Report, Settings, Verdict};
 
 /// Medians, in microseconds. A peer that cannot run the point has none.
 #[derive(Clone, Debug, Default, Serialize)]

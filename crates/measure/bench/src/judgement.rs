@@ -1,9 +1,10 @@
 //! What the trials of a point have shown. `python/recanon/_judge` has the rule.
 
+use recanon_sweep::{Failure, Measurement, Outcome};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Device, Failure, Measurement, Outcome};
+use crate::Device;
 
 /// The first is on the inputs that are timed. The others follow the timed runs, with their floats varied.
 pub(crate) const TRIALS: u64 = 4;

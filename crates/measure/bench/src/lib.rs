@@ -1,7 +1,7 @@
 //! Measures points. Workers compile many at a time, and take turns on each device to run and time them.
 //!
 //! A [`Job`] holds all that one point needs. [`Local`] runs jobs on this machine and [`run_on_ray`] on a cluster; both
-//! give one [`Report`] for each, which a [`Sweep`] turns into the file that is saved.
+//! give one [`Report`] for each, for a [`Run`](recanon_sweep::Run) to save.
 //!
 //! ```no_run
 //! use recanon_bench::{Backend, Device, Error, Job, Local, Settings};
@@ -22,11 +22,11 @@ mod local;
 mod machine;
 mod native;
 mod outcome;
+mod plan;
 mod process;
 mod ray;
 mod scripts;
 mod settings;
-mod sweep;
 
 pub use error::Error;
 pub use job::Job;
@@ -34,7 +34,7 @@ pub use judge::{JobMaker, Ruling, Times};
 pub use judgement::{Finding, Judgement, Trial, Verdict, Worst};
 pub use local::Local;
 pub use native::serve_native;
-pub use outcome::{Failure, Measurement, Outcome, Report};
+pub use outcome::Report;
+pub use plan::Plan;
 pub use ray::{run_on_ray, serve_batch};
 pub use settings::{Backend, Device, Settings};
-pub use sweep::{Place, Saved, Sweep, SweepFile};

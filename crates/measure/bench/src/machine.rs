@@ -6,9 +6,6 @@ use recanon_gpu::Gpu;
 use serde_json::{Map, Value};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
-/// Keys that differ between two looks at one machine.
-pub(crate) const MOMENTARY: [&str; 2] = ["sm_clock_mhz", "memory_clock_mhz"];
-
 pub(crate) fn of_cpu() -> Map<String, Value> {
     let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
     let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
+use recanon_sweep::Setup;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -90,7 +91,19 @@ impl Settings {
         self.backend != Backend::Native || self.verify
     }
 
-    /// What a result depends on, as workers get it and a sweep records it.
+    /// As a sweep records them.
+    pub fn setup(&self) -> Setup {
+        let (conditions, mut setup) = (self.conditions(), Setup::default());
+        [setup.backend, setup.device, setup.l2] =
+            ["backend", "device", "l2"].map(|key| conditions[key].as_str().map(String::from));
+        (setup.seed, setup.verify) = (Some(self.seed), Some(self.verify));
+        setup.specialize = (self.backend == Backend::Native).then_some(self.specialize);
+        setup.inductor_config =
+            self.inductor_config.iter().map(|(name, it)| (name.clone(), json!(it))).collect();
+        setup
+    }
+
+    /// What a result depends on, as workers get it.
     pub(crate) fn conditions(&self) -> Value {
         let mut conditions = json!({
             "backend": self.backend,

@@ -7,7 +7,7 @@
 //! let sweep = |time: f64| {
 //!     let path = folder.path().join("sweep.json");
 //!     std::fs::write(&path, format!(r#"{{"sum_0123/repro.py": {{"default": {{"compiled_us": {time}}}}}}}"#))?;
-//!     Ok::<_, Box<dyn std::error::Error>>(recanon_scan::Sweep::read(&path)?)
+//!     Ok::<_, Box<dyn std::error::Error>>(recanon_sweep::Sweep::read(&path)?)
 //! };
 //! let (base, head) = (sweep(20.0)?, sweep(25.0)?);
 //! let comparison = Comparison::of(&base, &head, None);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use recanon_corpus::{Corpus, Places, Point};
-use recanon_scan::{Failure, Sweep, Timing};
+use recanon_sweep::{Entry, Miss, Sweep, Timing};
 use serde::Serialize;
 
 const DEFAULT_LABEL: &str = "default";
@@ -61,7 +61,12 @@ impl<'a> Outcome<'a> {
         if let Outcome::Measured(time) = self { Some(time) } else { None }
     }
 
-    fn of_timing(timing: &Timing) -> Outcome<'a> {
+    fn of(entry: &'a Entry) -> Outcome<'a> {
+        let timing = match &entry.result {
+            Ok(timing) => timing,
+            Err(Miss { is_skipped: true, cause, .. }) => return Outcome::Skipped { cause },
+            Err(Miss { cause, .. }) => return Outcome::Failed { cause },
+        };
         let Timing {
             compiled_us: time_us,
             is_minimum,
@@ -74,7 +79,7 @@ impl<'a> Outcome<'a> {
             work,
             ..
         } = *timing;
-        let has_default_label = timing.label == DEFAULT_LABEL;
+        let has_default_label = entry.label.as_deref() == Some(DEFAULT_LABEL);
         Outcome::Measured(Time {
             time_us,
             is_minimum,
@@ -87,11 +92,6 @@ impl<'a> Outcome<'a> {
             work,
             has_default_label,
         })
-    }
-
-    fn of_failure(failure: &'a Failure) -> Outcome<'a> {
-        let cause = &failure.cause;
-        if failure.is_skipped { Outcome::Skipped { cause } } else { Outcome::Failed { cause } }
     }
 
     /// Of several for one point the lowest counts: a failure, which must not be hidden, then a result that names
@@ -138,12 +138,10 @@ pub(crate) fn line_up<'a>(sweeps: &[&'a Sweep], corpus: Option<&'a Corpus>) -> B
     let mut rows = BTreeMap::new();
     let empty = |point| Row { point, outcomes: vec![Outcome::Missing; sweeps.len()] };
     for (side, sweep) in sweeps.iter().enumerate() {
-        let timings =
-            sweep.timings.iter().map(|it| (&it.folder, &it.label, &it.point, Outcome::of_timing(it)));
-        let failures = (sweep.failures.iter())
-            .filter_map(|it| Some((&it.folder, it.label.as_ref()?, &it.point, Outcome::of_failure(it))));
-        for (folder, label, id, outcome) in timings.chain(failures) {
-            let (name, point) = names.find(folder, label, id.as_deref());
+        for entry in sweep.entries() {
+            let Some(label) = &entry.label else { continue };
+            let (name, point) = names.find(&entry.folder, label, entry.point.as_deref());
+            let outcome = Outcome::of(entry);
             let kept = &mut rows.entry(name).or_insert_with(|| empty(point)).outcomes[side];
             if outcome.rank() < kept.rank() {
                 *kept = outcome;
@@ -152,14 +150,14 @@ pub(crate) fn line_up<'a>(sweeps: &[&'a Sweep], corpus: Option<&'a Corpus>) -> B
     }
     // The failure of a whole folder holds for those of its points that any sweep names, or else for its first.
     for (side, sweep) in sweeps.iter().enumerate() {
-        for failure in sweep.failures.iter().filter(|failure| failure.label.is_none()) {
+        for failure in sweep.entries().iter().filter(|failure| failure.label.is_none()) {
             let (first @ (dir, _), point) = names.find(&failure.folder, DEFAULT_LABEL, None);
             if rows.range((dir, "")..).next().is_none_or(|(name, _)| name.0 != dir) {
                 rows.insert(first, empty(point));
             }
             for (_, row) in rows.range_mut((dir, "")..).take_while(|(name, _)| name.0 == dir) {
                 if row.outcomes[side] == Outcome::Missing {
-                    row.outcomes[side] = Outcome::of_failure(failure);
+                    row.outcomes[side] = Outcome::of(failure);
                 }
             }
         }
@@ -176,8 +174,9 @@ struct Names<'a> {
 
 impl<'a> Names<'a> {
     fn of(sweeps: &[&'a Sweep], corpus: Option<&'a Corpus>) -> Names<'a> {
-        let timings = sweeps.iter().flat_map(|sweep| &sweep.timings);
-        let ids = timings.filter_map(|it| Some(((&*it.folder, &*it.label), it.point.as_deref()?)));
+        let timings = sweeps.iter().flat_map(|sweep| sweep.timings());
+        let ids =
+            timings.filter_map(|(it, _)| Some(((&*it.folder, it.label.as_deref()?), it.point.as_deref()?)));
         Names { places: corpus.map(Places::of), ids: ids.collect() }
     }
 

@@ -1,46 +1,52 @@
 //! Whether two sweeps were measured alike, so that their times may stand in one file.
 
-use serde_json::{Map, Value};
+use std::collections::BTreeMap;
 
-use crate::Error;
+use serde_json::{Value, json};
 
-const OPTIONS: &str = "inductor_config";
-const CONDITIONS: [&str; 7] = ["backend", "device", "l2", "seed", "verify", OPTIONS, "specialize"];
+use crate::setup::Setup;
 
-/// Names the first condition that differs between two `_metadata`.
-pub(super) fn check(ours: &Map<String, Value>, theirs: &Map<String, Value>) -> Result<(), Error> {
-    for key in CONDITIONS {
-        let [ours, theirs] = [ours, theirs].map(|metadata| metadata.get(key).unwrap_or(&Value::Null));
-        check_one(key, ours, theirs)?;
-    }
+/// The plain settings that a time depends on, under their keys. One that is not stated is null.
+pub(crate) fn named(setup: &Setup) -> [(&'static str, Value); 6] {
+    [
+        ("backend", json!(setup.backend)),
+        ("device", json!(setup.device)),
+        ("l2", json!(setup.l2)),
+        ("seed", json!(setup.seed)),
+        ("verify", json!(setup.verify)),
+        ("specialize", json!(setup.specialize)),
+    ]
+}
+
+/// Names the first condition in which `theirs` differs.
+pub(crate) fn check(ours: &Setup, theirs: &Setup) -> Result<(), String> {
+    check_where(ours, theirs, |_| true)
+}
+
+/// The same, for the conditions that `stated` has.
+pub(crate) fn check_stated(stated: &Setup, theirs: &Setup) -> Result<(), String> {
+    check_where(stated, theirs, |value| !value.is_null() && *value != json!({}))
+}
+
+fn check_where(ours: &Setup, theirs: &Setup, counts: impl Fn(&Value) -> bool) -> Result<(), String> {
+    let plain = named(ours).into_iter().zip(named(theirs)).map(|((key, a), (_, b))| (key, a != b, a, b));
+    let (a, b) = (&ours.inductor_config, &theirs.inductor_config);
+    let options = ("inductor_config", options(a) != options(b), json!(a), json!(b));
     // A symbol that only one of them binds may occur only in its points.
-    let [ours, theirs] = [ours, theirs].map(|metadata| metadata.get("bind").and_then(Value::as_object));
-    for (symbol, ours) in ours.into_iter().flatten() {
-        theirs.and_then(|it| it.get(symbol)).map_or(Ok(()), |theirs| check_one(symbol, ours, theirs))?;
+    let symbols = ours.bind.iter().filter_map(|(symbol, a)| {
+        theirs.bind.get(symbol).map(|b| (symbol.as_str(), a != b, json!(a), json!(b)))
+    });
+    let mut all = Vec::from_iter(plain.chain([options]));
+    all.extend(symbols);
+    match all.into_iter().find(|(_, differs, ours, _)| *differs && counts(ours)) {
+        Some((key, _, ours, theirs)) => Err(format!("was measured with {key} {theirs}, not {ours}")),
+        None => Ok(()),
     }
-    Ok(())
 }
 
-pub(super) fn check_one(key: &str, ours: &Value, theirs: &Value) -> Result<(), Error> {
-    if is_same(ours, theirs) || (key == OPTIONS && options(ours) == options(theirs)) {
-        return Ok(());
-    }
-    Err(Error::Sweep(format!("was measured with {key} {theirs}, not {ours}")))
-}
-
-/// Tools that rewrite JSON turn `2` into `2.0`.
-pub(super) fn is_same(a: &Value, b: &Value) -> bool {
-    a == b || (a.is_f64() != b.is_f64() && a.as_f64() == b.as_f64())
-}
-
-fn options(written: &Value) -> Map<String, Value> {
+fn options(written: &BTreeMap<String, Value>) -> Vec<(&String, String)> {
     let spelled = |value: &Value| value.as_str().map_or_else(|| spelling(&value.to_string()), spelling);
-    written
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(name, value)| (name.clone(), spelled(value).into()))
-        .collect()
+    written.iter().map(|(name, value)| (name, spelled(value))).collect()
 }
 
 /// One spelling for the texts that a worker reads as one Python value.

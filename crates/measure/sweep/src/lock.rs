@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 
 /// The kernel's lock on a hidden file beside it. What a killed writer leaves there hinders nobody.
 #[derive(Debug)]
-pub(super) struct Lock {
+pub(crate) struct Lock {
     path: PathBuf,
     _file: File,
 }
 
 impl Lock {
     /// `None` if another process has it. `file` must be absolute.
-    pub(super) fn on(file: &Path) -> io::Result<Option<Lock>> {
+    pub(crate) fn on(file: &Path) -> io::Result<Option<Lock>> {
         let path = file.with_file_name(format!(".{}.lock", file.file_name().unwrap_or_default().display()));
         fs::create_dir_all(file.parent().unwrap_or(file))?;
         loop {

@@ -1,12 +1,38 @@
 //! A sweep is passed on, so it does not tell whose it is.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use recanon_scrub::Scrubber;
 use serde_json::Value;
 
+use crate::entry::Entry;
+use crate::setup::{Machine, Setup};
+
+static SCRUBBER: LazyLock<Scrubber> = LazyLock::new(Scrubber::of_this_machine);
+
+pub(crate) fn entry(mut entry: Entry) -> Entry {
+    entry.file = key(&SCRUBBER, &entry.file);
+    if entry.result.is_ok() {
+        return entry;
+    }
+    failure(&SCRUBBER, &mut entry.saved);
+    Entry::of_failure(&entry.file, entry.label.as_deref(), entry.saved)
+}
+
+pub(crate) fn machine(mut machine: Machine) -> Machine {
+    settings(&SCRUBBER, machine.saved.values_mut());
+    machine
+}
+
+pub(crate) fn setup(mut setup: Setup) -> Setup {
+    settings(&SCRUBBER, setup.inductor_config.values_mut());
+    setup.machines = setup.machines.into_iter().map(machine).collect();
+    setup
+}
+
 /// The path of a `repro.py`, or if that is personal an end of it. Readers need only its folder.
-pub(super) fn key(scrubber: &Scrubber, file: &str) -> String {
+fn key(scrubber: &Scrubber, file: &str) -> String {
     if !scrubber.is_personal(file) {
         return file.into();
     }
@@ -22,7 +48,7 @@ pub(super) fn key(scrubber: &Scrubber, file: &str) -> String {
 }
 
 /// Scrubs what a failure says.
-pub(super) fn failure(scrubber: &Scrubber, fields: &mut Value) {
+fn failure(scrubber: &Scrubber, fields: &mut Value) {
     let mut scrubber = scrubber.clone();
     // The traceback has the paths that tell which words of the reason are names.
     for key in ["error", "reason"] {
@@ -34,7 +60,7 @@ pub(super) fn failure(scrubber: &Scrubber, fields: &mut Value) {
 }
 
 /// Scrubs the personal ones among an object's texts. A digest keeps two settings apart that name different files.
-pub(super) fn settings<'a>(scrubber: &Scrubber, values: impl Iterator<Item = &'a mut Value>) {
+fn settings<'a>(scrubber: &Scrubber, values: impl Iterator<Item = &'a mut Value>) {
     for value in values {
         if let Some(text) = value.as_str().filter(|text| text.contains('/') && scrubber.is_personal(text)) {
             let mut scrubber = scrubber.clone();

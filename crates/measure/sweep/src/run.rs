@@ -3,180 +3,257 @@
 //! A run over a finished sweep is saved beside it, as `NAME.unfinished`, until it is finished too. It then takes
 //! the name, and the earlier sweep is kept as a backup unless it was made again in full.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use recanon_scan::unfinished_path;
+use recanon_ir::Diagnostic;
+use serde_json::{Map, Value};
 
-use super::lock::Lock;
-use super::{Sweep, conditions};
-use crate::Error;
+use crate::entry::Entry;
+use crate::file::{self, Growing, unwritable};
+use crate::lock::Lock;
+use crate::outcome::{Outcome, Place};
+use crate::read::{self, unfinished_path};
+use crate::setup::{Machine, Setup};
+use crate::sweep::Sweep;
+use crate::{conditions, journal, merge, privacy};
 
-/// The right to write one sweep to one path.
+/// A sweep that is being added to, and the right to write it to one path.
 #[derive(Debug)]
-pub struct SweepFile {
+pub struct Run {
+    sweep: Sweep,
     path: PathBuf,
-    /// Where the sweep is until it is finished, if not at `path`.
-    aside: Option<PathBuf>,
+    /// Where the sweep is until it is finished.
+    file: Growing,
     /// None for a pipe or a device, which gets the sweep once, at the end.
     lock: Option<Lock>,
-    /// What we last saved.
-    saved: Option<String>,
+    /// The journal's lines for what is not saved yet. None if more than results has changed.
+    news: Option<String>,
+    /// The points of this run that have not ended.
+    left: usize,
+    /// When `sweep.seconds` was last right.
+    clocked: Instant,
 }
 
-/// Where a sweep ended up.
+/// A sweep that is saved for the last time.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Saved {
+pub struct Finished {
+    /// What was written.
+    pub sweep: Sweep,
     /// The path that was asked for, unless that keeps a finished sweep and this one is not.
     pub path: PathBuf,
     /// Where the sweeps are that had to make way.
     pub kept: Vec<PathBuf>,
+    /// For each part of a merge, how many earlier times it replaced.
+    pub replaced: Vec<usize>,
 }
 
-impl SweepFile {
-    /// # Errors
-    /// If another process is writing a sweep there, or nobody can.
-    pub fn lock(path: &Path) -> Result<SweepFile, Error> {
-        let lock = match path.metadata() {
-            Ok(found) if found.is_dir() => return Err(unwritable(path, "it is a folder")),
-            Ok(found) if !found.is_file() => None,
-            _ => {
-                let target = path.canonicalize().or_else(|_| std::path::absolute(path));
-                let lock = target.and_then(|it| Lock::on(&it)).map_err(|error| unwritable(path, error))?;
-                Some(lock.ok_or_else(|| about(path, "another `bench` is writing it; give each its own -o"))?)
-            }
-        };
-        Ok(SweepFile { path: path.into(), aside: None, lock, saved: None })
-    }
-
-    /// Begins a run. If it `resumes`, `sweep` takes on the results of the latest one.
+impl Run {
+    /// Begins to measure the points that `sweep` has selected. If it `resumes`, it takes on the latest run's results.
     ///
     /// # Errors
-    /// If the file is no sweep, if it is to be resumed under other conditions, or if it is unfinished and is not.
-    pub fn begin_run(&mut self, sweep: &mut Sweep, resumes: bool) -> Result<(), Error> {
-        if self.lock.is_none() {
-            return Ok(());
+    /// If another process is writing there, if the file is no sweep, if it is to be resumed under other conditions, or
+    /// if it is unfinished and is not.
+    pub fn begin(path: &Path, sweep: Sweep, resumes: bool) -> Result<Run, Diagnostic> {
+        let mut run = Run::new(path, lock(path)?, sweep);
+        if run.lock.is_some() {
+            run.meet_earlier(resumes)?;
         }
+        run.left = run.to_measure().len();
+        Ok(run)
+    }
+
+    fn new(path: &Path, lock: Option<Lock>, sweep: Sweep) -> Run {
+        let file = Growing::new(path.into());
+        Run { sweep, path: path.into(), file, lock, news: None, left: 0, clocked: Instant::now() }
+    }
+
+    fn meet_earlier(&mut self, resumes: bool) -> Result<(), Diagnostic> {
         let aside = unfinished_path(&self.path);
         let (earlier, mut interrupted) = (existing(&self.path)?, existing(&aside)?);
         let is_void = |it: &mut Sweep| {
-            it.counts()[0] == 0 && !(resumes && conditions::check(&sweep.metadata, &it.metadata).is_ok())
+            it.counts().measured == 0 && !(resumes && conditions::check(&self.sweep.setup, &it.setup).is_ok())
         };
         if interrupted.take_if(is_void).is_some() {
-            fs::remove_file(&aside)?;
+            file::remove(&aside)?;
         }
         let is_aside = interrupted.is_some();
-        let path = if is_aside { &aside } else { &self.path };
+        let path = if is_aside { aside.clone() } else { self.path.clone() };
         match interrupted.or(earlier) {
             Some(latest) if resumes => {
-                sweep.merge(latest).map_err(|error| about(path, error))?;
-                self.aside = is_aside.then_some(aside);
+                merge::join(&mut self.sweep, latest).map_err(|cause| Diagnostic::error(&path, cause))?;
+                self.file = Growing::new(path);
             }
             Some(latest) if latest.is_complete() && !is_aside => {
                 // From now on `--resume` means this run, even if it is killed before a point ends.
-                self.aside = Some(aside);
-                self.save(sweep, 0.0)?;
+                self.file = Growing::new(aside);
+                self.save()?;
             }
-            Some(latest) if latest.counts()[0] > 0 => return Err(unfinished(path)),
+            Some(latest) if latest.counts().measured > 0 => return Err(unfinished(&path)),
             _ => {}
         }
         Ok(())
     }
 
-    /// Prepares to write `sweep`, which was joined from `parts`.
-    ///
-    /// # Errors
-    /// If the file is no sweep, or an unfinished one with other times.
-    pub fn begin_merge(&mut self, sweep: &Sweep, parts: &[PathBuf]) -> Result<(), Error> {
-        let Some(earlier) = existing(&self.path)? else { return Ok(()) };
-        let target = self.path.canonicalize().ok();
-        if parts.iter().any(|part| part.canonicalize().ok() == target) {
-            return Ok(());
+    /// Joins the sweeps at `parts` into one at `path`. They must have been measured alike, and as far as `stated` says.
+    pub fn merge(parts: &[PathBuf], stated: &Setup, path: &Path) -> Result<Finished, Diagnostic> {
+        let lock = lock(path)?;
+        let first = parts.first().ok_or_else(|| Diagnostic::error(path, "there is nothing to merge"))?;
+        let mut sweep = part(first)?;
+        conditions::check_stated(&privacy::setup(stated.clone()), &sweep.setup)
+            .map_err(|cause| Diagnostic::error(first, cause))?;
+        let mut replaced = vec![0];
+        for path in &parts[1..] {
+            let other = part(path)?;
+            let apart = sweep.counts().measured + other.counts().measured;
+            merge::join(&mut sweep, other).map_err(|cause| Diagnostic::error(path, cause))?;
+            replaced.push(apart - sweep.counts().measured);
         }
-        if !earlier.is_complete() && earlier.counts()[0] > 0 && !sweep.remakes(&earlier) {
-            return Err(unfinished(&self.path));
+        sweep.selections.own_all();
+        sweep.setup.complete = Some(!sweep.is_cut_short && sweep.selections.has_all(&sweep.ended()));
+
+        let mut run = Run::new(path, lock, sweep);
+        let target = path.canonicalize().ok();
+        let is_a_part = parts.iter().any(|part| part.canonicalize().ok() == target);
+        match existing(path)?.filter(|_| !is_a_part) {
+            Some(earlier) if earlier.is_complete() => run.file = Growing::new(unfinished_path(path)),
+            Some(earlier) if earlier.counts().measured > 0 && !merge::remakes(&run.sweep, &earlier) => {
+                return Err(unfinished(path));
+            }
+            _ => {}
         }
-        self.aside = earlier.is_complete().then(|| unfinished_path(&self.path));
-        Ok(())
+        Ok(Finished { replaced, ..run.close()? })
     }
 
-    /// Saves the run so far, after `seconds` of measuring.
-    pub fn save(&mut self, sweep: &Sweep, seconds: f64) -> Result<(), Error> {
+    /// The positions, among the selected points, of those that this run's shard has no time for.
+    pub fn to_measure(&self) -> Vec<usize> {
+        let untimed = self.sweep.own().filter(|(_, place)| self.sweep.timing(&place.name()).is_none());
+        untimed.map(|(position, _)| position).collect()
+    }
+
+    /// Notes what became of points that are equal, of which the first was measured.
+    pub fn record(&mut self, places: &[&Place], outcome: &Outcome) {
+        self.clock();
+        for (position, place) in places.iter().enumerate() {
+            let (same_as, verify) =
+                ((position > 0).then_some(places[0]), self.sweep.setup.verify == Some(true));
+            let entry = privacy::entry(Entry::of_outcome(place, outcome, same_as, verify));
+            self.news.iter_mut().for_each(|news| *news += &journal::line(&entry, self.sweep.seconds));
+            self.sweep.put(entry);
+        }
+        self.left = self.left.saturating_sub(places.len());
+    }
+
+    /// Notes a machine that has measured something. It has a `name`, and any other facts.
+    pub fn add_machine(&mut self, facts: Map<String, Value>) {
+        if Machine::of(&facts.into()).is_some_and(|it| self.sweep.add_machine(privacy::machine(it))) {
+            self.news = None;
+        }
+    }
+
+    /// Saves what has been recorded.
+    pub fn save(&mut self) -> Result<(), Diagnostic> {
+        let news = self.news.take();
         if self.lock.is_some() {
-            self.check_unchanged()?;
-            self.saved = Some(write(self.current(), sweep, seconds)?);
+            self.file.save(&self.sweep, news.as_deref())?;
+            self.news = Some(String::new());
         }
         Ok(())
     }
 
     /// Ends a run that could not go on. One that has no result leaves nothing.
-    pub fn abandon(self, sweep: &Sweep) {
-        if let Some(aside) = self.aside.as_ref().filter(|_| sweep.entries.is_empty()) {
-            _ = fs::remove_file(aside);
+    pub fn abandon(self) {
+        if self.file.path != self.path && self.sweep.entries.is_empty() {
+            _ = file::remove(&self.file.path);
         }
     }
 
-    /// Saves the sweep for the last time. It takes on the notes of an earlier one that it replaces.
-    pub fn finish(self, sweep: &mut Sweep, seconds: f64) -> Result<Saved, Error> {
-        self.check_unchanged()?;
-        let path = if sweep.is_complete() { &self.path } else { self.current() };
+    /// Ends the run. If all its points have ended, it is complete unless it lacks some that were not left to other shards.
+    pub fn finish(mut self) -> Result<Finished, Diagnostic> {
+        let sweep = &mut self.sweep;
+        if self.left == 0 {
+            if sweep.chosen.1.is_none() {
+                sweep.selections.own_all();
+            }
+            sweep.setup.complete = Some(sweep.selections.has_own(&sweep.ended()));
+        }
+        self.clock();
+        self.close()
+    }
+
+    /// The sweep takes on the notes of an earlier one that it replaces.
+    fn close(mut self) -> Result<Finished, Diagnostic> {
+        self.file.check_unchanged()?;
+        let is_complete = self.sweep.is_complete();
+        let path = if is_complete { &self.path } else { &self.file.path };
         let aside = unfinished_path(&self.path);
-        let outdated = (sweep.is_complete() && self.lock.is_some() && aside.is_file()).then_some(&*aside);
+        let outdated = (is_complete && self.lock.is_some() && aside.is_file()).then_some(&aside);
         let mut kept = Vec::new();
-        for old in [path].into_iter().chain(outdated) {
+        let others = [path].into_iter().chain(outdated);
+        for old in others.filter(|&old| !(self.file.is_written() && *old == self.file.path)) {
             match existing(old) {
                 Ok(None) => {}
-                Ok(Some(_)) if self.saved.is_some() && old == self.current() => {}
-                Ok(Some(earlier)) if sweep.remakes(&earlier) => sweep.take_notes(earlier),
-                _ => kept.push(recanon_output::keep_backup(old).map_err(|error| unwritable(old, error))?),
+                Ok(Some(earlier)) if merge::remakes(&self.sweep, &earlier) => {
+                    merge::take_notes(&mut self.sweep, earlier);
+                }
+                earlier => kept.push(keep_backup(old, earlier.ok().flatten())?),
             }
         }
-        write(path, sweep, seconds)?;
+        file::write_whole(path, &self.sweep)?;
         if let Some(aside) = outdated.filter(|aside| aside.exists()) {
-            fs::remove_file(aside)?;
+            file::remove(aside)?;
         }
-        Ok(Saved { path: path.into(), kept })
+        Ok(Finished { path: path.clone(), sweep: self.sweep, kept, replaced: Vec::new() })
     }
 
-    fn current(&self) -> &Path {
-        self.aside.as_ref().unwrap_or(&self.path)
+    fn clock(&mut self) {
+        self.sweep.seconds += std::mem::replace(&mut self.clocked, Instant::now()).elapsed().as_secs_f64();
     }
+}
 
-    /// A lock does not reach every machine that shares a folder.
-    fn check_unchanged(&self) -> Result<(), Error> {
-        let Some(saved) = &self.saved else { return Ok(()) };
-        if fs::read(self.current()).is_ok_and(|found| found != saved.as_bytes()) {
-            return Err(about(self.current(), "another program changed it during this run"));
+fn lock(path: &Path) -> Result<Option<Lock>, Diagnostic> {
+    match path.metadata() {
+        Ok(found) if found.is_dir() => Err(unwritable(path, "it is a folder")),
+        Ok(found) if !found.is_file() => Ok(None),
+        _ => {
+            let target = path.canonicalize().or_else(|_| std::path::absolute(path));
+            let lock = target.and_then(|it| Lock::on(&it)).map_err(|error| unwritable(path, error))?;
+            let taken = || Diagnostic::error(path, "another `bench` is writing it; give each its own -o");
+            lock.map(Some).ok_or_else(taken)
         }
-        Ok(())
     }
 }
 
 /// An empty file holds nothing to lose.
-fn existing(path: &Path) -> Result<Option<Sweep>, Error> {
+fn existing(path: &Path) -> Result<Option<Sweep>, Diagnostic> {
     if !path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0) {
         return Ok(None);
     }
-    let refusal = |error| Error::Sweep(format!("{error}; it is left as it is, so name another file with -o"));
-    Sweep::read(path).map(Some).map_err(refusal)
+    read::own(path).map(Some).map_err(|mut refusal| {
+        refusal.message += "; it is left as it is, so name another file with -o";
+        refusal
+    })
 }
 
-fn write(path: &Path, sweep: &Sweep, seconds: f64) -> Result<String, Error> {
-    let text = recanon_ir::json::to_pretty(&sweep.to_json(seconds));
-    let is_stream = path.metadata().is_ok_and(|found| !found.is_file());
-    let written = if is_stream { fs::write(path, &text) } else { recanon_os::write_file(path, &text) };
-    written.map(|()| text).map_err(|error| unwritable(path, error))
+/// A part whose latest run is unfinished holds the times of the run before.
+fn part(path: &Path) -> Result<Sweep, Diagnostic> {
+    let later = unfinished_path(path);
+    if later.exists() {
+        let advice = format!("go on with --resume, or remove {}", later.display());
+        return Err(Diagnostic::error(path, format!("a later run is unfinished; {advice}")));
+    }
+    read::own(path)
 }
 
-pub(super) fn about(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::Sweep(format!("{}: {cause}", path.display()))
+/// A journal would not follow its file, so it is written into it first.
+fn keep_backup(path: &Path, content: Option<Sweep>) -> Result<PathBuf, Diagnostic> {
+    if let Some(sweep) = content.filter(|it| !it.is_complete() && journal::path_of(path).exists()) {
+        file::write_whole(path, &sweep)?;
+    }
+    recanon_output::keep_backup(path).map_err(|error| unwritable(path, error))
 }
 
-fn unfinished(path: &Path) -> Error {
-    about(path, "holds an unfinished sweep; go on with --resume, or remove it")
-}
-
-fn unwritable(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::Sweep(format!("could not write {}: {cause}", path.display()))
+fn unfinished(path: &Path) -> Diagnostic {
+    Diagnostic::error(path, "holds an unfinished sweep; go on with --resume, or remove it")
 }

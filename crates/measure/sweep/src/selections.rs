@@ -5,7 +5,25 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-pub(super) type Names = BTreeSet<String>;
+pub(crate) type Names = BTreeSet<String>;
+
+/// One of several parts of a selection, which take its points in turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    part: usize,
+    parts: usize,
+}
+
+impl Shard {
+    /// The parts may be numbered from 0 or from 1. `None` if there is no such part.
+    pub fn new(part: usize, parts: usize) -> Option<Shard> {
+        (parts > 0 && part <= parts).then(|| Shard { part: part % parts, parts })
+    }
+
+    pub(crate) fn has(self, position: usize) -> bool {
+        position % self.parts == self.part
+    }
+}
 
 /// The points that one command chose, with all its shards.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,7 +48,7 @@ impl Selection {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Selections {
+pub(crate) struct Selections {
     all: Vec<Selection>,
     /// Those that this file is to have itself, rather than leave to other shards.
     pending: Names,
@@ -38,7 +56,7 @@ pub(super) struct Selections {
 
 impl Selections {
     /// Takes their keys out of the `metadata` of a file that has results for `ended`.
-    pub(super) fn take(metadata: &mut Map<String, Value>, ended: &Names) -> serde_json::Result<Selections> {
+    pub(crate) fn take(metadata: &mut Map<String, Value>, ended: &Names) -> serde_json::Result<Selections> {
         let [all, pending] =
             ["selections", "pending"].map(|key| metadata.shift_remove(key).unwrap_or(json!([])));
         let mut selections =
@@ -50,7 +68,7 @@ impl Selections {
         Ok(selections)
     }
 
-    pub(super) fn write(&self, metadata: &mut Value, ended: &Names) {
+    pub(crate) fn write(&self, metadata: &mut Value, ended: &Names) {
         let listed = self.all.iter().map(|it| json!({"count": it.count as u64, "points": it.points}));
         (metadata["selected"], metadata["selections"]) = ((self.count() as u64).into(), listed.collect());
         if !self.pending.is_subset(ended) {
@@ -58,12 +76,12 @@ impl Selections {
         }
     }
 
-    pub(super) fn select(&mut self, all: Names, own: Names) {
+    pub(crate) fn select(&mut self, all: Names, own: Names) {
         self.add(Selection { count: all.len() as f64, points: all });
         self.pending.extend(own);
     }
 
-    pub(super) fn merge(&mut self, other: Selections) {
+    pub(crate) fn merge(&mut self, other: Selections) {
         other.all.into_iter().for_each(|selection| self.add(selection));
         self.pending.extend(other.pending);
     }
@@ -80,19 +98,23 @@ impl Selections {
     }
 
     /// Leaves no point to other shards.
-    pub(super) fn own_all(&mut self) {
+    pub(crate) fn own_all(&mut self) {
         self.pending = self.all.iter().flat_map(|it| it.points.iter().cloned()).collect();
     }
 
-    pub(super) fn missing(&self, ended: &Names) -> Vec<String> {
+    pub(crate) fn pending(&self, ended: &Names) -> Vec<String> {
         self.pending.difference(ended).cloned().collect()
     }
 
-    pub(super) fn has_own(&self, ended: &Names) -> bool {
+    pub(crate) fn missing(&self, ended: &Names) -> Names {
+        self.all.iter().flat_map(|it| it.points.difference(ended)).cloned().collect()
+    }
+
+    pub(crate) fn has_own(&self, ended: &Names) -> bool {
         self.all.iter().all(Selection::is_named) && self.pending.is_subset(ended)
     }
 
-    pub(super) fn has_all(&self, ended: &Names) -> bool {
+    pub(crate) fn has_all(&self, ended: &Names) -> bool {
         self.all.iter().all(|it| it.is_named() && it.points.is_subset(ended))
     }
 

@@ -3,12 +3,16 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::{count, text};
+use crate::values::{count, is_same, members, text};
 
+pub(crate) const TOOL: &str = "recanon bench";
 /// The newest that can be read, of the public format and of our additions to it.
-const VERSIONS: [(&str, u64); 2] = [("schema", 1), ("format", 1)];
+pub(crate) const SCHEMA_VERSION: u64 = 1;
+pub(crate) const FORMAT_VERSION: u64 = 1;
+/// Keys that differ between two looks at one machine.
+const MOMENTARY: [&str; 2] = ["sm_clock_mhz", "memory_clock_mhz"];
 
 /// How and where a sweep ran, as far as it says.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -36,6 +40,15 @@ pub struct Setup {
     pub inductor_config: BTreeMap<String, Value>,
     /// Several, if shards were merged.
     pub machines: Vec<Machine>,
+    /// Whether results were judged.
+    #[serde(skip)]
+    pub verify: Option<bool>,
+    /// For native kernels, whether sizes were written into them.
+    #[serde(skip)]
+    pub specialize: Option<bool>,
+    /// The values that the points' symbols were given.
+    #[serde(skip)]
+    pub bind: BTreeMap<String, i64>,
 }
 
 /// One machine that a sweep ran on.
@@ -62,11 +75,14 @@ pub struct Machine {
     pub pytorch_commit: Option<String>,
     /// The version of Triton.
     pub triton: Option<String>,
+    /// All that is recorded of it.
+    #[serde(skip)]
+    pub(crate) saved: Map<String, Value>,
 }
 
 impl Setup {
-    pub(super) fn of(metadata: &Value) -> Result<Setup, String> {
-        for (kind, newest) in VERSIONS {
+    pub(crate) fn of(metadata: &Value) -> Result<Setup, String> {
+        for (kind, newest) in [("schema", SCHEMA_VERSION), ("format", FORMAT_VERSION)] {
             if let Some(version) = count(&metadata[format!("{kind}_version")]).filter(|&it| it > newest) {
                 return Err(format!("has {kind} version {version}, which needs a newer recanon"));
             }
@@ -85,12 +101,29 @@ impl Setup {
             pytorch_commit: text(&metadata["pytorch_commit"]),
             inductor_config: metadata["inductor_config"].as_object().cloned().into_iter().flatten().collect(),
             machines: listed.chain(named).collect(),
+            verify: metadata["verify"].as_bool(),
+            specialize: metadata["specialize"].as_bool(),
+            bind: members(&metadata["bind"])
+                .filter_map(|(symbol, value)| Some((symbol.clone(), recanon_ir::json::to_integer(value)?)))
+                .collect(),
+        })
+    }
+
+    pub(crate) fn is_ours(&self) -> bool {
+        self.tool.as_deref() == Some(TOOL)
+    }
+
+    /// Whether one of its machines has that hardware and those versions.
+    pub(crate) fn knows(&self, machine: &Machine) -> bool {
+        self.machines.iter().any(|known| {
+            let mut lasting = machine.saved.iter().filter(|(key, _)| !MOMENTARY.contains(&key.as_str()));
+            lasting.all(|(key, value)| known.saved.get(key).is_some_and(|it| is_same(it, value)))
         })
     }
 }
 
 impl Machine {
-    fn of(entry: &Value) -> Option<Machine> {
+    pub(crate) fn of(entry: &Value) -> Option<Machine> {
         Some(Machine {
             name: text(&entry["name"])?,
             driver: text(&entry["driver"]),
@@ -102,6 +135,7 @@ impl Machine {
             torch: text(&entry["torch"]),
             pytorch_commit: text(&entry["pytorch_commit"]),
             triton: text(&entry["triton"]),
+            saved: entry.as_object()?.clone(),
         })
     }
 }

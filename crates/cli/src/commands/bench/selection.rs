@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use recanon_bench::{Backend, Failure, Job, Place, Settings};
+use recanon_bench::{Backend, Job, Settings};
 use recanon_corpus::{Pattern, Point};
 use recanon_group::Fingerprint;
 use recanon_pattern::{Matcher, Operands, Subject};
+use recanon_sweep::{Failure, Place};
 
 use crate::commands::find::queries;
 use crate::{Status, flags, reading, ui};
@@ -140,14 +141,12 @@ impl Selection {
 
 fn place(folder: &Path, pattern: &Pattern, point: &Point) -> Place {
     let is_ambiguous = pattern.points.iter().filter(|other| other.label == point.label).count() > 1;
-    Place {
-        file: folder.join("repro.py").to_string_lossy().into(),
-        label: if is_ambiguous { format!("{}_{}", point.label, point.id) } else { point.label.clone() },
-        point: point.id.clone(),
-        work: Fingerprint::of(&pattern.graph, &point.inputs)
-            .map(|call| call.whole[..8].iter().map(|byte| format!("{byte:02x}")).collect()),
-        guessed: point.inputs.guesses().into_iter().map(|(symbol, size)| (symbol.into(), size)).collect(),
-    }
+    let label = if is_ambiguous { format!("{}_{}", point.label, point.id) } else { point.label.clone() };
+    let mut place = Place::new(folder.join("repro.py").to_string_lossy(), label, &point.id);
+    let call = Fingerprint::of(&pattern.graph, &point.inputs);
+    place.work = call.and_then(|call| call.whole.first_chunk().copied()).map(u64::from_be_bytes);
+    place.guessed = point.inputs.guesses().into_iter().map(|(symbol, size)| (symbol.into(), size)).collect();
+    place
 }
 
 impl Chosen {

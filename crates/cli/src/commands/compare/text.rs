@@ -1,7 +1,7 @@
 //! A comparison as a page for people.
 
 use recanon_report::{Change, Comparison, ModelChange, Outcome, PointChange};
-use recanon_scan::Setup;
+use recanon_sweep::Setup;
 
 use super::markup::Markup;
 use crate::ui::{count, percent, time};

@@ -9,11 +9,12 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use crossbeam_channel::Sender;
+use recanon_sweep::Outcome;
 
 use self::station::Station;
 use self::worker::Worker;
 use crate::scripts::Scripts;
-use crate::{Device, Error, Job, Outcome, Report, Settings};
+use crate::{Device, Error, Job, Report, Settings};
 
 /// What a worker takes with PyTorch and Inductor loaded, on the host and on its GPU, with room for its tensors.
 const HOST_BYTES_PER_WORKER: u64 = 2 << 30;

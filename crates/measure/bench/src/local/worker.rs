@@ -5,6 +5,7 @@ use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use recanon_gpu::{Engine, SharedMemory};
+use recanon_sweep::{Failure, Measurement};
 use rustix::process::{Pid, Signal};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -13,7 +14,7 @@ use serde_json::{Map, Value, json};
 use super::{Shared, Station, command};
 use crate::judgement::{TRIALS, believe};
 use crate::process::{Heard, Process, TICK};
-use crate::{Error, Failure, Job, Judgement, Measurement};
+use crate::{Error, Job, Judgement};
 
 const START_TIMEOUT: Duration = Duration::from_secs(600);
 /// A worker that is killed while it starts is tried again.
@@ -95,7 +96,7 @@ impl<'a> Worker<'a> {
     pub(super) fn measure(&mut self, job: &Job) -> Result<Measurement, Failure> {
         let compiled = self.compile(job)?;
         let (first_run, timed) = self.take_turn(job, &mut self.station.turn())?;
-        let measurement = Measurement::of_rounds(&timed.rounds, &timed.copy_rounds);
+        let measurement = crate::outcome::measurement(&timed.rounds, &timed.copy_rounds);
         let settings = self.shared.settings;
         let measured = Measurement {
             total_bytes: job.bytes,

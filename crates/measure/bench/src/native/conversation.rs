@@ -5,10 +5,9 @@ use std::io::{BufRead, Write};
 use recanon_gpu::Error::{Cuda, OutOfHostMemory, TooLarge};
 use recanon_ir::json;
 use recanon_jit::Error;
+use recanon_sweep::Failure;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-
-use crate::Failure;
 
 /// Parts of the names of the driver's errors, without case or underscores.
 const BAD_ACCESSES: [&str; 2] = ["illegaladdress", "misalignedaddress"];

@@ -7,7 +7,7 @@ mod warnings;
 use std::collections::BTreeMap;
 
 use recanon_corpus::{Corpus, Point};
-use recanon_scan::{Setup, Sweep};
+use recanon_sweep::{Setup, Sweep};
 use serde::Serialize;
 
 use crate::outcomes::{self, Name, Row};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use recanon_scan::{Machine, Setup, Sweep};
+use recanon_sweep::{Machine, Setup, Sweep};
 
 use super::PointChange;
 use super::judge::{DEFAULT_NOISE_SHARE, NO_TIME, OTHER_WORK};
@@ -52,11 +52,12 @@ fn of_side(side: &str, sweep: &Sweep) -> impl Iterator<Item = String> {
 
 /// How a sweep falls short of what it was to hold.
 pub(crate) fn shortfall(sweep: &Sweep) -> Option<String> {
-    let results = (sweep.timings.len() + sweep.failures.len() + sweep.diagnostics.len()) as u64;
-    match (sweep.setup.complete, sweep.setup.selected, sweep.missing.first()) {
+    let results = (sweep.entries().len() + sweep.diagnostics.len()) as u64;
+    let missing = sweep.missing();
+    match (sweep.setup.complete, sweep.setup.selected, missing.first()) {
         (Some(false), ..) => Some("is unfinished".into()),
         _ if sweep.is_outdated => Some("is from before its latest run, which is unfinished".into()),
-        (.., Some(first)) => Some(format!("lacks {} of its points, such as {first}", sweep.missing.len())),
+        (.., Some(first)) => Some(format!("lacks {} of its points, such as {first}", missing.len())),
         (_, Some(selected), _) if results < selected => {
             Some(format!("has only {results} of its {selected} points"))
         }

@@ -8,8 +8,8 @@ mod patterns;
 mod scrubbed;
 
 use recanon_corpus::Corpus;
-use recanon_scan::{Setup, Sweep};
 use recanon_scrub::Scrubber;
+use recanon_sweep::{Setup, Sweep};
 use recanon_trace::Recording;
 use serde::Serialize;
 

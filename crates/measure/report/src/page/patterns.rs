@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use rayon::prelude::*;
 use recanon_corpus::{Corpus, Pattern, Point};
 use recanon_pattern::{Library, Matcher, Operands, Subject};
-use recanon_scan::Sweep;
 use recanon_scrub::Scrubber;
+use recanon_sweep::Sweep;
 use serde::Serialize;
 
 use super::{graph, packed};
