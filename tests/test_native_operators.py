@@ -45,6 +45,7 @@ WITHOUT_A_CASE = """
     _adaptive_avg_pool2d_backward.default addmm.default bmm.default convolution.default
     convolution_backward.default cumprod.default max_pool2d_with_indices_backward.default round.decimals
     scatter_reduce.two sgn.default sort.stable view.dtype view_as_complex.default view_as_real.default
+    true_divide.Tensor _foreach_mul.Scalar
 """
 
 
