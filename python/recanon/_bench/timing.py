@@ -1,6 +1,6 @@
 """Takes samples of a function's time. The scheduler works out what they amount to.
 
-Native kernels are timed in the same way, by `compiler/jit/src/timer.rs` and `gpu/src/cuda/stopwatch.rs` in `crates`.
+Native kernels are timed in the same way, by `timer.rs` of `recanon-jit` and `stopwatch.rs` of `recanon-gpu`.
 """
 
 from __future__ import annotations
