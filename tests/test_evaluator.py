@@ -87,8 +87,7 @@ def test_chains_of_views_and_casts(tmp_path, harness):
             cases[code] = eval(code)
         except (RuntimeError, IndexError):
             continue
-    # Zeros would be replaced if they made every result zero.
-    texts = [region(["x"], ["return aten.clone.default(x), aten.exp.default(x)"], [code]) for code in cases]
+    texts = [region(["x"], ["return aten.clone.default(x)"], [code]) for code in cases]
     for (code, expected), ((made,), _) in zip(cases.items(), read(tmp_path, harness, texts), strict=True):
         assert layout(made) == layout(expected), code
         # What a copy holds in another order is known only as far as its own elements go.

@@ -63,7 +63,7 @@ impl Subject {
         let (choice, status) = reading::choice(&self.corpus.path, &self.name, &self.bind)?;
         let (pattern, id) = (choice.pattern.name.clone(), choice.point().id.clone());
         let (graph, mut inputs) = recanon_emit::with_constants(&choice.pattern.graph, &choice.point().inputs);
-        recanon_analysis::mend_generators(&graph, &mut inputs);
+        recanon_analysis::mend_to_run(&graph, &mut inputs);
         let mut options = ExportOptions::default();
         options.title = format!("{pattern}@{id}, exported by recanon.");
         options.device = self.device.as_deref().map(Device::from_name);

@@ -44,9 +44,18 @@ const MAX_ROUNDS: usize = 8;
 
 /// Changes the generators that do not suit `graph`, and no others. Indices are narrowed to what they index, and
 /// become permutations where a scatter needs them distinct. What reaches a root, a logarithm, a divisor or an
-/// exponential unguarded gets a range that keeps the result finite, and what would leave only zeros gets one that
-/// does not. Mending twice changes nothing more.
+/// exponential unguarded gets a range that keeps the result finite. Mending twice changes nothing more.
 pub fn mend_generators(graph: &Graph, inputs: &mut Inputs) {
+    mend(graph, inputs, zeros::Recorded::Stay);
+}
+
+/// As [`mend_generators`], and replaces recorded values that make every result zero. A corpus keeps those, since they
+/// are what was captured, but no kernel can be judged on them.
+pub fn mend_to_run(graph: &Graph, inputs: &mut Inputs) {
+    mend(graph, inputs, zeros::Recorded::GiveWay);
+}
+
+fn mend(graph: &Graph, inputs: &mut Inputs, recorded: zeros::Recorded) {
     if graph.params().len() != inputs.specs().len() {
         return;
     }
@@ -61,7 +70,7 @@ pub fn mend_generators(graph: &Graph, inputs: &mut Inputs) {
         indices::narrow(typed, inputs);
         distinct::permute(typed, inputs);
         masks::let_through(typed, inputs);
-        zeros::avoid(typed, inputs);
+        zeros::avoid(typed, inputs, recorded);
         if *inputs == before {
             break;
         }

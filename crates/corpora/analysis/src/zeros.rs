@@ -8,22 +8,30 @@ use crate::{domains, flow, indices, masks};
 /// Changes tried for one divisor, or for the results. Each costs some passes over the graph.
 const MAX_TRIALS: usize = 64;
 
+/// What becomes of recorded generators that make every result zero.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Recorded {
+    Stay,
+    GiveWay,
+}
+
 /// Whether an input can be the cause, which normal floats alone are not.
 pub(crate) fn may_be_blank(inputs: &Inputs) -> bool {
     inputs.tensors().any(|(_, tensor)| tensor.generator.is_some() || tensor.dtype().is_integer())
 }
 
 /// Changes nothing where the zeros come from the graph's own arithmetic.
-pub(crate) fn avoid(typed: Typed, inputs: &mut Inputs) {
+pub(crate) fn avoid(typed: Typed, inputs: &mut Inputs, recorded: Recorded) {
     if !may_be_blank(inputs) {
         return;
     }
     let mut results = flow::results(typed.graph);
     results.retain(|result| typed.types.tensor(result).is_none_or(|tensor| tensor.element_count() > 0));
     let mut ranges = Ranges::open(typed, &ranges::drawn(inputs));
-    for values in domains::poles(typed.graph).map(std::slice::from_ref).chain([&results[..]]) {
+    let divisors = domains::poles(typed.graph).map(|it| (std::slice::from_ref(it), Recorded::GiveWay));
+    for (values, recorded) in divisors.chain([(&results[..], recorded)]) {
         if values.iter().all(|value| ranges.is_zero(value))
-            && let Some(mended) = with_values(typed, inputs, values)
+            && let Some(mended) = with_values(typed, inputs, values, recorded)
         {
             *inputs = mended;
             ranges = Ranges::open(typed, &ranges::drawn(inputs));
@@ -32,10 +40,11 @@ pub(crate) fn avoid(typed: Typed, inputs: &mut Inputs) {
 }
 
 /// Inputs under which one of `values` is not all zeros: with one generator changed if that will do.
-fn with_values(typed: Typed, inputs: &Inputs, values: &[Arg]) -> Option<Inputs> {
+fn with_values(typed: Typed, inputs: &Inputs, values: &[Arg], recorded: Recorded) -> Option<Inputs> {
     let (mut defaults, mut thresholds) = (Vec::new(), Vec::new());
     for origin in flow::origins(typed.graph, values, |_, _| true) {
         match origin {
+            Value::Param(_) if recorded == Recorded::Stay => {}
             Value::Param(input) => {
                 defaults.extend(inputs.specs()[input].as_tensor().and_then(default).map(|it| (input, it)));
             }

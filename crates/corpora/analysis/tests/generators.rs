@@ -1,6 +1,6 @@
 //! The generators that indices get.
 
-use recanon_analysis::{mend_generators, unsafe_indices};
+use recanon_analysis::{mend_to_run, unsafe_indices};
 use recanon_ir::{Generator, Types};
 
 /// The generator of the second input, once mended. `body` is lines separated by `;`.
@@ -9,10 +9,10 @@ fn mended(body: &str, inputs: &str) -> Option<Generator> {
     let text =
         format!("class Repro:\n def forward(self, x, i):\n  {body}\ndef make_inputs():\n return [{inputs}]");
     let mut region = recanon_parse::parse_region(text.as_bytes()).unwrap();
-    mend_generators(&region.graph, &mut region.inputs);
+    mend_to_run(&region.graph, &mut region.inputs);
     let (types, once) = (Types::infer(&region.graph, &region.inputs), region.inputs.clone());
     assert_eq!((types.failures(), unsafe_indices(&region.graph, &once, &types)), (&[][..], vec![]), "{body}");
-    mend_generators(&region.graph, &mut region.inputs);
+    mend_to_run(&region.graph, &mut region.inputs);
     assert_eq!(region.inputs, once);
     once.specs()[1].as_tensor().unwrap().generator.clone()
 }
@@ -133,7 +133,7 @@ fn operators_that_were_not_decomposed_get_inputs_that_suit_them() {
             "class Repro:\n def forward(self, x, i):\n  return {call}\ndef make_inputs():\n return [{inputs}]"
         );
         let mut region = recanon_parse::parse_region(text.as_bytes()).unwrap();
-        mend_generators(&region.graph, &mut region.inputs);
+        mend_to_run(&region.graph, &mut region.inputs);
         region.inputs.specs()[1].as_tensor().unwrap().generator.clone()
     };
     let indexed = "torch.randn(8, 5), torch.randint(0, 100, [8])";
@@ -152,9 +152,9 @@ fn all_mended(body: &str, inputs: [&str; 3]) -> Vec<Option<Generator>> {
         "class Repro:\n def forward(self, x, y, z):\n  {body}\ndef make_inputs():\n return [{inputs}]"
     );
     let mut region = recanon_parse::parse_region(text.as_bytes()).unwrap();
-    mend_generators(&region.graph, &mut region.inputs);
+    mend_to_run(&region.graph, &mut region.inputs);
     let once = region.inputs.clone();
-    mend_generators(&region.graph, &mut region.inputs);
+    mend_to_run(&region.graph, &mut region.inputs);
     assert_eq!(region.inputs, once, "{body}");
     once.tensors().map(|(_, tensor)| tensor.generator.clone()).collect()
 }
@@ -221,6 +221,16 @@ fn zeros_stay_unless_they_leave_nothing_else() {
 }
 
 #[test]
+fn zeros_that_leave_nothing_else_are_stored_as_they_were_captured() {
+    let text = "class Repro:\n def forward(self, x):\n  return aten.neg.default(x)\ndef make_inputs():\n return [torch.zeros(8)]";
+    let region = recanon_parse::parse_region(text.as_bytes()).unwrap();
+    let (mut stored, mut run) = (region.inputs.clone(), region.inputs.clone());
+    recanon_analysis::mend_generators(&region.graph, &mut stored);
+    mend_to_run(&region.graph, &mut run);
+    assert!(stored == region.inputs && run != region.inputs);
+}
+
+#[test]
 fn every_tensor_of_a_large_optimizer_is_mended() {
     let list = |item: &dyn Fn(usize) -> String| Vec::from_iter((0..1500).map(item)).join(", ");
     let text = format!(
@@ -229,6 +239,6 @@ fn every_tensor_of_a_large_optimizer_is_mended() {
         list(&|_| "torch.randn(2)".into()),
     );
     let mut region = recanon_parse::parse_region(text.as_bytes()).unwrap();
-    mend_generators(&region.graph, &mut region.inputs);
+    mend_to_run(&region.graph, &mut region.inputs);
     assert!(region.inputs.tensors().all(|(_, tensor)| tensor.generator == uniform(0.5, 2.5)));
 }

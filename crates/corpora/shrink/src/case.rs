@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use recanon_analysis::{mend_generators, stand_in_generators};
+use recanon_analysis::{mend_to_run, stand_in_generators};
 use recanon_ir::{
     Arg, Device, Graph, InferError, InputSpec, Inputs, Node, Param, TensorSpec, Type, Types, Value,
 };
@@ -101,7 +101,7 @@ impl Case {
 
     fn assemble(&self, graph: Graph, specs: Vec<InputSpec>) -> Option<Case> {
         let mut inputs = Inputs::new(specs, self.inputs.alias_group_bytes().to_vec()).ok()?;
-        mend_generators(&graph, &mut inputs);
+        mend_to_run(&graph, &mut inputs);
         Some(Case::new(graph, inputs))
     }
 

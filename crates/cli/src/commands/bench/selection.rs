@@ -162,7 +162,7 @@ impl Chosen {
     /// Without an oracle.
     pub(crate) fn plain_job(&self, settings: &Settings) -> Job {
         let (graph, mut inputs) = (&self.pattern.graph, self.point().inputs.clone());
-        recanon_analysis::mend_generators(graph, &mut inputs);
+        recanon_analysis::mend_to_run(graph, &mut inputs);
         Job::new(&self.place.name(), graph, &inputs, settings)
     }
 

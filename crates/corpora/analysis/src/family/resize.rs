@@ -33,7 +33,7 @@ impl ShapeFamily {
                 .map(|tensor| Annotation::of_tensor(tensor.dtype(), tensor.shape()))
                 .or(old)
         });
-        crate::mend_generators(&resized, &mut inputs);
+        crate::mend_to_run(&resized, &mut inputs);
         let escaping = escaping_nodes(Typed { graph: &resized, types: &types }, &inputs);
         escaping.iter().all(|node| escaped.contains(node)).then_some((resized, inputs))
     }
