@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use recanon_corpus::{Corpus, Places, Point};
-use recanon_sweep::{Entry, Miss, Sweep, Timing};
+use recanon_sweep::{Entry, Miss, Sweep};
 use serde::Serialize;
 
 const DEFAULT_LABEL: &str = "default";
@@ -62,36 +62,22 @@ impl<'a> Outcome<'a> {
     }
 
     fn of(entry: &'a Entry) -> Outcome<'a> {
-        let timing = match &entry.result {
-            Ok(timing) => timing,
-            Err(Miss { is_skipped: true, cause, .. }) => return Outcome::Skipped { cause },
-            Err(Miss { cause, .. }) => return Outcome::Failed { cause },
-        };
-        let Timing {
-            compiled_us: time_us,
-            is_minimum,
-            noise_us,
-            sol_us,
-            bytes,
-            kernels,
-            min_us,
-            cuda_graph,
-            work,
-            ..
-        } = *timing;
-        let has_default_label = entry.label.as_deref() == Some(DEFAULT_LABEL);
-        Outcome::Measured(Time {
-            time_us,
-            is_minimum,
-            noise_us,
-            sol_us,
-            bytes,
-            kernels,
-            min_us,
-            cuda_graph,
-            work,
-            has_default_label,
-        })
+        match &entry.result {
+            Ok(timing) => Outcome::Measured(Time {
+                time_us: timing.compiled_us,
+                is_minimum: timing.is_minimum,
+                noise_us: timing.noise_us,
+                sol_us: timing.sol_us,
+                bytes: timing.bytes,
+                kernels: timing.kernels,
+                min_us: timing.min_us,
+                cuda_graph: timing.cuda_graph,
+                work: timing.work,
+                has_default_label: entry.label.as_deref() == Some(DEFAULT_LABEL),
+            }),
+            Err(Miss { is_skipped: true, cause, .. }) => Outcome::Skipped { cause },
+            Err(Miss { cause, .. }) => Outcome::Failed { cause },
+        }
     }
 
     /// Of several for one point the lowest counts: a failure, which must not be hidden, then a result that names

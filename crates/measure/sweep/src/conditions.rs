@@ -36,9 +36,7 @@ fn check_where(ours: &Setup, theirs: &Setup, counts: impl Fn(&Value) -> bool) ->
     let symbols = ours.bind.iter().filter_map(|(symbol, a)| {
         theirs.bind.get(symbol).map(|b| (symbol.as_str(), a != b, json!(a), json!(b)))
     });
-    let mut all = Vec::from_iter(plain.chain([options]));
-    all.extend(symbols);
-    match all.into_iter().find(|(_, differs, ours, _)| *differs && counts(ours)) {
+    match plain.chain([options]).chain(symbols).find(|(_, differs, ours, _)| *differs && counts(ours)) {
         Some((key, _, ours, theirs)) => Err(format!("was measured with {key} {theirs}, not {ours}")),
         None => Ok(()),
     }

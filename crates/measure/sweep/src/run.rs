@@ -116,7 +116,8 @@ impl Run {
         let mut run = Run::new(path, lock, sweep);
         let target = path.canonicalize().ok();
         let is_a_part = parts.iter().any(|part| part.canonicalize().ok() == target);
-        match existing(path)?.filter(|_| !is_a_part) {
+        let earlier = if is_a_part { None } else { existing(path)? };
+        match earlier {
             Some(earlier) if earlier.is_complete() => run.file = Growing::new(unfinished_path(path)),
             Some(earlier) if earlier.counts().measured > 0 && !merge::remakes(&run.sweep, &earlier) => {
                 return Err(unfinished(path));

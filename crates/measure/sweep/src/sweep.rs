@@ -17,12 +17,11 @@ use crate::setup::{Machine, Setup, TOOL};
 pub struct Sweep {
     /// How and where it ran.
     pub setup: Setup,
-    /// The seconds that its runs took.
-    pub seconds: f64,
     /// One for each result that cannot be used.
     pub diagnostics: Vec<Diagnostic>,
     /// Whether a later run that is to replace it is unfinished.
     pub is_outdated: bool,
+    pub(crate) seconds: f64,
     /// In the order of the file. Another tool's may have several for one point.
     pub(crate) entries: Vec<Entry>,
     /// Where in them each `FOLDER@POINT` is.
@@ -98,6 +97,11 @@ impl Sweep {
     /// Of its results.
     pub fn counts(&self) -> Counts {
         self.entries.iter().map(Entry::status).collect()
+    }
+
+    /// The seconds that its runs took, to a tenth.
+    pub fn elapsed_s(&self) -> f64 {
+        (self.seconds * 10.0).round() / 10.0
     }
 
     /// The geometric mean of its times over those of a copy.

@@ -31,7 +31,7 @@ pub(crate) fn text(sweep: &Sweep) -> String {
         file["__failures__"] = failures.into();
     }
     let mut summary = counted(repros);
-    summary["elapsed_s"] = ((sweep.seconds * 10.0).round() / 10.0).into();
+    summary["elapsed_s"] = sweep.elapsed_s().into();
     (summary["points"], summary["repros"]) = (counted(sweep.counts()), counted(repros));
     file["__summary__"] = summary;
     recanon_ir::json::to_pretty(&file)

@@ -10,8 +10,7 @@ use crate::{Status, ui};
 pub(super) fn print(finished: &Finished, args: &Args) -> Result<Status> {
     warn(finished, args);
     let (Finished { sweep, path, kept, .. }, gap) = (finished, finished.sweep.mean_gap());
-    let (Counts { measured, failed, skipped }, seconds) =
-        (sweep.counts(), (sweep.seconds * 10.0).round() / 10.0);
+    let (Counts { measured, failed, skipped }, seconds) = (sweep.counts(), sweep.elapsed_s());
     if args.json {
         ui::print_json(&json!({
             "file": path.to_string_lossy(), "measured": measured, "failed": failed, "skipped": skipped,
