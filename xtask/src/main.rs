@@ -4,6 +4,7 @@
 
 mod bench;
 mod canonicalize;
+mod cycles;
 mod fuzz;
 mod ptx;
 mod python;
@@ -39,6 +40,8 @@ enum Task {
     },
     /// Run rustfmt, clippy, ruff and mypy
     Lint,
+    /// Fail if modules import each other in a circle, in any crate or in the Python package
+    Cycles,
     /// Fuzz one of the readers with libFuzzer
     Fuzz {
         #[arg(value_parser = ["python", "shapes_txt", "expression", "trace_log", "trace_locations"])]
@@ -73,6 +76,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Test => test::run(&sh)?,
         Task::TestTorch { version } => test::with_torch(&sh, &version)?,
         Task::Lint => test::lint(&sh)?,
+        Task::Cycles => cycles::run()?,
         Task::Fuzz { target, seconds } => fuzz::run(&sh, &target, seconds)?,
         Task::Bench { points } => bench::run(&sh, points.as_deref())?,
         Task::Sample => sample::run(&sh)?,
