@@ -87,11 +87,17 @@ impl Models {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, serde::Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Device {
     Cuda,
     Cpu,
+}
+
+impl Device {
+    pub(crate) fn name(self) -> &'static str {
+        if self == Device::Cuda { "cuda" } else { "cpu" }
+    }
 }
 
 impl From<Device> for recanon_native::Target {

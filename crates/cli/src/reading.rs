@@ -1,6 +1,5 @@
 //! Reading a corpus for the commands that ask it something, with writers kept out meanwhile.
 
-use std::env;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
@@ -23,7 +22,7 @@ pub(crate) fn corpus(root: &Path, bind: &flags::Bind) -> anyhow::Result<(Kept, S
 
 fn corpus_at(root: &Path, bindings: &Bindings) -> anyhow::Result<(Kept, Status)> {
     let _lock = lock(root)?;
-    let corpus = match cache_root().map(Cache::at) {
+    let corpus = match recanon_os::cache_root().map(Cache::at) {
         Some(cache) => Corpus::read_cached(root, bindings, &cache),
         None => Corpus::read(root, bindings),
     };
@@ -80,17 +79,4 @@ fn lock(path: &Path) -> anyhow::Result<Lock> {
     // The root of a bare `canonical` is the empty path.
     let root = if root.as_os_str().is_empty() { Path::new(".") } else { &root };
     Ok(Lock::for_reading(root, || pipeline::waiting(root))?)
-}
-
-/// The folder of the caches, unless they are turned off.
-pub(crate) fn cache_root() -> Option<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    if variable("RECANON_NO_CACHE").is_some_and(|value| value != Path::new("0")) {
-        return None;
-    }
-    let shared = || {
-        let xdg = variable("XDG_CACHE_HOME").filter(|path| path.is_absolute());
-        xdg.or_else(|| Some(env::home_dir().filter(|path| path.is_absolute())?.join(".cache")))
-    };
-    variable("RECANON_CACHE_DIR").or_else(|| Some(shared()?.join("recanon")))
 }

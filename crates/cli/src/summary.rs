@@ -7,7 +7,9 @@ use recanon_emit::{PatternReport, Report};
 use recanon_ir::Severity;
 use serde_json::json;
 
-use crate::ui::{self, count};
+use recanon_text::count;
+
+use crate::ui;
 
 const TOP_PATTERNS: usize = 15;
 

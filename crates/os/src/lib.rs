@@ -8,10 +8,12 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod caches;
 mod file;
 mod folder;
 mod lock;
 
+pub use caches::cache_root;
 pub use file::{NewFile, PARTIAL_PREFIX, write_file};
 pub use folder::{Changes, Content, FolderError, FolderSwap, is_scratch, read_whole};
 pub use lock::Lock;

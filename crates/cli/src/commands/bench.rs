@@ -168,7 +168,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         // What a worker would warn of goes only to its log.
         let cache = compilers::cache()?;
         if settings.device == Device::Cpu {
-            compilers::open(flags::Device::Cpu, "", cache)?;
+            compilers::open(recanon_native::Target::Cpu, "", cache)?;
         }
     }
     let mut setup = settings.setup();

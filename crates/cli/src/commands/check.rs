@@ -3,7 +3,9 @@ use recanon_emit::Lock;
 use recanon_ir::{InputSpec, Severity, Type};
 use serde_json::{Value, json};
 
-use crate::ui::{self, count};
+use recanon_text::count;
+
+use crate::ui;
 use crate::{Status, flags, pipeline};
 
 #[derive(clap::Args)]

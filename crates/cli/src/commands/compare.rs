@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use recanon_report::Comparison;
 use serde::Serialize;
 
-use crate::ui::{self, count};
+use recanon_text::count;
+
+use crate::ui;
 use crate::{Status, sweeps};
 use markup::Markup;
 

@@ -3,7 +3,9 @@ use std::path::PathBuf;
 
 use recanon_corpus::diff::{self, Both, Change, Diff, PatternChange, PointChange, Surplus, Totals};
 
-use crate::ui::{self, count};
+use recanon_text::count;
+
+use crate::ui;
 use crate::{Status, flags, reading};
 
 /// Items of one list that the text shows. The JSON has all.
@@ -74,7 +76,7 @@ fn totals<T>(sides: &Both<Option<T>>, totals: impl Fn(&T) -> Totals) -> String {
         "points {}, runs {}, bytes {}",
         transition(sides, |side| totals(side).points),
         transition(sides, |side| totals(side).occurrences),
-        transition(sides, |side| ui::bytes(totals(side).bytes))
+        transition(sides, |side| recanon_text::bytes(totals(side).bytes))
     )
 }
 
@@ -86,7 +88,7 @@ fn point(change: &PointChange) -> Vec<String> {
         transition(sides, |side| side.point.clone()),
         transition(sides, |side| list(side.tensors.clone())),
         transition(sides, |side| side.occurrences),
-        transition(sides, |side| side.bytes.map_or("unknown".into(), ui::bytes))
+        transition(sides, |side| side.bytes.map_or("unknown".into(), recanon_text::bytes))
     )];
     let indent = "        ";
     lines.extend(surplus(indent, "constants", &change.constants));
@@ -132,8 +134,10 @@ fn text(diff: &Diff) -> String {
     lines.extend((!lines.is_empty()).then(String::new));
     let row = |name: &str, patterns: usize, models: usize, totals: Totals| {
         let bytes = match totals.points_without_bytes {
-            0 => ui::bytes(totals.bytes),
-            unknown => format!("{} and {} unknown", ui::bytes(totals.bytes), count(unknown, "point")),
+            0 => recanon_text::bytes(totals.bytes),
+            unknown => {
+                format!("{} and {} unknown", recanon_text::bytes(totals.bytes), count(unknown, "point"))
+            }
         };
         let (points, runs) = (totals.points.to_string(), totals.occurrences.to_string());
         [name.into(), patterns.to_string(), points, models.to_string(), runs, bytes]
@@ -142,7 +146,7 @@ fn text(diff: &Diff) -> String {
         row("old", diff.pattern_count.old, diff.model_count.old, diff.totals.old),
         row("new", diff.pattern_count.new, diff.model_count.new, diff.totals.new),
     ];
-    lines.push(ui::table(["", ">programs", ">points", ">models", ">runs", ">bytes"], &rows));
+    lines.push(recanon_text::table(["", ">programs", ">points", ">models", ">runs", ">bytes"], &rows));
     let [added, removed, changed] = [Change::Added, Change::Removed, Change::Changed]
         .map(|change| diff.patterns.iter().filter(|pattern| pattern.change == change).count());
     lines.push(match diff.patterns.len() {

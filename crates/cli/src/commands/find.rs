@@ -10,7 +10,9 @@ use recanon_pattern::{Matcher, Operands, Subject};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::ui::{self, count};
+use recanon_text::count;
+
+use crate::ui;
 use crate::{Status, flags, reading};
 use filter::Filter;
 
@@ -128,7 +130,9 @@ fn text(found: &[Found], searched: usize) -> String {
     match rows.is_empty() {
         true => summary,
         false => {
-            ui::table(["pattern", ">matches", ">points", ">models", "first match"], &rows) + "\n" + &summary
+            recanon_text::table(["pattern", ">matches", ">points", ">models", "first match"], &rows)
+                + "\n"
+                + &summary
         }
     }
 }
@@ -141,7 +145,7 @@ fn list(queries: &[(&str, &str)], as_json: bool) -> anyhow::Result<Status> {
     } else {
         let rows: Vec<_> =
             queries.iter().map(|&(name, description)| [name.into(), description.into()]).collect();
-        ui::print(ui::table(["query", "finds"], &rows))?;
+        ui::print(recanon_text::table(["query", "finds"], &rows))?;
     }
     Ok(Status::Clean)
 }

@@ -111,7 +111,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
 impl Report {
     fn sentence(&self) -> String {
         let Report { device_name, gb_per_second, .. } = self;
-        let points = ui::count(self.points, "point");
+        let points = recanon_text::count(self.points, "point");
         let (size, time) = (DecimalBytes(self.bytes), self.seconds * 1e3);
         let startup = self.startup_seconds * 1e3;
         format!(

@@ -3,7 +3,9 @@ use std::path::PathBuf;
 use recanon_partition::{PartitionError, Report};
 
 use crate::Status;
-use crate::ui::{self, count};
+use recanon_text::count;
+
+use crate::ui;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -50,7 +50,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let (html, warnings) = page.render()?;
     warnings.iter().for_each(ui::warning);
     files::save(&output, &html)?;
-    ui::print(format_args!("Wrote {} ({})", args.out.display(), ui::bytes(html.len() as u64)))?;
+    ui::print(format_args!("Wrote {} ({})", args.out.display(), recanon_text::bytes(html.len() as u64)))?;
     Ok(status)
 }
 

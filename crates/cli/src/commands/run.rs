@@ -4,9 +4,9 @@ use std::io::BufWriter;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
-use recanon_jit::{Build, Device, Loaded};
+use recanon_jit::{Build, Device};
 use recanon_output::{Kind, Output};
-use serde_json::{Value, json};
+use recanon_service::{Point, RunReport, contained};
 
 use crate::{Status, compilers, files, flags, reading, ui};
 
@@ -39,43 +39,29 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Result<Status> {
     let (choice, status) = reading::choice(&args.corpus.path, &args.name, &args.bind)?;
     let (pattern, point) = (&choice.pattern, choice.point());
-    let name = format!("{}@{}", pattern.name, point.id);
+    let point = Point { dir: &pattern.name, id: &point.id, graph: &pattern.graph, inputs: &point.inputs };
+    let name = format!("{}@{}", point.dir, point.id);
     args.out.iter().try_for_each(|out| args.corpus.protect_from(out))?;
     let source = files::source([&*args.corpus.path], &name);
     let output = args.out.as_ref().map(|out| Output::claim(out, Kind::Results, source)).transpose()?;
     let target = flags::device(args.device, &[])?;
     let mut device = if target == flags::Device::Cuda { Device::cuda(0)? } else { Device::cpu() };
-    let compiler = compilers::open(target, &device.architecture().unwrap_or_default(), compilers::cache()?)?;
+    let compiler =
+        compilers::open(target.into(), &device.architecture().unwrap_or_default(), compilers::cache()?)?;
     let (mut options, device_name) = (device.options(), device.name().to_owned());
     options.specialize = args.specialize;
 
-    let build = compilers::contained(|| Ok(Build::plan(&compiler, &pattern.graph, &point.inputs, options)?));
-    let build = build.map_err(|error| anyhow!("{name}: {}", compilers::with_log(&error)))?;
+    let build = contained(|| Build::plan(&compiler, point.graph, point.inputs, options));
+    let build = build.map_err(|error| anyhow!("{name}: {}", error.with_log()))?;
     let mut loaded = device.load(&build, args.seed).with_context(|| name.clone())?;
     loaded.run().with_context(|| name.clone())?;
     if let Some(output) = &output {
         files::save_with(output, |file| Ok(loaded.write_safetensors(BufWriter::new(file))?))?;
     }
 
-    let kernels = loaded.program().launches.len();
-    if args.json {
-        let results = loaded.results().into_iter().map(
-            |it| json!({"name": it.name, "dtype": it.layout.dtype().torch_name(), "shape": it.layout.shape()}),
-        );
-        ui::print_json(&json!({
-            "dir": pattern.name, "point": point.id, "device": target, "device_name": device_name,
-            "kernels": kernels, "cached": build.is_cached(), "results": results.collect::<Value>(),
-        }))?;
-    } else {
-        ui::print(format_args!("Ran {name} on {device_name} with {}.", ui::count(kernels, "kernel")))?;
-        print_results(&loaded)?;
-        args.out.iter().try_for_each(|out| ui::print(format_args!("Wrote {}", out.display())))?;
+    ui::result(&RunReport::new(point, target.name(), &device_name, &build, &loaded), args.json)?;
+    if let Some(out) = args.out.filter(|_| !args.json) {
+        ui::print(format_args!("Wrote {}", out.display()))?;
     }
     Ok(status)
-}
-
-fn print_results(loaded: &Loaded) -> Result<()> {
-    loaded.results().iter().try_for_each(|result| {
-        ui::print(format_args!("{}: {}{:?}", result.name, result.layout.dtype(), result.layout.shape()))
-    })
 }

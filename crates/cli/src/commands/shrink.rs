@@ -59,8 +59,9 @@ impl Size {
 
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (nodes, inputs) = (ui::count(self.nodes, "node"), ui::count(self.inputs, "input"));
-        write!(f, "{nodes}, {inputs} of {}", ui::bytes(self.input_bytes))
+        let (nodes, inputs) =
+            (recanon_text::count(self.nodes, "node"), recanon_text::count(self.inputs, "input"));
+        write!(f, "{nodes}, {inputs} of {}", recanon_text::bytes(self.input_bytes))
     }
 }
 

@@ -5,7 +5,9 @@ use recanon_corpus::Corpus;
 use recanon_corpus::top::{self, Measure, Ranking, Row, Timings};
 use recanon_output::{Kind, Output};
 
-use crate::ui::{self, count, percent, time};
+use recanon_text::{count, percent, time};
+
+use crate::ui;
 use crate::{Status, files, flags, reading};
 
 const DEFAULT_ROWS: usize = 20;
@@ -123,13 +125,14 @@ fn timings(path: &Path, corpus: &Corpus, status: &mut Status) -> Result<Timings>
 }
 
 fn text(ranking: &Ranking) -> String {
-    let weight =
-        |weight: f64| if ranking.by == Measure::Bytes { ui::bytes(weight as u64) } else { time(weight) };
+    let weight = |weight: f64| {
+        if ranking.by == Measure::Bytes { recanon_text::bytes(weight as u64) } else { time(weight) }
+    };
     let row = |row: &Row| {
         let each = match (ranking.by, row.time_us, row.sol_us) {
             (Measure::Time, Some(taken), _) => time(taken),
             (Measure::Gap, Some(taken), Some(sol)) => format!("{} / {}", time(taken), time(sol)),
-            _ => row.bytes.map(ui::bytes).unwrap_or_default(),
+            _ => row.bytes.map(recanon_text::bytes).unwrap_or_default(),
         };
         let models = match &row.models[..] {
             [first, others @ ..] if !others.is_empty() => format!("{first} +{}", others.len()),
@@ -144,7 +147,8 @@ fn text(ranking: &Ranking) -> String {
         _ => (">bytes", ">total", "moved"),
     };
     let rows: Vec<_> = ranking.rows.iter().map(row).collect();
-    let table = ui::table(["point", ">runs", each, total, ">share", ">cumulative", "models"], &rows);
+    let table =
+        recanon_text::table(["point", ">runs", each, total, ">share", ">cumulative", "models"], &rows);
     let covered = percent(ranking.rows.last().map_or(0.0, |row| row.cumulative_share));
     let unused = match ranking.unused {
         0 => String::new(),

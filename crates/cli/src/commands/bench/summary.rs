@@ -19,7 +19,8 @@ pub(super) fn print(finished: &Finished, args: &Args) -> Result<Status> {
         }))?;
     } else {
         let on = sweep.setup.machines.first().map(|it| format!(" on {}", it.name)).unwrap_or_default();
-        let (points, cache) = (ui::count(measured, "point"), sweep.setup.l2.as_deref().unwrap_or_default());
+        let (points, cache) =
+            (recanon_text::count(measured, "point"), sweep.setup.l2.as_deref().unwrap_or_default());
         ui::print(format_args!(
             "Measured {points}{on} in {seconds:.1} s, with a {cache} cache; {failed} failed, {skipped} skipped."
         ))?;
@@ -36,7 +37,11 @@ pub(super) fn print(finished: &Finished, args: &Args) -> Result<Status> {
 fn warn(finished: &Finished, args: &Args) {
     let (sweep, path) = (&finished.sweep, finished.path.display());
     for (part, &times) in args.merge.iter().zip(&finished.replaced).filter(|(_, times)| **times > 0) {
-        ui::warning(format_args!("{}: replaces {}", part.display(), ui::count(times, "earlier time")));
+        ui::warning(format_args!(
+            "{}: replaces {}",
+            part.display(),
+            recanon_text::count(times, "earlier time")
+        ));
     }
     for kept in &finished.kept {
         ui::note(format_args!("The earlier {path} is kept as {}.", kept.display()));

@@ -2,8 +2,6 @@
 
 use recanon_scrub::Scrubber;
 
-use crate::ui;
-
 #[derive(Clone, Copy)]
 pub(super) enum Markup<'a> {
     Plain,
@@ -39,7 +37,7 @@ impl Markup<'_> {
         items.map(|item| format!("{bullet}{}", self.text(&item))).collect::<Vec<_>>().join("\n")
     }
 
-    /// The first `limit` of `rows` under a title, or nothing if there are none. `header` is as for [`ui::table`].
+    /// The first `limit` of `rows` under a title, or nothing if there are none. `header` is as for [`recanon_text::table`].
     pub(super) fn table<const N: usize>(
         self,
         title: &str,
@@ -53,7 +51,7 @@ impl Markup<'_> {
             more => format!("and {more} more (`-n 0` lists all)"),
         };
         let table = match self {
-            Markup::Plain => format!("{title}\n{}\n{more}", ui::table(header, &shown)),
+            Markup::Plain => format!("{title}\n{}\n{more}", recanon_text::table(header, &shown)),
             Markup::Markdown(_) => format!("### {title}\n\n{}\n{more}", markdown_table(header, &shown)),
         };
         (!shown.is_empty()).then(|| table.trim_end().into())

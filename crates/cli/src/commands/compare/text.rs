@@ -4,7 +4,7 @@ use recanon_report::{Change, Comparison, ModelChange, Outcome, PointChange};
 use recanon_sweep::Setup;
 
 use super::markup::Markup;
-use crate::ui::{count, percent, time};
+use recanon_text::{count, percent, time};
 
 /// Characters of a failure's cause. The JSON has all.
 const CAUSE_LENGTH: usize = 100;

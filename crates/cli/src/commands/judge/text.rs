@@ -3,8 +3,6 @@
 use recanon_bench::{Finding, Ruling, Times, Verdict};
 use serde_json::Value;
 
-use crate::ui;
-
 fn word(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Right => "right",
@@ -52,10 +50,10 @@ pub(super) fn ruling(name: &str, ruling: &Ruling) -> String {
             ">reference",
             ">allowed",
         ];
-        lines.push(ui::table(header, &Vec::from_iter(judgement.outputs.iter().map(row))));
+        lines.push(recanon_text::table(header, &Vec::from_iter(judgement.outputs.iter().map(row))));
     }
     for open in judgement.outputs.iter().filter(|it| it.open > 0) {
-        let elements = ui::count(open.open as usize, "element");
+        let elements = recanon_text::count(open.open as usize, "element");
         lines.push(format!("No reference bounds {elements} of {} one by one.", open.name));
     }
     lines.extend(judgement.draws.iter().map(|draws| match draws.as_str() {
@@ -69,18 +67,20 @@ pub(super) fn ruling(name: &str, ruling: &Ruling) -> String {
     if let Some(times @ Times { candidate_us: Some(own), .. }) = times {
         let ratio =
             times.inductor_us.map(|it| format!(", {:.2} times Inductor's", own / it)).unwrap_or_default();
-        lines.push(format!("Time: {}{ratio}. Beside it: {}.", ui::time(*own), peers(times)));
+        lines.push(format!("Time: {}{ratio}. Beside it: {}.", recanon_text::time(*own), peers(times)));
     }
     lines.join("\n") + "\n"
 }
 
 pub(super) fn peers(times: &Times) -> String {
     let peers = [("Inductor", times.inductor_us), ("recanon", times.native_us), ("a copy", times.copy_us)];
-    peers.map(|(name, time)| format!("{name} {}", time.map_or("has none".into(), ui::time))).join(", ")
+    peers
+        .map(|(name, time)| format!("{name} {}", time.map_or("has none".into(), recanon_text::time)))
+        .join(", ")
 }
 
 pub(super) fn summary(rulings: &[Ruling], verdict: Verdict, seed: u64) -> String {
     let count = rulings.iter().filter(|it| it.verdict == verdict).count();
-    let points = ui::count(rulings.len(), "point");
+    let points = recanon_text::count(rulings.len(), "point");
     format!("The kernel is {} at {count} of {points}. --seed {seed} repeats this run.", word(verdict))
 }

@@ -6,7 +6,7 @@ use recanon_corpus::{Choice, Point, Usage};
 use recanon_ir::TensorSpec;
 
 use super::{Family, Shaped, source_lines};
-use crate::ui::{self, count};
+use recanon_text::count;
 
 pub(super) fn page(choice: &Choice, forward: &str, family: &Family) -> String {
     let (pattern, point) = (&choice.pattern, choice.point());
@@ -70,12 +70,12 @@ fn points(choice: &Choice) -> String {
             [first, others @ ..] => format!("{} and {} more", first.model, others.len()),
         };
         let mark = if std::ptr::eq(point, choice.point()) { " *" } else { "" };
-        let bytes = point.bytes.map_or("?".into(), ui::bytes);
+        let bytes = point.bytes.map_or("?".into(), recanon_text::bytes);
         let guesses = point.inputs.guesses_text().map(|guesses| format!(" (guessed: {guesses})"));
         let largest = largest.map(described).unwrap_or_default() + &guesses.unwrap_or_default();
         [format!("{}{mark}", point.id), bytes, largest, models]
     };
-    ui::table(
+    recanon_text::table(
         ["point", ">moved", "largest input", "models"],
         &Vec::from_iter(choice.pattern.points.iter().map(row)),
     )

@@ -76,8 +76,8 @@ fn list_kernels(recording: &Recording, launches: &[&Launch], args: &Args) -> any
             name.to_string(),
         ]
     }));
-    ui::print(ui::table([">launches", ">with arguments", ">variants", "kernel"], &rows))?;
-    ui::print(format_args!("{}, {}", ui::count(rows.len(), "kernel"), counted(launches.len())))
+    ui::print(recanon_text::table([">launches", ">with arguments", ">variants", "kernel"], &rows))?;
+    ui::print(format_args!("{}, {}", recanon_text::count(rows.len(), "kernel"), counted(launches.len())))
 }
 
 fn list_launches(
@@ -113,7 +113,10 @@ fn list_launches(
             if has_files { file(launch) } else { String::new() },
         ]
     }));
-    ui::print(ui::table([">id", ">line", "grid", "variant", if has_files { "file" } else { "" }], &rows))?;
+    ui::print(recanon_text::table(
+        [">id", ">line", "grid", "variant", if has_files { "file" } else { "" }],
+        &rows,
+    ))?;
     ui::print(format_args!("{} of {}", launches.len(), counted(total)))
 }
 

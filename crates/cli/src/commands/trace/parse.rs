@@ -88,14 +88,14 @@ fn print(report: &ParseReport, out: &Path, verbose: bool) -> anyhow::Result<()> 
             [file.path.display().to_string(), a, b, c]
         };
         let rows: Vec<_> = report.files.iter().map(row).collect();
-        ui::print(ui::table(["file", ">compilations", ">stand-ins", ">launches"], &rows))?;
+        ui::print(recanon_text::table(["file", ">compilations", ">stand-ins", ">launches"], &rows))?;
     }
     let launches = total(report, |file| file.launches);
     ui::print(format_args!(
         "Wrote {} and {launches} {} to {} in {}",
-        ui::count(total(report, |file| file.compilations), "compilation"),
+        recanon_text::count(total(report, |file| file.compilations), "compilation"),
         if launches == 1 { "launch" } else { "launches" },
-        ui::count(report.files.len(), "file"),
+        recanon_text::count(report.files.len(), "file"),
         out.display()
     ))
 }

@@ -90,7 +90,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
         if !written.needs.is_empty() {
             ui::note(format_args!(
                 "The script reads {} below its folder.",
-                ui::count(written.needs.len(), "file")
+                recanon_text::count(written.needs.len(), "file")
             ));
         }
     }

@@ -4,7 +4,9 @@ use recanon_trace::Launch;
 use serde::Serialize;
 
 use super::protocol::{Device, Measured, Reply};
-use crate::ui::{self, count};
+use recanon_text::count;
+
+use crate::ui;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -79,7 +81,7 @@ impl Row {
             self.count.to_string(),
             timed(|measured, _| format!("{:.1}", measured.time_us)),
             timed(|measured, _| format!("{:.1}", measured.spread_us)),
-            self.bytes.map(ui::bytes).unwrap_or_default(),
+            self.bytes.map(recanon_text::bytes).unwrap_or_default(),
             timed(|_, derived| format!("{:.0}", derived.gb_per_s)),
             timed(|_, derived| format!("{:.0}%", 100.0 * derived.bandwidth_share)),
             timed(|_, derived| format!("{:.1}", derived.total_us)),
@@ -148,7 +150,7 @@ impl Report {
         rows.sort_by(|a, b| b.total_us().total_cmp(&a.total_us()));
         let header =
             [">id", ">count", ">time, us", ">spread", ">bytes", ">GB/s", ">of peak", ">total, us", "kernel"];
-        let table = ui::table(header, &Vec::from_iter(rows.iter().map(|row| row.cells()))) + "\n";
+        let table = recanon_text::table(header, &Vec::from_iter(rows.iter().map(|row| row.cells()))) + "\n";
         let [done, all] = [
             rows.iter().map(|row| row.count).sum::<usize>(),
             self.launches.iter().map(|row| row.count).sum(),
@@ -159,7 +161,7 @@ impl Report {
                 "Replayed {launches} on {}: {:.1} us and {} in all",
                 device.name,
                 self.total_us,
-                ui::bytes(self.total_bytes)
+                recanon_text::bytes(self.total_bytes)
             ),
             None => format!("{launches} can be replayed"),
         };

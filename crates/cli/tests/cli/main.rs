@@ -1,0 +1,33 @@
+//! The commands, run as a user runs them. They are one test binary, since each takes seconds to link.
+
+mod bench;
+mod bind;
+mod cache;
+mod canonicalize;
+mod capture;
+mod carrying;
+mod check;
+mod compare;
+mod diff;
+mod export;
+mod find;
+mod inputs;
+mod keeping;
+mod merge;
+mod native;
+mod no_exchange;
+mod older_forms;
+mod outputs;
+mod partition;
+mod rebuilding;
+mod report;
+mod safety;
+mod scripts;
+mod shrink;
+mod stages;
+mod support;
+mod top;
+mod trace_info;
+mod trace_parse;
+mod trace_replay;
+mod trace_reproduce;
