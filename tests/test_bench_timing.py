@@ -6,7 +6,67 @@ from types import SimpleNamespace
 import pytest
 import torch
 from conftest import needs_gpu
-from recanon._bench.timing import TRIAL_LEADS, Timer
+from recanon._bench.method import Method
+from recanon._bench.replay import Replay
+from recanon._bench.timing import Timer
+
+# Not the real numbers, so that one which the timer had of its own would show.
+METHOD = Method(
+    wake_cycles=1_000_000,
+    estimating_runs=3,
+    rounds=4,
+    gpu_round_us=70,
+    cpu_round_us=9_000,
+    fewest_in_round=2,
+    most_in_round=9,
+    most_moved_bytes=1 << 29,
+    most_in_batch=5,
+    lead_cycles=200_000,
+    restoring_cycles=10_000,
+    lead_factors=[1, 3, 9],
+    flush_bytes=1 << 27,
+    copy_rounds=2,
+    copy_multiple=100,
+    native_trial_runs=1,
+    inductor_trial_runs=8,
+)
+
+
+class Graph(Replay):
+    """Stands in for a captured function."""
+
+    def __init__(self, steps):
+        self.steps = steps
+
+    def __call__(self):
+        self.steps.append("k")
+
+    def move(self, most_bytes):
+        self.steps.append(f" move {most_bytes >> 20} ")
+
+
+@pytest.fixture
+def queue(monkeypatch):
+    """A timer on a stand-in for a GPU. A run takes 10 us, or 90 behind a head start of under `needed`."""
+    queue = SimpleNamespace(timer=Timer(METHOD, on_gpu=False, is_cold=False), steps=[], spins=[], needed=0)
+    marks = itertools.cycle("[]")
+
+    def has_caught_up():
+        return queue.spins[-1] < queue.needed
+
+    def spin(cycles):
+        queue.steps.append("(")
+        queue.spins.append(cycles)
+
+    event = SimpleNamespace(
+        record=lambda: queue.steps.append(next(marks)),
+        query=has_caught_up,
+        elapsed_time=lambda _: 0.09 if has_caught_up() else 0.01,
+    )
+    monkeypatch.setattr(torch.cuda, "Event", lambda **_: event)
+    monkeypatch.setattr(torch.cuda, "_sleep", spin)
+    queue.timer.on_gpu, queue.timer.wait = True, lambda: queue.steps.append(")")
+    return queue
 
 
 def test_inductors_autotuner_is_timed_by_us_and_restores_nothing_from_the_host(monkeypatch):
@@ -19,9 +79,10 @@ def test_inductors_autotuner_is_timed_by_us_and_restores_nothing_from_the_host(m
         CachingAutotuner, "copy_args_to_cpu_if_needed", CachingAutotuner.copy_args_to_cpu_if_needed
     )
     monkeypatch.setattr(torch.cuda, "max_memory_allocated", lambda: pytest.fail("the peak was consulted"))
-    timer = Timer(on_gpu=False, is_cold=False)
+    timer = Timer(METHOD, on_gpu=False, is_cold=False)
 
-    def on_gpu(run, runs, leads):
+    def on_gpu(run, runs, is_watched):
+        assert (runs, is_watched) == (8, True)
         run()
         return [900.0] + [4.0] * (runs - 1)
 
@@ -46,50 +107,49 @@ def test_inductors_autotuner_is_timed_by_us_and_restores_nothing_from_the_host(m
     assert (tuner.bench(launcher, x), x.item()) == (0.004, 0)
 
 
-def test_a_trial_is_repeated_if_the_gpu_caught_up_with_the_host(monkeypatch):
-    leads = []
-
-    def event(**_):
-        def has_caught_up():
-            return leads[-1] < 4 * leads[0]
-
-        return SimpleNamespace(
-            record=lambda: None, query=has_caught_up, elapsed_time=lambda _: 0.09 if has_caught_up() else 0.01
-        )
-
-    monkeypatch.setattr(torch.cuda, "Event", event)
-    monkeypatch.setattr(torch.cuda, "_sleep", leads.append)
-    timer = Timer(on_gpu=False, is_cold=False)
-    assert timer._on_gpu(lambda: None, 3, TRIAL_LEADS) == [10.0] * 3
-    assert len(leads) == 2
+def test_an_estimate_and_a_warm_up_come_first_and_the_gpu_is_waited_for_after_every_few_runs(queue):
+    assert queue.timer.rounds(Graph(queue.steps), 2) == [[10.0] * 7] * 2
+    steps = "".join(step for step in queue.steps if step not in "[]")
+    assert steps == "k(kkk)k(kkkkk)(kk)k(kkkkk)(kk) move 512 k(kkkkk)(kk)"
+    assert queue.spins[:3] == [600_000, 1_000_000, 400_000]
 
 
-def test_the_gpu_is_waited_for_after_every_few_runs(monkeypatch):
-    steps = []
-    event = SimpleNamespace(record=lambda: None, elapsed_time=lambda _: 0.01)
-    monkeypatch.setattr(torch.cuda, "Event", lambda **_: event)
-    monkeypatch.setattr(torch.cuda, "_sleep", lambda _: steps.append("("))
-    timer = Timer(on_gpu=False, is_cold=False)
-    timer.wait = lambda: steps.append(")")
-    assert timer._on_gpu(lambda: steps.append("r"), 14) == [10.0] * 14
-    assert "".join(steps) == "r(rrrrrr)(rrrrrr)(rr)"
+@pytest.mark.parametrize("restored, spins", [(30, [1_500_000]), (1, [630_000, 1_890_000])])
+def test_the_head_start_grows_with_the_inputs_to_restore_and_until_it_is_long_enough(queue, restored, spins):
+    queue.needed = 900_000
+    rounds = queue.timer.rounds(Graph(queue.steps), before=lambda _: None, restored=restored)
+    assert rounds == [[10.0] * 7] * 4
+    assert queue.spins[: len(spins)] == spins
 
 
-@pytest.mark.parametrize("is_cold, expected", [(True, "frf[r]f[r]"), (False, "r[r][r]")])
-def test_a_cold_cache_is_emptied_before_each_run_and_outside_its_time(monkeypatch, is_cold, expected):
-    steps, marks = [], itertools.cycle("[]")
-    event = SimpleNamespace(record=lambda: steps.append(next(marks)), elapsed_time=lambda _: 0.01)
-    monkeypatch.setattr(torch.cuda, "Event", lambda **_: event)
-    monkeypatch.setattr(torch.cuda, "_sleep", lambda _: None)
-    timer = Timer(on_gpu=False, is_cold=is_cold)
-    timer.flush = SimpleNamespace(zero_=lambda: steps.append("f"))
-    timer._on_gpu(lambda: steps.append("r"), 2)
-    assert "".join(steps) == expected
+def test_a_function_that_is_no_graph_gets_no_longer_head_start(queue):
+    queue.needed = 10**9
+    assert queue.timer.rounds(lambda: None, 1, before=lambda _: None) == [[90.0] * 2]
+    assert queue.spins == [600_000, 400_000, 400_000]
+
+
+@pytest.mark.parametrize("is_cold, expected", [(True, "rk(rf[k]Rf[k])"), (False, "rk(r[k]R[k])")])
+def test_inputs_are_restored_and_then_a_cold_cache_is_emptied_outside_each_time(
+    queue, monkeypatch, is_cold, expected
+):
+    flush = SimpleNamespace(zero_=lambda: queue.steps.append("f"))
+    monkeypatch.setattr(torch, "zeros", lambda *_, **__: flush)
+    queue.timer.is_cold = is_cold
+    queue.timer._on_gpu(Graph(queue.steps), 2, lambda is_last: queue.steps.append("R" if is_last else "r"))
+    assert "".join(queue.steps) == expected
+
+
+def test_a_copy_has_whole_multiples_and_its_own_rounds(monkeypatch):
+    counts = set()
+    monkeypatch.setattr(torch, "add", lambda source, *_, **__: counts.add(len(source)))
+    timer = Timer(METHOD, on_gpu=False, is_cold=False)
+    assert [len(timer.copy_rounds(size)) for size in (None, 0, 1600, 1608)] == [0, 2, 2, 2]
+    assert counts == {100, 200, 300}
 
 
 @pytest.fixture
 def gpu_timer():
-    timer = Timer(on_gpu=True, is_cold=True)
+    timer = Timer(METHOD, on_gpu=True, is_cold=True)
     yield timer
     timer.release()
     torch.cuda.set_stream(torch.cuda.default_stream())
@@ -105,16 +165,16 @@ def test_a_program_that_cannot_be_captured_is_timed_and_spoils_nothing(gpu_timer
     ]:
         function()
         run, kernels = gpu_timer.prepare(function)
-        assert (len(gpu_timer.rounds(run)), kernels) == (5, expected)
+        assert (len(gpu_timer.rounds(run)), kernels) == (4, expected)
     del run
     gpu_timer.release()
     assert torch.cuda.memory_reserved() < reserved + x.nbytes
 
 
 @needs_gpu
-@pytest.mark.parametrize("elements, places", [(1 << 8, 5), (1 << 22, 5), (1 << 29, 1)])
+@pytest.mark.parametrize("elements, places", [(1 << 8, 4), (1 << 22, 4), (1 << 29, 1)])
 def test_each_round_writes_to_other_memory_unless_it_is_large(gpu_timer, elements, places):
     x, seen = torch.ones(elements, device="cuda"), []
     replay, kernels = gpu_timer.prepare(lambda: seen.append((x + 1).data_ptr()))
-    assert (len(gpu_timer.rounds(replay)), kernels) == (5, 1)
+    assert (len(gpu_timer.rounds(replay)), kernels) == (4, 1)
     assert len(set(seen)) == places

@@ -62,7 +62,15 @@ impl Engine {
         Engine::on_gpu(DevicePool::open(ordinal)?)
     }
 
-    pub(crate) fn on_gpu(pool: DevicePool) -> Result<Engine, Error> {
+    /// As [`Engine::cuda`], but it draws small points on the host, so that a short run starts sooner.
+    ///
+    /// # Errors
+    /// As [`Engine::cuda`].
+    pub fn cuda_for_little(ordinal: u32) -> Result<Engine, Error> {
+        Engine::on_gpu(DevicePool::open_for_little(ordinal)?)
+    }
+
+    fn on_gpu(pool: DevicePool) -> Result<Engine, Error> {
         let budget = leave_headroom(pool.free_bytes()?);
         Ok(Engine {
             pool: Box::new(pool),

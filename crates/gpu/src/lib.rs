@@ -1,4 +1,5 @@
-//! Generates the input tensors of a point, in GPU memory or on the CPU, and runs and times kernels on them ([`Gpu`]).
+//! Generates the input tensors of a point, in GPU memory or on the CPU, runs kernels on them ([`Gpu`]), and
+//! times those ([`timing`]).
 //!
 //! A value depends only on the seed, the argument's position and the element's position. Both devices give
 //! the same integers, and floats that differ by at most 0.001 deviations before they are rounded to their type.
@@ -50,7 +51,7 @@ mod real;
 mod schedule;
 mod shared;
 mod tensors;
-mod timing;
+pub mod timing;
 
 pub use cuda::{DeviceMemory, Gpu, Kernel, KernelCall, Launching, Parameter, Snapshot, Stopwatch, Tuning};
 pub use engine::{Engine, Summary};

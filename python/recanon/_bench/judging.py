@@ -93,7 +93,7 @@ class Judging:
         self.timed()
         return self.timed.outputs
 
-    def rounds(self, timer: Timer, restore: Callable[[], object] | None) -> list[list[float]]:
+    def rounds(self, timer: Timer, restore: Callable[[], object] | None, restored: int) -> list[list[float]]:
         """The last run of each round has the trial's values, and its results are checked."""
         trial, timed, outputs = self.trial, self.timed, None
         assert trial is not None
@@ -119,7 +119,9 @@ class Judging:
             except Wrong as fault:
                 raise Wrong(f"in a timed run, {fault}") from None
 
-        rounds = timer.rounds(timed if isinstance(timed, Replay) else run, before=before, after=after)
+        rounds = timer.rounds(
+            timed if isinstance(timed, Replay) else run, before=before, after=after, restored=restored
+        )
         self.trial = None
         return rounds
 

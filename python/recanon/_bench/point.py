@@ -23,6 +23,7 @@ class Point:
         self.mapping: memory.Mapping | None = None
         self.timed: Callable[[], object] | None = None
         self.restore: Callable[[], object] | None = None
+        self.restored = 0
         self.judging: Judging | None = None
 
     def compile(self, options: dict[str, Any], specialize: bool) -> dict[str, Any]:
@@ -49,6 +50,7 @@ class Point:
         changed = [
             storages[it] for it in {self.job["arguments"][at]["storage"] for at in self.job["mutated"]}
         ]
+        self.restored = len(changed)
         if changed:
             pristine = [it.clone() for it in changed]
             self.restore = lambda: torch._foreach_copy_(changed, pristine)
@@ -77,9 +79,11 @@ class Point:
         assert self.timed is not None
         if self.judging is None:
             restore = self.restore
-            rounds = self.timer.rounds(self.timed, before=restore and (lambda _: restore()))
+            rounds = self.timer.rounds(
+                self.timed, before=restore and (lambda _: restore()), restored=self.restored
+            )
         else:
-            rounds = self.judging.rounds(self.timer, self.restore)
+            rounds = self.judging.rounds(self.timer, self.restore, self.restored)
         return {"rounds": rounds, "cuda_graph": isinstance(self.timed, Replay)}
 
     def close(self) -> None:

@@ -11,8 +11,6 @@ import torch
 
 from .memory import call_driver
 
-# Where larger buffers lie evens out.
-MOST_MOVED_BYTES = 1 << 30
 KERNEL_NODE = 0
 
 
@@ -38,10 +36,10 @@ class Replay:
     def __call__(self) -> None:
         self.graph.replay()
 
-    def move(self) -> None:
+    def move(self, most_bytes: int) -> None:
         """Puts outputs and temporaries elsewhere, if there is room. Their place can cost a kernel 20%."""
         free, _ = torch.cuda.mem_get_info()
-        if 0 < self.buffer_bytes <= min(MOST_MOVED_BYTES, free // 2):
+        if 0 < self.buffer_bytes <= min(most_bytes, free // 2):
             # The old memory stays reserved, and so is not given out again, until PyTorch's cache is emptied.
             with contextlib.suppress(torch.OutOfMemoryError):
                 self.graph, self.outputs = _capture(self.run)

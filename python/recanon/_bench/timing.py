@@ -1,6 +1,6 @@
 """Takes samples of a function's time. The scheduler works out what they amount to.
 
-Native kernels are timed in the same way, by `timer.rs` of `recanon-jit` and `stopwatch.rs` of `recanon-gpu`.
+The steps are those of `recanon_gpu::timing`, whose numbers the scheduler sends.
 """
 
 from __future__ import annotations
@@ -13,30 +13,17 @@ from typing import Any
 
 import torch
 
+from .method import Method
 from .replay import Replay
 
 Run = Callable[[], object]
 # Makes the inputs ready, outside the time. It is told if the run is the last of its round.
 Before = Callable[[bool], object] | None
 
-ROUNDS = 5
-GPU_ROUND_US, CPU_ROUND_US = 6_000, 20_000
-FEWEST_IN_ROUND, MOST_IN_ROUND = 3, 24
-# A run with more than seven queued behind it takes up to 1 us longer.
-MOST_IN_BATCH = 6
-FLUSH_BYTES = 256 << 20
-TRIAL_RUNS = 12
-# A trial is launched from Python, which can be slower than its kernel.
-TRIAL_LEADS = (1, 4, 16)
-# About 0.15 ms, in which the host can queue one run.
-LEAD_CYCLES = 300_000
-# About 20 ms, in which a GPU that was idle raises its clocks.
-WAKE_CYCLES = 40_000_000
-
 
 class Timer:
-    def __init__(self, on_gpu: bool, is_cold: bool) -> None:
-        self.on_gpu, self.is_cold = on_gpu, is_cold
+    def __init__(self, method: Method, on_gpu: bool, is_cold: bool) -> None:
+        self.method, self.on_gpu, self.is_cold = method, on_gpu, is_cold
         self.device = "cuda" if on_gpu else "cpu"
         self.flush: torch.Tensor | None = None
         if on_gpu:
@@ -49,7 +36,7 @@ class Timer:
 
     def wake(self) -> None:
         if self.on_gpu:
-            torch.cuda._sleep(WAKE_CYCLES)
+            torch.cuda._sleep(self.method.wake_cycles)
             self.wait()
 
     def time_inductors_trials(self) -> None:
@@ -62,8 +49,9 @@ class Timer:
         def milliseconds(run: Run, **options: Any) -> Any:
             if "return_mode" in options or "quantiles" in options:
                 return theirs(run, **options)
-            times = sorted(self._on_gpu(run, TRIAL_RUNS, TRIAL_LEADS))
-            return statistics.fmean(times[: TRIAL_RUNS // 2]) / 1e3
+            # A trial is launched from Python, which can be slower than its kernel.
+            times = sorted(self._on_gpu(run, self.method.inductor_trial_runs, is_watched=True))
+            return statistics.fmean(times[: len(times) // 2]) / 1e3
 
         vars(benchmarker)["benchmark_gpu"] = milliseconds
         # A trial's time includes cloning what the kernel changes, or else uploading it from the host if a
@@ -97,19 +85,32 @@ class Timer:
         return replay, replay.kernels()
 
     def rounds(
-        self, run: Run, count: int = ROUNDS, before: Before = None, after: Run = lambda: None
+        self,
+        run: Run,
+        count: int | None = None,
+        before: Before = None,
+        after: Run = lambda: None,
+        restored: int = 0,
     ) -> list[list[float]]:
-        """`after` follows each round."""
-        sample = functools.partial(self._on_gpu if self.on_gpu else self._on_cpu, run, before=before)
-        first = max(min(sample(2)), 1)
-        runs = int((GPU_ROUND_US if self.on_gpu else CPU_ROUND_US) / first)
-        runs = min(max(runs, FEWEST_IN_ROUND), MOST_IN_ROUND)
+        """`before` restores as many inputs as `restored` says, and `after` follows each round."""
+        method = self.method
+
+        def sample(runs: int) -> list[float]:
+            if not self.on_gpu:
+                return self._on_cpu(run, runs, before)
+            # No head start is long enough for a function that waits for the GPU.
+            is_watched = before is not None and isinstance(run, Replay)
+            return self._on_gpu(run, runs, before, restored, is_watched)
+
+        estimate_us = max(min(sample(method.estimating_runs)), 1)
+        runs = int((method.gpu_round_us if self.on_gpu else method.cpu_round_us) / estimate_us)
+        runs = min(max(runs, method.fewest_in_round), method.most_in_round)
         # A round of warm-up.
         sample(runs)
-        rounds: list[list[float]] = []
-        while len(rounds) < count:
-            if rounds and isinstance(run, Replay):
-                run.move()
+        rounds = []
+        for number in range(method.rounds if count is None else count):
+            if number > 0 and isinstance(run, Replay):
+                run.move(method.most_moved_bytes)
             rounds.append(sample(runs))
             after()
         return rounds
@@ -118,54 +119,49 @@ class Timer:
         """Reading half of `size` bytes and writing the other half."""
         if size is None:
             return []
+        count = max(size // 8, 1)
         try:
-            source = torch.zeros(max(size // 8, 256), device=self.device)
+            source = torch.zeros(count + -count % self.method.copy_multiple, device=self.device)
             target = torch.empty_like(source)
-            return self.rounds(lambda: torch.add(source, 1, out=target), 1)
+            return self.rounds(lambda: torch.add(source, 1, out=target), self.method.copy_rounds)
         except torch.OutOfMemoryError:
             return []
 
-    def _empty_the_cache(self) -> None:
-        if self.flush is None:
-            self.flush = torch.empty(FLUSH_BYTES // 4, dtype=torch.int32, device="cuda")
-        self.flush.zero_()
-
     def _on_gpu(
-        self, run: Run, runs: int, leads: tuple[int, ...] = (1,), before: Before = None
+        self, run: Run, runs: int, before: Before = None, restored: int = 0, is_watched: bool = False
     ) -> list[float]:
-        if self.is_cold:
-            # This may allocate, which would use up a head start.
-            self._empty_the_cache()
+        method = self.method
+        if self.is_cold and self.flush is None:
+            self.flush = torch.zeros(method.flush_bytes // 4, dtype=torch.int32, device="cuda")
         if before is not None:
             before(False)
-            # Only a replay is sure to be launched in less time than its head start.
-            leads = TRIAL_LEADS if isinstance(run, Replay) else leads
         run()
-        batches = (range(done, min(done + MOST_IN_BATCH, runs)) for done in range(0, runs, MOST_IN_BATCH))
-        steps = ([before and functools.partial(before, at == runs - 1) for at in it] for it in batches)
-        return [it for batch in steps for it in self._batch(run, batch, leads)]
+        befores = [before and functools.partial(before, at == runs - 1) for at in range(runs)]
+        batches = (befores[at : at + method.most_in_batch] for at in range(0, runs, method.most_in_batch))
+        lead = method.lead_cycles + method.restoring_cycles * restored
+        return [it for batch in batches for it in self._batch(run, batch, lead, is_watched)]
 
-    def _batch(self, run: Run, befores: Sequence[Run | None], leads: tuple[int, ...]) -> list[float]:
-        """Tries each of `leads` times the head start, until the GPU never has to wait for the host."""
+    def _batch(self, run: Run, befores: Sequence[Run | None], lead: int, is_watched: bool) -> list[float]:
+        """Is run again behind a longer head start if the GPU is seen to catch up with the host."""
         events = [[torch.cuda.Event(enable_timing=True) for _ in "se"] for _ in befores]
-        for lead in leads:
-            torch.cuda._sleep(lead * LEAD_CYCLES * len(events))
+        for factor in self.method.lead_factors:
+            torch.cuda._sleep(factor * lead * len(events))
             has_waited = False
             for (start, end), before in zip(events, befores, strict=True):
                 if before is not None:
                     before()
-                if self.is_cold:
-                    self._empty_the_cache()
+                if self.flush is not None:
+                    self.flush.zero_()
                 start.record()
                 run()
                 end.record()
-                has_waited |= len(leads) > 1 and start.query()
+                has_waited |= is_watched and start.query()
             self.wait()
             if not has_waited:
                 break
         return [1e3 * start.elapsed_time(end) for start, end in events]
 
-    def _on_cpu(self, run: Run, runs: int, before: Before = None) -> list[float]:
+    def _on_cpu(self, run: Run, runs: int, before: Before) -> list[float]:
         times = []
         for at in range(runs):
             if before is not None:

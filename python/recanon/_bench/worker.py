@@ -13,6 +13,7 @@ import traceback
 from typing import Any
 
 from . import startup
+from .method import Method
 
 PR_SET_PDEATHSIG = 1
 LONGEST_ERROR = 4000
@@ -43,7 +44,7 @@ class Worker:
         if settings["backend"] == "inductor":
             backends.forget_earlier_tuning()
         self.options = backends.inductor_options(settings["inductor_config"])
-        self.timer = timing.Timer(self.on_gpu, settings["l2"] == "cold")
+        self.timer = timing.Timer(Method(**settings["timing"]), self.on_gpu, settings["l2"] == "cold")
         if self.on_gpu and settings["backend"] == "inductor":
             self.timer.time_inductors_trials()
         if is_judge_on_gpu:

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::time::{Duration, Instant};
 
+use recanon_gpu::timing::METHOD;
 use recanon_gpu::{Gpu, Tensors};
 use recanon_ir::TensorSpec;
 use recanon_native::{Buffer, Fault, Output, Program};
@@ -13,8 +14,6 @@ use crate::saved::Saved;
 use crate::{Build, Error};
 
 const FAULT_BYTES: u64 = 4;
-/// Where larger buffers lie evens out.
-const MOST_MOVED_BYTES: u64 = 1 << 30;
 
 /// A [`Build`] that can be run, from [`Device::load`](crate::Device::load). Inputs that [`Loaded::run`] changes
 /// stay changed, while a [`Timer`](crate::Timer) leaves them as it finds them.
@@ -147,7 +146,7 @@ impl<'a> Loaded<'a> {
     pub(crate) fn move_buffers(&mut self) -> Result<Vec<Memory>, Error> {
         let Kernels::Gpu(gpu, _) = self.kernels else { return Ok(Vec::new()) };
         let sizes = fresh_sizes(self.build.programs());
-        if sizes.iter().sum::<u64>() > MOST_MOVED_BYTES {
+        if sizes.iter().sum::<u64>() > METHOD.most_moved_bytes {
             return Ok(Vec::new());
         }
         let moved: Result<Vec<_>, _> = sizes.into_iter().map(|bytes| Memory::new(Some(gpu), bytes)).collect();

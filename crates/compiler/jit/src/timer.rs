@@ -1,19 +1,13 @@
-//! Times programs in the rounds of `python/recanon/_bench/timing.py`, and picks among them.
+//! Times programs by the method of [`recanon_gpu::timing`], and picks among them.
 
-use std::time::Instant;
-
+use recanon_gpu::timing::{self, METHOD, Subject};
 use recanon_gpu::{L2, Launching, Stopwatch, Timing};
 
 use crate::kernels::Calls;
+use crate::memory::Memory;
 use crate::saved::Saved;
 use crate::{Device, Error, Loaded};
 
-const GPU_ROUND_US: f64 = 6_000.0;
-const CPU_ROUND_US: f64 = 20_000.0;
-const FEWEST_IN_ROUND: usize = 3;
-const MOST_IN_ROUND: usize = 24;
-
-const TRIAL_RUNS: usize = 6;
 /// Another program must take less than this share of the first one's time, so that noise does not decide.
 const WINNING_SHARE: f64 = 0.98;
 
@@ -52,7 +46,8 @@ impl Timer {
         loaded.run()?;
         if count > 1 {
             let trial = |program| {
-                let times = self.sample(&loaded.calls(program), &mut inputs, Launching::Graph, TRIAL_RUNS)?;
+                let calls = loaded.calls(program);
+                let times = self.sample(&calls, &mut inputs, Launching::Graph, METHOD.native_trial_runs)?;
                 Ok(Timing::of_samples(&times).map_or(f64::INFINITY, |timing| timing.median_us))
             };
             loaded.chosen = winner(&(0..count).map(trial).collect::<Result<Vec<_>, Error>>()?);
@@ -60,8 +55,7 @@ impl Timer {
         Ok(inputs.restore()?)
     }
 
-    /// The microseconds of each run in `count` rounds, after one round of warm-up. `launching` is for a GPU,
-    /// where each round writes to other memory if there is room: the place of its buffers can cost a kernel 20%.
+    /// As [`timing::rounds`]. `launching` is for a GPU.
     ///
     /// # Errors
     /// If the device fails, or there is no memory for a copy of the inputs that a run changes.
@@ -71,25 +65,10 @@ impl Timer {
         launching: Launching,
         count: usize,
     ) -> Result<Vec<Vec<f64>>, Error> {
-        let (calls, mut inputs) = (loaded.calls(loaded.chosen), loaded.save_inputs()?);
-        let first_us = self
-            .sample(&calls, &mut inputs, launching, 2)?
-            .into_iter()
-            .fold(f64::INFINITY, f64::min)
-            .max(1.0);
-        let round_us = if self.stopwatch.is_some() { GPU_ROUND_US } else { CPU_ROUND_US };
-        let runs = ((round_us / first_us) as usize).clamp(FEWEST_IN_ROUND, MOST_IN_ROUND);
-        self.sample(&calls, &mut inputs, launching, runs)?;
-        // Kept, so that no place is given out twice.
-        let mut vacated = Vec::new();
-        let round = |number| {
-            if number > 0 {
-                vacated.extend(loaded.move_buffers()?);
-            }
-            self.sample(&loaded.calls(loaded.chosen), &mut inputs, launching, runs)
-        };
-        let rounds = (0..count).map(round).collect::<Result<_, _>>()?;
-        inputs.restore()?;
+        let inputs = loaded.save_inputs()?;
+        let mut chosen = Chosen { timer: self, loaded, inputs, launching, vacated: Vec::new() };
+        let rounds = timing::rounds(&mut chosen, count)?;
+        chosen.inputs.restore()?;
         Ok(rounds)
     }
 
@@ -105,12 +84,34 @@ impl Timer {
         {
             return Ok(stopwatch.sample(gpu, calls, inputs, launching, runs)?);
         }
-        let time = |_| {
-            inputs.restore()?;
-            let started = Instant::now();
-            calls.run().map(|()| 1e6 * started.elapsed().as_secs_f64())
-        };
-        (0..runs).map(time).collect()
+        timing::sample_on_host(runs, || Ok(inputs.restore()?), || calls.run())
+    }
+}
+
+/// The program that runs, while it is timed.
+struct Chosen<'t, 'a> {
+    timer: &'t Timer,
+    loaded: &'t mut Loaded<'a>,
+    inputs: Saved<'a>,
+    launching: Launching,
+    /// Kept, so that no place is given out twice.
+    vacated: Vec<Memory>,
+}
+
+impl Subject for Chosen<'_, '_> {
+    type Error = Error;
+
+    fn is_on_gpu(&self) -> bool {
+        self.timer.stopwatch.is_some()
+    }
+
+    fn sample(&mut self, runs: usize) -> Result<Vec<f64>, Error> {
+        self.timer.sample(&self.loaded.calls(self.loaded.chosen), &mut self.inputs, self.launching, runs)
+    }
+
+    fn move_buffers(&mut self) -> Result<(), Error> {
+        self.vacated.extend(self.loaded.move_buffers()?);
+        Ok(())
     }
 }
 

@@ -10,22 +10,22 @@ use cust::stream::{Stream, StreamFlags};
 use cust::sys;
 use recanon_ir::TensorSpec;
 
-use super::timer::Timer;
-use super::{DeviceMemory, DevicePool, Doing, Kernel, KernelCall, Snapshot, Tuning, find_device};
-use crate::{Engine, Error, L2, Tensors, Timing};
+use super::device::find_device;
+use super::kernel::{Kernel, KernelCall, Tuning};
+use super::memory::DeviceMemory;
+use super::status::Doing;
+use crate::{Error, Tensors};
 
-/// Loads PTX, launches it on generated tensors, and times it.
+/// Loads PTX and launches it on generated tensors. A [`Stopwatch`](crate::Stopwatch) times it.
 ///
 /// After a kernel faults, the whole process can use no GPU again, and one that hangs cannot be stopped. Run
 /// kernels that you do not trust in a child process.
 pub struct Gpu {
-    ordinal: u32,
     name: String,
     capability: (u32, u32),
     multiprocessors: u32,
     bus_id: String,
     peak_bandwidth: f64,
-    timer: Timer,
     stream: Stream,
     /// Last, so that it is dropped after everything that lives in it.
     context: Context,
@@ -35,7 +35,7 @@ impl Gpu {
     /// Whether there is a usable GPU with this ordinal, without the cost of opening it.
     ///
     /// # Errors
-    /// As [`Engine::cuda`].
+    /// As [`Engine::cuda`](crate::Engine::cuda).
     pub fn find(ordinal: u32) -> Result<(), Error> {
         find_device(ordinal).map(drop)
     }
@@ -49,7 +49,7 @@ impl Gpu {
     /// Opens the primary context of the GPU with this ordinal.
     ///
     /// # Errors
-    /// As [`Engine::cuda`].
+    /// As [`Engine::cuda`](crate::Engine::cuda).
     pub fn open(ordinal: u32) -> Result<Gpu, Error> {
         use DeviceAttribute::*;
         let device = find_device(ordinal)?;
@@ -57,7 +57,6 @@ impl Gpu {
         let attribute = |name| device.get_attribute(name).doing("describe the GPU").map(i32::unsigned_abs);
         let bytes_per_transfer = f64::from(attribute(GlobalMemoryBusWidth)?) / 8.0;
         Ok(Gpu {
-            ordinal,
             name: device.name().doing("name the GPU")?,
             capability: (attribute(ComputeCapabilityMajor)?, attribute(ComputeCapabilityMinor)?),
             multiprocessors: attribute(MultiprocessorCount)?,
@@ -69,7 +68,6 @@ impl Gpu {
             ),
             // The clock is in kilohertz, and there are two transfers in each cycle.
             peak_bandwidth: 2e3 * f64::from(attribute(MemoryClockRate)?) * bytes_per_transfer,
-            timer: Timer::new(attribute(L2CacheSize)? as usize),
             stream: Stream::new(StreamFlags::DEFAULT, None).doing("create a stream")?,
             context,
         })
@@ -98,14 +96,6 @@ impl Gpu {
     /// The bytes a second that the memory's clock and bus allow.
     pub fn peak_bandwidth(&self) -> f64 {
         self.peak_bandwidth
-    }
-
-    /// An engine on this GPU. It draws small points on the host, so that a short run starts sooner.
-    ///
-    /// # Errors
-    /// As [`Engine::cuda`].
-    pub fn engine(&self) -> Result<Engine, Error> {
-        Engine::on_gpu(DevicePool::open_for_little(self.ordinal)?)
     }
 
     /// Compiles `ptx` and finds the entry `name`, which is to get `shared_bytes` of dynamic shared memory.
@@ -198,23 +188,6 @@ impl Gpu {
         self.enter()?;
         calls.iter().try_for_each(|call| call.start(&self.stream))?;
         self.stream.synchronize().doing("run the kernel")
-    }
-
-    /// Times the calls together, between CUDA events, after a warm-up and until the median is settled.
-    /// Before each run, and at the end, the tensors at `restored` get back the values that they have now.
-    ///
-    /// # Errors
-    /// As [`Gpu::run`], or if there is no memory for the copies.
-    pub fn time(
-        &mut self,
-        calls: &[KernelCall],
-        tensors: &Tensors,
-        restored: &[usize],
-        l2: L2,
-    ) -> Result<Timing, Error> {
-        self.enter()?;
-        let inputs = Snapshot::take(self, tensors, restored)?;
-        self.timer.time(&self.stream, calls, &inputs, l2)
     }
 
     /// Also makes the context current.

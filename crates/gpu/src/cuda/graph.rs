@@ -6,7 +6,8 @@ use std::ptr;
 use cust::stream::Stream;
 use cust::sys::{self, CUstreamCaptureMode};
 
-use super::{Doing, KernelCall};
+use super::kernel::KernelCall;
+use super::status::Doing;
 use crate::Error;
 
 /// The context of its kernels must be current for as long as it lives.

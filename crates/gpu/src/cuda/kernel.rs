@@ -7,7 +7,7 @@ use cust::context::{Context, CurrentContext};
 use cust::stream::Stream;
 use cust::sys::{self, CUfunction_attribute, CUjit_option};
 
-use super::Doing;
+use super::status::Doing;
 use crate::Error;
 
 /// What a kernel may have without asking.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use cust::context::{Context, CurrentContext};
 use cust::memory::{CopyDestination, DeviceBuffer};
 
-use super::{Doing, allocate};
+use super::status::Doing;
 use crate::{Error, host_memory};
 
 /// One allocation on a GPU, from [`Gpu::allocate`](crate::Gpu::allocate).
@@ -54,4 +54,9 @@ impl Drop for DeviceMemory {
         // For the buffer's own drop.
         let _ = self.enter();
     }
+}
+
+pub(super) fn allocate(bytes: usize) -> Result<DeviceBuffer<u8>, Error> {
+    // SAFETY: only generated points and cleared `DeviceMemory` are read, and those have been written in full.
+    unsafe { DeviceBuffer::uninitialized(bytes) }.doing("allocate memory")
 }

@@ -5,7 +5,9 @@ use std::marker::PhantomData;
 use cust::stream::Stream;
 use cust::sys;
 
-use super::{DeviceMemory, Doing, Gpu};
+use super::gpu::Gpu;
+use super::memory::DeviceMemory;
+use super::status::Doing;
 use crate::{Error, Tensors};
 
 /// The values that some tensors had when it was taken.

@@ -1,24 +1,22 @@
-//! The time of each run, taken as `python/recanon/_bench/timing.py` takes it, so that the two can be compared.
+//! The steps of [`crate::timing`] on a CUDA stream.
 
-use cust::event::{Event, EventFlags};
+use cust::event::{Event, EventFlags, EventStatus};
+use cust::stream::Stream;
 
+use super::gpu::Gpu;
 use super::graph::Graph;
-use super::{DeviceMemory, Doing, Gpu, Kernel, KernelCall, Parameter, Snapshot};
-use crate::{Error, L2};
+use super::kernel::{Kernel, KernelCall, Parameter};
+use super::memory::DeviceMemory;
+use super::snapshot::Snapshot;
+use super::status::Doing;
+use crate::error::Error;
+use crate::timing::batches::{self, Queue, Step};
+use crate::timing::{self, L2, METHOD, Subject, Timing};
 
 const PTX: &str = include_str!("../../kernels/stopwatch.ptx");
 const CLEAR_THREADS: u32 = 128;
 const CLEARED_BY_BLOCK: u32 = 4096;
-
-const FLUSH_BYTES: u32 = 256 << 20;
-/// About 0.15 ms, in which the host can queue one run.
-const LEAD_CYCLES: u64 = 300_000;
-/// About 0.01 ms, in which it can queue the restoring of one input.
-const RESTORING_CYCLES: u64 = 20_000;
-/// A run with more than seven queued behind it takes up to 1 µs longer.
-const MOST_IN_BATCH: usize = 6;
-/// About 20 ms, in which a GPU that was idle raises its clocks.
-const WAKE_CYCLES: u64 = 40_000_000;
+const _: () = assert!(METHOD.flush_bytes.is_multiple_of(CLEARED_BY_BLOCK));
 
 /// How the calls of one run reach the GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +28,7 @@ pub enum Launching {
     Direct,
 }
 
-/// Times single runs between CUDA events. Unlike [`Gpu::time`], it leaves their number to the caller.
+/// Times kernels between CUDA events, as [`crate::timing`] describes.
 ///
 /// Every method must be given the GPU that it was made for.
 #[derive(Debug)]
@@ -42,13 +40,29 @@ pub struct Stopwatch {
 }
 
 impl Stopwatch {
-    /// For runs that start with `l2`. A cold one takes 256 MiB of memory.
+    /// For runs that start with `l2`. A cold one takes [`flush_bytes`](timing::Method::flush_bytes) of memory.
     ///
     /// # Errors
     /// If the driver fails, or there is no such memory.
     pub fn new(gpu: &Gpu, l2: L2) -> Result<Stopwatch, Error> {
-        let flush = (l2 == L2::Cold).then(|| gpu.allocate(FLUSH_BYTES.into())).transpose()?;
+        let flush = (l2 == L2::Cold).then(|| gpu.allocate(METHOD.flush_bytes.into())).transpose()?;
         Ok(Stopwatch { spin: gpu.load(PTX, "spin", 0)?, clear: gpu.load(PTX, "clear", 0)?, flush })
+    }
+
+    /// What it was made for.
+    pub fn l2(&self) -> L2 {
+        if self.flush.is_some() { L2::Cold } else { L2::Warm }
+    }
+
+    /// The whole method, for calls whose buffers cannot move. It leaves `inputs` restored.
+    ///
+    /// # Errors
+    /// As [`Gpu::run`].
+    pub fn time(&self, gpu: &Gpu, calls: &[KernelCall], inputs: &Snapshot) -> Result<Timing, Error> {
+        self.wake(gpu)?;
+        let rounds = timing::rounds(&mut InPlace { stopwatch: self, gpu, calls, inputs }, METHOD.rounds)?;
+        inputs.restore(gpu)?;
+        Ok(Timing::of(&mut rounds.concat()))
     }
 
     /// Keeps the GPU busy until it has raised its clocks.
@@ -56,7 +70,7 @@ impl Stopwatch {
     /// # Errors
     /// As [`Gpu::run`].
     pub fn wake(&self, gpu: &Gpu) -> Result<(), Error> {
-        gpu.run(&[self.spin(WAKE_CYCLES)])
+        gpu.run(&[self.spin(METHOD.wake_cycles)])
     }
 
     /// The microseconds of each of `runs` runs of the calls, after one that is not timed. `inputs` are restored
@@ -74,39 +88,79 @@ impl Stopwatch {
     ) -> Result<Vec<f64>, Error> {
         let stream = gpu.stream()?;
         let graph = (launching == Launching::Graph).then(|| Graph::capture(stream, calls)).transpose()?;
-        let run = || match &graph {
-            Some(graph) => graph.start(stream),
-            None => calls.iter().try_for_each(|call| call.start(stream)),
-        };
         let event = || Event::new(EventFlags::DEFAULT).doing("create an event");
-        let events = (0..runs).map(|_| Ok([event()?, event()?])).collect::<Result<Vec<_>, Error>>()?;
+        let events = (0..runs).map(|_| Ok([event()?, event()?])).collect::<Result<_, Error>>()?;
         let flush = self.flush.as_ref().map(|memory| {
-            let (blocks, start) = (FLUSH_BYTES / CLEARED_BY_BLOCK, Parameter::B64(memory.address()));
+            let (blocks, start) = (METHOD.flush_bytes / CLEARED_BY_BLOCK, Parameter::B64(memory.address()));
             self.clear.call([blocks, 1, 1], [CLEAR_THREADS, 1, 1], &[start])
         });
-        let lead = LEAD_CYCLES + RESTORING_CYCLES * inputs.tensor_count() as u64;
-
-        inputs.start_restoring(stream)?;
-        run()?;
-        for batch in events.chunks(MOST_IN_BATCH) {
-            // A head start, so that no time between two events is spent waiting for the host.
-            self.spin(lead * batch.len() as u64).start(stream)?;
-            for [start, end] in batch {
-                inputs.start_restoring(stream)?;
-                flush.iter().try_for_each(|flush| flush.start(stream))?;
-                start.record(stream).doing("run the kernel")?;
-                run()?;
-                end.record(stream).doing("run the kernel")?;
-            }
-            stream.synchronize().doing("run the kernel")?;
-        }
-        let microseconds = |[start, end]: &[Event; 2]| {
-            Ok(1e3 * f64::from(end.elapsed_time_f32(start).doing("read the time")?))
-        };
-        events.iter().map(microseconds).collect()
+        let mut queue = StreamQueue { stopwatch: self, stream, calls, graph, inputs, flush, events };
+        batches::sample(&mut queue, inputs.tensor_count(), runs)
     }
 
     fn spin(&self, cycles: u64) -> KernelCall<'_> {
         self.spin.call([1; 3], [1; 3], &[Parameter::B64(cycles)])
+    }
+}
+
+/// Calls that write to the same memory in every round.
+struct InPlace<'a> {
+    stopwatch: &'a Stopwatch,
+    gpu: &'a Gpu,
+    calls: &'a [KernelCall<'a>],
+    inputs: &'a Snapshot<'a>,
+}
+
+impl Subject for InPlace<'_> {
+    type Error = Error;
+
+    fn is_on_gpu(&self) -> bool {
+        true
+    }
+
+    fn sample(&mut self, runs: usize) -> Result<Vec<f64>, Error> {
+        self.stopwatch.sample(self.gpu, self.calls, self.inputs, Launching::Graph, runs)
+    }
+}
+
+struct StreamQueue<'a> {
+    stopwatch: &'a Stopwatch,
+    stream: &'a Stream,
+    calls: &'a [KernelCall<'a>],
+    /// Of the calls, unless they are launched one by one.
+    graph: Option<Graph<'a>>,
+    inputs: &'a Snapshot<'a>,
+    flush: Option<KernelCall<'a>>,
+    /// Before and after each run.
+    events: Vec<[Event; 2]>,
+}
+
+impl Queue for StreamQueue<'_> {
+    fn push(&mut self, step: Step) -> Result<(), Error> {
+        let stream = self.stream;
+        match step {
+            Step::Spin(cycles) => self.stopwatch.spin(cycles).start(stream),
+            Step::Restore => self.inputs.start_restoring(stream),
+            Step::Flush => self.flush.iter().try_for_each(|flush| flush.start(stream)),
+            Step::Start(run) => self.events[run][0].record(stream).doing("run the kernel"),
+            Step::Launch => match &self.graph {
+                Some(graph) => graph.start(stream),
+                None => self.calls.iter().try_for_each(|call| call.start(stream)),
+            },
+            Step::End(run) => self.events[run][1].record(stream).doing("run the kernel"),
+        }
+    }
+
+    fn has_started(&self, run: usize) -> Result<bool, Error> {
+        Ok(self.events[run][0].query().doing("run the kernel")? == EventStatus::Ready)
+    }
+
+    fn wait(&mut self) -> Result<(), Error> {
+        self.stream.synchronize().doing("run the kernel")
+    }
+
+    fn microseconds(&self, run: usize) -> Result<f64, Error> {
+        let [start, end] = &self.events[run];
+        Ok(1e3 * f64::from(end.elapsed_time_f32(start).doing("read the time")?))
     }
 }

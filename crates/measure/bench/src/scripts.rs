@@ -29,6 +29,7 @@ impl Scripts {
             "_bench/backends.py",
             "_bench/judging.py",
             "_bench/memory.py",
+            "_bench/method.py",
             "_bench/oracles.py",
             "_bench/point.py",
             "_bench/replay.py",

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
+use recanon_gpu::timing::METHOD;
 use recanon_sweep::Setup;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -112,6 +113,7 @@ impl Settings {
             "seed": self.seed,
             "verify": self.verify,
             "inductor_config": self.inductor_config,
+            "timing": METHOD,
         });
         if self.backend == Backend::Native {
             conditions["specialize"] = self.specialize.into();

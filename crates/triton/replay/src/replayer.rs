@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::io::Write;
 use std::path::Path;
 
-use recanon_gpu::{Engine, Gpu, Kernel, L2, Parameter, Timing};
+use recanon_gpu::{Engine, Gpu, Kernel, L2, Parameter, Snapshot, Stopwatch, Timing};
 
 use crate::plan::Source;
 use crate::{Assembler, Code, Plan, ReplayError, blob};
@@ -38,6 +38,8 @@ pub struct Outcome {
 pub struct Replayer {
     assembler: Assembler,
     engine: Engine,
+    /// That of the last launch.
+    stopwatch: Option<Stopwatch>,
     gpu: Gpu,
 }
 
@@ -46,7 +48,7 @@ impl Replayer {
     pub fn open(ordinal: u32) -> Result<Replayer, ReplayError> {
         let gpu = Gpu::open(ordinal)?;
         let assembler = Assembler::find(Gpu::driver_release().unwrap_or_default());
-        Ok(Replayer { assembler, engine: gpu.engine()?, gpu })
+        Ok(Replayer { assembler, engine: Engine::cuda_for_little(ordinal)?, stopwatch: None, gpu })
     }
 
     /// The GPU.
@@ -86,7 +88,11 @@ impl Replayer {
         let calls = [kernel.call(plan.grid, plan.block, &parameters)];
         // What is saved must not depend on the reading of the TTIR.
         let restored = if out.is_some() { (0..plan.inputs.specs().len()).collect() } else { plan.restored() };
-        let timing = self.gpu.time(&calls, &tensors, &restored, options.l2)?;
+        let stopwatch = match &mut self.stopwatch {
+            Some(stopwatch) if stopwatch.l2() == options.l2 => stopwatch,
+            other => other.insert(Stopwatch::new(&self.gpu, options.l2)?),
+        };
+        let timing = stopwatch.time(&self.gpu, &calls, &Snapshot::take(&self.gpu, &tensors, &restored)?)?;
         if let Some(out) = out {
             self.gpu.run(&calls)?;
             let name = |position: usize| match plan.tensors.get(position) {

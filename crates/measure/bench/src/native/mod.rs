@@ -5,6 +5,7 @@ mod conversation;
 use std::io::{BufRead, Write};
 use std::time::Instant;
 
+use recanon_gpu::timing::METHOD;
 use recanon_gpu::{L2, Launching};
 use recanon_ir::{
     Arg, DType, Generator, Graph, InputSpec, Inputs, Node, Op, Param, Scalar, TensorSpec, Value,
@@ -18,9 +19,6 @@ use serde_json::json;
 
 use self::conversation::{Conversation, Stop};
 use crate::Job;
-
-const ROUNDS: usize = 5;
-const FEWEST_COPIED: u64 = 256;
 
 /// The part of a sweep's conditions that matters here.
 #[derive(Deserialize)]
@@ -116,7 +114,7 @@ impl Worker {
         conversation.done(json!({"seconds": seconds, "kernels": kernels}));
 
         conversation.expect::<IgnoredAny>("time")?;
-        let rounds = self.timer.rounds(&mut loaded, Launching::Graph, ROUNDS)?;
+        let rounds = self.timer.rounds(&mut loaded, Launching::Graph, METHOD.rounds)?;
         drop(loaded);
         let copy_rounds = copy.map_or(Ok(Vec::new()), |copy| self.time_copy(&copy))?;
         Ok(json!({"rounds": rounds, "copy_rounds": copy_rounds, "cuda_graph": is_on_gpu}))
@@ -126,7 +124,7 @@ impl Worker {
     fn time_copy(&mut self, copy: &Build) -> Result<Vec<Vec<f64>>, Stop> {
         self.device.release();
         match self.device.load(copy, self.seed).map_err(Stop::from) {
-            Ok(mut loaded) => Ok(self.timer.rounds(&mut loaded, Launching::Direct, 1)?),
+            Ok(mut loaded) => Ok(self.timer.rounds(&mut loaded, Launching::Direct, METHOD.copy_rounds)?),
             Err(Stop::Failed { failure, .. }) if failure.category == "out_of_memory" => Ok(Vec::new()),
             Err(other) => Err(other),
         }
@@ -138,9 +136,8 @@ fn copy_of(bytes: u64) -> Option<(Graph, Inputs)> {
     let operands = vec![Arg::Value(Value::Param(0)), Arg::Scalar(Scalar::Int(1))];
     let sum = Node::new("sum", Op::torch("aten.add.Tensor"), operands);
     let graph = Graph::new(vec![Param::new("x")], vec![sum], Arg::Value(Value::Node(0))).ok()?;
-    // An odd count would be copied one element at a time, which is not the limit of the memory.
-    let x =
-        TensorSpec::contiguous(DType::F32, vec![(bytes / 8).max(1).next_multiple_of(FEWEST_COPIED)]).ok()?;
+    let count = (bytes / 8).max(1).next_multiple_of(METHOD.copy_multiple);
+    let x = TensorSpec::contiguous(DType::F32, vec![count]).ok()?;
     let zeros = InputSpec::Tensor(x.with_generator(Generator::Const(Scalar::Float(0.0))));
     Some((graph, Inputs::new(vec![zeros], Vec::new()).ok()?))
 }
