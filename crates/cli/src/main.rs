@@ -6,6 +6,8 @@ mod files;
 mod flags;
 mod pipeline;
 mod reading;
+#[cfg(test)]
+mod reference;
 mod summary;
 mod sweeps;
 mod ui;
