@@ -3,7 +3,8 @@
 import functools
 import json
 import random
-import re
+import tempfile
+from pathlib import Path
 
 import torch
 import torch._inductor.inductor_prims
@@ -11,12 +12,22 @@ from conftest import ROOT, recanon
 
 FLOATS = [torch.float32, torch.bfloat16, torch.float16, torch.float64]
 INTEGERS = [torch.int64, torch.int32, torch.int8, torch.uint8]
-TABLE = (ROOT / "crates/ir/src/op/table.rs").read_text().split("RULES")[1]
-RULES = {
-    op: rule
-    for rule, ops in re.findall(r"\((\w+::\w+), &\[(.*?)\]\)", TABLE, re.DOTALL)
-    for op in re.findall(r'"(.*?)"', ops)
-}
+
+
+def with_a_shape_rule():
+    """`check` finds fault with the arguments of a call only if it has a rule for the operator."""
+    names = [row.split("\t")[0] for row in (ROOT / "crates/ir/src/op/schemas.tsv").read_text().splitlines()]
+    calls = "".join(f"  v{at} = torch.ops.{name}(nonsense=x)\n" for at, name in enumerate(names))
+    with tempfile.TemporaryDirectory() as corpus:
+        folder = Path(corpus, "canonical/all")
+        folder.mkdir(parents=True)
+        (folder / "repro.py").write_text(f"class Repro:\n def forward(self, x):\n{calls}  return x")
+        (folder / "shapes.json").write_text(json.dumps({"points": [{"inputs": [[[1], "f32"]]}]}))
+        report = recanon("check", "--corpus", corpus, "--json", status=1)
+    return [name for name in names if f"({name}): the arguments do not fit its schema" in report]
+
+
+RULES = with_a_shape_rule()
 
 
 class Draw(random.Random):
@@ -50,9 +61,8 @@ class Draw(random.Random):
 
 def arguments(name, op, draw):
     """Arguments that are usually valid, by slot name."""
-    rule, short = RULES[name], name.split(".")[1]
-    family, rule = rule.split("::")
-    x = draw.tensor(draw.shape(4, 4), draw.choice(FLOATS)) if family == "pooling" else draw.tensor()
+    short = name.split(".")[1]
+    x = draw.tensor(draw.shape(4, 4), draw.choice(FLOATS)) if "_pool" in short else draw.tensor()
     shape, rank = list(x.shape), x.dim()
     dim, longs = draw.dim(rank), functools.partial(draw.tensor, dtype=torch.int64)
     kin = functools.partial(draw.tensor, dtype=x.dtype)
@@ -91,16 +101,16 @@ def arguments(name, op, draw):
     def inside(part):
         return dict(src=kin(part.shape))
 
-    special = {
-        "view": lambda: dict(size=regrouped()),
+    makers = {
+        "view _unsafe_view": lambda: dict(size=regrouped()),
         "reshape": lambda: dict(shape=regrouped()),
         "expand": lambda: dict(
             size=draw.shape(0, 1) + [draw.choice([-1, 5 if n == 1 else n]) for n in shape]
         ),
         "permute": lambda: dict(dims=draw.sample(range(rank), rank)),
         "unsqueeze": lambda: dict(dim=draw.dim(rank + 1)),
-        "as_complex": lambda: dict(self=torch.empty(*shape, 2, device="meta")),
-        "as_real": lambda: dict(self=draw.tensor(dtype=torch.complex64)),
+        "view_as_complex": lambda: dict(self=torch.empty(*shape, 2, device="meta")),
+        "view_as_real": lambda: dict(self=draw.tensor(dtype=torch.complex64)),
         "as_strided": lambda: dict(strided, self=kin([6, 6, 2]).contiguous()),
         "as_strided_scatter": lambda: dict(strided, self=kin([6, 6]).contiguous(), src=kin(strided["size"])),
         "slice": lambda: bounds,
@@ -109,35 +119,38 @@ def arguments(name, op, draw):
         "select_scatter": lambda: dict(index=-1, **inside(x.select(dim, -1))),
         "split_with_sizes": lambda: dict(split_sizes=[1, shape[dim] - 1]),
         "unfold": lambda: dict(dimension=draw.randrange(rank), size=2, step=2),
-        "empty_strided": lambda: strided,
+        "empty_strided new_empty_strided": lambda: strided,
         "arange": lambda: dict(start=1, end=draw.choice([8, 7.5]), step=draw.randint(1, 3)),
         "iota": lambda: dict(dtype=draw.choice(INTEGERS)),
-        "softmax_statistics": lambda: dict(a=draw.tensor(shape, torch.float32)),
-        "lookup_seed": lambda: dict(seeds=longs([3]), index=1),
+        "prepare_softmax_online": lambda: dict(a=draw.tensor(shape, torch.float32)),
+        "inductor_lookup_seed": lambda: dict(seeds=longs([3]), index=1),
         "embedding": lambda: dict(weight=draw.tensor([5, 3]), indices=longs()),
         "gather": lambda: dict(index=longs([draw.randint(1, n) for n in shape])),
-        "scatter": lambda: dict(
+        "scatter scatter_add scatter_reduce": lambda: dict(
             index=longs([draw.randint(1, n) for n in shape]), src=kin(shape), reduce="sum"
         ),
         "index_select": lambda: dict(index=longs([5])),
-        "index": indexing,
-        "index_put": indexing,
-        "index_put_in_place": indexing,
+        "index _unsafe_index _unsafe_masked_index": indexing,
+        "index_put index_put_ _unsafe_index_put _unsafe_masked_index_put_accumulate": indexing,
         "cat": lambda: dict(tensors=[x, draw.tensor([n + (d == dim % rank) for d, n in enumerate(shape)])]),
-        "each_promoted": lambda: dict(self=[x, draw.tensor()]),
-        "constant_pad": lambda: dict(pad=[draw.randint(-1, 2) for _ in range(2 * draw.randint(0, rank))]),
-        "reflection_pad": lambda: dict(self=draw.tensor([2, 3, 4, 4], torch.float32), padding=[1, 0, 2, 1]),
+        "_foreach_mul": lambda: dict(self=[x, draw.tensor()]),
+        "constant_pad_nd": lambda: dict(pad=[draw.randint(-1, 2) for _ in range(2 * draw.randint(0, rank))]),
+        "reflection_pad2d": lambda: dict(self=draw.tensor([2, 3, 4, 4], torch.float32), padding=[1, 0, 2, 1]),
         "repeat": lambda: dict(repeats=draw.shape(rank, rank + 1)),
-        "flip": lambda: dict(dims=draw.sample(range(rank), min(rank, 2))),
-        "offsets_to_indices": lambda: dict(window, self=draw.tensor(shape, torch.int8), input_size=[9, 9]),
-        "adaptive": lambda: dict(output_size=draw.shape(2, 2)),
-        "adaptive_backward": lambda: dict(grad_output=kin([*shape[:2], 2, 2]), self=x),
-        "backward": pooled,
-        "product": lambda: dict(self=kin([2, 3, 4][short == "mm" :]), mat2=kin([2, 4, 5][short == "mm" :])),
-        "added_product": lambda: dict(self=kin(draw.narrower([3, 5])), mat1=kin([3, 4]), mat2=kin([4, 5])),
+        "flip rev": lambda: dict(dims=draw.sample(range(rank), min(rank, 2))),
+        "_low_memory_max_pool_offsets_to_indices": lambda: dict(
+            window, self=draw.tensor(shape, torch.int8), input_size=[9, 9]
+        ),
+        "_adaptive_avg_pool2d": lambda: dict(output_size=draw.shape(2, 2)),
+        "_adaptive_avg_pool2d_backward": lambda: dict(grad_output=kin([*shape[:2], 2, 2]), self=x),
+        "avg_pool2d_backward max_pool2d_with_indices_backward": pooled,
+        "mm bmm": lambda: dict(self=kin([2, 3, 4][short == "mm" :]), mat2=kin([2, 4, 5][short == "mm" :])),
+        "addmm": lambda: dict(self=kin(draw.narrower([3, 5])), mat1=kin([3, 4]), mat2=kin([4, 5])),
         "convolution": convolving,
         "convolution_backward": convolving,
-    }.get(rule, lambda: window if family == "pooling" else {})()
+    }
+    maker = next((maker for names, maker in makers.items() if short in names.split()), None)
+    special = maker() if maker else window if "_pool" in short else {}
 
     def usual(slot, is_first):
         kind = (
@@ -221,6 +234,7 @@ def on_cpu(op, given):
 
 
 def test_every_rule_agrees_with_pytorch(tmp_path, harness):
+    assert len(RULES) > 200
     draw, cases = Draw(1), {}
     for name in RULES:
         op, accepted = functools.reduce(getattr, name.split("."), torch.ops), 0

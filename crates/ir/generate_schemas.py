@@ -1,4 +1,7 @@
-"""Writes src/op/schemas.tsv from the installed PyTorch: the name, class and arguments of each operator."""
+"""Writes src/op/schemas.tsv from the installed PyTorch: the name, class and arguments of each operator.
+
+A row with marks in a fourth column is one that stored hashes depend on, so it stays as it is.
+"""
 
 from __future__ import annotations
 
@@ -28,8 +31,8 @@ def class_of(op: Any) -> str:
     return "pointwise" if torch.Tag.pointwise in op.tags else "other"
 
 
-def table() -> str:
-    rows = []
+def installed() -> dict[str, str]:
+    rows = {}
     for qualified in torch._C._dispatch_get_all_op_names():
         name = qualified.replace("::", ".") + ("" if "." in qualified else ".default")
         if not name.startswith(("aten.", "prims.")):
@@ -39,8 +42,13 @@ def table() -> str:
         # Graphs are functional, so they never call the overloads that write to `out`.
         if not any(argument.is_out for argument in op._schema.arguments) and "Dimname" not in text:
             arguments = re.sub(r", (?![^\[]*\])", "; ", text[text.index("(") + 1 : text.rindex(") -> ")])
-            rows.append(f"{name}\t{class_of(op)}\t{arguments}".rstrip() + "\n")
-    return "".join(sorted(rows))
+            rows[name] = f"{name}\t{class_of(op)}\t{arguments}".rstrip()
+    return rows
+
+
+def table() -> str:
+    marked = {row.split("\t")[0]: row for row in TABLE.read_text().splitlines() if row.count("\t") == 3}
+    return "".join(sorted(f"{row}\n" for row in (installed() | marked).values()))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-//! The types that recanon's stages share: graphs, input specs, the operator table, shape inference and
+//! The types that recanon's stages share: graphs, input specs, the [operator registry](operator), shape inference and
 //! stage messages.
 //!
 //! Nothing here touches a file or starts a thread.
@@ -17,6 +17,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod arg;
 mod arithmetic;
 mod compact;
 mod diagnostic;
@@ -36,17 +37,18 @@ mod spec;
 pub mod stage;
 mod value_names;
 
+pub use arg::{Arg, MemoryFormat, Value};
 pub use arithmetic::BinaryOp;
 pub use diagnostic::{Diagnostic, Excerpt, Severity};
 pub use dtype::{DType, DTypeKind};
 pub use generator::Generator;
-pub use graph::{Annotation, Arg, Graph, MemoryFormat, Node, Param, UndefinedValue, Value};
+pub use graph::{Annotation, Graph, Node, Param, UndefinedValue};
 #[doc(hidden)]
 pub use infer::Call;
 pub use infer::{InferError, Type, Types};
 pub use inputs::{InputSpec, Inputs};
 pub use numbers::NumberFunction;
-pub use op::{Op, OpClass, Passage, Slot};
+pub use op::{Frozen, Op, OpClass, Operator, Passage, Slot, operator};
 pub use scalar::Scalar;
 pub use spec::{Device, SpecError, TensorSpec};
 pub use value_names::ValueNames;

@@ -78,8 +78,9 @@ impl Types {
             node.all_args().for_each(|arg| {
                 arg.for_each_value(&mut |value| is_known &= !matches!(types.of(value), Type::Unknown))
             });
-            let inferred =
-                if is_known || !node.op.has_rule() { types.apply(node) } else { Ok(Type::Unknown) };
+            let has_rule =
+                node.op.has_shape_rule() || matches!(node.op.class(), OpClass::GetItem | OpClass::Python);
+            let inferred = if is_known || !has_rule { types.apply(node) } else { Ok(Type::Unknown) };
             let inferred = inferred.unwrap_or_else(|error| {
                 types.failures.push((index, error));
                 Type::Unknown
@@ -165,8 +166,8 @@ impl Types {
                 .arithmetic(node)
                 .map(|result| Type::Constant(Arg::Scalar(result)))
                 .ok_or(InferError::NoRule),
-            _ => match node.op.rule() {
-                Some(rule) if node.fits_schema() => rule(&Call::new(node, self)),
+            _ => match node.op.shape_rule() {
+                Some(rule) if node.fits_schema() => rules::apply(rule, &Call::new(node, self)),
                 Some(_) => misfit("the arguments do not fit its schema"),
                 None => Err(InferError::NoRule),
             },

@@ -1,4 +1,28 @@
+//! What PyTorch declares of an overload.
+
 use crate::{Arg, Scalar};
+
+/// The broad kind of an operator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OpClass {
+    /// Works element by element.
+    Pointwise,
+    /// Carries PyTorch's reduction tag.
+    Reduction,
+    /// May return the memory of its first argument.
+    View,
+    /// Returns nothing, and is called for its effect, such as an assertion.
+    Effect,
+    /// Picks one of several results: `value[i]`.
+    GetItem,
+    /// Python arithmetic on symbolic numbers: `operator.mul`, `math.ceil`, `torch.sym_max`.
+    Python,
+    /// In the operator table, and none of the above.
+    Other,
+    /// Under `torch.ops`, but without a schema that recanon knows: a custom operator, say.
+    Unknown,
+}
 
 /// One argument in an operator's schema.
 #[derive(Debug)]

@@ -43,16 +43,15 @@ pub(crate) fn variance_and_mean(call: &Call) -> Result {
     Ok(Type::Tuple(vec![variance(call)?, mean(call)?]))
 }
 
+/// An overload that takes one dimension also gives the position.
 pub(crate) fn extreme(call: &Call) -> Result {
-    reduced(call, call.input()?.dtype(), true)
+    let values = reduced(call, call.input()?.dtype(), true)?;
+    let is_along_one = call.slots().get(1).is_some_and(|dim| dim.type_name() == "int");
+    Ok(if is_along_one { Type::Tuple(vec![values, position(call)?]) } else { values })
 }
 
 pub(crate) fn position(call: &Call) -> Result {
     reduced(call, DType::I64, true)
-}
-
-pub(crate) fn extreme_and_position(call: &Call) -> Result {
-    Ok(Type::Tuple(vec![extreme(call)?, position(call)?]))
 }
 
 pub(crate) fn truth(call: &Call) -> Result {
