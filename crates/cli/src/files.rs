@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::path::Path;
 
 use anyhow::{Context, Result};
 use recanon_output::Output;
@@ -22,10 +21,4 @@ pub(crate) fn save_with(output: &Output, write: impl FnOnce(&mut File) -> Result
 /// As [`save_with`], with a text.
 pub(crate) fn save(output: &Output, text: &str) -> Result<()> {
     save_with(output, |file| Ok(file.write_all(text.as_bytes())?))
-}
-
-/// Names what an output is made from: these files or folders, however they are spelled, and `part` of them.
-pub(crate) fn source<'a>(paths: impl IntoIterator<Item = &'a Path>, part: &str) -> String {
-    let paths = paths.into_iter().map(|path| path.canonicalize().unwrap_or_else(|_| path.into()));
-    format!("{:?} {part}", Vec::from_iter(paths))
 }

@@ -8,6 +8,7 @@ mod pipeline;
 mod reading;
 #[cfg(test)]
 mod reference;
+mod status;
 mod summary;
 mod sweeps;
 mod ui;
@@ -15,7 +16,9 @@ mod ui;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::status::Status;
 
 // tree-sitter spends a sixth of its time in C's `malloc`, which this replaces too.
 #[global_allocator]
@@ -91,16 +94,6 @@ enum Command {
     Completions(commands::completions::Args),
 }
 
-/// How a command that could run has ended.
-#[derive(Clone, Copy, PartialEq)]
-enum Status {
-    Clean,
-    /// Something was skipped or found wrong.
-    Findings,
-    /// The user's own program failed with this status.
-    OfProgram(u8),
-}
-
 fn run(cli: Cli) -> anyhow::Result<Status> {
     rayon::ThreadPoolBuilder::new().num_threads(cli.jobs.map_or(0, NonZeroUsize::get)).build_global()?;
     match cli.command {
@@ -127,7 +120,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Command::NativePlan => commands::native_plan::run(),
         Command::Report(args) => commands::report::run(args),
         Command::Trace(command) => commands::trace::run(command),
-        Command::Completions(args) => commands::completions::run(args),
+        Command::Completions(args) => commands::completions::run(args, Cli::command()),
     }
 }
 

@@ -1,4 +1,5 @@
-//! Changes to files that a kill or a full disk cannot leave half done.
+//! Changes to files that a kill or a full disk cannot leave half done, locks, and a [`Child`] that cannot hang its
+//! parent or outlive it.
 //!
 //! ```
 //! let folder = tempfile::tempdir()?;
@@ -9,11 +10,19 @@
 //! ```
 
 mod caches;
+mod child;
+mod error;
 mod file;
+mod file_lock;
 mod folder;
 mod lock;
 
 pub use caches::cache_root;
+pub use child::{
+    Child, Ending, Exit, Group, Limit, catch_endings, catch_interrupts, lines_from_parent, run_in_foreground,
+};
+pub use error::FolderError;
 pub use file::{NewFile, PARTIAL_PREFIX, write_file};
-pub use folder::{Changes, Content, FolderError, FolderSwap, is_scratch, read_whole};
+pub use file_lock::FileLock;
+pub use folder::{Changes, Content, FolderSwap, is_scratch, read_whole};
 pub use lock::Lock;

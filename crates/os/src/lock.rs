@@ -3,7 +3,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use crate::folder::{FolderError, at};
+use crate::error::{FolderError, at};
 
 /// A lock on a folder. It is the kernel's, on the folder itself, so it ends with its process and leaves no file.
 #[derive(Debug)]

@@ -22,11 +22,13 @@
 //! ```
 
 mod backup;
+mod inputs;
 mod kind;
 mod output;
 mod stamp;
 mod stream;
 
 pub use backup::keep_backup;
+pub use inputs::{replaces_any, source_of};
 pub use kind::Kind;
 pub use output::{Draft, Output, OutputError};

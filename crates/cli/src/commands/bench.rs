@@ -15,11 +15,8 @@ use recanon_bench::{Backend, Device, Plan, Report, Settings};
 use recanon_sweep::{Failure, Outcome, Place, Run, Setup, Shard, Sweep};
 
 use self::selection::Selection;
-use self::workers::{Workers, cancellation};
+use self::workers::Workers;
 use crate::{Status, compilers, flags, ui};
-
-/// Parts of the names of such options of Inductor.
-const TIMED_WHILE_COMPILING: [&str; 3] = ["max_autotune", "benchmark_", "autotune_at_compile_time"];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -135,17 +132,6 @@ impl Args {
             self.inductor_config.iter().map(|(name, it)| (name.clone(), it.as_str().into())).collect();
         stated
     }
-
-    fn warn_of_crowded_tuning(&self, settings: &Settings) {
-        let times_kernels = |name: &&String| TIMED_WHILE_COMPILING.iter().any(|part| name.contains(part));
-        let is_crowded =
-            settings.device == Device::Cuda && self.workers.count.is_none_or(|count| count.get() > 1);
-        if let Some(name) = settings.inductor_config.keys().find(times_kernels).filter(|_| is_crowded) {
-            ui::warning(format_args!(
-                "{name} can time kernels while compiling, which other workers disturb; --workers 1 avoids that"
-            ));
-        }
-    }
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
@@ -163,7 +149,12 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     }
     let (chosen, reading) = args.selection.choose()?;
     let settings = args.settings()?;
-    args.warn_of_crowded_tuning(&settings);
+    let local = args.workers.local();
+    if let Some(name) = local.disturbed_option(&settings) {
+        ui::warning(format_args!(
+            "{name} can time kernels while compiling, which other workers disturb; --workers 1 avoids that"
+        ));
+    }
     if settings.backend == Backend::Native && args.executor != "ray" {
         // What a worker would warn of goes only to its log.
         let cache = compilers::cache()?;
@@ -186,7 +177,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         run.record(&[place], &Outcome::Failed(failure));
     }
 
-    let cancelled = cancellation()?;
+    let cancelled = recanon_os::catch_interrupts()?;
     let (bar, mut saved) = (ui::progress("points", Some(jobs.len() as u64)), Ok(()));
     let mut receive = |report: Report| {
         let places = &places[report.job];

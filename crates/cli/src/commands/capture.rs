@@ -1,8 +1,8 @@
-mod program;
 mod staging;
 
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use recanon_emit::{Mode, Writer};
@@ -83,8 +83,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         ui::print_json(&json!({"folder": staging.path(), "environment": environment}))?;
         return Ok(Status::Clean);
     }
-    let (exit, was_interrupted) =
-        program::run(&args.command, staging.environment()?).inspect_err(|_| staging.discard())?;
+    let (exit, was_interrupted) = run_program(&args.command, &staging).inspect_err(|_| staging.discard())?;
     match take_in(&staging, &recording, exit == 0 && !was_interrupted, args.json) {
         outcome if exit == 0 => outcome,
         outcome => {
@@ -95,6 +94,14 @@ pub(crate) fn run(args: Args) -> Result<Status> {
             Ok(Status::OfProgram(exit))
         }
     }
+}
+
+fn run_program(words: &[OsString], staging: &Staging) -> Result<(u8, bool)> {
+    let (program, arguments) = words.split_first().context("there is no command to run")?;
+    let ran =
+        recanon_os::run_in_foreground(Command::new(program).args(arguments).envs(staging.environment()?));
+    let (exit, was_interrupted) = ran.with_context(|| format!("could not run {}", program.display()))?;
+    Ok((exit.shell_status(), was_interrupted))
 }
 
 fn with_advice(error: PartitionError) -> anyhow::Error {

@@ -1,6 +1,4 @@
-use clap::CommandFactory;
-
-use crate::{Cli, Status, ui};
+use crate::{Status, ui};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -8,9 +6,9 @@ pub(crate) struct Args {
     shell: clap_complete::Shell,
 }
 
-pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
+pub(crate) fn run(args: Args, mut command: clap::Command) -> anyhow::Result<Status> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "recanon", &mut script);
+    clap_complete::generate(args.shell, &mut command, "recanon", &mut script);
     ui::print(String::from_utf8_lossy(&script).trim_end())?;
     Ok(Status::Clean)
 }

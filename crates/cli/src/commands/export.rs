@@ -73,7 +73,7 @@ impl Subject {
 
     /// What a file that holds `point` is made from.
     pub(super) fn source(&self, point: &Point) -> String {
-        files::source([&*self.corpus.path], &format!("{}@{}", point.pattern, point.id))
+        recanon_output::source_of([&*self.corpus.path], &format!("{}@{}", point.pattern, point.id))
     }
 }
 

@@ -58,7 +58,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let (points, damage) = points::choose(&args, &folders)?;
     args.bind.for_paths([points::source(&args, &points)])?;
     let claim = |(out, point): (&PathBuf, &Point)| {
-        Output::claim(out, Kind::Inputs, files::source([&*args.path], &point.name()))
+        Output::claim(out, Kind::Inputs, recanon_output::source_of([&*args.path], &point.name()))
     };
     let output = args.out.as_ref().zip(points.first()).map(claim).transpose()?;
     let mut readable = Vec::new();

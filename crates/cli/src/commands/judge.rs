@@ -10,7 +10,7 @@ use recanon_bench::{Backend, Settings, Times, Verdict};
 use serde_json::json;
 
 use super::bench::selection::{Chosen, Selection};
-use super::bench::workers::{Workers, cancellation};
+use super::bench::workers::Workers;
 use crate::{Status, flags, ui};
 
 #[derive(clap::Args)]
@@ -49,7 +49,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let mut settings = args.workers.settings(Backend::Oracle, args.device)?;
     settings.seed = args.seed.unwrap_or(settings.judge_seed);
     settings.judge_seed = settings.seed;
-    let (local, cancelled) = (args.workers.local(), cancellation()?);
+    let (local, cancelled) = (args.workers.local(), recanon_os::catch_interrupts()?);
     let Some(file) = args.file.as_ref().filter(|_| !args.template) else {
         let time =
             || local.time_peers(&settings, &[0], &|at, settings| points[at].plain_job(settings), &cancelled);

@@ -39,7 +39,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         flags::Corpus { path: path.into() }.protect_from(&args.out)?;
     }
     let shown = args.sweeps.iter().chain(&args.trace).map(PathBuf::as_path).chain(args.corpus.path());
-    let output = Output::claim(&args.out, Kind::Report, files::source(shown, ""))?;
+    let output = Output::claim(&args.out, Kind::Report, recanon_output::source_of(shown, ""))?;
     let corpus = args.corpus.read(&mut status)?;
 
     let mut latest_first = named.iter().rev().map(|(name, sweep)| (&**name, sweep));

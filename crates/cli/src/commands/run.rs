@@ -42,7 +42,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let point = Point { dir: &pattern.name, id: &point.id, graph: &pattern.graph, inputs: &point.inputs };
     let name = format!("{}@{}", point.dir, point.id);
     args.out.iter().try_for_each(|out| args.corpus.protect_from(out))?;
-    let source = files::source([&*args.corpus.path], &name);
+    let source = recanon_output::source_of([&*args.corpus.path], &name);
     let output = args.out.as_ref().map(|out| Output::claim(out, Kind::Results, source)).transpose()?;
     let target = flags::device(args.device, &[])?;
     let mut device = if target == flags::Device::Cuda { Device::cuda(0)? } else { Device::cpu() };

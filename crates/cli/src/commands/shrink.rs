@@ -1,22 +1,14 @@
 //! `recanon shrink`: the smallest export on which a command still fails in the same way.
 
-mod failure;
-mod runner;
-
-use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use recanon_ir::{Graph, Inputs};
 use recanon_output::{Kind, Output};
-use serde::Serialize;
-use serde_json::json;
+use recanon_shrink::{Failure, RunError, Runner, Size, Summary};
 
 use super::export::Subject;
 use crate::{Status, files, flags, ui};
-use failure::Failure;
-use runner::{Interrupted, Runner};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -39,32 +31,6 @@ pub(crate) struct Args {
     command: Vec<String>,
 }
 
-#[derive(Clone, Copy, Serialize)]
-struct Size {
-    nodes: usize,
-    inputs: usize,
-    input_bytes: u64,
-}
-
-impl Size {
-    fn of(graph: &Graph, inputs: &Inputs) -> Size {
-        let bytes = inputs.tensors().map(|(_, tensor)| tensor.element_count() * tensor.dtype().size());
-        Size {
-            nodes: graph.nodes().len(),
-            inputs: inputs.specs().len(),
-            input_bytes: bytes.fold(0, u64::saturating_add),
-        }
-    }
-}
-
-impl fmt::Display for Size {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (nodes, inputs) =
-            (recanon_text::count(self.nodes, "node"), recanon_text::count(self.inputs, "input"));
-        write!(f, "{nodes}, {inputs} of {}", recanon_text::bytes(self.input_bytes))
-    }
-}
-
 pub(crate) fn run(args: Args) -> Result<Status> {
     let mut runner = Runner::new(&args.command, args.timeout)?;
     let (mut point, mut status) = args.subject.read(Some(&args.out))?;
@@ -74,7 +40,8 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let output = Output::claim(&args.out, Kind::Shrunk, search)?;
 
     let source = recanon_emit::export(&point.graph, &point.inputs, &point.options);
-    let first = runner.run(&source)?;
+    let interrupted = recanon_os::catch_endings()?;
+    let first = runner.run(&source, &interrupted)?;
     let Some(failure) = Failure::of(&first, text) else {
         let wanted = text.map_or(String::new(), |text| format!(" with `{text}` in its output"));
         bail!(
@@ -88,8 +55,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     files::save(&output, &source)?;
     let before = Size::of(&point.graph, &point.inputs);
     ui::note(format_args!("{before}: the command {failure}"));
-    if text.is_none() && ["ModuleNotFoundError", ": not found"].iter().any(|sign| first.tail().contains(sign))
-    {
+    if text.is_none() && first.lacks_something() {
         ui::warning(format_args!(
             "the command seems to lack something, and may fail on any file:{}",
             first.tail()
@@ -100,7 +66,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let mut after = before;
     let searched = recanon_shrink::shrink(&point.graph, &point.inputs, |graph, inputs| -> Result<bool> {
         let source = recanon_emit::export(graph, inputs, &point.options);
-        let fails = Failure::of(&runner.run(&source)?, text).as_ref() == Some(&failure);
+        let fails = Failure::of(&runner.run(&source, &interrupted)?, text).as_ref() == Some(&failure);
         if fails {
             files::save(&output, &source)?;
             after = Size::of(graph, inputs);
@@ -108,7 +74,8 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         }
         Ok(fails)
     });
-    let is_interrupted = searched.as_ref().is_err_and(|error| error.is::<Interrupted>());
+    let is_interrupted =
+        searched.as_ref().is_err_and(|error| matches!(error.downcast_ref(), Some(RunError::Interrupted)));
     if is_interrupted {
         ui::warning("interrupted; the file is the smallest so far");
         status = Status::Findings;
@@ -116,13 +83,11 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         searched?;
     }
 
-    if args.json {
-        ui::print_json(&json!({
-            "dir": point.pattern, "point": point.id, "file": args.out.to_string_lossy(), "failure": failure.to_string(),
-            "tries": runner.tries(), "interrupted": is_interrupted, "before": before, "after": after,
-        }))?;
-    } else {
-        ui::print(format_args!("{}: {after}, from {before}; tries: {}", args.out.display(), runner.tries()))?;
-    }
+    let (file, failure, tries) = (args.out.to_string_lossy().into(), failure.to_string(), runner.tries());
+    let (dir, point) = (point.pattern, point.id);
+    ui::result(
+        &Summary { dir, point, file, failure, tries, interrupted: is_interrupted, before, after },
+        args.json,
+    )?;
     Ok(status)
 }

@@ -105,7 +105,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     }
     if let Some(path) = &args.emit_set {
         let ranked = [&*args.corpus.path].into_iter().chain(args.timings.as_deref());
-        let output = Output::claim(path, Kind::BenchmarkSet, files::source(ranked, ""))?;
+        let output = Output::claim(path, Kind::BenchmarkSet, recanon_output::source_of(ranked, ""))?;
         files::save(&output, &ranking.benchmark_set())?;
     }
     if args.json { ui::print_json(&ranking) } else { ui::print(text(&ranking)) }?;

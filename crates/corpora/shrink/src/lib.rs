@@ -1,4 +1,5 @@
-//! Makes a graph and its inputs smaller while a test still fails. The test is a callback: nothing here does I/O.
+//! Makes a graph and its inputs smaller while a test still fails. The test is a callback, which may ask a
+//! [`Runner`] whether a command still has the same [`Failure`].
 //!
 //! ```
 //! let region = recanon_parse::parse_region(
@@ -20,11 +21,18 @@
 
 mod case;
 mod edits;
+mod failure;
 mod positions;
+mod runner;
 mod search;
 mod sizes;
+mod summary;
 
 use recanon_ir::{Graph, Inputs};
+
+pub use failure::Failure;
+pub use runner::{Outcome, RunError, Runner};
+pub use summary::{Size, Summary};
 
 /// The smallest graph and inputs found for which `fails` gives `true`, as it is assumed to for those given.
 ///

@@ -7,15 +7,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
+use recanon_os::{Child, Ending, Limit};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::process::{Heard, Process};
 use crate::scripts::Scripts;
 use crate::{Error, Job, Local, Report, Settings};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const SHUTDOWN: Duration = Duration::from_secs(20);
+/// Enough of the driver's standard error to hold its last line.
+const LOG_BYTES: u64 = 4000;
 
 #[derive(Deserialize)]
 struct Batch {
@@ -47,30 +49,27 @@ pub fn run_on_ray(
         command.env("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0");
     }
     let python = local.python.display();
-    let mut driver = Process::spawn(&mut command)
+    let mut driver = Child::conversing(&mut command)
         .map_err(|error| Error::Ray(format!("could not run {python}: {error}")))?;
     let (binary, workers) = (binary.to_string_lossy(), local.workers);
-    driver.send(&json!({"version": VERSION, "settings": settings, "jobs": jobs, "binary": binary, "workers": workers}));
-    let mut left = jobs.len();
-    while left > 0 && !cancelled.load(SeqCst) {
-        match driver.listen() {
-            Heard::Line(line) => {
-                if let Some(report) =
-                    serde_json::from_str::<Report>(&line).ok().filter(|it| it.job < jobs.len())
-                {
-                    left -= 1;
-                    receive(report);
-                }
-            }
-            Heard::Nothing => {}
-            Heard::End => {
-                return Err(Error::Ray(match driver.log().lines().next_back().unwrap_or("it was killed") {
+    let request =
+        json!({"version": VERSION, "settings": settings, "jobs": jobs, "binary": binary, "workers": workers});
+    driver.send(&recanon_ir::json::to_line(&request));
+    let is_cancelled = || cancelled.load(SeqCst);
+    let read = |line: &str| serde_json::from_str::<Report>(line).ok().filter(|it| it.job < jobs.len());
+    for _ in jobs.iter().take_while(|_| !is_cancelled()) {
+        match driver.receive(Limit::of(Duration::MAX).or_until(&is_cancelled), read) {
+            Ok(report) => receive(report),
+            Err(Ending::Exited(_)) => {
+                let log = driver.log_tail(LOG_BYTES);
+                return Err(Error::Ray(match log.trim().lines().next_back().unwrap_or("it was killed") {
                     cause if cause.contains("No module named 'ray'") => {
                         format!("{python} has no Ray; install it with `pip install 'recanon[ray]'`")
                     }
                     cause => format!("Ray stopped: {cause}"),
                 }));
             }
+            Err(_) => break,
         }
     }
     driver.finish(SHUTDOWN);

@@ -24,7 +24,6 @@ mod conditions;
 mod entry;
 mod file;
 mod journal;
-mod lock;
 mod merge;
 mod oracles;
 mod outcome;

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use recanon_ir::Diagnostic;
+use recanon_os::FileLock;
 use serde_json::{Map, Value};
 
 use crate::entry::Entry;
 use crate::file::{self, Growing, unwritable};
-use crate::lock::Lock;
 use crate::outcome::{Outcome, Place};
 use crate::read::{self, unfinished_path};
 use crate::setup::{Machine, Setup};
@@ -26,7 +26,7 @@ pub struct Run {
     /// Where the sweep is until it is finished.
     file: Growing,
     /// None for a pipe or a device, which gets the sweep once, at the end.
-    lock: Option<Lock>,
+    lock: Option<FileLock>,
     /// The journal's lines for what is not saved yet. None if more than results has changed.
     news: Option<String>,
     /// The points of this run that have not ended.
@@ -64,7 +64,7 @@ impl Run {
         Ok(run)
     }
 
-    fn new(path: &Path, lock: Option<Lock>, sweep: Sweep) -> Run {
+    fn new(path: &Path, lock: Option<FileLock>, sweep: Sweep) -> Run {
         let file = Growing::new(path.into());
         Run { sweep, path: path.into(), file, lock, news: None, left: 0, clocked: Instant::now() }
     }
@@ -213,13 +213,13 @@ impl Run {
     }
 }
 
-fn lock(path: &Path) -> Result<Option<Lock>, Diagnostic> {
+fn lock(path: &Path) -> Result<Option<FileLock>, Diagnostic> {
     match path.metadata() {
         Ok(found) if found.is_dir() => Err(unwritable(path, "it is a folder")),
         Ok(found) if !found.is_file() => Ok(None),
         _ => {
             let target = path.canonicalize().or_else(|_| std::path::absolute(path));
-            let lock = target.and_then(|it| Lock::on(&it)).map_err(|error| unwritable(path, error))?;
+            let lock = target.and_then(|it| FileLock::on(&it)).map_err(|error| unwritable(path, error))?;
             let taken = || Diagnostic::error(path, "another `bench` is writing it; give each its own -o");
             lock.map(Some).ok_or_else(taken)
         }

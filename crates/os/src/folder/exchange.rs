@@ -13,8 +13,9 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use walkdir::WalkDir;
 
 use super::changes::{is_folder, remove_if_there};
-use super::{Changes, Content, FolderError, at};
+use super::{Changes, Content};
 use crate::Lock;
+use crate::error::{FolderError, at};
 
 pub(super) const SUFFIX: &str = ".recanon-swap";
 

@@ -20,8 +20,9 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::changes::{is_folder, link_or_copy, remove_if_there};
-use super::{Changes, FolderError, at};
+use super::Changes;
+use super::changes::{is_below, is_folder, link_or_copy, remove_if_there};
+use crate::error::{FolderError, at};
 
 const JOURNAL: &str = ".recanon-commit";
 const SWITCH: &str = "now";
@@ -144,7 +145,7 @@ pub(super) fn settle(root: &Path) -> io::Result<()> {
     let listed = |wanted: u8| -> Vec<PathBuf> {
         let paths = list.split(|&byte| byte == 0).filter_map(|entry| entry.strip_prefix(&[wanted]));
         let paths = paths.map(|path| Path::new(OsStr::from_bytes(path)));
-        paths.filter(|path| super::is_below(path)).map(|path| root.join(path)).collect()
+        paths.filter(|path| is_below(path)).map(|path| root.join(path)).collect()
     };
     let (files, is_new) = (listed(FILE), matches!(side, Side::New | Side::NewWithoutLinks));
     files.par_iter().enumerate().try_for_each(|(number, file)| {

@@ -15,8 +15,10 @@
 
 mod assembly;
 mod blob;
+mod choose;
 mod distinct;
 mod error;
+mod isolated;
 mod memory;
 mod parameters;
 mod plan;
@@ -25,7 +27,9 @@ mod replayer;
 mod ttir;
 
 pub use assembly::{Assembler, Code};
+pub use choose::{ChoiceError, choose};
 pub use distinct::distinct;
 pub use error::{ReplayError, Unreplayable};
+pub use isolated::{NoWorker, Report, Settings, Supervisor, serve};
 pub use plan::Plan;
 pub use replayer::{Options, Outcome, Replayer};

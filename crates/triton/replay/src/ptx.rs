@@ -1,5 +1,8 @@
 //! What the text of a PTX module says about launching its kernel.
 
+/// Major and minor.
+pub(crate) type Version = (u32, u32);
+
 /// The kind of a `.param`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Slot {

@@ -1,14 +1,11 @@
-//! The flags and the signals of the commands that start workers.
+//! The flags of the commands that start workers.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::Result;
 use recanon_bench::{Backend, Device, Local, Settings};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::flags;
 
@@ -19,7 +16,7 @@ pub(crate) struct Workers {
     pub(super) gpus: Vec<u32>,
     /// Worker processes for each device [default: one for each core, as far as memory allows]
     #[arg(long = "workers", value_name = "N")]
-    pub(super) count: Option<NonZeroUsize>,
+    count: Option<NonZeroUsize>,
     /// The interpreter that has PyTorch [default: $RECANON_PYTHON, the one installed with recanon, or python3]
     #[arg(long, value_name = "PATH")]
     python: Option<PathBuf>,
@@ -40,27 +37,12 @@ impl Workers {
     }
 
     pub(crate) fn local(&self) -> Local {
-        let named = || std::env::var_os("RECANON_PYTHON").filter(|it| !it.is_empty()).map(PathBuf::from);
-        let installed = || {
-            let folder = std::env::current_exe().ok()?.parent()?.to_path_buf();
-            let is_environment = ["../pyvenv.cfg", "../conda-meta"].iter().any(|it| folder.join(it).exists());
-            Some(folder.join("python")).filter(|python| is_environment && python.exists())
-        };
-        let python = self.python.clone().or_else(named).or_else(installed);
-        let mut local = Local::new(python.unwrap_or("python3".into()), rayon::current_num_threads());
+        let python = self.python.clone().unwrap_or_else(recanon_bench::default_python);
+        let mut local = Local::new(python, rayon::current_num_threads());
         local.workers = self.count.map(NonZeroUsize::get);
         if !self.gpus.is_empty() {
             local.gpus.clone_from(&self.gpus);
         }
         local
     }
-}
-
-/// Is set by Ctrl-C, and by a request to end.
-pub(crate) fn cancellation() -> Result<Arc<AtomicBool>> {
-    let cancelled = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, Arc::clone(&cancelled))?;
-    }
-    Ok(cancelled)
 }

@@ -1,20 +1,14 @@
-mod protocol;
-mod report;
-mod supervisor;
-mod worker;
-
+use std::io::stdout;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
-use recanon_output::{Kind, Output};
-use recanon_replay::Plan;
+use anyhow::{Result, ensure};
+use recanon_output::{Kind, Output, replaces_any};
+use recanon_replay::{Report, Settings, Supervisor};
 use recanon_trace::{Launch, Recording};
 
 use crate::{Status, files, flags, ui};
-use protocol::{Reply, Request};
-use report::{Report, Row};
-use supervisor::Supervisor;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -54,73 +48,57 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
-    let Some(file) = args.file.as_ref().filter(|_| !args.worker) else { return worker::serve(args.gpu) };
+    let Some(file) = args.file.as_ref().filter(|_| !args.worker) else {
+        let could_open = recanon_replay::serve(args.gpu, recanon_os::lines_from_parent(), stdout())?;
+        return Ok(Status::clean_if(could_open));
+    };
     let recording = Recording::read(file)?;
     ui::diagnostics(&recording.diagnostics);
-    let launches = recanon_replay::distinct(chosen(&args, &recording)?);
+    let id = args.launch_id.or(args.out.as_ref().map(|_| 0));
+    let launches = recanon_replay::distinct(recanon_replay::choose(&recording, args.kernel.as_deref(), id)?);
     ensure!(
         args.out.is_none() || launches.len() == 1,
         "--out saves one launch, but there are {}: choose with --kernel",
         launches.len()
     );
 
-    let is_out = |file: &PathBuf| {
-        args.out
-            .iter()
-            .any(|out| out.canonicalize().is_ok_and(|out| file.canonicalize().is_ok_and(|file| file == out)))
-    };
-    ensure!(!recording.files.iter().any(is_out), "--out would replace the trace");
+    ensure!(!args.out.iter().any(|out| replaces_any(out, &recording.files)), "--out would replace the trace");
     let output = args.out.as_ref().map(|out| claim(out, file, launches[0].0)).transpose()?;
     // The worker may be killed at any moment, so it writes elsewhere.
     let saved = args.out.as_ref().map(|_| tempfile::NamedTempFile::new()).transpose()?;
 
-    let (mut supervisor, mut rows) = (Supervisor::new(args.gpu, args.timeout), Vec::new());
     let progress = ui::progress("launches", Some(launches.len() as u64));
-    for (launch, count) in progress.wrap_iter(launches.into_iter()) {
-        let compilation = recording.compilation_of(launch);
-        let plan = Plan::new(compilation, launch);
-        let reply = match (&plan, compilation) {
-            (Err(reason), _) => Some(Reply::Skipped(reason.to_string())),
-            (Ok(_), Some(compilation)) if !args.dry_run => Some(supervisor.ask(&Request::new(
-                &args,
-                compilation,
-                launch,
-                &recording.files[launch.file],
-                saved.as_ref().map(|file| file.path()),
-            ))?),
-            _ => None,
-        };
-        rows.push(Row::new(launch, count, plan.ok().map(|plan| plan.bytes()), reply));
-    }
+    let launches = progress.wrap_iter(launches.into_iter());
+    let report = if args.dry_run {
+        Report::of_dry_run(&recording, launches)
+    } else {
+        supervisor(&args, saved.as_ref().map(|file| file.path()))?.replay(&recording, launches)?
+    };
     progress.finish_and_clear();
 
-    let report = Report::new(supervisor.device(), rows);
-    report.warn();
+    let problems = report.problems();
+    problems.iter().for_each(|(severity, text)| ui::note(format_args!("{severity}: {text}")));
     if let Some((output, mut saved)) = output.zip(saved).filter(|_| report.has_run()) {
         files::save_with(&output, |file| Ok(std::io::copy(&mut saved, file).map(drop)?))?;
     }
-    if args.json { ui::print_json(&report) } else { ui::print(report.text()) }?;
-    Ok(if report.is_whole() && recording.diagnostics.is_empty() { Status::Clean } else { Status::Findings })
+    ui::result(&report, args.json)?;
+    Ok(Status::clean_if(problems.is_empty() && recording.diagnostics.is_empty()))
+}
+
+fn supervisor(args: &Args, out: Option<&Path>) -> Result<Supervisor> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(["trace", "replay", "--worker", "--gpu", &args.gpu.to_string()]);
+    command.args(["--jobs", &rayon::current_num_threads().to_string()]);
+    let mut settings = Settings::default();
+    (settings.seed, settings.warm_l2, settings.out) = (args.seed, args.warm_l2, out.map(Into::into));
+    Ok(Supervisor::new(command, args.timeout, settings))
 }
 
 fn claim(out: &Path, trace: &Path, launch: &Launch) -> Result<Output> {
     let kind = Kind::Replayed(launch.arguments().into_iter().flatten().map(|(name, _)| name).collect());
-    Ok(Output::claim(out, kind, files::source([trace], &format!("{} {}", launch.name, launch.id)))?)
-}
-
-fn chosen<'a>(args: &Args, recording: &'a Recording) -> Result<Vec<&'a Launch>> {
-    ensure!(
-        !recording.launches.is_empty(),
-        "the trace has no launch; tritonparse records them with TRITON_TRACE_LAUNCH=1"
-    );
-    let Some(name) = &args.kernel else { return Ok(recording.launches.iter().collect()) };
-    let named: Vec<_> = recording.launches.iter().filter(|launch| launch.name == *name).collect();
-    match args.launch_id.or(args.out.as_ref().map(|_| 0)) {
-        _ if named.is_empty() => {
-            bail!("no kernel `{name}` was launched; `recanon trace info` lists those that were")
-        }
-        Some(id) if id >= named.len() => bail!("`{name}` has the launch ids 0 to {}", named.len() - 1),
-        Some(id) => Ok(vec![named[id]]),
-        None => Ok(named),
-    }
+    Ok(Output::claim(
+        out,
+        kind,
+        recanon_output::source_of([trace], &format!("{} {}", launch.name, launch.id)),
+    )?)
 }

@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::{Local, Shared, Station};
+use super::Local;
+use super::shared::Shared;
+use super::station::Station;
 use crate::Backend;
 
 pub(super) fn of_worker(shared: &Shared, station: &Station) -> Command {

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use recanon_gpu::{Engine, Gpu};
-use rustix::process::{Pid, Signal, kill_process_group};
+use recanon_os::Group;
 use serde_json::{Map, Value};
 
 use crate::{Error, machine};
@@ -26,9 +26,9 @@ struct GpuFacts {
 
 #[derive(Default)]
 struct Crew {
-    members: Vec<Pid>,
+    members: Vec<Group>,
     /// While there is one, all other members are stopped.
-    timing: Option<Pid>,
+    timing: Option<Group>,
     timing_since: Option<Instant>,
     /// Of all the quiet spells that have ended.
     quiet_time: Duration,
@@ -78,23 +78,23 @@ impl Station {
         self.crew.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn join(&self, worker: Pid) {
+    pub(super) fn join(&self, worker: Group) {
         let mut crew = self.crew();
         crew.members.push(worker);
         if crew.timing.is_some() {
-            _ = kill_process_group(worker, Signal::STOP);
+            worker.pause();
         }
     }
 
-    pub(super) fn leave(&self, worker: Pid) {
+    pub(super) fn leave(&self, worker: Group) {
         self.crew().members.retain(|&member| member != worker);
     }
 
     /// Stops the other workers. Even compiling launches small kernels, and takes the cores that launch ours.
-    pub(super) fn quiet_for(&self, worker: Pid) -> Quiet<'_> {
+    pub(super) fn quiet_for(&self, worker: Group) -> Quiet<'_> {
         let mut crew = self.crew();
         (crew.timing, crew.timing_since) = (Some(worker), Some(Instant::now()));
-        crew.signal_the_others(Signal::STOP);
+        crew.others().for_each(Group::pause);
         Quiet(self)
     }
 
@@ -103,7 +103,7 @@ impl Station {
         self.crew().quiet_time()
     }
 
-    pub(super) fn has_stopped(&self, worker: Pid) -> bool {
+    pub(super) fn has_stopped(&self, worker: Group) -> bool {
         self.crew().timing.is_some_and(|timing| timing != worker)
     }
 }
@@ -113,16 +113,15 @@ impl Crew {
         self.quiet_time + self.timing_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
-    fn signal_the_others(&self, signal: Signal) {
-        let others = self.members.iter().filter(|&&member| Some(member) != self.timing);
-        others.for_each(|&member| _ = kill_process_group(member, signal));
+    fn others(&self) -> impl Iterator<Item = Group> {
+        self.members.iter().copied().filter(|&member| Some(member) != self.timing)
     }
 }
 
 impl Drop for Quiet<'_> {
     fn drop(&mut self) {
         let mut crew = self.0.crew();
-        crew.signal_the_others(Signal::CONT);
+        crew.others().for_each(Group::resume);
         crew.quiet_time = crew.quiet_time();
         (crew.timing, crew.timing_since) = (None, None);
     }

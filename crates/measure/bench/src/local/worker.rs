@@ -1,19 +1,18 @@
 //! The scheduler's side of one worker process: `python/recanon/_bench/worker.py` or `native` is the other.
 
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use recanon_gpu::{Engine, SharedMemory};
+use recanon_os::{Child, Ending, Exit, Group, Limit};
 use recanon_sweep::{Failure, Measurement};
-use rustix::process::{Pid, Signal};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::{Shared, Station, command};
+use super::command;
+use super::shared::Shared;
+use super::station::Station;
 use crate::judgement::{TRIALS, believe};
-use crate::process::{Heard, Process, TICK};
 use crate::{Error, Job, Judgement};
 
 const START_TIMEOUT: Duration = Duration::from_secs(600);
@@ -21,12 +20,14 @@ const START_TIMEOUT: Duration = Duration::from_secs(600);
 const STARTS: usize = 3;
 /// More memory than this is not kept for the next point.
 const KEPT_BYTES: u64 = 1 << 30;
+/// What a failure keeps of the end of a worker's standard error.
+const LOG_BYTES: u64 = 4000;
 
 pub(super) struct Worker<'a> {
     shared: &'a Shared<'a>,
     station: &'a Station,
-    group: Pid,
-    process: Option<Process>,
+    group: Group,
+    process: Option<Child>,
     versions: Map<String, Value>,
     /// Of the job that it has, or had last.
     judgement: Judgement,
@@ -64,7 +65,7 @@ impl<'a> Worker<'a> {
         };
         let mut starts = 0;
         loop {
-            let process = Process::spawn(&mut command).map_err(|error| refused(&error))?;
+            let process = Child::conversing(&mut command).map_err(|error| refused(&error))?;
             let group = process.group();
             station.join(group);
             let (process, (versions, judgement)) = (Some(process), Default::default());
@@ -186,30 +187,25 @@ impl<'a> Worker<'a> {
         timeout: Duration,
     ) -> Result<T, Failure> {
         let process = self.process.as_mut().ok_or_else(|| Failure::new("crash", "the worker has gone"))?;
-        process.send(&json!({step: request}));
-        let mut waited = Duration::ZERO;
-        let failure = loop {
-            match process.listen() {
-                Heard::Line(line) => match serde_json::from_str(&line) {
-                    Ok(Reply::Done { done }) => return Ok(done),
-                    Ok(Reply::Failed { failed, is_usable, judgement }) => {
-                        self.judgement = judgement.unwrap_or_default();
-                        if is_usable {
-                            return Err(failed);
-                        }
-                        break failed;
-                    }
-                    // A start-up file of the interpreter has printed something.
-                    Err(_) => {}
-                },
-                Heard::End => break of_death(process.finish(Duration::from_secs(5)), process.log()),
-                Heard::Nothing if self.shared.is_over() => break Failure::new("error", "it was cancelled"),
-                Heard::Nothing if self.station.has_stopped(self.group) => {}
-                Heard::Nothing if waited < timeout => waited += TICK,
-                Heard::Nothing => {
-                    let reason = format!("the step `{step}` took more than {} s", timeout.as_secs_f64());
-                    break Failure { error: process.log(), ..Failure::new("timeout", reason) };
+        process.send(&recanon_ir::json::to_line(&json!({step: request})));
+        let (is_over, has_stopped) = (|| self.shared.is_over(), || self.station.has_stopped(self.group));
+        let limit = Limit::of(timeout).or_until(&is_over).except_while(&has_stopped);
+        let reply = process.receive(limit, |line| serde_json::from_str(line).ok());
+        let log = || process.log_tail(LOG_BYTES).trim().into();
+        let failure = match reply {
+            Ok(Reply::Done { done }) => return Ok(done),
+            Ok(Reply::Failed { failed, is_usable, judgement }) => {
+                self.judgement = judgement.unwrap_or_default();
+                if is_usable {
+                    return Err(failed);
                 }
+                failed
+            }
+            Err(Ending::Exited(exit)) => of_death(exit, log()),
+            Err(Ending::Cancelled) => Failure::new("error", "it was cancelled"),
+            Err(Ending::TimedOut) => {
+                let reason = format!("the step `{step}` took more than {} s", timeout.as_secs_f64());
+                Failure { error: log(), ..Failure::new("timeout", reason) }
             }
         };
         self.end();
@@ -239,17 +235,13 @@ fn of_inputs(error: recanon_gpu::Error) -> Failure {
     )
 }
 
-fn of_death(status: Option<ExitStatus>, log: String) -> Failure {
-    let (category, hint) = match status.and_then(|status| Signal::from_named_raw(status.signal()?)) {
-        Some(Signal::SEGV | Signal::BUS) => ("illegal_address", ""),
-        Some(Signal::KILL) => ("crash", ", perhaps for lack of memory"),
-        _ => ("crash", ""),
-    };
-    let status = status.map_or("no status".into(), |status| status.to_string());
+fn of_death(exit: Exit, log: String) -> Failure {
+    let category = if exit.is_bad_access() { "illegal_address" } else { "crash" };
+    let hint = if exit.was_killed() { ", perhaps for lack of memory" } else { "" };
     let last_words =
         log.lines().next_back().map(|line| format!(": {:.200}", line.trim())).unwrap_or_default();
     Failure {
         error: log,
-        ..Failure::new(category, format!("the worker ended with {status}{hint}{last_words}"))
+        ..Failure::new(category, format!("the worker ended with {exit}{hint}{last_words}"))
     }
 }

@@ -1,102 +1,10 @@
 //! From recorded PTX to what the driver is handed. Triton loads a CUBIN from its own `ptxas`, which may know a later
 //! PTX than the driver does, and which takes options that the driver does not.
 
+mod assembler;
 mod places;
 mod ptxas;
 mod recipe;
 
-use recanon_gpu::Tuning;
-
-use crate::{Plan, Unreplayable};
-use ptxas::Ptxas;
+pub use assembler::{Assembler, Code};
 pub(crate) use recipe::Recipe;
-
-/// Major and minor.
-pub(crate) type Version = (u32, u32);
-
-/// What the driver is to load.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Code {
-    /// What a `ptxas` made.
-    Cubin {
-        /// The whole image.
-        image: Vec<u8>,
-        /// The release of CUDA that the `ptxas` is from.
-        release: (u32, u32),
-    },
-    /// The PTX, which the driver assembles so.
-    Ptx(Tuning),
-}
-
-/// The ways of assembling PTX that one driver leaves.
-#[derive(Debug)]
-pub struct Assembler {
-    driver: Version,
-    /// Those that the user named come first.
-    programs: Vec<Ptxas>,
-}
-
-/// The latest PTX that a release of CUDA knows.
-fn latest_ptx((major, minor): Version) -> Version {
-    (major.saturating_sub(4), if major == 12 && minor >= 6 { minor - 1 } else { minor })
-}
-
-impl Assembler {
-    /// Looks for `ptxas` on this machine. `driver` is the release of CUDA that the driver has.
-    pub fn find(driver: (u32, u32)) -> Assembler {
-        let named = places::named().into_iter().filter_map(|path| Ptxas::at(path, true));
-        let found = places::usual().into_iter().filter_map(|path| Ptxas::at(path, false));
-        Assembler { driver, programs: named.chain(found).collect() }
-    }
-
-    /// The code of `plan` for a GPU of this compute capability.
-    pub fn assemble(&self, plan: &Plan, capability: (u32, u32)) -> Result<Code, Unreplayable> {
-        if !crate::ptx::runs_on(&plan.target, capability) {
-            return Err(Unreplayable::Architecture(plan.target.clone()));
-        }
-        self.follow(&plan.recipe, plan.ptx, &architecture(&plan.target, capability))
-    }
-
-    fn follow(&self, recipe: &Recipe, ptx: &str, architecture: &str) -> Result<Code, Unreplayable> {
-        let mut failure = None;
-        for program in self.fit_for(recipe.version) {
-            match program.run(ptx, &recipe.flags(), architecture) {
-                Ok(image) => return Ok(Code::Cubin { image, release: program.release }),
-                Err(cause) => _ = failure.get_or_insert(cause),
-            }
-        }
-        let ((major, minor), known) = (recipe.version, latest_ptx(self.driver));
-        let by_driver = match recipe.tuning(ptx) {
-            _ if recipe.version > known => Err(format!("knows PTX only up to {}.{}", known.0, known.1)),
-            tuning => tuning.map_err(|option| format!("cannot apply {option}")),
-        };
-        by_driver.map(Code::Ptx).map_err(|driver| {
-            let lack = || {
-                format!(
-                    "no ptxas of CUDA {} or earlier that knows PTX {major}.{minor} was found (TRITON_PTXAS_PATH names one)",
-                    self.driver.0
-                )
-            };
-            Unreplayable::Unassembled { driver, ptxas: failure.unwrap_or_else(lack) }
-        })
-    }
-
-    /// Best first. A driver loads what any release of its major version made. Triton writes the latest PTX that its
-    /// `ptxas` knows, so the earliest that will do is most like that.
-    fn fit_for(&self, ptx: Version) -> Vec<&Ptxas> {
-        let fits =
-            |program: &&Ptxas| program.release.0 <= self.driver.0 && latest_ptx(program.release) >= ptx;
-        let mut fit = Vec::from_iter(self.programs.iter().filter(fits));
-        fit.sort_by_key(|program| (!program.is_named, program.release));
-        fit
-    }
-}
-
-/// A CUBIN runs only on the GPU that it is for, though plain PTX runs on later ones too.
-fn architecture(target: &str, (major, minor): Version) -> String {
-    format!("sm_{major}{minor}{}", if target.ends_with('a') { "a" } else { "" })
-}
-
-#[cfg(test)]
-mod tests;

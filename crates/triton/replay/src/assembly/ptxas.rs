@@ -4,7 +4,7 @@ use std::io::{self, Read, Seek, Write};
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::Version;
+use crate::ptx::Version;
 
 #[derive(Debug)]
 pub(super) struct Ptxas {

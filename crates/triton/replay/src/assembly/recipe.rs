@@ -4,8 +4,8 @@ use recanon_gpu::Tuning;
 use recanon_trace::{Compilation, PtxOption};
 use serde_json::Value;
 
-use super::Version;
-use crate::{Unreplayable, ptx};
+use crate::Unreplayable;
+use crate::ptx::{self, Version};
 
 /// Triton 3.4 passes no `-g` with `--opt-level 0`, and this one does.
 const DEBUGS_UNOPTIMIZED: Version = (3, 6);

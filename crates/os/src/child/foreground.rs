@@ -1,15 +1,16 @@
 //! Running the user's program as if recanon were not there.
 
-use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
+use std::io;
 use std::process::Command;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
-use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGQUIT};
 use signal_hook::iterator::Signals;
+
+use super::Exit;
+use super::signals::{ENDINGS, catch};
 
 /// A signal that `nohup` or a shell has set to be ignored must stay so for the program, and a handler would undo that.
 fn not_ignored(signals: [i32; 4]) -> Vec<i32> {
@@ -19,18 +20,13 @@ fn not_ignored(signals: [i32; 4]) -> Vec<i32> {
     signals.into_iter().filter(|signal| ignored.unwrap_or(0) >> (signal - 1) & 1 == 0).collect()
 }
 
-/// Gives the exit status as a shell would, and whether a signal came, which the program may have caught to end early
-/// with 0. A signal ends the program, not recanon, which then keeps what was saved.
-pub(super) fn run(command: &[OsString], environment: [(&str, OsString); 2]) -> Result<(u8, bool)> {
-    let (program, arguments) = command.split_first().context("there is no command to run")?;
-    let watched = not_ignored([SIGINT, SIGQUIT, SIGTERM, SIGHUP]);
+/// Runs `command` on our terminal and in our process group. A signal ends the program and not us. Gives its exit, and
+/// whether a signal came, which the program may have caught to end early with 0.
+pub fn run_in_foreground(command: &mut Command) -> io::Result<(Exit, bool)> {
+    let watched = not_ignored(ENDINGS);
     let mut signals = Signals::new(&watched)?;
-    let has_come = Arc::new(AtomicBool::new(false));
-    for &signal in &watched {
-        signal_hook::flag::register(signal, Arc::clone(&has_come))?;
-    }
-    let child = Command::new(program).args(arguments).envs(environment).spawn();
-    let mut child = child.with_context(|| format!("could not run {}", program.display()))?;
+    let has_come = catch(&watched)?;
+    let mut child = command.spawn()?;
     let (pid, handle) = (Pid::from_child(&child), signals.handle());
     // The terminal sends its two to the program as well.
     let forwarding = std::thread::spawn(move || {
@@ -44,6 +40,5 @@ pub(super) fn run(command: &[OsString], environment: [(&str, OsString); 2]) -> R
     for signal in watched {
         signal_hook::flag::register_conditional_default(signal, Arc::clone(&always))?;
     }
-    let exit = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1);
-    Ok((exit as u8, has_come.load(Ordering::SeqCst)))
+    Ok((Exit(Some(status)), has_come.load(Ordering::SeqCst)))
 }

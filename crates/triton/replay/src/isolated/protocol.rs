@@ -1,4 +1,4 @@
-//! What the command and its worker say to each other, one line of JSON at a time. Both are the same build.
+//! What the supervisor and its worker say to each other, one line of JSON at a time. Both are the same build.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -7,36 +7,41 @@ use recanon_trace::{Compilation, Launch};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Args;
-
 /// Starts each line of the worker's, since kernels may print too.
 pub(super) const MARK: &str = "\u{1}recanon ";
+
+/// How a [`Supervisor`](crate::Supervisor) replays each launch.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Settings {
+    /// For the tensors that have no blob.
+    pub seed: u64,
+    /// Whether the L2 cache keeps what the run before left there.
+    pub warm_l2: bool,
+    /// The file that gets the tensors as one run leaves them. A worker that is killed may leave a part of it.
+    pub out: Option<OsString>,
+}
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Request {
     pub(super) compilation: Value,
     pub(super) launch: Value,
     pub(super) trace: OsString,
-    pub(super) out: Option<OsString>,
-    pub(super) seed: u64,
-    pub(super) warm_l2: bool,
+    pub(super) settings: Settings,
 }
 
 impl Request {
     pub(super) fn new(
-        args: &Args,
         compilation: &Compilation,
         launch: &Launch,
         trace: &Path,
-        out: Option<&Path>,
+        settings: &Settings,
     ) -> Request {
         Request {
             compilation: compilation.event().clone(),
             launch: json!({"grid": launch.grid, "extracted_args": launch.descriptors()}),
             trace: trace.into(),
-            out: out.map(Into::into),
-            seed: args.seed,
-            warm_l2: args.warm_l2,
+            settings: settings.clone(),
         }
     }
 }

@@ -1,12 +1,15 @@
 //! What was replayed, as a table and as JSON.
 
-use recanon_trace::Launch;
+use std::fmt;
+
+use recanon_ir::Severity;
+use recanon_text::{bytes, count, table};
+use recanon_trace::{Launch, Recording};
 use serde::Serialize;
 
 use super::protocol::{Device, Measured, Reply};
-use recanon_text::count;
 
-use crate::ui;
+use crate::{Plan, Unreplayable};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -43,7 +46,13 @@ struct Derived {
 }
 
 impl Row {
-    pub(super) fn new(launch: &Launch, count: usize, bytes: Option<u64>, reply: Option<Reply>) -> Row {
+    pub(super) fn new(
+        launch: &Launch,
+        count: usize,
+        plan: &Result<Plan, Unreplayable>,
+        reply: Option<Reply>,
+    ) -> Row {
+        let reply = reply.or_else(|| Some(Reply::Skipped(plan.as_ref().err()?.to_string())));
         let (status, reason, measured) = match reply {
             None => (State::Replayable, None, None),
             Some(Reply::Ran(measured)) => (State::Replayed, None, Some(measured)),
@@ -59,10 +68,27 @@ impl Row {
             grid,
             status,
             reason,
-            bytes,
+            bytes: plan.as_ref().ok().map(Plan::bytes),
             measured,
             derived: None,
         }
+    }
+
+    fn problem(&self) -> Option<(Severity, String)> {
+        let (severity, what) = match (&self.reason, &self.measured) {
+            (Some(reason), _) if self.status == State::Failed => (Severity::Error, reason.clone()),
+            (Some(reason), _) => (Severity::Warning, format!("skipped: {reason}")),
+            (_, Some(Measured { missing_blobs, .. })) if !missing_blobs.is_empty() => {
+                let names = missing_blobs.join(", ");
+                (
+                    Severity::Warning,
+                    format!("drew {names}, whose blobs are not in a saved_tensors beside the trace"),
+                )
+            }
+            _ => return None,
+        };
+        let more = if self.count > 1 { format!(" and {} like it", self.count - 1) } else { String::new() };
+        Some((severity, format!("{}, launch {}{more}: {what}", self.kernel, self.launch_id)))
     }
 
     fn total_us(&self) -> f64 {
@@ -81,7 +107,7 @@ impl Row {
             self.count.to_string(),
             timed(|measured, _| format!("{:.1}", measured.time_us)),
             timed(|measured, _| format!("{:.1}", measured.spread_us)),
-            self.bytes.map(recanon_text::bytes).unwrap_or_default(),
+            self.bytes.map(bytes).unwrap_or_default(),
             timed(|_, derived| format!("{:.0}", derived.gb_per_s)),
             timed(|_, derived| format!("{:.0}%", 100.0 * derived.bandwidth_share)),
             timed(|_, derived| format!("{:.1}", derived.total_us)),
@@ -90,8 +116,9 @@ impl Row {
     }
 }
 
+/// What became of each launch. It displays as a table, with the costliest first.
 #[derive(Serialize)]
-pub(super) struct Report {
+pub struct Report {
     device: Option<Device>,
     launches: Vec<Row>,
     /// Of the launches that were replayed, each as often as it was recorded.
@@ -115,42 +142,35 @@ impl Report {
         Report { device, launches, total_us, total_bytes }
     }
 
-    pub(super) fn has_run(&self) -> bool {
+    /// Says which of `launches` could be replayed, without a GPU.
+    pub fn of_dry_run<'a>(
+        recording: &Recording,
+        launches: impl Iterator<Item = (&'a Launch, usize)>,
+    ) -> Report {
+        let row = |(launch, count)| {
+            Row::new(launch, count, &Plan::new(recording.compilation_of(launch), launch), None)
+        };
+        Report::new(None, launches.map(row).collect())
+    }
+
+    /// Whether any launch was replayed.
+    pub fn has_run(&self) -> bool {
         self.launches.iter().any(|row| row.measured.is_some())
     }
 
-    pub(super) fn is_whole(&self) -> bool {
-        let has_its_blobs = |row: &Row| row.measured.iter().all(|measured| measured.missing_blobs.is_empty());
-        self.launches.iter().all(|row| row.reason.is_none() && has_its_blobs(row))
+    /// A sentence for each launch that failed, was skipped or lacked its saved values.
+    pub fn problems(&self) -> Vec<(Severity, String)> {
+        self.launches.iter().filter_map(Row::problem).collect()
     }
+}
 
-    pub(super) fn warn(&self) {
-        for row in &self.launches {
-            let more = if row.count > 1 { format!(" and {} like it", row.count - 1) } else { String::new() };
-            let name = format!("{}, launch {}{more}", row.kernel, row.launch_id);
-            match (&row.reason, &row.measured) {
-                (Some(reason), _) if row.status == State::Failed => {
-                    ui::error(format_args!("{name}: {reason}"))
-                }
-                (Some(reason), _) => ui::warning(format_args!("{name}: skipped: {reason}")),
-                (_, Some(Measured { missing_blobs, .. })) if !missing_blobs.is_empty() => {
-                    ui::warning(format_args!(
-                        "{name}: drew {}, whose blobs are not in a saved_tensors beside the trace",
-                        missing_blobs.join(", ")
-                    ))
-                }
-                _ => {}
-            }
-        }
-    }
-
-    /// The costliest first.
-    pub(super) fn text(&self) -> String {
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut rows: Vec<&Row> = self.launches.iter().filter(|row| row.reason.is_none()).collect();
         rows.sort_by(|a, b| b.total_us().total_cmp(&a.total_us()));
         let header =
             [">id", ">count", ">time, us", ">spread", ">bytes", ">GB/s", ">of peak", ">total, us", "kernel"];
-        let table = recanon_text::table(header, &Vec::from_iter(rows.iter().map(|row| row.cells()))) + "\n";
+        let table = table(header, &Vec::from_iter(rows.iter().map(|row| row.cells()))) + "\n";
         let [done, all] = [
             rows.iter().map(|row| row.count).sum::<usize>(),
             self.launches.iter().map(|row| row.count).sum(),
@@ -161,10 +181,10 @@ impl Report {
                 "Replayed {launches} on {}: {:.1} us and {} in all",
                 device.name,
                 self.total_us,
-                recanon_text::bytes(self.total_bytes)
+                bytes(self.total_bytes)
             ),
             None => format!("{launches} can be replayed"),
         };
-        if rows.is_empty() { summary } else { table + &summary }
+        write!(f, "{}{summary}", if rows.is_empty() { "" } else { &table })
     }
 }
