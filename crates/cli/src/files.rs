@@ -13,7 +13,7 @@ pub(crate) fn save_with(output: &Output, write: impl FnOnce(&mut File) -> Result
     let (mut draft, path) = (output.begin()?, output.path().display());
     write(draft.as_file()).with_context(|| format!("could not write {path}"))?;
     if let Some(kept) = draft.commit()? {
-        ui::note(format_args!("The earlier {path} is kept as {}.", kept.display()));
+        ui::kept(output.path(), &kept);
     }
     Ok(())
 }

@@ -16,15 +16,8 @@ pub(crate) struct Corpus {
 impl Corpus {
     /// Refuses an output that would replace one of the corpus's own files.
     pub(crate) fn protect_from(&self, out: &Path) -> anyhow::Result<()> {
-        let (Ok(root), Ok(file)) = (self.path.canonicalize(), out.canonicalize()) else { return Ok(()) };
-        let name = file.file_name().unwrap_or_default().to_string_lossy();
-        let is_own = recanon_ir::folder::is_generated(&name)
-            || ["manifest.json", "repro_harness.py"].contains(&&*name);
-        anyhow::ensure!(
-            !(is_own && file.starts_with(root)),
-            "{}: this file is part of the corpus",
-            out.display()
-        );
+        let is_own = recanon_corpus::is_own_file(&self.path, out);
+        anyhow::ensure!(!is_own, "{}: this file is part of the corpus", out.display());
         Ok(())
     }
 }
@@ -67,23 +60,8 @@ pub(crate) struct Models {
 }
 
 impl Models {
-    pub(crate) fn is_all(&self) -> bool {
-        self.globs.is_empty()
-    }
-
-    /// A misspelt model would otherwise look like an empty answer.
-    pub(crate) fn warn_if_none_in(&self, corpus: &recanon_corpus::Corpus) {
-        let points = corpus.patterns.iter().flat_map(|pattern| &pattern.points);
-        if !self.is_all() && !points.flat_map(|point| &point.usages).any(|usage| self.includes(&usage.model))
-        {
-            crate::ui::warning("no model of the corpus fits --model");
-        }
-    }
-
-    pub(crate) fn includes(&self, model: &str) -> bool {
-        let any_case = glob::MatchOptions { case_sensitive: false, ..glob::MatchOptions::new() };
-        let fits = |name| self.globs.iter().any(|glob| glob.matches_with(name, any_case));
-        self.is_all() || fits(model) || model.split('/').any(fits)
+    pub(crate) fn get(&self) -> recanon_corpus::Models {
+        self.globs.iter().cloned().collect()
     }
 }
 

@@ -8,10 +8,11 @@ mod pipeline;
 mod reading;
 #[cfg(test)]
 mod reference;
+mod selection;
 mod status;
-mod summary;
 mod sweeps;
 mod ui;
+mod workers;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;

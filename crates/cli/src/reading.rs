@@ -1,13 +1,12 @@
 //! Reading a corpus for the commands that ask it something, with writers kept out meanwhile.
 
 use std::mem::ManuallyDrop;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use recanon_corpus::{Cache, Choice, Corpus, CorpusError};
-use recanon_emit::Lock;
+use recanon_corpus::{Cache, Choice, Corpus, CorpusError, lock_for_reading};
 use recanon_scan::{Bindings, ScanError};
 
-use crate::{Status, flags, pipeline, ui};
+use crate::{Status, flags, ui};
 
 /// A command needs its corpus until it exits, so freeing it piece by piece would only delay that.
 pub(crate) type Kept = ManuallyDrop<Corpus>;
@@ -21,7 +20,7 @@ pub(crate) fn corpus(root: &Path, bind: &flags::Bind) -> anyhow::Result<(Kept, S
 }
 
 fn corpus_at(root: &Path, bindings: &Bindings) -> anyhow::Result<(Kept, Status)> {
-    let _lock = lock(root)?;
+    let _lock = lock_for_reading(root, ui::waiting)?;
     let corpus = match recanon_os::cache_root().map(Cache::at) {
         Some(cache) => Corpus::read_cached(root, bindings, &cache),
         None => Corpus::read(root, bindings),
@@ -41,27 +40,11 @@ fn corpus_at(root: &Path, bindings: &Bindings) -> anyhow::Result<(Kept, Status)>
 
 /// The one pattern and point that `name` means.
 pub(crate) fn choice(root: &Path, name: &str, bind: &flags::Bind) -> anyhow::Result<(Choice, Status)> {
-    let (choice, status) = one_of_several(root, name, &bind.bindings())?;
-    bind.for_paths([folder_of(root, name, &choice)])?;
-    Ok((choice, status))
-}
-
-/// As [`choice`], with `bindings` that may be meant for other patterns.
-pub(crate) fn one_of_several(
-    root: &Path,
-    name: &str,
-    bindings: &Bindings,
-) -> anyhow::Result<(Choice, Status)> {
-    let _lock = lock(&recanon_corpus::root_for(root, name))?;
-    let choice = recanon_corpus::choose(root, name, bindings)?;
+    let _lock = lock_for_reading(&recanon_corpus::root_for(root, name), ui::waiting)?;
+    let choice = recanon_corpus::choose(root, name, &bind.bindings())?;
     let status = ui::diagnostics(&choice.diagnostics);
+    bind.for_paths([recanon_corpus::folder_of(root, name, &choice)])?;
     Ok((choice, status))
-}
-
-/// Where the pattern is that `name` chose.
-pub(crate) fn folder_of(root: &Path, name: &str, choice: &Choice) -> PathBuf {
-    let root = recanon_corpus::root_for(root, name);
-    Some(root.join("canonical").join(&choice.pattern.name)).filter(|folder| folder.exists()).unwrap_or(root)
 }
 
 /// The corpus at `path`, or else the one that the captures there would make.
@@ -72,11 +55,4 @@ pub(crate) fn corpus_or_captures(path: &Path, bindings: &Bindings) -> anyhow::Re
     let corpus = Corpus::of_captures(path, bindings)?;
     let status = ui::diagnostics(&corpus.diagnostics);
     Ok((Kept::new(corpus), status))
-}
-
-fn lock(path: &Path) -> anyhow::Result<Lock> {
-    let root = recanon_scan::root_of(path).unwrap_or_else(|| path.into());
-    // The root of a bare `canonical` is the empty path.
-    let root = if root.as_os_str().is_empty() { Path::new(".") } else { &root };
-    Ok(Lock::for_reading(root, || pipeline::waiting(root))?)
 }

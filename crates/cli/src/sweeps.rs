@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use recanon_scrub::Scrubber;
 use recanon_sweep::Sweep;
 
 use crate::reading::{self, Kept};
@@ -26,25 +25,14 @@ impl OptionalCorpus {
     pub(crate) fn read(&self, status: &mut Status) -> Result<Option<Kept>> {
         let Some(path) = self.path() else { return self.bind.for_paths(None::<&Path>).map(|_| None) };
         let (corpus, of_reading) = reading::corpus(path, &self.bind)?;
-        if of_reading != Status::Clean {
-            *status = of_reading;
-        }
+        *status = status.and(of_reading);
         Ok(Some(corpus))
     }
-}
-
-/// One that knows this machine's names, and those in the paths of `inputs`.
-pub(crate) fn scrubber<'a>(inputs: impl Iterator<Item = &'a Path>) -> Scrubber {
-    let mut scrubber = Scrubber::of_this_machine();
-    inputs.flat_map(std::path::absolute).for_each(|path| scrubber.learn(&path.to_string_lossy()));
-    scrubber
 }
 
 /// Results that cannot be used are reported.
 pub(crate) fn read(path: &Path, status: &mut Status) -> Result<Sweep> {
     let sweep = Sweep::read(path)?;
-    if ui::diagnostics(&sweep.diagnostics) == Status::Findings {
-        *status = Status::Findings;
-    }
+    *status = status.and(ui::diagnostics(&sweep.diagnostics));
     Ok(sweep)
 }

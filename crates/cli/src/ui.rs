@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
+use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -40,19 +41,23 @@ pub(crate) fn error(text: impl Display) {
     note(format_args!("error: {text}"));
 }
 
+pub(crate) fn kept(path: &Path, backup: &Path) {
+    note(format_args!("The earlier {} is kept as {}.", path.display(), backup.display()));
+}
+
+pub(crate) fn waiting(corpus: &Path) {
+    note(format_args!("waiting for another recanon to finish with {}", corpus.display()));
+}
+
 /// Shows each diagnostic, and gives the status that they amount to.
 pub(crate) fn diagnostics(diagnostics: &[Diagnostic]) -> Status {
     diagnostics.iter().map(rendered).for_each(note);
-    if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
-        Status::Findings
-    } else {
-        Status::Clean
-    }
+    Status::clean_if(diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error))
 }
 
 /// An error that ends the command, shown as a diagnostic is.
-pub(crate) fn fatal(diagnostic: &Diagnostic) -> anyhow::Error {
-    anyhow::anyhow!("{}", rendered(diagnostic).trim_start_matches("error: "))
+pub(crate) fn fatal(diagnostic: Diagnostic) -> anyhow::Error {
+    anyhow::anyhow!("{}", rendered(&diagnostic).trim_start_matches("error: "))
 }
 
 fn rendered(diagnostic: &Diagnostic) -> String {

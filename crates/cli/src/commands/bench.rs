@@ -1,21 +1,14 @@
 //! `recanon bench`: times points, and saves each result as it comes.
 
-pub(super) mod selection;
-mod set;
-mod summary;
-pub(super) mod workers;
-
 use std::io::{BufReader, stdin, stdout};
 use std::path::PathBuf;
-use std::sync::atomic::Ordering::SeqCst;
 
 use anyhow::{Result, ensure};
-use rayon::prelude::*;
-use recanon_bench::{Backend, Device, Plan, Report, Settings};
-use recanon_sweep::{Failure, Outcome, Place, Run, Setup, Shard, Sweep};
+use recanon_bench::{Backend, Device, Executor, Plan, Settings};
+use recanon_sweep::{Failure, Finished, Outcome, Place, Run, Setup, Shard, Summary, Sweep};
 
-use self::selection::Selection;
-use self::workers::Workers;
+use crate::selection::Selection;
+use crate::workers::Workers;
 use crate::{Status, compilers, flags, ui};
 
 #[derive(clap::Args)]
@@ -125,7 +118,7 @@ impl Args {
     /// The conditions that flags ask for.
     fn stated(&self) -> Setup {
         let mut stated = Setup::default();
-        stated.device = self.device.map(|it| if it == flags::Device::Cpu { "cpu" } else { "cuda" }.into());
+        stated.device = self.device.map(|device| device.name().into());
         (stated.seed, stated.l2) = (self.seed, self.warm_l2.then(|| "warm".into()));
         stated.specialize = self.specialize.then_some(true);
         stated.inductor_config =
@@ -136,16 +129,10 @@ impl Args {
 
 pub(crate) fn run(args: Args) -> Result<Status> {
     args.selection.corpus.protect_from(&args.out)?;
-    let is_the_set = |set: &PathBuf| {
-        set.canonicalize().is_ok_and(|set| args.out.canonicalize().is_ok_and(|out| out == set))
-    };
-    ensure!(
-        !args.selection.set.as_ref().is_some_and(is_the_set),
-        "{}: would replace the set",
-        args.out.display()
-    );
+    let is_the_set = recanon_output::replaces_any(&args.out, &args.selection.set);
+    ensure!(!is_the_set, "{}: would replace the set", args.out.display());
     if !args.merge.is_empty() {
-        return summary::print(&Run::merge(&args.merge, &args.stated(), &args.out)?, &args);
+        return sum_up(&Run::merge(&args.merge, &args.stated(), &args.out)?, &args);
     }
     let (chosen, reading) = args.selection.choose()?;
     let settings = args.settings()?;
@@ -168,46 +155,40 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         args.selection.bind.bindings().iter().map(|(symbol, &value)| (symbol.clone(), value)).collect();
     let mut sweep = Sweep::new(setup);
     sweep.select(chosen.iter().map(|point| point.place.clone()).collect(), args.shard);
-    let mut run = Run::begin(&args.out, sweep, args.resume)?;
-    let made: Vec<_> =
-        run.to_measure().par_iter().map(|&at| (&chosen[at].place, chosen[at].job(&settings))).collect();
-    let Plan { jobs, places, refused, .. } = made.into_iter().collect();
-    for (place, failure) in refused {
-        tell(place, &failure);
-        run.record(&[place], &Outcome::Failed(failure));
-    }
+    let run = Run::begin(&args.out, sweep, args.resume)?;
+    let plan = Plan::new(&chosen, &run, &settings);
+    plan.refused.iter().for_each(|(place, failure)| tell(place, failure));
 
-    let cancelled = recanon_os::catch_interrupts()?;
-    let (bar, mut saved) = (ui::progress("points", Some(jobs.len() as u64)), Ok(()));
-    let mut receive = |report: Report| {
-        let places = &places[report.job];
-        if let Outcome::Failed(failure) = &report.outcome {
+    let executor = if args.executor == "ray" { Executor::Ray(&local) } else { Executor::Local(&local) };
+    let (cancelled, bar) =
+        (recanon_os::catch_interrupts()?, ui::progress("points", Some(plan.jobs.len() as u64)));
+    let finished = plan.measure(run, executor, &settings, &cancelled, |places, outcome| {
+        if let Outcome::Failed(failure) = outcome {
             bar.suspend(|| places.iter().for_each(|place| tell(place, failure)));
         }
-        run.add_machine(report.machine);
-        run.record(places, &report.outcome);
         bar.inc(1);
-        saved = std::mem::replace(&mut saved, Ok(())).and(run.save());
-        cancelled.fetch_or(saved.is_err(), SeqCst);
-    };
-    let ran = if jobs.is_empty() {
-        Ok(())
-    } else if args.executor == "ray" {
-        let binary = std::env::current_exe()?;
-        recanon_bench::run_on_ray(&args.workers.local(), &binary, &settings, &jobs, &cancelled, &mut receive)
-    } else {
-        args.workers.local().run(&settings, &jobs, &cancelled, &mut receive)
-    };
+    });
     bar.finish_and_clear();
-    if let Err(error) = ran.map_err(anyhow::Error::from).and_then(|()| Ok(saved?)) {
-        run.abandon();
-        return Err(error);
-    }
-    let status = summary::print(&run.finish()?, &args)?;
-    if settings.verify && !args.json && !jobs.is_empty() {
+    let status = sum_up(&finished?, &args)?;
+    if settings.verify && !args.json && !plan.jobs.is_empty() {
         ui::print(format_args!("--judge-seed {} repeats the trials.", settings.judge_seed))?;
     }
-    Ok(if status == Status::Clean { reading } else { status })
+    Ok(status.and(reading))
+}
+
+fn sum_up(finished: &Finished, args: &Args) -> Result<Status> {
+    for (part, &times) in args.merge.iter().zip(&finished.replaced).filter(|(_, times)| **times > 0) {
+        ui::warning(format_args!(
+            "{}: replaces {}",
+            part.display(),
+            recanon_text::count(times, "earlier time")
+        ));
+    }
+    finished.kept.iter().for_each(|kept| ui::kept(&finished.path, kept));
+    let summary = Summary::of(finished);
+    summary.warnings(&args.out).iter().for_each(ui::warning);
+    ui::result(&summary, args.json)?;
+    Ok(Status::clean_if(summary.is_whole()))
 }
 
 fn tell(place: &Place, failure: &Failure) {

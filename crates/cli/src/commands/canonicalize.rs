@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 
-use recanon_emit::Mode;
-use recanon_group::Prune;
 use recanon_ir::stage::GroupBy;
+use recanon_pipeline::{Job, Rebuild};
 use recanon_scan::Scan;
 
-use crate::{Status, flags, pipeline, summary, ui};
+use crate::{Status, flags, pipeline, ui};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -45,25 +44,11 @@ enum Grouping {
 pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let mut scan = Scan::of(&args.aten_dir);
     scan.bindings = args.bind.for_paths([&args.aten_dir])?;
-    let mut grouping = recanon_group::Options::default();
-    grouping.replace_all_models = args.prune;
-    grouping.prune = if args.prune { Prune::All } else { Prune::Replaced };
-    let mut writing = recanon_emit::Options::default();
-    writing.mode = if args.prune { Mode::Replace } else { Mode::Rebuild };
-    (writing.force, writing.replace) = (args.force, args.replace || args.prune);
-    writing.regroup = args.group_by.is_some();
-    writing.group_by = match args.group_by {
-        None => pipeline::grouping_of(std::slice::from_ref(&args.aten_dir)),
-        Some(Grouping::Recorded) => GroupBy::Recorded,
-        Some(Grouping::Structure) => GroupBy::Structure,
-    };
-
-    let report = pipeline::run(scan, grouping, &args.out_dir, pipeline::open(&args.out_dir, writing)?)?;
-    let status = ui::diagnostics(&report.diagnostics);
-    if args.json {
-        summary::print_json(&report, &args.out_dir)
-    } else {
-        ui::print(summary::of_corpus(&report, &args.out_dir))
-    }?;
-    Ok(status)
+    let group_by = args.group_by.map(|grouping| match grouping {
+        Grouping::Recorded => GroupBy::Recorded,
+        Grouping::Structure => GroupBy::Structure,
+    });
+    let how = Rebuild { group_by, replace: args.replace, prune: args.prune, force: args.force };
+    let job = Job::rebuild(scan, &args.out_dir, &how, || ui::waiting(&args.out_dir))?;
+    pipeline::run_and_print(job, &args.out_dir, args.json, |summary| summary.of_rebuild())
 }

@@ -1,18 +1,16 @@
-mod staging;
-
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use recanon_emit::{Mode, Writer};
-use recanon_partition::{Outcome, PartitionError, Program, Recording};
+use recanon_partition::{Outcome, PartitionError, Program, Recording, Staging};
+use recanon_pipeline::{Job, Summary};
 use recanon_scan::Scan;
 use serde_json::json;
 
 use super::partition::{self, RuleFlag};
-use crate::{Status, flags, pipeline, summary, ui};
-use staging::Staging;
+use crate::{Status, flags, pipeline, ui};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -114,7 +112,7 @@ fn open(recording: &Recording, dry_run: bool) -> Result<Writer> {
     (writing.mode, writing.dry_run, writing.replace) = (Mode::Update, dry_run, true);
     // The public hashes tell some spellings of one program apart.
     writing.group_by = recanon_ir::stage::GroupBy::Structure;
-    Ok(pipeline::open(&recording.corpus, writing)?)
+    Ok(Writer::open(&recording.corpus, writing, || ui::waiting(&recording.corpus))?)
 }
 
 fn take_in(staging: &Staging, recording: &Recording, has_succeeded: bool, json: bool) -> Result<Status> {
@@ -153,26 +151,25 @@ fn take_in(staging: &Staging, recording: &Recording, has_succeeded: bool, json: 
             }
             let cut = ui::diagnostics(&report.diagnostics);
             let folder = recording.out.join(&model);
-            ui::note(format_args!("{}, in {}", partition::summary(&report), folder.display()));
+            ui::note(format_args!("{report}, in {}", folder.display()));
             let merged = merge(recording, &model, writer, json)?;
-            Ok(if [hook, cut, merged].contains(&Status::Findings) { Status::Findings } else { Status::Clean })
+            Ok(hook.and(cut).and(merged))
         }
     }
 }
 
 fn merge(recording: &Recording, model: &str, writer: Writer, json: bool) -> Result<Status> {
     let (index, corpus) = (recording.out.join(model).join("index.json"), &recording.corpus);
-    let (mut scan, mut grouping) = (Scan::of(index), recanon_group::Options::default());
+    let mut scan = Scan::of(index);
     scan.naming = recording.naming(model, &writer);
-    grouping.recompute_hashes = writer.layout() == recanon_emit::Layout::Public;
-    let mut merged = pipeline::run(scan, grouping, corpus, writer)?;
+    let mut merged = pipeline::run(Job::merge_with(scan, corpus, writer))?;
     // The regions that were left out have been named already.
     merged.diagnostics.retain(|diagnostic| !diagnostic.path.ends_with("index.json"));
-    let status = ui::diagnostics(&merged.diagnostics);
+    let (status, summary) = (ui::diagnostics(&merged.diagnostics), Summary { report: &merged, corpus });
     if json {
-        summary::print_json(&merged, corpus)?;
+        ui::print_json(&summary.to_json())?;
     } else {
-        ui::note(summary::of_merge(&merged, corpus, false));
+        ui::note(summary.of_merge(false));
     }
     Ok(status)
 }

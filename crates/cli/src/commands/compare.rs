@@ -1,16 +1,11 @@
-mod markup;
-mod text;
-
 use std::path::PathBuf;
 
-use recanon_report::Comparison;
+use recanon_report::{Comparison, Markup};
 use serde::Serialize;
 
 use recanon_text::count;
 
-use crate::ui;
-use crate::{Status, sweeps};
-use markup::Markup;
+use crate::{Status, sweeps, ui};
 
 /// The regressions that the error names. The tables have the others.
 const NAMED_REGRESSIONS: usize = 3;
@@ -63,12 +58,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     } else {
         let scrubber = args.markdown.then(|| {
             let mut scrubber =
-                sweeps::scrubber([&*args.base, &args.head].into_iter().chain(args.corpus.path()));
+                recanon_report::scrubber_for([&*args.base, &args.head].into_iter().chain(args.corpus.path()));
             recanon_report::learn_names(&mut scrubber, &[&base, &head], corpus.as_deref());
             scrubber
         });
         let markup = scrubber.as_ref().map_or(Markup::Plain, Markup::Markdown);
-        ui::print(text::page(&comparison, markup, if args.limit == 0 { usize::MAX } else { args.limit }))?;
+        ui::print(comparison.to_text(markup, if args.limit == 0 { usize::MAX } else { args.limit }))?;
     }
     if let Some(names) = regressions.filter(|names| !names.is_empty()) {
         let shown = &names[..names.len().min(NAMED_REGRESSIONS)];

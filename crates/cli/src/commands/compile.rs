@@ -7,8 +7,8 @@ use recanon_native::Options;
 use recanon_output::{Kind, Output};
 use recanon_service::{Batch, DEFAULT_ARCHITECTURE, Point};
 
-use super::bench::selection::Selection;
 use crate::flags::Device;
+use crate::selection::Selection;
 use crate::{Status, compilers, files, ui};
 
 #[derive(clap::Args)]

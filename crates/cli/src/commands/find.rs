@@ -1,20 +1,10 @@
-mod filter;
-pub(super) mod queries;
-
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use rayon::prelude::*;
-use recanon_corpus::Pattern;
-use recanon_pattern::{Matcher, Operands, Subject};
-use serde::Serialize;
-use serde_json::{Map, Value, json};
+use recanon_corpus::find::{self, Hits, Queries};
+use recanon_ir::DType;
+use recanon_pattern::{Matcher, Operands};
 
-use recanon_text::count;
-
-use crate::ui;
-use crate::{Status, flags, reading};
-use filter::Filter;
+use crate::{Status, flags, reading, ui};
 
 const EXAMPLES: &str = "Examples:
   recanon find rmsnorm --model '*llama*'
@@ -47,105 +37,59 @@ pub(crate) struct Args {
     json: bool,
 }
 
-/// A pattern that holds the query.
-#[derive(Serialize)]
-struct Found<'a> {
-    dir: &'a str,
-    matches: Vec<Place<'a>>,
-    /// The points at which it matches and that pass the filters, and their models.
-    points: Vec<&'a str>,
-    models: BTreeSet<&'a str>,
+#[derive(clap::Args)]
+struct Filter {
+    #[command(flatten)]
+    models: flags::Models,
+    /// Only points with an input of one of these dtypes, such as bf16,f16
+    #[arg(long = "dtype", value_name = "DTYPE", value_delimiter = ',', value_parser = dtype)]
+    dtypes: Vec<DType>,
+    /// Only points that move at least this much, such as 10MB
+    #[arg(long, value_name = "SIZE", value_parser = flags::size)]
+    min_bytes: Option<u64>,
+    /// Only points that move at most this much
+    #[arg(long, value_name = "SIZE", value_parser = flags::size)]
+    max_bytes: Option<u64>,
+    /// Only points with a reduction of at least N elements to each result
+    #[arg(long, value_name = "N")]
+    min_reduced: Option<u64>,
+    /// Only points with a reduction of at most N elements to each result
+    #[arg(long, value_name = "N")]
+    max_reduced: Option<u64>,
 }
 
-#[derive(Serialize)]
-struct Place<'a> {
-    #[serde(skip)]
-    index: usize,
-    node: &'a str,
-    /// As at the first point where it matches.
-    captures: Map<String, Value>,
+fn dtype(name: &str) -> Result<DType, String> {
+    let names = || Vec::from_iter(DType::ALL.iter().map(|dtype| dtype.short_name())).join(", ");
+    DType::from_name(name).ok_or_else(|| format!("expected one of {}", names()))
+}
+
+impl Filter {
+    fn get(self) -> find::Filter {
+        let (bytes, reduced) = ((self.min_bytes, self.max_bytes), (self.min_reduced, self.max_reduced));
+        find::Filter { models: self.models.get(), dtypes: self.dtypes, bytes, reduced }
+    }
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
-    let mut library = queries::library(&args.corpus.path, &args.queries)?;
-    let Some(text_of_query) = &args.query else {
-        return list(&library.queries(), args.json);
-    };
+    let mut queries = Queries::read(&args.corpus.path, &args.queries).map_err(ui::fatal)?;
+    let Some(text) = &args.query else { return ui::result(&queries, args.json).map(|()| Status::Clean) };
     // The corpus may have custom operators that the query names. Without one, a bad query is still the news.
     let read = reading::corpus(&args.corpus.path, &args.bind);
     let patterns = read.as_ref().map_or(&[][..], |(corpus, _)| &corpus.patterns);
-    let query = queries::parse(&mut library, text_of_query, patterns)?;
-    let (corpus, status) = read?;
-    args.filter.models.warn_if_none_in(&corpus);
+    let query = queries.parse(text, patterns).map_err(ui::fatal)?;
+    let ((corpus, status), filter) = (read?, args.filter.get());
+    // A misspelt model would otherwise look like an empty answer.
+    if filter.models.are_absent_from(&corpus) {
+        ui::warning("no model of the corpus fits --model");
+    }
 
     let matcher = Matcher::new([query], if args.exact { Operands::Exact } else { Operands::ThroughViews })?;
-    let found: Vec<Found> =
-        corpus.patterns.par_iter().filter_map(|pattern| search(pattern, &matcher, &args.filter)).collect();
-    if found.is_empty() {
-        queries::point_to_named(&library, text_of_query);
+    let hits = Hits::of(&corpus, &matcher, &filter);
+    if let Some((operator, name)) = queries.decomposed(text).filter(|_| hits.is_empty()) {
+        ui::note(format_args!(
+            "note: `{operator}` here is one operator; the named query `{name}` also finds it decomposed"
+        ));
     }
-    if args.json { ui::print_json(&found) } else { ui::print(text(&found, corpus.patterns.len())) }?;
+    ui::result(&hits, args.json)?;
     Ok(status)
-}
-
-fn search<'a>(pattern: &'a Pattern, matcher: &Matcher, filter: &Filter) -> Option<Found<'a>> {
-    let Pattern { name, graph, points, .. } = pattern;
-    let mut found = Found { dir: name, matches: Vec::new(), points: Vec::new(), models: BTreeSet::new() };
-    let mut subject = Subject::new(graph);
-    if !matcher.could_match(&subject) {
-        return None;
-    }
-    for point in points.iter().filter(|point| filter.admits(point)) {
-        subject.set_inputs(&point.inputs);
-        let matches = matcher.find(&subject);
-        if matches.is_empty() || !filter.admits_reductions(&subject) {
-            continue;
-        }
-        for one in matches {
-            if let Err(at) = found.matches.binary_search_by_key(&one.node, |place| place.index) {
-                let captures =
-                    one.captures.iter().map(|(name, held)| (name.to_string(), held.python(graph).into()));
-                let node = &graph.nodes()[one.node].name;
-                found.matches.insert(at, Place { index: one.node, node, captures: captures.collect() });
-            }
-        }
-        found.points.push(&point.id);
-        let models = point.usages.iter().map(|usage| usage.model.as_str());
-        found.models.extend(models.filter(|model| filter.models.includes(model)));
-    }
-    (!found.matches.is_empty()).then_some(found)
-}
-
-fn text(found: &[Found], searched: usize) -> String {
-    let row = |found: &Found| {
-        let Place { node, captures, .. } = &found.matches[0];
-        let captures =
-            captures.iter().map(|(name, held)| format!("  ${name}={}", held.as_str().unwrap_or_default()));
-        let [matches, points, models] =
-            [found.matches.len(), found.points.len(), found.models.len()].map(|n| n.to_string());
-        [found.dir.into(), matches, points, models, format!("{node}{}", captures.collect::<String>())]
-    };
-    let rows: Vec<_> = found.iter().map(row).collect();
-    let summary = format!("Found in {} of {}", found.len(), count(searched, "pattern"));
-    match rows.is_empty() {
-        true => summary,
-        false => {
-            recanon_text::table(["pattern", ">matches", ">points", ">models", "first match"], &rows)
-                + "\n"
-                + &summary
-        }
-    }
-}
-
-fn list(queries: &[(&str, &str)], as_json: bool) -> anyhow::Result<Status> {
-    if as_json {
-        let entries =
-            queries.iter().map(|(name, description)| json!({"name": name, "description": description}));
-        ui::print_json(&Value::from_iter(entries))?;
-    } else {
-        let rows: Vec<_> =
-            queries.iter().map(|&(name, description)| [name.into(), description.into()]).collect();
-        ui::print(recanon_text::table(["query", "finds"], &rows))?;
-    }
-    Ok(Status::Clean)
 }

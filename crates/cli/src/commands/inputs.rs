@@ -1,8 +1,5 @@
 //! `recanon inputs`: generates the tensors of points, and reports how fast.
 
-mod devices;
-mod points;
-
 use std::io::BufWriter;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -11,12 +8,14 @@ use anyhow::{Context, Result, bail};
 use indicatif::DecimalBytes;
 use rayon::prelude::*;
 use recanon_gpu::Engine;
+use recanon_inputs::Point;
+use recanon_ir::Diagnostic;
 use recanon_output::{Kind, Output};
+use recanon_scan::PatternFolder;
+use recanon_text::with_causes;
 use serde::Serialize;
 
-use self::devices::Devices;
-use self::points::Point;
-use crate::flags::{Bind, Device};
+use crate::flags::{self, Bind, Device};
 use crate::{Status, files, ui};
 
 #[derive(clap::Args)]
@@ -41,6 +40,33 @@ pub(crate) struct Args {
     bind: Bind,
 }
 
+#[derive(clap::Args)]
+struct Devices {
+    /// Where to generate [default: the GPU if there is one]
+    #[arg(long)]
+    device: Option<Device>,
+    /// The GPUs that share the points, such as 0,1 [default: 0]
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    gpus: Vec<u32>,
+    /// The most memory to take on each device, such as 8GiB [default: 90% of what is free]
+    #[arg(long, value_name = "SIZE", value_parser = flags::size)]
+    memory: Option<u64>,
+}
+
+impl Devices {
+    /// At least one engine.
+    fn open(&self) -> Result<(Device, Vec<Engine>)> {
+        let device = flags::device(self.device, &self.gpus)?;
+        let engines = match (device, self.gpus.as_slice()) {
+            (Device::Cpu, _) => vec![Engine::cpu()],
+            (Device::Cuda, []) => vec![Engine::cuda(0)?],
+            (Device::Cuda, gpus) => gpus.iter().map(|&gpu| Engine::cuda(gpu)).collect::<Result<_, _>>()?,
+        };
+        let budget = self.memory.unwrap_or(u64::MAX);
+        Ok((device, engines.into_iter().map(|engine| engine.with_memory_budget(budget)).collect()))
+    }
+}
+
 #[derive(Serialize)]
 struct Report {
     device: Device,
@@ -55,18 +81,21 @@ struct Report {
 
 pub(crate) fn run(args: Args) -> Result<Status> {
     let folders = recanon_scan::read_points(&args.path, &args.bind.bindings())?;
-    let (points, damage) = points::choose(&args, &folders)?;
-    args.bind.for_paths([points::source(&args, &points)])?;
+    let (points, damage) = choose(&args, &folders)?;
+    args.bind.for_paths([source(&args, &points)])?;
     let claim = |(out, point): (&PathBuf, &Point)| {
         Output::claim(out, Kind::Inputs, recanon_output::source_of([&*args.path], &point.name()))
     };
     let output = args.out.as_ref().zip(points.first()).map(claim).transpose()?;
+    let failure = |point: &Point, error: &dyn std::error::Error| {
+        Diagnostic::error(&args.path, format!("point {}: {}", point.name(), with_causes(error)))
+    };
     let mut readable = Vec::new();
     let mut failures = Vec::new();
     for (point, inputs) in points.iter().zip(points.par_iter().map(Point::inputs).collect::<Vec<_>>()) {
         match inputs {
             Ok(inputs) => readable.push((point, inputs)),
-            Err(error) => failures.push(point.failure(&args.path, error)),
+            Err(error) => failures.push(failure(point, &error)),
         }
     }
 
@@ -75,9 +104,9 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let opening = opening.elapsed();
 
     let inputs: Vec<_> = readable.iter().map(|(_, inputs)| inputs).collect();
-    let summary = devices::generate(&mut engines, &inputs, args.seed)?;
+    let summary = recanon_inputs::generate(&mut engines, &inputs, args.seed)?;
     for (index, error) in summary.skipped {
-        failures.push(readable[index].0.failure(&args.path, error.into()));
+        failures.push(failure(readable[index].0, &error));
     }
     let generation = ui::diagnostics(&failures);
     if summary.points == 0 {
@@ -105,7 +134,42 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     } else {
         ui::print(report.sentence())?;
     }
-    Ok(if damage == Status::Clean { generation } else { damage })
+    Ok(damage.and(generation))
+}
+
+/// The points that the flags ask for: exactly one with `--point` or `--out`. Reports those that are damaged.
+fn choose<'a>(args: &Args, folders: &'a [PatternFolder]) -> Result<(Vec<Point<'a>>, Status)> {
+    let report_damage =
+        || ui::diagnostics(&Vec::from_iter(folders.iter().flat_map(|folder| folder.diagnostics.clone())));
+    if let Some(name) = &args.point {
+        // Damage elsewhere matters only as a possible reason why the point is missing.
+        let found = Point::named(name, folders).inspect_err(|_| _ = report_damage())?;
+        if found.len() > 1 {
+            ui::warning(format!("{} is listed {} times; using the first", found[0].name(), found.len()));
+        }
+        return Ok((vec![found[0]], Status::Clean));
+    }
+    let status = report_damage();
+    let mut points: Vec<_> = folders.iter().flat_map(Point::all_of).collect();
+    if args.out.is_some() && folders.len() > 1 {
+        bail!("--out saves one point, but there are {} patterns: choose with --point", folders.len());
+    }
+    if args.out.is_some() && points.len() > 1 {
+        ui::warning(format!(
+            "saving the first of {} points, {}; --point chooses",
+            points.len(),
+            points[0].name()
+        ));
+        points.truncate(1);
+    }
+    Ok((points, status))
+}
+
+/// Where `points` are listed.
+fn source(args: &Args, points: &[Point]) -> PathBuf {
+    let is_list = args.path.extension().is_some_and(|extension| extension == "json");
+    let only = points.first().filter(|_| !is_list && (args.point.is_some() || args.path.is_file()));
+    only.map_or(args.path.clone(), Point::shapes_file)
 }
 
 impl Report {

@@ -1,16 +1,13 @@
 //! `recanon judge`: whether a file's kernel is right, and only then how fast it is.
 
-mod text;
-
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use recanon_bench::{Backend, Settings, Times, Verdict};
+use anyhow::{Context, Result, ensure};
+use recanon_bench::{Backend, Rulings, Template, Times, Verdict};
 use serde_json::json;
 
-use super::bench::selection::{Chosen, Selection};
-use super::bench::workers::Workers;
+use crate::selection::Selection;
+use crate::workers::Workers;
 use crate::{Status, flags, ui};
 
 #[derive(clap::Args)]
@@ -51,73 +48,32 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     settings.judge_seed = settings.seed;
     let (local, cancelled) = (args.workers.local(), recanon_os::catch_interrupts()?);
     let Some(file) = args.file.as_ref().filter(|_| !args.template) else {
-        let time =
-            || local.time_peers(&settings, &[0], &|at, settings| points[at].plain_job(settings), &cancelled);
-        return write_template(&points[0], &settings, args.file.as_deref(), args.json, || {
-            Ok(time()?.remove(0))
-        });
+        let (template, file) =
+            (Template { point: &points[0], device: settings.device }, args.file.as_deref());
+        file.map(|file| template.ensure_free(file)).transpose()?;
+        let times = local.time_peers(&settings, &[template.point], &cancelled)?.remove(0);
+        return write_template(template, &times, file, args.json).map(|()| Status::Clean);
     };
 
     let file = file.canonicalize().with_context(|| format!("could not read {}", file.display()))?;
     ensure!(file.is_file(), "{}: this is not a file", file.display());
-    let job = |at: usize, settings: &Settings| match points[at].plain_job(settings) {
-        job if settings.backend == Backend::Oracle => job.with_oracle(file.clone(), &points[at].point().id),
-        job => job,
-    };
-    let rulings = local.judge(&settings, points.len(), &job, &cancelled)?;
-    let worst = rulings.iter().rev().max_by_key(|it| it.verdict).context("there is no point")?;
+    let rulings = local.judge(&settings, &points, &file, &cancelled)?;
     rulings.iter().flat_map(|it| &it.times).flat_map(|it| &it.missing).for_each(ui::warning);
-    if args.json {
-        let listed = points.iter().zip(&rulings).map(|(point, ruling)| {
-            let mut fields = json!({"dir": point.pattern.name, "point": point.point().id});
-            json!(ruling).as_object().into_iter().flatten().for_each(|(key, it)| fields[key] = it.clone());
-            fields
-        });
-        let (verdict, reason, points) = (worst.verdict, &worst.reason, Vec::from_iter(listed));
-        ui::print_json(
-            &json!({"verdict": verdict, "reason": reason, "seed": settings.seed, "points": points}),
-        )?;
-    } else {
-        points.iter().zip(&rulings).try_for_each(|(point, it)| ui::print(text::ruling(&point.name(), it)))?;
-        ui::print(text::summary(&rulings, worst.verdict, settings.seed))?;
-    }
-    Ok(if worst.verdict == Verdict::Right { Status::Clean } else { Status::Findings })
+    let rulings = Rulings::new(&points, &rulings, settings.seed).context("there is no point")?;
+    ui::result(&rulings, args.json)?;
+    Ok(Status::clean_if(rulings.verdict == Verdict::Right))
 }
 
-fn write_template(
-    point: &Chosen,
-    settings: &Settings,
-    file: Option<&Path>,
-    as_json: bool,
-    time: impl FnOnce() -> Result<Times>,
-) -> Result<Status> {
-    let (graph, inputs, device) = (&point.pattern.graph, &point.point().inputs, settings.device.into());
-    let template = |goal: &str| recanon_emit::template(graph, inputs, &device, &point.name(), goal);
-    let ensure_free = |file: &Path| match std::fs::read_to_string(file) {
-        Ok(text) if text.is_empty() || recanon_emit::is_same_template(&text, &template("")) => Ok(()),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        _ => bail!("{}: this file is there already, so it is not replaced; name another", file.display()),
-    };
-    file.map(ensure_free).transpose()?;
-    let times = time()?;
+fn write_template(template: Template, times: &Times, file: Option<&Path>, as_json: bool) -> Result<()> {
     times.missing.iter().for_each(ui::warning);
-    let source = template(&text::peers(&times));
-    if let Some(file) = file {
-        ensure_free(file)?;
-        recanon_os::write_file(file, &source)
-            .with_context(|| format!("could not write {}", file.display()))?;
-    }
+    file.map(|file| template.save(file, times)).transpose()?;
+    let (point, source) = (template.point, template.source(times));
     match file {
         _ if as_json => {
             let (dir, id, file) = (&point.pattern.name, &point.point().id, file.map(Path::to_string_lossy));
-            ui::print_json(
-                &json!({"dir": dir, "point": id, "file": file, "source": source, "times": times}),
-            )?;
+            ui::print_json(&json!({"dir": dir, "point": id, "file": file, "source": source, "times": times}))
         }
-        Some(file) => {
-            ui::print(format!("Wrote {}. The time to beat: {}.", file.display(), text::peers(&times)))?
-        }
-        None => ui::print(source.trim_end())?,
+        Some(file) => ui::print(format!("Wrote {}. The time to beat: {}.", file.display(), times.of_peers())),
+        None => ui::print(source.trim_end()),
     }
-    Ok(Status::Clean)
 }

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
-use recanon_emit::{Layout, Mode};
+use recanon_pipeline::{Job, Merge};
 use recanon_scan::Scan;
 
-use crate::{Status, flags, pipeline, summary, ui};
+use crate::{Status, flags, pipeline, ui};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -43,27 +43,10 @@ fn name_part(text: &str) -> Result<String, &'static str> {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
-    let (corpus, bindings) = (&args.corpus.path, args.bind.for_paths(&args.captures)?);
-    let mut writing = recanon_emit::Options::default();
-    (writing.mode, writing.dry_run, writing.replace) = (Mode::Update, args.dry_run, args.replace);
-    writing.group_by = pipeline::grouping_of(&args.captures);
-    let writer = pipeline::open(corpus, writing)?;
-
-    let is_public = writer.layout() == Layout::Public;
-    let mut scan = Scan::default();
-    (scan.captures, scan.bindings) = (args.captures, bindings);
-    (scan.naming.suite, scan.naming.mode) = (args.suite, args.mode);
-    (scan.naming.name_root, scan.naming.infer_suite) = (true, is_public);
-    scan.naming.root_model = args.model;
-    let mut grouping = recanon_group::Options::default();
-    grouping.recompute_hashes = is_public;
-
-    let report = pipeline::run(scan, grouping, corpus, writer)?;
-    let status = ui::diagnostics(&report.diagnostics);
-    if args.json {
-        summary::print_json(&report, corpus)
-    } else {
-        ui::print(summary::of_merge(&report, corpus, args.dry_run))
-    }?;
-    Ok(status)
+    let (corpus, mut scan) = (&args.corpus.path, Scan::default());
+    (scan.bindings, scan.captures) = (args.bind.for_paths(&args.captures)?, args.captures);
+    (scan.naming.suite, scan.naming.mode, scan.naming.root_model) = (args.suite, args.mode, args.model);
+    let how = Merge { replace: args.replace, dry_run: args.dry_run };
+    let job = Job::merge(scan, corpus, &how, || ui::waiting(corpus))?;
+    pipeline::run_and_print(job, corpus, args.json, |summary| summary.of_merge(how.dry_run))
 }

@@ -1,11 +1,8 @@
 use std::path::PathBuf;
 
-use recanon_partition::{PartitionError, Report};
+use recanon_partition::PartitionError;
 
-use crate::Status;
-use recanon_text::count;
-
-use crate::ui;
+use crate::{Status, ui};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -53,7 +50,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let report = recanon_partition::partition(&args.graphs, &args.out, args.rule.get(), args.replace)
         .map_err(|error| with_advice(error, "another --out"))?;
     let status = ui::diagnostics(&report.diagnostics);
-    if args.json { ui::print_json(&report) } else { ui::print(summary(&report)) }?;
+    ui::result(&report, args.json)?;
     Ok(status)
 }
 
@@ -65,16 +62,4 @@ pub(super) fn with_advice(error: PartitionError, choice: &str) -> anyhow::Error 
         }
         _ => error.into(),
     }
-}
-
-pub(super) fn summary(report: &Report) -> String {
-    let total =
-        |of: fn(&recanon_partition::ModelReport) -> usize| report.models.iter().map(of).sum::<usize>();
-    format!(
-        "Cut {} of {} into {}, {} of them distinct",
-        count(total(|model| model.graphs), "graph"),
-        count(report.models.len(), "model"),
-        count(total(|model| model.occurrences as usize), "region"),
-        total(|model| model.regions)
-    )
 }

@@ -1,8 +1,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use recanon_output::{Kind, Output};
-use recanon_report::Page;
+use recanon_output::{Kind, Output, replaces_any};
+use recanon_report::{Page, scrubber_for, shortest_name};
 use recanon_trace::Recording;
 
 use crate::{Status, files, flags, sweeps, ui};
@@ -34,7 +34,12 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         named.push((shortest_name(path, &args.sweeps), sweeps::read(path, &mut status)?));
     }
     let trace = args.trace.as_deref().map(|path| trace(path, &mut status)).transpose()?;
-    protect(args.sweeps.iter().chain(trace.iter().flat_map(|trace| &trace.files)), &args.out)?;
+    let inputs = args.sweeps.iter().chain(trace.iter().flat_map(|trace| &trace.files));
+    ensure!(
+        !replaces_any(&args.out, inputs),
+        "{}: the page would replace one of its inputs",
+        args.out.display()
+    );
     if let Some(path) = args.corpus.path() {
         flags::Corpus { path: path.into() }.protect_from(&args.out)?;
     }
@@ -44,7 +49,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
 
     let mut latest_first = named.iter().rev().map(|(name, sweep)| (&**name, sweep));
     let mut page = Page::default();
-    page.scrubber = sweeps::scrubber(args.sweeps.iter().map(PathBuf::as_path).chain(args.corpus.path()));
+    page.scrubber = scrubber_for(args.sweeps.iter().map(PathBuf::as_path).chain(args.corpus.path()));
     (page.sweep, page.base) = (latest_first.next(), latest_first.next());
     (page.corpus, page.trace) = (corpus.as_deref(), trace.as_ref());
     let (html, warnings) = page.render()?;
@@ -52,14 +57,6 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     files::save(&output, &html)?;
     ui::print(format_args!("Wrote {} ({})", args.out.display(), recanon_text::bytes(html.len() as u64)))?;
     Ok(status)
-}
-
-/// The shortest end of `path` that tells it from the others. The rest would only show where it was kept.
-fn shortest_name(path: &Path, all: &[PathBuf]) -> String {
-    let parts = Vec::from_iter(path.components());
-    let mut ends = (0..parts.len()).rev().map(|start| PathBuf::from_iter(&parts[start..]));
-    let end = ends.find(|end| all.iter().all(|other| other == path || !other.ends_with(end)));
-    end.as_deref().unwrap_or(path).to_string_lossy().into()
 }
 
 fn trace(path: &Path, status: &mut Status) -> Result<Recording> {
@@ -77,14 +74,4 @@ fn trace(path: &Path, status: &mut Status) -> Result<Recording> {
         ));
     }
     Ok(recording)
-}
-
-fn protect<'a>(mut inputs: impl Iterator<Item = &'a PathBuf>, out: &Path) -> Result<()> {
-    let Ok(existing) = out.canonicalize() else { return Ok(()) };
-    ensure!(
-        !inputs.any(|input| input.canonicalize().is_ok_and(|input| input == existing)),
-        "{}: the page would replace one of its inputs",
-        out.display()
-    );
-    Ok(())
 }

@@ -2,13 +2,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use recanon_corpus::Corpus;
-use recanon_corpus::top::{self, Measure, Ranking, Row, Timings};
-use recanon_output::{Kind, Output};
+use recanon_corpus::top::{self, Measure, Timings};
+use recanon_output::{Kind, Output, replaces_any};
 
-use recanon_text::{count, percent, time};
+use recanon_text::count;
 
-use crate::ui;
-use crate::{Status, files, flags, reading};
+use crate::{Status, files, flags, reading, ui};
 
 const DEFAULT_ROWS: usize = 20;
 
@@ -64,14 +63,7 @@ fn share(text: &str) -> Result<f64, &'static str> {
 pub(crate) fn run(args: Args) -> Result<Status> {
     if let Some(out) = &args.emit_set {
         args.corpus.protect_from(out)?;
-        let is_out = |timings: &Path| {
-            timings.canonicalize().is_ok_and(|it| out.canonicalize().is_ok_and(|out| out == it))
-        };
-        anyhow::ensure!(
-            !args.timings.as_deref().is_some_and(is_out),
-            "{}: the set would replace the timings",
-            out.display()
-        );
+        ensure!(!replaces_any(out, &args.timings), "{}: the set would replace the timings", out.display());
     }
     let (corpus, mut status) = reading::corpus(&args.corpus.path, &args.bind)?;
     let timings = match &args.timings {
@@ -83,9 +75,9 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         By::Time => Measure::Time,
         By::Gap => Measure::Gap,
     };
-    let is_chosen: &dyn Fn(&str) -> bool = &|model| args.models.includes(model);
-    let mut ranking = top::rank(&corpus, by, (!args.models.is_all()).then_some(is_chosen), &timings);
-    if !args.models.is_all() && ranking.ranked + ranking.unmeasured == 0 {
+    let models = args.models.get();
+    let mut ranking = top::rank(&corpus, by, &models, &timings);
+    if !models.is_all() && ranking.ranked + ranking.unmeasured == 0 {
         bail!("no model of {} fits --model", args.corpus.path.display());
     }
     if ranking.unmeasured > 0 {
@@ -108,7 +100,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         let output = Output::claim(path, Kind::BenchmarkSet, recanon_output::source_of(ranked, ""))?;
         files::save(&output, &ranking.benchmark_set())?;
     }
-    if args.json { ui::print_json(&ranking) } else { ui::print(text(&ranking)) }?;
+    ui::result(&ranking, args.json)?;
     Ok(status)
 }
 
@@ -122,42 +114,4 @@ fn timings(path: &Path, corpus: &Corpus, status: &mut Status) -> Result<Timings>
         ui::warning(format_args!("{path}: found no single point for {unplaced}"));
     }
     Ok(timings)
-}
-
-fn text(ranking: &Ranking) -> String {
-    let weight = |weight: f64| {
-        if ranking.by == Measure::Bytes { recanon_text::bytes(weight as u64) } else { time(weight) }
-    };
-    let row = |row: &Row| {
-        let each = match (ranking.by, row.time_us, row.sol_us) {
-            (Measure::Time, Some(taken), _) => time(taken),
-            (Measure::Gap, Some(taken), Some(sol)) => format!("{} / {}", time(taken), time(sol)),
-            _ => row.bytes.map(recanon_text::bytes).unwrap_or_default(),
-        };
-        let models = match &row.models[..] {
-            [first, others @ ..] if !others.is_empty() => format!("{first} +{}", others.len()),
-            at_most_one => at_most_one.concat(),
-        };
-        let (name, runs) = (format!("{}@{}", row.dir, row.point), row.occurrences.to_string());
-        [name, runs, each, weight(row.weight), percent(row.share), percent(row.cumulative_share), models]
-    };
-    let (each, total, what) = match ranking.by {
-        Measure::Time => (">time", ">total", "run time"),
-        Measure::Gap => (">time / SOL", ">lost", "time lost against SOL"),
-        _ => (">bytes", ">total", "moved"),
-    };
-    let rows: Vec<_> = ranking.rows.iter().map(row).collect();
-    let table =
-        recanon_text::table(["point", ">runs", each, total, ">share", ">cumulative", "models"], &rows);
-    let covered = percent(ranking.rows.last().map_or(0.0, |row| row.cumulative_share));
-    let unused = match ranking.unused {
-        0 => String::new(),
-        unused => format!("; left out {} that no model uses", count(unused, "point")),
-    };
-    let (listed, ranked) = (rows.len(), count(ranking.ranked, "point"));
-    let guess = |row: &Row| {
-        Some(format!("\n{}@{} has guessed sizes: {}", row.dir, row.point, row.inputs().guesses_text()?))
-    };
-    let guesses: String = ranking.rows.iter().filter_map(guess).collect();
-    format!("{table}\n{listed} of {ranked}: {covered} of {} {what}{unused}{guesses}", weight(ranking.total))
 }

@@ -19,6 +19,7 @@ mod finding;
 mod pattern;
 mod program;
 mod records;
+mod summary;
 
 use std::path::Path;
 

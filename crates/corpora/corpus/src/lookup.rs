@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use recanon_ir::Diagnostic;
 use recanon_scan::{Bindings, PatternFolder};
 
-use crate::{CorpusError, Pattern, Point, usage};
+use crate::{CorpusError, Pattern, Point, attribution};
 
 /// Digits in a pattern hash or a structure hash.
 const HASH_DIGITS: usize = 12;
@@ -48,8 +48,8 @@ fn choose_once(root: &Path, name: &str, bindings: &Bindings) -> Result<Choice, C
     let Some(mut pattern) = pattern else {
         return Err(diagnostics.pop().unwrap_or_else(|| Diagnostic::error(path, "there is no point")).into());
     };
-    let (manifests, damaged) = usage::manifests(&root_for(root, name));
-    usage::attribute(&mut pattern, &manifests);
+    let (manifests, damaged) = attribution::manifests(&root_for(root, name));
+    attribution::attribute(&mut pattern, &manifests);
     let position = point.map_or(Ok(0), |point| find_point(&pattern.points, point, &diagnostics))?;
     diagnostics.extend(damaged);
     Ok(Choice { pattern, names_point: point.is_some(), diagnostics, position })
@@ -66,6 +66,12 @@ pub fn root_for(root: &Path, name: &str) -> PathBuf {
         }
         None => recanon_scan::root_of(root).unwrap_or_else(|| root.into()),
     }
+}
+
+/// Where the pattern is that [`choose`] has found for `name`.
+pub fn folder_of(root: &Path, name: &str, choice: &Choice) -> PathBuf {
+    let root = root_for(root, name);
+    Some(root.join("canonical").join(&choice.pattern.name)).filter(|folder| folder.exists()).unwrap_or(root)
 }
 
 pub(crate) fn folder_name(path: &Path) -> Cow<'_, str> {

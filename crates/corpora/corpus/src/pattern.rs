@@ -6,7 +6,10 @@ use recanon_ir::stage::{InputSource, Record, Source, StoredPoint};
 use recanon_ir::{Diagnostic, Graph, Inputs, Types};
 use recanon_scan::{Bindings, FolderFiles, ListedPoint, PatternFolder};
 
-use crate::{Read, Usage};
+use crate::Usage;
+
+/// What reading one folder gives.
+pub(crate) type Read = (Option<Pattern>, Vec<Diagnostic>);
 
 /// A program and its points.
 #[derive(Clone, Debug, PartialEq)]

@@ -35,6 +35,8 @@ mod recording;
 mod runs;
 mod sidecar;
 mod source;
+mod staging;
+mod summary;
 mod values;
 mod whole;
 
@@ -52,6 +54,7 @@ pub use groups::Rule;
 pub use recording::{Outcome, Recording};
 pub use source::Program;
 use source::{Holder, Relation, Source};
+pub use staging::{Staging, StagingError};
 
 impl From<recanon_os::FolderError> for PartitionError {
     fn from(error: recanon_os::FolderError) -> PartitionError {

@@ -11,6 +11,9 @@ pub enum Error {
     /// Ray could not be started or reached.
     #[error("{0}")]
     Ray(String),
+    /// The results could not be saved.
+    #[error(transparent)]
+    Unsaved(#[from] recanon_ir::Diagnostic),
     /// It was asked to stop before it had an answer.
     #[error("interrupted before there was an answer")]
     Cancelled,

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use recanon_corpus::Chosen;
 use recanon_emit::{Runnable, forward_text};
 use recanon_ir::json::from_scalar;
 use recanon_ir::{Graph, InputSpec, Inputs, SpecError, TensorSpec, Types};
@@ -57,6 +58,13 @@ impl Job {
             inputs: inputs.specs().iter().map(|spec| spec.without_notes().to_json()).collect(),
             alias_group_bytes: inputs.alias_group_bytes().to_vec(),
         }
+    }
+
+    /// A point of a corpus, with what must be mended for it to run.
+    pub(crate) fn of(chosen: &Chosen, settings: &Settings) -> Job {
+        let (graph, mut inputs) = (&chosen.pattern.graph, chosen.point().inputs.clone());
+        recanon_analysis::mend_to_run(graph, &mut inputs);
+        Job::new(&chosen.place.name(), graph, &inputs, settings)
     }
 
     /// For [`Backend::Oracle`](crate::Backend::Oracle): the file, and the id by which it knows the point.

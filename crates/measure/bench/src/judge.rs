@@ -1,7 +1,9 @@
 //! Judging one file's kernel on some points, and timing the right ones beside their peers.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use recanon_corpus::Chosen;
 use recanon_sweep::Outcome;
 use serde::Serialize;
 
@@ -25,6 +27,16 @@ pub struct Times {
     pub missing: Vec<String>,
 }
 
+impl Times {
+    /// Such as `Inductor 4.1 us, recanon has none, a copy 3.0 us`.
+    pub fn of_peers(&self) -> String {
+        let peers = [("Inductor", self.inductor_us), ("recanon", self.native_us), ("a copy", self.copy_us)];
+        peers
+            .map(|(name, time)| format!("{name} {}", time.map_or("has none".into(), recanon_text::time)))
+            .join(", ")
+    }
+}
+
 /// What is said of a kernel at one point.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -42,26 +54,24 @@ pub struct Ruling {
     pub times: Option<Times>,
 }
 
-/// Makes the job of a point, by its position, for a backend's settings.
-pub type JobMaker<'a> = &'a dyn Fn(usize, &Settings) -> Job;
-
 impl Local {
-    /// Judges the oracles of `count` points, each in a worker that has run no other backend.
+    /// Judges the kernel in `file` at each of `points`, in a worker that has run no other backend.
     ///
     /// # Errors
     /// As [`Local::run`], or if it is cancelled.
     pub fn judge(
         &self,
         settings: &Settings,
-        count: usize,
-        job: JobMaker,
+        points: &[Chosen],
+        file: &Path,
         cancelled: &AtomicBool,
     ) -> Result<Vec<Ruling>, Error> {
         let judging = Settings { backend: Backend::Oracle, verify: true, ..settings.clone() };
-        let reports = self.reports(&judging, &Vec::from_iter(0..count), job, cancelled)?;
-        let right =
-            Vec::from_iter((0..count).filter(|&at| Verdict::of(&reports[at].outcome) == Verdict::Right));
-        let mut peers = self.time_peers(settings, &right, job, cancelled)?.into_iter();
+        let jobs = points.iter().map(|it| Job::of(it, &judging).with_oracle(file.into(), &it.point().id));
+        let reports = self.reports(&judging, &Vec::from_iter(jobs), cancelled)?;
+        let right = points.iter().zip(&reports).filter(|(_, it)| Verdict::of(&it.outcome) == Verdict::Right);
+        let right = Vec::from_iter(right.map(|(point, _)| point));
+        let mut peers = self.time_peers(settings, &right, cancelled)?.into_iter();
         let ruling = |Report { outcome, judgement, .. }| {
             let (verdict, mut reason, mut error, mut times) = (Verdict::of(&outcome), None, None, None);
             match outcome {
@@ -85,25 +95,21 @@ impl Local {
         Ok(reports.into_iter().map(ruling).collect())
     }
 
-    /// The times of Inductor, of native kernels and of a copy, for the points at these positions.
+    /// The times of Inductor, of native kernels and of a copy, at each of `points`.
     ///
     /// # Errors
     /// If it is cancelled.
     pub fn time_peers(
         &self,
         settings: &Settings,
-        points: &[usize],
-        job: JobMaker,
+        points: &[&Chosen],
         cancelled: &AtomicBool,
     ) -> Result<Vec<Times>, Error> {
         let mut all = vec![Times::default(); points.len()];
         for (backend, name) in [(Backend::Inductor, "Inductor"), (Backend::Native, "recanon's compiler")] {
-            let reports = self.reports(
-                &Settings { backend, verify: false, ..settings.clone() },
-                points,
-                job,
-                cancelled,
-            );
+            let settings = Settings { backend, verify: false, ..settings.clone() };
+            let jobs = Vec::from_iter(points.iter().map(|point| Job::of(point, &settings)));
+            let reports = self.reports(&settings, &jobs, cancelled);
             for (at, times) in all.iter_mut().enumerate() {
                 match reports.as_ref().map(|reports| &reports[at].outcome) {
                     Ok(Outcome::Measured(it)) => {
@@ -123,17 +129,16 @@ impl Local {
         Ok(all)
     }
 
-    /// One for each of `points`, in their order.
+    /// One for each of `jobs`, in their order.
     fn reports(
         &self,
         settings: &Settings,
-        points: &[usize],
-        job: JobMaker,
+        jobs: &[Job],
         cancelled: &AtomicBool,
     ) -> Result<Vec<Report>, Error> {
-        let (jobs, mut reports) = (Vec::from_iter(points.iter().map(|&at| job(at, settings))), Vec::new());
+        let mut reports = Vec::new();
         if !jobs.is_empty() {
-            self.run(settings, &jobs, cancelled, &mut |report| reports.push(report))?;
+            self.run(settings, jobs, cancelled, &mut |report| reports.push(report))?;
         }
         reports.sort_by_key(|report| report.job);
         if cancelled.load(SeqCst) { Err(Error::Cancelled) } else { Ok(reports) }

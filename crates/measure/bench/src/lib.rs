@@ -1,7 +1,7 @@
 //! Measures points. Workers compile many at a time, and take turns on each device to run and time them.
 //!
 //! A [`Job`] holds all that one point needs. [`Local`] runs jobs on this machine and [`run_on_ray`] on a cluster; both
-//! give one [`Report`] for each, for a [`Run`](recanon_sweep::Run) to save.
+//! give one [`Report`] for each, which a [`Plan`] saves in a [`Run`](recanon_sweep::Run).
 //!
 //! ```no_run
 //! use recanon_bench::{Backend, Device, Error, Job, Local, Settings};
@@ -24,16 +24,20 @@ mod native;
 mod outcome;
 mod plan;
 mod ray;
+mod rulings;
 mod scripts;
 mod settings;
+mod template;
 
 pub use error::Error;
 pub use job::Job;
-pub use judge::{JobMaker, Ruling, Times};
+pub use judge::{Ruling, Times};
 pub use judgement::{Finding, Judgement, Trial, Verdict, Worst};
 pub use local::{Local, default_python};
 pub use native::serve_native;
 pub use outcome::Report;
-pub use plan::Plan;
+pub use plan::{Executor, Plan};
 pub use ray::{run_on_ray, serve_batch};
+pub use rulings::Rulings;
 pub use settings::{Backend, Device, Settings};
+pub use template::{Template, TemplateError};

@@ -1,10 +1,13 @@
-//! Which jobs a sweep's points come down to.
+//! Which jobs a sweep's points come down to, and saving their results as they come.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use recanon_sweep::{Failure, Place};
+use rayon::prelude::*;
+use recanon_corpus::Chosen;
+use recanon_sweep::{Failure, Finished, Outcome, Place, Run};
 
-use crate::Job;
+use crate::{Backend, Error, Job, Local, Report, Settings, run_on_ray};
 
 /// One job for all the points that are equal.
 #[derive(Debug, Default)]
@@ -16,6 +19,70 @@ pub struct Plan<'a> {
     pub places: Vec<Vec<&'a Place>>,
     /// The points that have no job, and why.
     pub refused: Vec<(&'a Place, Failure)>,
+}
+
+/// Where the workers run.
+#[derive(Clone, Copy, Debug)]
+pub enum Executor<'a> {
+    /// On this machine.
+    Local(&'a Local),
+    /// As [`run_on_ray`] has it.
+    Ray(&'a Local),
+}
+
+impl<'a> Plan<'a> {
+    /// For those of the `chosen` points that `run`, which has selected them all, is still to measure.
+    pub fn new(chosen: &'a [Chosen], run: &Run, settings: &Settings) -> Plan<'a> {
+        let job = |point: &Chosen| match Job::of(point, settings) {
+            job if settings.backend == Backend::Oracle => {
+                let oracle =
+                    point.oracle().ok_or_else(|| Failure::new("unsupported", "there is no oracle.py"))?;
+                Ok(job.with_oracle(oracle, &point.place.point))
+            }
+            job => Ok(job),
+        };
+        let made: Vec<_> =
+            run.to_measure().par_iter().map(|&at| (&chosen[at].place, job(&chosen[at]))).collect();
+        made.into_iter().collect()
+    }
+
+    /// Measures the jobs into `run`, and shows `observe` each outcome with its points. Once `cancelled` is set, the
+    /// run ends unfinished.
+    ///
+    /// # Errors
+    /// As [`Local::run`] and [`run_on_ray`], or if a result cannot be saved, which sets `cancelled`.
+    pub fn measure(
+        &self,
+        mut run: Run,
+        executor: Executor,
+        settings: &Settings,
+        cancelled: &AtomicBool,
+        mut observe: impl FnMut(&[&Place], &Outcome),
+    ) -> Result<Finished, Error> {
+        for (place, failure) in &self.refused {
+            run.record(&[place], &Outcome::Failed(failure.clone()));
+        }
+        let mut unsaved = None;
+        let mut receive = |Report { job, outcome, machine, .. }| {
+            observe(&self.places[job], &outcome);
+            run.add_machine(machine);
+            run.record(&self.places[job], &outcome);
+            if let Err(error) = run.save() {
+                unsaved.get_or_insert(error);
+                cancelled.store(true, SeqCst);
+            }
+        };
+        let ran = match executor {
+            _ if self.jobs.is_empty() => Ok(()),
+            Executor::Local(local) => local.run(settings, &self.jobs, cancelled, &mut receive),
+            Executor::Ray(local) => run_on_ray(local, settings, &self.jobs, cancelled, &mut receive),
+        };
+        if let Some(error) = ran.err().or(unsaved.map(Error::Unsaved)) {
+            run.abandon();
+            return Err(error);
+        }
+        Ok(run.finish()?)
+    }
 }
 
 impl<'a> FromIterator<(&'a Place, Result<Job, Failure>)> for Plan<'a> {

@@ -2,7 +2,7 @@
 //! with [`Local`].
 
 use std::io::{self, BufRead, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
@@ -30,13 +30,12 @@ struct Batch {
 }
 
 /// As [`Local::run`], on the cluster at `RAY_ADDRESS`, or else on a private Ray on this machine. `local` gives the
-/// interpreter that has Ray, and the workers for each task. Nodes run `binary` if they have it, else their `recanon`.
+/// interpreter that has Ray, and the workers for each task. Nodes run its binary if they have it, else their `recanon`.
 ///
 /// # Errors
 /// If Ray is not installed, or the cluster cannot be reached or lacks the device.
 pub fn run_on_ray(
     local: &Local,
-    binary: &Path,
     settings: &Settings,
     jobs: &[Job],
     cancelled: &AtomicBool,
@@ -51,7 +50,7 @@ pub fn run_on_ray(
     let python = local.python.display();
     let mut driver = Child::conversing(&mut command)
         .map_err(|error| Error::Ray(format!("could not run {python}: {error}")))?;
-    let (binary, workers) = (binary.to_string_lossy(), local.workers);
+    let (binary, workers) = (local.binary.to_string_lossy(), local.workers);
     let request =
         json!({"version": VERSION, "settings": settings, "jobs": jobs, "binary": binary, "workers": workers});
     driver.send(&recanon_ir::json::to_line(&request));

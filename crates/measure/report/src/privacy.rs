@@ -1,5 +1,7 @@
 //! What is passed on does not tell whose it is.
 
+use std::path::{Path, PathBuf};
+
 use recanon_corpus::Corpus;
 use recanon_scrub::Scrubber;
 use recanon_sweep::Sweep;
@@ -16,4 +18,19 @@ pub fn learn_names(scrubber: &mut Scrubber, sweeps: &[&Sweep], corpus: Option<&C
         let models = pattern.points.iter().flat_map(|point| &point.usages).map(|usage| usage.model.as_str());
         sources.chain(models).for_each(|text| scrubber.learn(text));
     }
+}
+
+/// A scrubber that knows this machine's names, and those in the paths of `inputs`.
+pub fn scrubber_for<'a>(inputs: impl Iterator<Item = &'a Path>) -> Scrubber {
+    let mut scrubber = Scrubber::of_this_machine();
+    inputs.flat_map(std::path::absolute).for_each(|path| scrubber.learn(&path.to_string_lossy()));
+    scrubber
+}
+
+/// The shortest end of `path` that tells it from the others. The rest would only show where it was kept.
+pub fn shortest_name(path: &Path, all: &[PathBuf]) -> String {
+    let parts = Vec::from_iter(path.components());
+    let mut ends = (0..parts.len()).rev().map(|start| PathBuf::from_iter(&parts[start..]));
+    let end = ends.find(|end| all.iter().all(|other| other == path || !other.ends_with(end)));
+    end.as_deref().unwrap_or(path).to_string_lossy().into()
 }

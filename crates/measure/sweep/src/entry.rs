@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::outcome::{Outcome, Place};
+use crate::outcome::{Outcome, Place, folder_of};
 use crate::values::{count, text, time};
 
 /// Between the path and the label, in the key of a failure.
@@ -154,19 +154,5 @@ impl Entry {
             Err(miss) if miss.is_skipped => Status::Skipped,
             Err(_) => Status::Failed,
         }
-    }
-}
-
-pub(crate) fn folder_of(repro: &str) -> String {
-    let parts: Vec<_> = repro.split(['/', '\\']).filter(|part| !part.is_empty()).collect();
-    match &parts[..] {
-        // A model has several whole graphs, and models of different suites share names.
-        [.., file] if file.starts_with("full_graph") => {
-            let below = parts.rsplit(|part| *part == "models").next().unwrap_or_default().join("/");
-            // It stays absolute, so that what is passed on can be cleared of it.
-            if parts.contains(&"models") || !repro.starts_with('/') { below } else { format!("/{below}") }
-        }
-        [.., folder, file] if file.ends_with(".py") => (*folder).into(),
-        _ => parts.last().copied().unwrap_or_default().into(),
     }
 }

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::entry::folder_of;
-
 /// Which point a result belongs to.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -32,6 +30,20 @@ impl Place {
     /// `FOLDER@POINT`, which is the same on every machine.
     pub fn name(&self) -> String {
         format!("{}@{}", folder_of(&self.file), self.point)
+    }
+}
+
+pub(crate) fn folder_of(repro: &str) -> String {
+    let parts: Vec<_> = repro.split(['/', '\\']).filter(|part| !part.is_empty()).collect();
+    match &parts[..] {
+        // A model has several whole graphs, and models of different suites share names.
+        [.., file] if file.starts_with("full_graph") => {
+            let below = parts.rsplit(|part| *part == "models").next().unwrap_or_default().join("/");
+            // It stays absolute, so that what is passed on can be cleared of it.
+            if parts.contains(&"models") || !repro.starts_with('/') { below } else { format!("/{below}") }
+        }
+        [.., folder, file] if file.ends_with(".py") => (*folder).into(),
+        _ => parts.last().copied().unwrap_or_default().into(),
     }
 }
 

@@ -1,11 +1,14 @@
 //! Size expressions as sympy prints them: fractions exactly, and floats as Python has them. Truth is 1 and falsehood 0.
 
+use std::collections::BTreeMap;
+
 use num_rational::Ratio;
 use num_traits::{CheckedAdd, CheckedDiv, CheckedMul, CheckedSub, Signed, checked_pow};
 use recanon_ir::limits::MAX_NESTING;
 use recanon_ir::{NumberFunction, Scalar};
 
-use super::Bindings;
+/// Values for the symbols of symbolic points, such as `s0`. They override those that a point records.
+pub type Bindings = BTreeMap<String, i64>;
 
 /// Wide enough that rounding a value whose parts fit in 64 bits cannot overflow.
 type Fraction = Ratio<i128>;

@@ -1,15 +1,11 @@
 //! Points whose sizes are expressions of symbols.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use recanon_ir::json::to_integer;
 use serde_json::{Value, json};
 
-use super::expression;
-
-/// Values for the symbols of symbolic points, such as `s0`. They override those that a point records.
-pub type Bindings = BTreeMap<String, i64>;
+use super::expression::{self, Bindings};
 
 /// `entries` with each expression replaced by its value.
 pub(super) fn bind<'a>(

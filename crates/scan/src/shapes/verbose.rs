@@ -1,11 +1,11 @@
 //! The oldest `shapes.json`, which spells each input as an object.
 
-use recanon_ir::Inputs;
 use serde_json::{Value, json};
 
-pub(super) fn inputs(config: &Value) -> Result<Inputs, String> {
+/// Its inputs, as the compact form spells them.
+pub(super) fn entries(config: &Value) -> Result<Vec<Value>, String> {
     let specs = config["inputs"].as_array().ok_or("it has no `inputs` list")?;
-    super::compact_inputs(&specs.iter().map(compact).collect::<Vec<_>>(), config)
+    Ok(specs.iter().map(compact).collect())
 }
 
 fn compact(spec: &Value) -> Value {

@@ -13,6 +13,7 @@ mod parse;
 mod ptx_options;
 mod recording;
 mod stage;
+mod summary;
 
 pub use argument::{Argument, Blob, TensorArgument};
 pub use error::TraceError;

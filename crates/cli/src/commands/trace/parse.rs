@@ -1,7 +1,6 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use recanon_trace::{ParseOptions, ParseReport, ParsedFile, Ranks};
-use serde_json::json;
+use recanon_trace::{ParseOptions, Ranks};
 
 use crate::{Status, ui};
 
@@ -72,52 +71,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     _ = temporary.map(tempfile::TempDir::keep);
 
     ui::diagnostics(&report.diagnostics);
-    if args.json { print_json(&report, &out) } else { print(&report, &out, args.verbose) }?;
-    Ok(if report.damaged > 0 { Status::Findings } else { Status::Clean })
-}
-
-fn total(report: &ParseReport, count: fn(&ParsedFile) -> usize) -> usize {
-    report.files.iter().map(count).sum()
-}
-
-fn print(report: &ParseReport, out: &Path, verbose: bool) -> anyhow::Result<()> {
-    if verbose {
-        report.logs.iter().try_for_each(|log| ui::print(format_args!("Read {}", log.display())))?;
-        let row = |file: &ParsedFile| {
-            let [a, b, c] = [file.compilations, file.stand_ins, file.launches].map(|count| count.to_string());
-            [file.path.display().to_string(), a, b, c]
-        };
-        let rows: Vec<_> = report.files.iter().map(row).collect();
-        ui::print(recanon_text::table(["file", ">compilations", ">stand-ins", ">launches"], &rows))?;
+    if args.verbose && !args.json {
+        ui::print(report.listing())?;
     }
-    let launches = total(report, |file| file.launches);
-    ui::print(format_args!(
-        "Wrote {} and {launches} {} to {} in {}",
-        recanon_text::count(total(report, |file| file.compilations), "compilation"),
-        if launches == 1 { "launch" } else { "launches" },
-        recanon_text::count(report.files.len(), "file"),
-        out.display()
-    ))
-}
-
-fn print_json(report: &ParseReport, out: &Path) -> anyhow::Result<()> {
-    let files = report.files.iter().map(|file| {
-        json!({
-            "path": file.path.to_string_lossy(),
-            "compilations": file.compilations,
-            "stand_ins": file.stand_ins,
-            "launches": file.launches,
-            "other_events": file.other_events,
-        })
-    });
-    ui::print_json(&json!({
-        "version": 1,
-        "out": out.to_string_lossy(),
-        "compilations": total(report, |file| file.compilations),
-        "launches": total(report, |file| file.launches),
-        "damaged": report.damaged,
-        "logs": report.logs.iter().map(|log| log.to_string_lossy()).collect::<Vec<_>>(),
-        "files": files.collect::<Vec<_>>(),
-        "warnings": report.diagnostics.iter().map(ToString::to_string).collect::<Vec<_>>(),
-    }))
+    if args.json { ui::print_json(&report.to_json(&out)) } else { ui::print(report.sentence(&out)) }?;
+    Ok(Status::clean_if(report.damaged == 0))
 }

@@ -94,9 +94,5 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
             ));
         }
     }
-    Ok(if written.warnings.is_empty() && recording.diagnostics.is_empty() {
-        Status::Clean
-    } else {
-        Status::Findings
-    })
+    Ok(Status::clean_if(written.warnings.is_empty() && recording.diagnostics.is_empty()))
 }

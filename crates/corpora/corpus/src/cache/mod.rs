@@ -11,7 +11,8 @@ use rayon::prelude::*;
 use recanon_scan::{Bindings, FolderFiles, PatternFolder};
 use rustc_hash::FxHashMap;
 
-use crate::{Pattern, Read};
+use crate::Pattern;
+use crate::pattern::Read;
 use file::CacheFile;
 
 /// Of a folder's name and files.

@@ -7,7 +7,6 @@ use recanon_group::Fingerprint;
 use recanon_ir::{InputSpec, json};
 use rustc_hash::FxHashMap;
 
-use super::Totals;
 use crate::{Corpus, Pattern, Point};
 
 pub(super) struct Side<'a> {
@@ -151,6 +150,20 @@ impl Call<'_> {
         };
         self.fingerprint.constants.iter().map(describe).collect()
     }
+}
+
+/// The sums over some points.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Totals {
+    /// The distinct points.
+    pub points: usize,
+    /// How often models run them; 1 for each capture whose count was not recorded.
+    pub occurrences: u64,
+    /// What those runs move.
+    pub bytes: u64,
+    /// The points that `bytes` leaves out, because theirs are unknown.
+    pub points_without_bytes: usize,
 }
 
 impl Totals {

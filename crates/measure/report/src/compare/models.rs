@@ -6,7 +6,8 @@ use recanon_corpus::{Corpus, Point, Usage};
 use serde::Serialize;
 
 use super::judge::{self, Sums};
-use super::{Change, PointChange, distance, ratio_of};
+use super::points::{distance, ratio_of};
+use super::{Change, PointChange};
 use crate::Outcome;
 
 /// One model in both sweeps. Its times cover only the points that both measured.

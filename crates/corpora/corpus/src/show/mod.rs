@@ -1,0 +1,6 @@
+//! One pattern, at one of its points.
+
+mod description;
+mod text;
+
+pub use description::Description;
