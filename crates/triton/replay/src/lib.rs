@@ -23,6 +23,7 @@ mod memory;
 mod parameters;
 mod plan;
 mod ptx;
+mod recipe;
 mod replayer;
 mod ttir;
 

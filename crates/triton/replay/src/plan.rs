@@ -5,8 +5,8 @@ use recanon_ir::Inputs;
 use recanon_trace::{Argument, Compilation, Launch, TensorArgument};
 use serde_json::Value;
 
-use crate::assembly::Recipe;
 use crate::ptx::{Entry, Slot};
+use crate::recipe::Recipe;
 use crate::ttir::{self, Use};
 use crate::{Unreplayable, memory, parameters};
 

@@ -2,9 +2,10 @@
 
 use recanon_gpu::Tuning;
 
+use super::places;
 use super::ptxas::Ptxas;
-use super::{Recipe, places};
 use crate::ptx::Version;
+use crate::recipe::Recipe;
 use crate::{Plan, Unreplayable};
 
 /// What the driver is to load.

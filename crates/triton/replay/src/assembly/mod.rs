@@ -4,7 +4,5 @@
 mod assembler;
 mod places;
 mod ptxas;
-mod recipe;
 
 pub use assembler::{Assembler, Code};
-pub(crate) use recipe::Recipe;

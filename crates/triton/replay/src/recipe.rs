@@ -15,7 +15,7 @@ const TUNES_REGISTERS: Version = (3, 7);
 #[derive(Clone, Debug)]
 pub(crate) struct Recipe {
     /// Of the PTX.
-    pub(super) version: Version,
+    pub(crate) version: Version,
     /// What the user's settings ask for. Of two that contradict each other, the later wins.
     options: Vec<PtxOption>,
     /// Triton's own choice, which the driver may make as it likes.
@@ -50,13 +50,13 @@ impl Recipe {
         })
     }
 
-    pub(super) fn flags(&self) -> Vec<String> {
+    pub(crate) fn flags(&self) -> Vec<String> {
         let own = ["-lineinfo"].into_iter().chain(self.tunes_registers.then_some("--regAllocOptLevel=2"));
         own.map(String::from).chain(self.options.iter().map(ToString::to_string)).collect()
     }
 
     /// The same for the driver, or the first option that it lacks.
-    pub(super) fn tuning(&self, ptx: &str) -> Result<Tuning, &PtxOption> {
+    pub(crate) fn tuning(&self, ptx: &str) -> Result<Tuning, &PtxOption> {
         let mut tuning = Tuning::default();
         for option in &self.options {
             let number = |value: &str| value.parse().map(Some).map_err(|_| option);
