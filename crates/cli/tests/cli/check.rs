@@ -1,4 +1,4 @@
-//! `recanon check`: a sound corpus has no finding, and each planted fault has its own.
+//! `recanon check`: what it prints, and its status.
 
 use serde_json::{Value, json};
 
@@ -39,89 +39,7 @@ fn inputs_that_do_not_fit_are_found_at_their_point() {
     assert_eq!(scratch.run("check --json", 1).json()["findings"][0], finding);
     edit_points(&scratch, |points| points[0]["inputs"] = json!([]));
     assert_eq!(codes(&scratch, 1), ["input-mismatch"]);
-}
-
-#[test]
-fn an_unknown_operator_is_named() {
-    for (op, status) in
-        [("torch.ops.vendor.fused.default", 0), ("aten.hardswish.default", 0), ("aten.nonsense.default", 1)]
-    {
-        let scratch = corpus(&[region("x", &format!("return aten.neg.default({op}(x))"), "torch.randn(4)")]);
-        let report = scratch.run("check", status).stdout;
-        assert!(
-            report.contains(&format!("[unknown-operator]: {}", op.trim_start_matches("torch.ops."))),
-            "{report}"
-        );
-    }
-}
-
-#[test]
-fn indices_are_written_in_range_and_found_when_they_are_not() {
-    let scratch = corpus(&[region(
-        "table, ids",
-        "return aten.embedding.default(table, ids)",
-        "torch.randn(10, 2), torch.randint(100, [4])",
-    )]);
-    assert!(codes(&scratch, 0).is_empty());
-    edit_points(&scratch, |points| {
-        assert_eq!(std::mem::replace(&mut points[0]["inputs"][1][2]["gen"][2], json!(11)), 10)
-    });
-    assert!(
-        scratch
-            .run("check", 1)
-            .stdout
-            .contains("`arg1_1` can give `embedding` indices from 0 to 10, for a size of 10")
-    );
-}
-
-#[test]
-fn a_baked_count_is_found_in_each_of_its_forms() {
-    for (scaling, status) in [
-        ("div.Scalar(s, 48)", 1),
-        ("mul.Tensor(s, 1 / 48)", 1),
-        ("mul.Tensor(s, 48 / 47)", 1),
-        ("mul.Tensor(s, 0.125)", 0),
-    ] {
-        let body = format!("s = aten.sum.dim_IntList(x, [0, 2]); return aten.{scaling}");
-        let scratch = corpus(
-            &["6, 3, 8", "2, 3, 4", "4, 5, 12"]
-                .map(|shape| region("x", &body, &format!("torch.randn({shape})"))),
-        );
-        assert_eq!(codes(&scratch, status), vec!["baked-constant"; status as usize], "{scaling}");
-    }
-}
-
-#[test]
-fn records_that_disagree_are_found() {
-    let fresh = || corpus(&[adding("1", 4), adding("1", 8)]);
-    let scratch = fresh();
-    edit_points(&scratch, |points| _ = points.as_array_mut().unwrap().pop());
-    assert_eq!(codes(&scratch, 1), ["manifest-mismatch"]);
-
-    let scratch = fresh();
-    scratch.edit_json("repros/manifest.json", |manifest| {
-        _ = manifest["models"]["m"]["repros"].as_array_mut().unwrap().pop()
-    });
-    assert_eq!(codes(&scratch, 1), ["manifest-mismatch"]);
-
-    for (key, value) in [
-        ("models", json!(["other"])),
-        ("n_models", json!(7)),
-        ("pattern_hash", json!("def")),
-        ("structure_hash", json!("0")),
-    ] {
-        let scratch = fresh();
-        scratch.edit_json(&format!("{FOLDER}/meta.json"), |meta| meta[key] = value);
-        assert_eq!(codes(&scratch, 1), ["meta-mismatch"], "{key}");
-    }
-
-    let scratch = fresh();
-    edit_points(&scratch, |points| points[1]["shape_hash"] = points[0]["shape_hash"].clone());
-    assert!(codes(&scratch, 1).contains(&"duplicate-point".into()));
-
-    let scratch = fresh();
-    scratch.write(&format!("{FOLDER}/repro.py"), "class Repro(");
-    assert_eq!(codes(&scratch, 1), ["unreadable"]);
+    assert!(scratch.run("check", 1).stdout.starts_with("pointwise_abc@00c0ffee: error[input-mismatch]: "));
     assert!(scratch.run("check --corpus in", 2).stderr.contains("not a corpus"));
 }
 

@@ -1,34 +1,10 @@
 //! `recanon top`, and how a corpus is read for it.
 
 use recanon_corpus::choose;
+use recanon_fixtures::public::{self, A, B};
 use serde_json::{Value, json};
 
 use crate::support::{Scratch, adding};
-
-const A: &str = "sum_0123456789ab";
-const B: &str = "scatter_add_01ffffffffff";
-
-fn point(id: &str, size: u64, models: Value) -> Value {
-    json!({"shape_hash": id, "models": models, "inputs": [[[size], "f32"]]})
-}
-
-/// In the public layout. A point moves 8 bytes for each element.
-fn public() -> Scratch {
-    let scratch = Scratch::new();
-    let a = [
-        point("aaaa0001", 100, json!({"hf/infer/bert": {"occurrences": 2}, "timm/vit": {"occurrences": 5}})),
-        point("aaaa0002", 50, json!({"hf/infer/bert": {"occurrences": null}})),
-    ];
-    let b = [
-        point("bbbb0001", 250, json!({"hf/infer/bert": {"occurrences": 1}})),
-        point("bbbb0002", 9, json!({})),
-    ];
-    for (dir, points, program) in [(A, a, adding("1", 1)), (B, b, adding("1", 1).replace("add.", "mul."))] {
-        scratch.write(&format!("repros/canonical/{dir}/repro.py"), program);
-        scratch.write(&format!("repros/canonical/{dir}/shapes.json"), json!({"points": points}).to_string());
-    }
-    scratch
-}
 
 #[track_caller]
 fn weights(scratch: &Scratch, flags: &str, status: i32) -> Value {
@@ -38,7 +14,7 @@ fn weights(scratch: &Scratch, flags: &str, status: i32) -> Value {
 
 #[test]
 fn points_are_weighted_by_the_chosen_models() {
-    let scratch = public();
+    let scratch = Scratch::around(public::corpus());
     let all = json!([["aaaa0001", 5600.0], ["bbbb0001", 2000.0], ["aaaa0002", 400.0]]);
     assert_eq!(weights(&scratch, "", 0), all);
     let bert = json!([["bbbb0001", 2000.0], ["aaaa0001", 1600.0], ["aaaa0002", 400.0]]);
@@ -58,7 +34,7 @@ fn points_are_weighted_by_the_chosen_models() {
 
 #[test]
 fn a_set_names_the_listed_points() {
-    let scratch = public();
+    let scratch = Scratch::around(public::corpus());
     scratch.run("top --cover 90% --emit-set set.json", 0);
     let entries =
         json!([{"name": A, "shape_hashes": ["aaaa0001"]}, {"name": B, "shape_hashes": ["bbbb0001"]}]);
@@ -72,7 +48,7 @@ fn a_set_names_the_listed_points() {
 
 #[test]
 fn timings_from_elsewhere_find_their_points() {
-    let scratch = public();
+    let scratch = Scratch::around(public::corpus());
     let result = |time: f64, sol: f64| json!({"compiled_us": time, "memcopy_sol_us": sol});
     let sweep = json!({
         "_metadata": {"schema_version": 1},
@@ -126,33 +102,11 @@ fn a_v2_manifest_is_matched_by_shape_hash() {
 
 #[test]
 fn a_damaged_point_costs_only_itself() {
-    let scratch = public();
+    let scratch = Scratch::around(public::corpus());
     scratch
         .edit_json(&format!("repros/canonical/{A}/shapes.json"), |it| it["points"][0]["inputs"] = json!([]));
     assert_eq!(weights(&scratch, "", 1), json!([["bbbb0001", 2000.0], ["aaaa0002", 400.0]]));
     let error =
         choose(&scratch.path("repros"), "0123@aaaa0001", &Default::default()).unwrap_err().to_string();
     assert!(error.contains("point aaaa0001: "), "{error}");
-}
-
-#[test]
-fn patterns_and_points_go_by_several_names() {
-    let scratch = public();
-    let find = |name: &str| choose(&scratch.path("repros"), name, &Default::default());
-    let named = |name: &str| find(name).map(|it| format!("{}@{}", it.pattern.name, it.point().id)).unwrap();
-    let structure = find(A).unwrap().pattern.structure_hash().unwrap();
-    let path = scratch.path(format!("repros/canonical/{A}")).display().to_string();
-    for name in [A, "012", "sum_01", &structure[..8], &path, &format!("{path}/"), &format!("{path}/repro.py")]
-    {
-        assert_eq!(named(name), format!("{A}@aaaa0001"));
-        for point in ["aaaa0002", "bert_aaaa0002", "elsewhere_aaaa0002"] {
-            assert_eq!(named(&format!("{name}@{point}")), format!("{A}@aaaa0002"));
-        }
-    }
-    for name in ["sum", "add", "", "012@", "012@b", "012@bert"] {
-        assert!(find(name).unwrap_err().to_string().starts_with("there is no"), "{name}");
-    }
-    for name in ["01", "012@aaaa"] {
-        assert!(find(name).unwrap_err().to_string().contains("could mean"), "{name}");
-    }
 }

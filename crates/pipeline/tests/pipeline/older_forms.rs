@@ -1,14 +1,13 @@
 //! The older and the symbolic forms of a corpus, each read into a new one.
 
+use recanon_fixtures::{Folder, Step, rebuild, region};
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, region};
-
-const REGROUP: &str = "canonicalize --aten-dir old --out-dir new";
+const REGROUP: Step = rebuild("old").to("new");
 
 /// A corpus of one pattern whose points are in `file`.
-fn corpus(file: &str, points: &str) -> Scratch {
-    let scratch = Scratch::new();
+fn corpus(file: &str, points: &str) -> Folder {
+    let scratch = Folder::default();
     scratch.write("old/canonical/pointwise_abc/repro.py", region("x, y", "return (x, y)", "unreadable()"));
     scratch.write(
         "old/canonical/pointwise_abc/meta.json",
@@ -18,7 +17,7 @@ fn corpus(file: &str, points: &str) -> Scratch {
     scratch
 }
 
-fn points(scratch: &Scratch, key: &str) -> Value {
+fn points(scratch: &Folder, key: &str) -> Value {
     scratch.json("new/canonical/pointwise_abc/shapes.json")["points"]
         .as_array()
         .unwrap()
@@ -42,7 +41,7 @@ fn every_form_gives_the_same_inputs() {
         ("repro.py", format!("_shapes_config = '{signature}'\n{}", region("x, y", "return (x, y)", ""))),
     ] {
         let scratch = corpus(file, &text);
-        scratch.run(REGROUP, 0);
+        scratch.done(REGROUP);
         assert_eq!(
             points(&scratch, "inputs"),
             json!([[[[2, 3], "f32", {"st": [1, 2]}], [[4], "i32", {"gen": ["index", 0, 9]}]]]),
@@ -55,13 +54,13 @@ fn every_form_gives_the_same_inputs() {
 #[test]
 fn a_bad_line_costs_its_point_and_a_label_names_its_model() {
     let scratch = corpus("shapes.txt", "t5_0123abcd: (T([2], f32), S([2]))\nbad: (T([2], f32), open('x'))\n");
-    assert!(scratch.run(REGROUP, 1).stderr.contains("open('x')"));
+    assert!(scratch.skipped(REGROUP).contains("open('x')"));
     assert_eq!(points(&scratch, "shape_hash"), json!(["0123abcd"]));
     assert_eq!(points(&scratch, "models"), json!([{"t5": {"occurrences": null}}]));
 }
 
 #[test]
-fn symbols_come_from_the_flag_the_point_or_the_hint_and_obey_their_limits() {
+fn symbols_come_from_the_caller_the_point_or_the_hint_and_obey_their_limits() {
     let inputs = json!([[["s0", 3], "f32", {"st": [1, "2*s0"]}], ["I", 0, "s0**2//4"]]);
     let shapes = json!({
         "symbols": {"s0": {"hint": 4, "range": [2, null]}},
@@ -70,15 +69,13 @@ fn symbols_come_from_the_flag_the_point_or_the_hint_and_obey_their_limits() {
     });
     let scratch = corpus("shapes.json", &shapes.to_string());
     let at = |size: u64| json!([[[size, 3], "f32", {"st": [1, 2 * size]}], ["sym", size * size / 4]]);
-    scratch.run(REGROUP, 0);
+    scratch.done(REGROUP);
     assert_eq!(points(&scratch, "inputs"), json!([at(4), at(6)]));
-    scratch.run(&format!("{REGROUP} --bind s0=8"), 0);
+    scratch.done(REGROUP.binding("s0", 8));
     assert_eq!(points(&scratch, "inputs"), json!([at(8)]));
-    for (binding, cause) in [("s0=0", "outside its range"), ("s0=7", "guard")] {
-        assert!(
-            scratch.run(&format!("check --corpus old --bind {binding}"), 1).stdout.contains(cause),
-            "{binding}"
-        );
+    for (value, cause) in [(0, "outside its range"), (7, "guard")] {
+        let report = recanon_check::check(&scratch.path("old"), &[("s0".into(), value)].into()).unwrap();
+        assert!(report.errors() > 0 && report.to_string().contains(cause), "{report}");
     }
 }
 
@@ -92,7 +89,7 @@ fn a_v2_manifest_finds_its_points_by_their_shape_hashes() {
         "old/manifest.json",
         json!({"models": {"bert": listing("b664b235"), "t5": listing("cc5c96d3")}}).to_string(),
     );
-    scratch.run(REGROUP, 0);
+    scratch.done(REGROUP);
     assert_eq!(
         points(&scratch, "models"),
         json!([{"bert": {"occurrences": null}}, {"t5": {"occurrences": null}}])

@@ -4,12 +4,11 @@ use std::thread;
 
 use crossbeam_channel::bounded;
 use recanon_emit::{EmitError, Writer};
+use recanon_fixtures::{Folder, adding};
 use recanon_scan::{Scan, ScanError};
 
-use crate::support::{Scratch, adding};
-
-fn captures() -> Scratch {
-    let scratch = Scratch::new();
+fn captures() -> Folder {
+    let scratch = Folder::default();
     scratch.model("in/m", &vec![("abc", adding("1", 4)); 600]);
     scratch
 }

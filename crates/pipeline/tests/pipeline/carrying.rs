@@ -1,27 +1,25 @@
 //! What people added to a corpus goes with it into another.
 
+use recanon_fixtures::{Folder, Step, adding, merge, rebuild};
 use serde_json::json;
 
-use crate::support::{Scratch, adding};
+use crate::soundness::assert_sound;
 
-const COMMANDS: [&str; 3] = [
-    "merge old --corpus new",
-    "canonicalize --aten-dir old --out-dir new",
-    "canonicalize --aten-dir old --out-dir new --group-by structure",
-];
+const STEPS: [Step; 3] =
+    [merge("old").to("new"), rebuild("old").to("new"), rebuild("old").to("new").by_structure()];
 
-fn folder_of(scratch: &Scratch, model: &str) -> String {
+fn folder_of(scratch: &Folder, model: &str) -> String {
     let manifest = scratch.json("new/manifest.json");
     format!("new/canonical/{}", manifest["models"][model]["repros"][0]["dir"].as_str().unwrap())
 }
 
-/// Runs `command` twice, of which the second time changes nothing.
-fn carry(scratch: &Scratch, command: &str) {
-    scratch.run(command, 0);
+/// Takes `step` twice, of which the second time changes nothing.
+fn carry(scratch: &Folder, step: Step) {
+    scratch.done(step);
     let first = scratch.tree("new");
-    scratch.run(command, 0);
-    assert_eq!(scratch.tree("new"), first, "{command}");
-    scratch.run("check --corpus new", 0);
+    scratch.done(step);
+    assert_eq!(scratch.tree("new"), first, "{step:?}");
+    assert_sound(scratch, "new");
 }
 
 #[test]
@@ -41,17 +39,17 @@ fn files_and_keys_arrive_at_every_level() {
         ("canonical/pointwise_abc/shapes.json", "/points/0"),
         ("canonical/pointwise_abc/shapes.json", "/points/0/models/m"),
     ];
-    for command in COMMANDS {
-        let scratch = Scratch::new();
+    for step in STEPS {
+        let scratch = Folder::default();
         scratch.model("in/m", &[("abc", adding("1", 4))]);
-        scratch.run("merge in --corpus old", 0);
+        scratch.done(merge("in").to("old"));
         files.iter().for_each(|file| scratch.write(&format!("old/{file}"), file));
         for (file, place) in places {
             scratch.edit_json(&format!("old/{file}"), |it| {
                 it.pointer_mut(place).unwrap()["mine"] = json!(place)
             });
         }
-        carry(&scratch, command);
+        carry(&scratch, step);
         let moved = |file: &str| {
             format!("new/{file}").replace("new/canonical/pointwise_abc", &folder_of(&scratch, "m"))
         };
@@ -64,14 +62,14 @@ fn files_and_keys_arrive_at_every_level() {
 
 #[test]
 fn an_oracle_arrives_with_the_parameters_that_it_was_written_for() {
-    let scratch = Scratch::new();
+    let scratch = Folder::default();
     for (model, constant, size) in [("in/m", "1", 4), ("more/fits", "1", 8), ("more/other", "2", 4)] {
         scratch.model(model, &[("abc", adding(constant, size))]);
     }
-    scratch.run("merge in --corpus old", 0);
+    scratch.done(merge("in").to("old"));
     scratch.write("old/canonical/pointwise_abc/oracle.py", "mine");
-    scratch.run("merge more/fits --corpus new", 0);
-    carry(&scratch, "merge more/other old --corpus new");
+    scratch.done(merge("more/fits").to("new"));
+    carry(&scratch, merge("more/other old").to("new"));
     let folder = folder_of(&scratch, "m");
     assert_eq!(scratch.read(&format!("{folder}/oracle.py")), "mine");
     assert!(scratch.read(&format!("{folder}/repro.py")).contains("add.Tensor(arg0_1, 1)"));
@@ -83,16 +81,16 @@ fn an_oracle_arrives_with_the_parameters_that_it_was_written_for() {
 #[test]
 fn folders_that_are_joined_lose_neither_files_nor_keys() {
     for file in ["notes.md", "oracle.py"] {
-        let scratch = Scratch::new();
+        let scratch = Folder::default();
         scratch.model("in/m", &[("abc", adding("1", 4)), ("def", adding("2", 4))]);
-        scratch.run("merge in --corpus old", 0);
+        scratch.done(merge("in").to("old"));
         for hash in ["abc", "def"] {
             scratch.write(&format!("old/canonical/pointwise_{hash}/{file}"), hash);
             scratch.edit_json(&format!("old/canonical/pointwise_{hash}/meta.json"), |it| {
                 it["mine"] = json!(hash)
             });
         }
-        carry(&scratch, COMMANDS[2]);
+        carry(&scratch, STEPS[2]);
         let (folder, is_oracle) = (folder_of(&scratch, "m"), file == "oracle.py");
         let found = scratch.tree(&folder);
         // The joined program has one more parameter than either oracle.
@@ -109,15 +107,15 @@ fn folders_that_are_joined_lose_neither_files_nor_keys() {
 
 #[test]
 fn regrouping_in_place_keeps_the_keys_of_each_folder() {
-    let scratch = Scratch::new();
+    let scratch = Folder::default();
     scratch.model("in/m", &[("abc", adding("1", 4)), ("def", adding("2", 4))]);
-    scratch.run("merge in --corpus new", 0);
+    scratch.done(merge("in").to("new"));
     for hash in ["abc", "def"] {
         scratch.edit_json(&format!("new/canonical/pointwise_{hash}/shapes.json"), |it| {
             it["points"][0]["mine"] = json!(hash)
         });
     }
-    carry(&scratch, "canonicalize --aten-dir in --out-dir new --group-by structure");
+    carry(&scratch, rebuild("in").to("new").by_structure());
     let points = scratch.json(&format!("{}/shapes.json", folder_of(&scratch, "m")))["points"].take();
     for (index, hash) in ["abc", "def"].into_iter().enumerate() {
         let keys = Vec::from_iter(

@@ -1,0 +1,4 @@
+//! What a stored corpus answers.
+
+mod diff;
+mod lookup;
