@@ -76,11 +76,11 @@ COMPARISONS = [
     "aten.full_like.default(x, 1)",
 ]
 ARITHMETIC = [
-    *each("aten.OP.Tensor(x, y)", "add sub mul div"),
+    *each("aten.OP.Tensor(x, y)", "add sub mul div true_divide"),
     *each("aten.OP.Scalar(x, 3)", "add sub mul div rsub fmod remainder"),
     *each("aten.OP.Tensor(x, 2.5)", "add sub mul div"),
     *each("aten.OP.Tensor(x, y, alpha = 2)", "add sub"),
-    *each("aten.OP.default(x)", "abs neg sign relu ceil floor round trunc"),
+    *each("aten.OP.default(x)", "abs neg sgn sign relu ceil floor round trunc"),
     *each("aten.OP.default(x, 2)", "clamp_min clamp_max"),
     *each("aten.OP.Tensor(x, y)", "clamp_min clamp_max"),
     *each("aten.pow.Tensor_Scalar(x, OP)", "0 1 2 3"),
@@ -128,8 +128,8 @@ def float_arithmetic(dtype):
     return Graph(COMPARISONS + ARITHMETIC + own, inputs)
 
 
-FUNCTIONS = """acos acosh asin asinh atan atanh cos cosh erf erfc exp exp2 expm1 lgamma log log10 log1p log2
-    reciprocal rsqrt sigmoid sin sinh sqrt tan tanh"""
+FUNCTIONS = """acos acosh asin asinh atan atanh cos cosh erf erfc exp exp2 expm1 lgamma log log10 log1p
+    log2 reciprocal rsqrt sigmoid sin sinh sqrt tan tanh"""
 
 
 @case(*FLOATS)
@@ -275,6 +275,33 @@ def long_reductions(along, rows, columns, processors):
     ]
     half = values([rows, columns], bfloat16).clamp(max=2)
     return Graph(calls, dict(far=torch.randn(rows, columns) + 1000, half=half), dict(processors=processors))
+
+
+@case((float32, "contiguous"), (bfloat16, "transposed"), (int8, "gapped"))
+def scans(dtype, layout):
+    calls = [
+        *each("aten.cumsum.default(x, OP)", "0 1 -1"),
+        *each("aten.OP.default(short, 1)", "cumsum cumprod"),
+        "aten.cumsum.default(long, 0)",
+        "aten.cumsum.default(mask, 1)",
+        "aten.cumsum.default(x, 2, dtype = torch.float64)",
+        "aten.cumsum.default(point, 0)",
+    ]
+    shapes = dict(x=[1, 4, 65], short=[9, 5])
+    inputs = {name: laid_out(values(shape, dtype), layout) for name, shape in shapes.items()}
+    inputs |= dict(long=values([5000], dtype), mask=values([3, 17], torch.bool), point=values([], dtype))
+    return Graph(calls, inputs)
+
+
+@case((float32, "contiguous"), (bfloat16, "transposed"), (float64, "gapped"))
+def complex_results(dtype, layout):
+    calls = [
+        "z = prims.convert_element_type.default(x, torch.complex64)",
+        "aten.alias.default(z)",
+        "aten.clone.default(aten.slice.Tensor(z, 1, 1, 7, 2))",
+        "aten._to_copy.default(aten.gt.Scalar(x, 0), dtype = torch.complex64)",
+    ]
+    return Graph(calls, dict(x=laid_out(values([6, 8], dtype), layout)))
 
 
 VIEWS = lines("""

@@ -269,3 +269,9 @@ def test_arrays_give_the_types_and_values_of_numpy(dtype):
         if ours.dtype != theirs.dtype or not np.array_equal(ours, theirs, equal_nan=True):
             wrong[name] = ours, theirs
     assert not wrong, "\n".join(map(repr, wrong.items()))
+
+
+def test_a_real_tensor_becomes_complex(place):
+    x = torch.tensor(NUMBERS)
+    ours = recanon.native(lambda x: x.to(torch.complex64))(x)
+    assert not differs(torch.view_as_real(ours), torch.view_as_real(x.to(torch.complex64))).any()

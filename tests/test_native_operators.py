@@ -38,14 +38,13 @@ REFUSED = {
     "aten.sort.default": "aten.sort.default(x)[0]",
     "aten.topk.default": "aten.topk.default(x, 2)[0]",
     "aten.mm.default": "aten.mm.default(x, x)",
-    "aten.cumsum.default": "aten.cumsum.default(x, 0)",
     "aten.erfinv.default": "aten.erfinv.default(x)",
 }
 WITHOUT_A_CASE = """
     _adaptive_avg_pool2d_backward.default addmm.default bmm.default convolution.default
-    convolution_backward.default cumprod.default max_pool2d_with_indices_backward.default round.decimals
-    scatter_reduce.two sgn.default sort.stable view.dtype view_as_complex.default view_as_real.default
-    true_divide.Tensor _foreach_mul.Scalar
+    convolution_backward.default max_pool2d_with_indices_backward.default round.decimals
+    scatter_reduce.two sort.stable view.dtype view_as_complex.default view_as_real.default
+    _foreach_mul.Scalar
 """
 
 

@@ -21,7 +21,7 @@ pub enum Kind {
     Report,
     /// A list of points to time.
     BenchmarkSet,
-    /// The C or CUDA source of a native kernel.
+    /// The C or CUDA source of a native kernel, or the plan of a point.
     KernelSource,
     /// The tensors that a point is given.
     Inputs,
@@ -52,7 +52,7 @@ impl Kind {
             Kind::Export => head_holds(file, &[EXPORTED]),
             Kind::Shrunk => head_holds(file, &[EXPORTED, "\"\"\"Shrunk by recanon from "]),
             Kind::Report => head_holds(file, &["<title>recanon report</title>"]),
-            Kind::KernelSource => head_holds(file, &["#define HELPER static "]),
+            Kind::KernelSource => head_holds(file, &["#define HELPER static ", "# A plan by recanon"]),
             Kind::BenchmarkSet => {
                 let text = head(file)?;
                 Ok(["\"format_version\":", "\"by\":", "\"patterns\":"].iter().all(|key| text.contains(key)))

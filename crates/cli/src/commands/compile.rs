@@ -24,7 +24,7 @@ pub(crate) struct Args {
     /// Write sizes and constants into the kernels, instead of passing them
     #[arg(long)]
     specialize: bool,
-    /// Save the kernels' sources, as DIR/PATTERN/POINT_<i>.cu or .c
+    /// Save the kernels' sources, as DIR/PATTERN/POINT_<i>.cu or .c, and a plan to read, as POINT_plan.txt
     #[arg(long, value_name = "DIR")]
     emit: Option<PathBuf>,
     /// Print the report as JSON

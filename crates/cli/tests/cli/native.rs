@@ -50,7 +50,12 @@ fn compile_lists_what_is_refused_and_shares_kernels_between_points() {
     );
     assert_eq!(report["refused"][0]["dir"], "qr_b");
     assert!(report["refused"][0]["reason"].as_str().unwrap().contains("aten.linalg_qr"));
-    assert_eq!(Vec::from_iter(scratch.tree("out").into_keys()), ["add_a/a1_0.c", "add_a/a2_0.c"]);
+    let emitted = scratch.tree("out");
+    assert_eq!(
+        Vec::from_iter(emitted.keys()),
+        ["add_a/a1_0.c", "add_a/a1_plan.txt", "add_a/a2_0.c", "add_a/a2_plan.txt"]
+    );
+    assert!(emitted["add_a/a1_plan.txt"].contains("computes t"));
 
     assert_eq!(scratch.run("compile add_a --target cpu --json", 0).json()["cached"], 1);
     assert_eq!(

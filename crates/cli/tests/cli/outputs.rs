@@ -107,9 +107,8 @@ fn no_kernel_is_emitted_if_one_would_replace_a_foreign_file() {
     scratch.run(compile, 0);
     assert_eq!(scratch.tree("kernels"), emitted);
 
-    let [first, last] =
-        [emitted.keys().next(), emitted.keys().last()].map(|it| format!("kernels/{}", it.unwrap()));
-    [&first, &last].iter().for_each(|name| fs::remove_file(scratch.path(name)).unwrap());
+    let last = format!("kernels/{}", emitted.keys().last().unwrap());
+    emitted.keys().for_each(|name| fs::remove_file(scratch.path(&format!("kernels/{name}"))).unwrap());
     scratch.write(&last, "int main;");
     scratch.run(compile, 2);
     assert_eq!(Vec::from_iter(scratch.tree("kernels").into_values()), ["int main;"]);

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use recanon_gpu::Gpu;
 use recanon_native::Target;
 
+use crate::cache::ID_DIGITS;
 use crate::cc::{Cc, OPENMP_PROBE};
 use crate::nvrtc::Nvrtc;
 use crate::{Cache, Error};
 
 /// Of the cache's files and ids.
 const FORMAT: &str = "recanon kernel 1";
-const ID_DIGITS: usize = 32;
 
 /// The compiler for one target. Threads may share it.
 #[derive(Debug)]
@@ -129,13 +129,6 @@ impl Compiler {
         self.cache.save(&name, &image)?;
         Ok(Binary { id, file, is_cached: false, image })
     }
-}
-
-/// Whether [`Compiler::compile`] could have given a file this name.
-pub(crate) fn is_kernel_name(name: &str) -> bool {
-    let is_id =
-        |id: &str| id.len() == ID_DIGITS && id.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
-    matches!(name.split_once('.'), Some((id, "cubin" | "so")) if is_id(id))
 }
 
 fn hash<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {

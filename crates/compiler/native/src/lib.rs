@@ -1,5 +1,7 @@
 //! Compiles a graph to fused kernels, as CUDA or C source. It starts no compiler and needs no GPU.
 //!
+//! It chains three crates, each a function from data to data: `recanon-loops`, `recanon-schedule` and `recanon-codegen`.
+//!
 //! ```
 //! use recanon_ir::{Arg, DType, Graph, InputSpec, Inputs, Node, Op, Param, TensorSpec, Value};
 //! use recanon_native::{Options, Target, plan};
@@ -18,41 +20,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod builder;
-mod domain;
-mod geometry;
-mod index;
-mod layout;
-mod lower;
-mod options;
-mod program;
-mod refusal;
-mod render;
-mod scalar;
-mod schedule;
-mod survey;
-mod tensor;
-
-use recanon_ir::{Graph, Inputs, Types};
-
-use crate::geometry::{Machine, Tuning};
-use crate::lower::Returned;
-pub use crate::options::{Options, Target};
-pub use crate::program::{Argument, Buffer, Fault, Launch, Output, Program};
-pub use crate::refusal::Refusal;
-use crate::render::{Buffers, Renderer};
+pub use recanon_codegen::{Argument, Buffer, Fault, Launch, Output, Program};
+use recanon_ir::{Graph, Inputs};
+use recanon_loops::Loops;
+pub use recanon_loops::Refusal;
+pub use recanon_schedule::{Options, Target};
+use recanon_schedule::{Schedule, Tuning};
 
 /// The program for `graph` on `inputs`, with the launch shapes that are usually best.
 ///
 /// # Errors
 /// If the graph has an operator or a dtype that is not supported, or does not suit the inputs.
 pub fn plan(graph: &Graph, inputs: &Inputs, options: &Options) -> Result<Program, Refusal> {
-    tuned(
-        graph,
-        inputs,
-        &Types::infer(graph, inputs),
-        Machine { options: *options, tuning: Tuning::default() },
-    )
+    tuned(&loops(graph, inputs, options)?, options, Tuning::default())
 }
 
 /// What [`plan`] gives, and then the same computation with other launch shapes, to be timed against it on a GPU.
@@ -60,34 +40,33 @@ pub fn plan(graph: &Graph, inputs: &Inputs, options: &Options) -> Result<Program
 /// # Errors
 /// As [`plan`].
 pub fn candidates(graph: &Graph, inputs: &Inputs, options: &Options) -> Result<Vec<Program>, Refusal> {
-    let types = Types::infer(graph, inputs);
-    let with = |tuning| tuned(graph, inputs, &types, Machine { options: *options, tuning });
-    let mut programs = vec![with(Tuning::default())?];
-    if options.target == Target::Cuda {
-        for program in Tuning::ALTERNATIVES.into_iter().flat_map(with) {
-            if !programs.contains(&program) {
-                programs.push(program);
-            }
+    let loops = loops(graph, inputs, options)?;
+    let mut programs = vec![tuned(&loops, options, Tuning::default())?];
+    for tuning in Tuning::ALTERNATIVES.into_iter().filter(|_| options.target == Target::Cuda) {
+        match tuned(&loops, options, tuning) {
+            Ok(program) if !programs.contains(&program) => programs.push(program),
+            Err(defect @ Refusal::Defect { .. }) => return Err(defect),
+            // It is known, or beyond a limit.
+            _ => {}
         }
     }
     Ok(programs)
 }
 
-fn tuned(graph: &Graph, inputs: &Inputs, types: &Types, machine: Machine) -> Result<Program, Refusal> {
-    let lowered = lower::lower(graph, inputs, types, machine)?;
-    let (tensors, mut buffers) = (&lowered.tensors, Buffers::default());
-    let launches =
-        Renderer { tensors, schedule: &schedule::schedule(&lowered), machine }.launches(&mut buffers)?;
-    let output = |output: &Returned| match output {
-        Returned::Tensor(id, layout) => {
-            Output::Tensor { buffer: buffers.insert_full(Some(*id)).0, layout: layout.clone() }
-        }
-        Returned::Constant(constant) => Output::Constant(constant.clone()),
-    };
-    Ok(Program {
-        outputs: lowered.outputs.iter().map(output).collect(),
-        buffers: buffers.into_iter().map(|tensor| render::buffer(tensors, tensor)).collect(),
-        launches,
-        mutated: lowered.write_backs.iter().map(|write_back| write_back.position).collect(),
-    })
+/// What [`plan`] decides, for a person: its launches, and the loops that they run. The form may change.
+///
+/// # Errors
+/// As [`plan`].
+pub fn describe(graph: &Graph, inputs: &Inputs, options: &Options) -> Result<String, Refusal> {
+    let schedule = Schedule::new(&loops(graph, inputs, options)?, *options, Tuning::default())?;
+    Ok(format!("# A plan by recanon\n\n## Launches\n\n{schedule}\n## Loops\n\n{}", schedule.loops))
+}
+
+fn loops(graph: &Graph, inputs: &Inputs, options: &Options) -> Result<Loops, Refusal> {
+    let eager = options.target.into();
+    recanon_loops::lower(&recanon_loops::rewrite(graph, inputs, eager)?, inputs, eager)
+}
+
+fn tuned(loops: &Loops, options: &Options, tuning: Tuning) -> Result<Program, Refusal> {
+    Ok(recanon_codegen::generate(&Schedule::new(loops, *options, tuning)?)?.0)
 }

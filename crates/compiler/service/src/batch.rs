@@ -30,7 +30,7 @@ pub struct Point<'a> {
 #[derive(Debug)]
 pub struct Batch<'a> {
     planned: Vec<(Point<'a>, Result<Program, Error>)>,
-    target: Target,
+    options: Options,
     started: Instant,
 }
 
@@ -79,16 +79,19 @@ impl<'a> Batch<'a> {
     pub fn plan(points: Vec<Point<'a>>, options: &Options) -> Batch<'a> {
         let started = Instant::now();
         let plan = |it: Point<'a>| (it, contained(|| recanon_native::plan(it.graph, it.inputs, options)));
-        Batch { planned: points.into_par_iter().map(plan).collect(), target: options.target, started }
+        Batch { planned: points.into_par_iter().map(plan).collect(), options: *options, started }
     }
 
-    /// The files that show the programs, each with its relative path.
-    pub fn files(&self) -> Vec<(String, &str)> {
-        let extension = if self.target == Target::Cuda { "cu" } else { "c" };
-        let mut files = Vec::new();
-        for (Point { dir, id, .. }, program) in &self.planned {
-            let name = |position| format!("{dir}/{id}_{position}.{extension}");
-            files.extend(sources_of(program).enumerate().map(|(position, source)| (name(position), source)));
+    /// The files that show the programs, each with its relative path: a plan for each point, and its sources.
+    pub fn files(&self) -> Vec<(String, String)> {
+        let (options, mut files) = (&self.options, Vec::new());
+        let extension = if options.target == Target::Cuda { "cu" } else { "c" };
+        for (Point { dir, id, graph, inputs }, program) in self.planned.iter().filter(|(_, it)| it.is_ok()) {
+            let plan = recanon_native::describe(graph, inputs, options);
+            files.extend(plan.map(|plan| (format!("{dir}/{id}_plan.txt"), plan)));
+            let file =
+                |(position, source): (_, &str)| (format!("{dir}/{id}_{position}.{extension}"), source.into());
+            files.extend(sources_of(program).enumerate().map(file));
         }
         files
     }

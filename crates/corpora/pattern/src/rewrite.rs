@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use recanon_ir::{Arg, Graph, Node, Op, OpClass, Value};
+use recanon_ir::{Arg, Graph, Inputs, Node, Op, OpClass, Value};
 
 use crate::op_set::OpSet;
 use crate::pattern::{Constant, Kind};
@@ -154,20 +154,24 @@ impl Rewriter {
     ///
     /// That a replacement computes the same, also around in-place operators, is for its rule to ensure.
     pub fn rewrite(&self, graph: &Graph) -> Result<Graph, PatternError> {
-        let (most_nodes, mut graph) = (graph.nodes().len() + MAX_ADDED_NODES, graph.clone());
-        for _ in 0..MAX_PASSES {
-            match self.pass(&graph)? {
-                None => return Ok(graph),
-                Some(next) if next.nodes().len() > most_nodes => break,
-                Some(next) => graph = without_dead_code(&next)?,
-            }
-        }
-        Err(PatternError::NoFixedPoint)
+        to_fixed_point(graph, |graph| {
+            self.pass(&Subject::new(graph))?.map(|next| without_dead_code(&next)).transpose()
+        })
     }
 
-    fn pass(&self, graph: &Graph) -> Result<Option<Graph>, PatternError> {
-        let subject = Subject::new(graph);
-        let mut matches = self.matcher.find(&subject).into_iter().peekable();
+    /// As [`Rewriter::rewrite`], for one point: rules see its constants and dtypes. Nodes that nothing needs stay,
+    /// since a call that fails makes the graph fail, whether or not its result is used.
+    pub fn rewrite_at(&self, graph: &Graph, inputs: &Inputs) -> Result<Graph, PatternError> {
+        to_fixed_point(graph, |graph| {
+            let mut subject = Subject::new(graph);
+            subject.set_inputs(inputs);
+            self.pass(&subject)
+        })
+    }
+
+    fn pass(&self, subject: &Subject) -> Result<Option<Graph>, PatternError> {
+        let graph = subject.graph();
+        let mut matches = self.matcher.find(subject).into_iter().peekable();
         let (mut builder, mut has_changed) = (Builder::for_graph(graph), false);
         for (index, node) in graph.nodes().iter().enumerate() {
             let (mut replacement, length) = (None, builder.nodes.len());
@@ -186,6 +190,21 @@ impl Rewriter {
         }
         has_changed.then(|| builder.finish(graph)).transpose()
     }
+}
+
+fn to_fixed_point(
+    graph: &Graph,
+    pass: impl Fn(&Graph) -> Result<Option<Graph>, PatternError>,
+) -> Result<Graph, PatternError> {
+    let (most_nodes, mut graph) = (graph.nodes().len() + MAX_ADDED_NODES, graph.clone());
+    for _ in 0..MAX_PASSES {
+        match pass(&graph)? {
+            None => return Ok(graph),
+            Some(next) if next.nodes().len() > most_nodes => break,
+            Some(next) => graph = next,
+        }
+    }
+    Err(PatternError::NoFixedPoint)
 }
 
 fn has_effect(node: &Node) -> bool {

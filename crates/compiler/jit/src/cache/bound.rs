@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 
-use crate::compiler::is_kernel_name;
+/// Of the id that a kernel's file is named by.
+pub(crate) const ID_DIGITS: usize = 32;
 
 /// Its callers hold the folder's lock.
 #[derive(Clone, Debug)]
@@ -75,4 +76,11 @@ fn count_in(tally: &File, folder: &Path) -> Option<u64> {
 
 fn stamp(folder: &Path) -> io::Result<String> {
     folder.metadata().map(|it| format!("{}.{:09}", it.mtime(), it.mtime_nsec()))
+}
+
+/// Whether [`Compiler::compile`] could have given a file this name.
+fn is_kernel_name(name: &str) -> bool {
+    let is_id =
+        |id: &str| id.len() == ID_DIGITS && id.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
+    matches!(name.split_once('.'), Some((id, "cubin" | "so")) if is_id(id))
 }

@@ -13,6 +13,7 @@ use recanon_os::NewFile;
 use tempfile::TempDir;
 
 use self::bound::Bound;
+pub(crate) use self::bound::ID_DIGITS;
 use crate::Error;
 
 const PRIVATE: u32 = 0o700;

@@ -1,0 +1,97 @@
+//! The kernel of one launch: each nest gets its own blocks, or on the CPU its own loop.
+
+use recanon_loops::Binary::{AtLeast, Less, Minus, Plus, Times};
+use recanon_loops::Refusal;
+use recanon_schedule::{Group, Part, Schedule, Shape, Target, ceil_div};
+
+use super::parameters::{Buffers, Parameters};
+use super::writer::Writer;
+use super::{fold, map};
+use crate::kernel::{Expr, Kernel, Loop, Pace, Statement, Step, Type, Variable};
+use crate::program::Launch;
+
+/// A CPU does not wake its other cores for fewer elements.
+const LEAST_PARALLEL: i64 = 1 << 15;
+/// Counts the threads of a nest without reductions, or the blocks of one with them.
+const ITEM: Variable = Variable(0);
+
+pub(crate) fn launch(
+    schedule: &Schedule,
+    group: &Group,
+    buffers: &mut Buffers,
+) -> Result<(Kernel, Launch), Refusal> {
+    let target = schedule.options.target;
+    let build = |is_wide| {
+        let mut parameters = Parameters::new(&schedule.loops.tensors, schedule.options, is_wide);
+        let (body, blocks) = match target {
+            Target::Cuda => side_by_side(schedule, group, &mut parameters),
+            Target::Cpu => (in_order(schedule, group, &mut parameters), 0),
+        };
+        (parameters, body, blocks)
+    };
+    let narrow = (target == Target::Cuda).then(|| build(false)).filter(|it| !it.0.needs_width);
+    let (parameters, body, blocks) = narrow.unwrap_or_else(|| build(true));
+
+    let too_many = |what: &str| Refusal::Graph(format!("a kernel would need more {what} than CUDA allows"));
+    let blocks = i32::try_from(blocks).map_err(|_| too_many("blocks"))?.cast_unsigned();
+    let (index_bits, threads) = (if parameters.is_wide { 64 } else { 32 }, group.threads() as u32);
+    let (parameters, arguments) = parameters.finish(buffers).ok_or_else(|| too_many("parameters"))?;
+    let kernel = Kernel { parameters, index_bits, threads, body };
+    kernel.verify(target)?;
+    let launch = Launch { source: kernel.source(target), blocks, threads, arguments };
+    Ok((kernel, launch))
+}
+
+fn nest(schedule: &Schedule, part: &Part, parameters: &mut Parameters) -> Vec<Statement> {
+    let mut w = Writer::new(schedule.fuser(&part.nest), parameters, ITEM);
+    let item = w.variable(part.items(), ITEM.into());
+    match &part.shape {
+        Shape::Fold(domain, shape) => {
+            fold::write(&mut w, &item, &part.nest, domain, shape, &schedule.is_needed)
+        }
+        Shape::Map(shape) => map::write(&mut w, &item, &part.nest, shape, &schedule.is_needed),
+    }
+    w.finish()
+}
+
+fn in_order(schedule: &Schedule, group: &Group, parameters: &mut Parameters) -> Vec<Statement> {
+    let each = |part: &Part| {
+        let (end, body) = (parameters.size(part.items()), nest(schedule, part, parameters));
+        let pace = match part.is_scatter {
+            // Updates of one element must not race, and the last one wins.
+            true => Pace::Free,
+            false => {
+                Pace::Parallel(parameters.size(part.nest.count).with(AtLeast, Expr::word(LEAST_PARALLEL)))
+            }
+        };
+        let (start, step) = (Expr::word(0), Step::By(Expr::word(1)));
+        Statement::For(Box::new(Loop { variable: ITEM, ty: Type::Index, start, end, step, pace, body }))
+    };
+    group.parts.iter().map(each).collect()
+}
+
+/// Also gives the number of blocks.
+fn side_by_side(schedule: &Schedule, group: &Group, parameters: &mut Parameters) -> (Vec<Statement>, i64) {
+    let (mut statements, mut blocks) = (Vec::new(), 0);
+    for part in &group.parts {
+        let (items, inside) = (parameters.size(part.items()), nest(schedule, part, parameters));
+        let block = if blocks == 0 { Expr::Block } else { Expr::Block.with(Minus, parameters.size(blocks)) };
+        let block = block.cast(Type::Index);
+        let mut body = if let Shape::Fold(..) = part.shape {
+            blocks += part.items();
+            vec![Statement::Let(ITEM, Type::Index, block)]
+        } else {
+            blocks += ceil_div(part.items(), group.threads());
+            let thread = block.with(Times, Expr::word(group.threads())).with(Plus, Expr::Thread);
+            let is_spare = Expr::from(ITEM).with(AtLeast, items);
+            vec![Statement::Let(ITEM, Type::Index, thread), Statement::If(is_spare, vec![Statement::Return])]
+        };
+        body.extend(inside);
+        if group.parts.len() == 1 {
+            return (body, blocks);
+        }
+        body.push(Statement::Return);
+        statements.push(Statement::If(Expr::Block.with(Less, parameters.size(blocks)), body));
+    }
+    (statements, blocks)
+}

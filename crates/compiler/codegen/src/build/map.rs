@@ -1,0 +1,38 @@
+//! A nest without reductions.
+
+use recanon_loops::Binary::Less;
+use recanon_loops::Index;
+use recanon_schedule::{MapShape, Nest, Tile, ceil_div};
+
+use super::writer::Writer;
+
+/// For the thread whose number is `item`.
+pub(super) fn write(w: &mut Writer, item: &Index, nest: &Nest, shape: &MapShape, is_needed: &[bool]) {
+    let MapShape { lanes, chunks, tile } = *shape;
+    let elements = |w: &mut Writer, first: Index, chunk_step: i64| {
+        let mut stores = Vec::new();
+        for place in (0..chunks).flat_map(|chunk| (0..lanes).map(move |lane| chunk * chunk_step + lane)) {
+            let needed = nest.tasks.iter().filter(|task| is_needed[task.home]);
+            stores.extend(needed.map(|task| task.nth(&mut w.b, &first.clone().offset(place))));
+        }
+        w.store(&stores);
+    };
+    let Some(Tile { step, size, abreast }) = tile else {
+        // Chunks far apart have the same place in every short dimension, so they share broadcast values.
+        return elements(w, item.times(lanes), nest.count / chunks);
+    };
+    let (inner, turned) = (step / lanes, size / chunks);
+    let (groups, above) = (ceil_div(turned, abreast), item.divided(abreast * inner));
+    let sizes = [inner, turned, nest.count / (step * size)];
+    let places = [
+        item.divided(abreast).modulo(inner),
+        item.modulo(abreast).plus(&above.modulo(groups), abreast),
+        above.divided(groups),
+    ];
+    let values = places.map(|place| w.index(&place));
+    let [inner, along, outer] = [0, 1, 2].map(|dim| w.variable(sizes[dim], values[dim].clone()));
+    let is_inside = values[1].clone().with(Less, w.size(turned));
+    w.when(is_inside, |w| {
+        elements(w, inner.times(lanes).plus(&along, chunks * step).plus(&outer, step * size), step)
+    });
+}

@@ -1,0 +1,163 @@
+//! Loads and stores, of up to 16 bytes each.
+
+use recanon_ir::DType;
+use recanon_loops::Binary::{Or, Unequal};
+use recanon_loops::{Expression, Id, TensorId, Ty};
+use recanon_schedule::Store;
+
+use super::vectors::{self, Vector};
+use super::writer::Writer;
+use crate::kernel::Operator::{ShiftLeft, ShiftRight};
+use crate::kernel::{Address, Expr, Function, Statement, Type};
+
+const WIDEST: u64 = 16;
+
+/// What has to be computed for `stores`.
+pub(super) fn needs_of(stores: &[Store]) -> Vec<Id> {
+    let mut needs = Vec::new();
+    for store in stores {
+        needs.extend([store.value, store.guard]);
+        store.address.for_each_value(&mut |value| needs.push(value));
+    }
+    needs
+}
+
+impl Writer<'_, '_> {
+    fn dtype(&self, tensor: TensorId) -> DType {
+        self.b.tensors[tensor].dtype
+    }
+
+    fn has_vectors_of(&self, tensor: TensorId, width: i64) -> bool {
+        self.parameters.is_cuda() && self.dtype(tensor).size() * width as u64 <= WIDEST
+    }
+
+    fn address(&mut self, vector: &Vector, is_written: bool) -> Address {
+        let pointer = self.parameters.pointer(Some(vector.tensor), is_written);
+        Address { pointer, base: self.index(&vector.base), distance: vector.distance }
+    }
+
+    fn plan_loads(&mut self, loads: &[Id]) {
+        let access = |&id: &Id| self.b.as_load(id).map(|it| (it.tensor, it.guard, it.address.clone(), id));
+        let allows = |tensor, width| self.has_vectors_of(tensor, width);
+        for (vector, members) in vectors::joined(loads.iter().filter_map(access), allows) {
+            self.vectors
+                .extend(members.into_iter().enumerate().map(|(place, id)| (id, (vector.clone(), place))));
+        }
+    }
+
+    /// Starts `loads`, and leaves unpacking them for later.
+    pub(super) fn fetch(&mut self, loads: &[Id]) {
+        self.plan_loads(loads);
+        loads.iter().for_each(|&load| _ = self.bits(load));
+    }
+
+    /// Reads the vector that a load is part of, and gives the load's bits.
+    fn bits(&mut self, load: Id) -> (DType, Expr) {
+        if !self.vectors.contains_key(&load) {
+            self.plan_loads(&[load]);
+        }
+        let (vector, place) = self.vectors[&load].clone();
+        let dtype = self.dtype(vector.tensor);
+        let ty = Type::vector(dtype, vector.width);
+        let (mut read, has_words) =
+            (Expr::Load(ty, self.address(&vector, false).into()), !matches!(ty, Type::Number(_)));
+        if self.b.as_truth(vector.guard) != Some(true) {
+            let zero = if has_words { Expr::Vector(ty, Vec::new()) } else { Expr::word(0).cast(ty) };
+            read = self.value(vector.guard).select(read, zero);
+        }
+        let (whole, start) = (self.bind(ty, read), place * dtype.size() as usize);
+        let word =
+            |byte: usize| if has_words { Expr::Word(whole.clone().into(), byte / 4) } else { whole.clone() };
+        let bits = match (dtype.size(), start % 4) {
+            (8, _) if has_words => {
+                word(start + 4).cast(Type::U64).with(ShiftLeft, Expr::word(32)).with(Or, word(start))
+            }
+            (_, 0) => word(start),
+            (_, within) => word(start).with(ShiftRight, Expr::word(8 * within as i64)),
+        };
+        (dtype, bits)
+    }
+
+    pub(super) fn load(&mut self, load: Id) -> Expr {
+        match self.bits(load) {
+            (DType::Bool, bits) => bits.cast(Type::element(1)).with(Unequal, Expr::word(0)),
+            (dtype, bits) if dtype.is_float() => Function::Decode(dtype).of([bits]),
+            (dtype, bits) => bits.cast(Type::Number(dtype)),
+        }
+    }
+
+    /// `value` before it was rounded to `dtype`, since storing it does that too.
+    fn unrounded(&mut self, dtype: DType, value: Id) -> Expr {
+        match *self.b.expression(value) {
+            Expression::Round(own, exact) if own == dtype => self.value(exact),
+            _ => self.value(value),
+        }
+    }
+
+    fn encoded(&mut self, dtype: DType, value: Id) -> Expr {
+        let value = self.unrounded(dtype, value);
+        if dtype.is_float() {
+            Function::Encode(dtype).of([value])
+        } else {
+            value.cast(Type::element(dtype.size()))
+        }
+    }
+
+    /// Several neighbours as one value.
+    fn packed(&mut self, dtype: DType, values: &[Id]) -> Expr {
+        let size = dtype.size() as usize;
+        let word = |values: &[Id]| match (dtype, values) {
+            (DType::F16 | DType::BF16, &[low, high]) => {
+                vec![Function::EncodePair(dtype).of([low, high].map(|it| self.unrounded(dtype, it)))]
+            }
+            _ if size == 8 => {
+                let bits = self.encoded(dtype, values[0]);
+                [bits.clone(), bits.with(ShiftRight, Expr::word(32))].map(|half| half.cast(Type::U32)).into()
+            }
+            _ => {
+                let shifted = |(place, &value): (usize, &Id)| {
+                    let bits = self.encoded(dtype, value).cast(Type::U32);
+                    if place == 0 {
+                        bits
+                    } else {
+                        bits.with(ShiftLeft, Expr::word((8 * size * place) as i64))
+                    }
+                };
+                Vec::from_iter(values.iter().enumerate().map(shifted).reduce(|low, high| low.with(Or, high)))
+            }
+        };
+        let mut words: Vec<Expr> = values.chunks((4 / size).max(1)).flat_map(word).collect();
+        if words.len() == 1 {
+            words.remove(0)
+        } else {
+            Expr::Vector(Type::vector(dtype, values.len()), words)
+        }
+    }
+
+    pub(super) fn store(&mut self, stores: &[Store]) {
+        self.prepare(&needs_of(stores));
+        let accumulates = stores.iter().any(|store| store.accumulates);
+        let allows = |tensor, width| {
+            self.has_vectors_of(tensor, width)
+                && (!accumulates || (self.dtype(tensor), width) == (DType::F32, 4))
+        };
+        let accesses = stores.iter().map(|it| (it.home, it.guard, it.address.clone(), it.value));
+        for (vector, values) in vectors::joined(accesses, allows) {
+            let (dtype, address) = (self.dtype(vector.tensor), self.address(&vector, true));
+            let ty = Type::vector(dtype, values.len());
+            let statement = match values[..] {
+                _ if accumulates => {
+                    let values = values.iter().map(|&it| self.value(it)).collect();
+                    Statement::Accumulate(Ty::of(dtype).into(), address, values)
+                }
+                [value] => Statement::Store(ty, address, self.encoded(dtype, value)),
+                _ => Statement::Store(ty, address, self.packed(dtype, &values)),
+            };
+            let statement = match self.b.as_truth(vector.guard) {
+                Some(true) => statement,
+                _ => Statement::If(self.value(vector.guard), vec![statement]),
+            };
+            self.push(statement);
+        }
+    }
+}

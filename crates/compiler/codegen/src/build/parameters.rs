@@ -1,0 +1,106 @@
+//! A kernel's parameters, gathered while its statements are written.
+
+use indexmap::{IndexMap, IndexSet};
+use recanon_ir::{DType, Scalar};
+use recanon_loops::{Tensor, TensorId, Ty};
+use recanon_schedule::{Options, Target};
+
+use crate::kernel::{Expr, Operator, Parameter, Type};
+use crate::program::Argument;
+
+/// CUDA allows 4 KiB of parameters. Further numbers are written into the source.
+const MOST_NUMBERS: usize = 160;
+const PARAMETER_BYTES: usize = 4096;
+
+/// The tensor under each of a program's buffers; `None` is the fault word.
+pub(crate) type Buffers = IndexSet<Option<TensorId>>;
+
+pub(super) struct Parameters<'a> {
+    pub(super) options: Options,
+    /// Whether indices have 64 bits, and whether one was seen that needs them.
+    pub(super) is_wide: bool,
+    pub(super) needs_width: bool,
+    tensors: &'a [Tensor],
+    /// Whether each is written.
+    pointers: IndexMap<Option<TensorId>, bool>,
+    numbers: IndexSet<(DType, Argument)>,
+}
+
+impl<'a> Parameters<'a> {
+    pub(super) fn new(tensors: &'a [Tensor], options: Options, is_wide: bool) -> Parameters<'a> {
+        let (pointers, numbers) = Default::default();
+        Parameters { options, is_wide, needs_width: false, tensors, pointers, numbers }
+    }
+
+    pub(super) fn is_cuda(&self) -> bool {
+        self.options.target == Target::Cuda
+    }
+
+    pub(super) fn pointer(&mut self, tensor: Option<TensorId>, is_written: bool) -> usize {
+        let entry = self.pointers.entry(tensor);
+        let place = entry.index();
+        *entry.or_default() |= is_written;
+        place
+    }
+
+    pub(super) fn seed(&mut self) -> Expr {
+        Expr::Number(self.numbers.insert_full((DType::I64, Argument::Seed)).0)
+    }
+
+    /// Equal numbers are one parameter. It is a literal if there is no room for it, or the kernel is specialized.
+    fn number(&mut self, dtype: DType, value: Scalar) -> Expr {
+        let (real, whole) = (value.as_f64(), value.as_i64().unwrap_or_default());
+        let argument = match dtype {
+            DType::F32 => Argument::Bits32((real as f32).to_bits()),
+            DType::F64 => Argument::Bits64(real.to_bits()),
+            DType::I32 | DType::U32 => Argument::Bits32(whole as u32),
+            _ => Argument::Bits64(whole as u64),
+        };
+        let has_room = self.numbers.len() < MOST_NUMBERS || self.numbers.contains(&(dtype, argument));
+        match has_room && !self.options.specialize {
+            true => Expr::Number(self.numbers.insert_full((dtype, argument)).0),
+            false => Expr::Literal(dtype, value),
+        }
+    }
+
+    /// The multiplier and the shift that stand for a divisor. They are one parameter, so that only equal
+    /// divisors share it.
+    pub(super) fn inverse(&mut self, multiplier: u32, shift: u32) -> [Expr; 2] {
+        let both = self.number(DType::U64, Scalar::Int(i64::from(shift) << 32 | i64::from(multiplier)));
+        [both.clone(), both.with(Operator::ShiftRight, Expr::word(32))].map(|half| half.cast(Type::U32))
+    }
+
+    /// The magnitude of `value`, as an index.
+    pub(super) fn size(&mut self, value: i64) -> Expr {
+        self.needs_width |= value.unsigned_abs() > i32::MAX as u64;
+        match value.wrapping_abs() {
+            size @ (0 | 1) => Expr::word(size),
+            size => self.number(if self.is_wide { DType::U64 } else { DType::U32 }, Scalar::Int(size)),
+        }
+    }
+
+    pub(super) fn constant(&mut self, ty: Ty, value: Scalar) -> Expr {
+        let real = value.as_f64();
+        match real == 0.0 || real.abs() == 1.0 || !real.is_finite() {
+            true => Expr::Literal(ty.dtype(), value),
+            false => self.number(ty.dtype(), value),
+        }
+    }
+
+    /// The parameters and what is passed for them, unless there are too many.
+    pub(super) fn finish(self, buffers: &mut Buffers) -> Option<(Vec<Parameter>, Vec<Argument>)> {
+        let pointers = self.pointers.iter().enumerate().map(|(place, (&tensor, &is_written))| {
+            let element = Type::element(tensor.map_or(4, |tensor| self.tensors[tensor].dtype.size()));
+            (
+                Parameter::Pointer { place, element, is_written },
+                Argument::Buffer(buffers.insert_full(tensor).0),
+            )
+        });
+        let number = |(place, &(dtype, argument))| (Parameter::Number(place, Type::Number(dtype)), argument);
+        let mut all: Vec<_> = pointers.chain(self.numbers.iter().enumerate().map(number)).collect();
+        // So that none needs padding.
+        all.sort_by_key(|(_, argument)| matches!(argument, Argument::Bits32(_)));
+        let bytes: usize = all.iter().map(|it| if matches!(it.1, Argument::Bits32(_)) { 4 } else { 8 }).sum();
+        (!self.is_cuda() || bytes <= PARAMETER_BYTES).then(|| all.into_iter().unzip())
+    }
+}

@@ -1,0 +1,33 @@
+//! C11 with OpenMP.
+
+use super::syntax::{Dialect, Source, pointee};
+use crate::kernel::{Address, Expr, Kernel, Parameter, Type};
+
+pub(super) struct C;
+
+impl Dialect for C {
+    const MACROS: &str =
+        "#include <math.h>\n#include <stdbool.h>\n#define HELPER static inline\n#define UNROLL\n";
+    const PRELUDE: &str = include_str!("cpu.h");
+
+    fn entry(&self, kernel: &Kernel) -> String {
+        let unpacked = |(at, parameter): (usize, &Parameter)| match *parameter {
+            Parameter::Pointer { place, element, is_written } => {
+                let ty = pointee(element, is_written);
+                format!("  {ty} *restrict const p{place} = ({ty} *)arguments[{at}];\n")
+            }
+            Parameter::Number(place, ty @ Type::Number(dtype)) if dtype.is_float() => {
+                format!("  const {ty} n{place} = from_{ty}(arguments[{at}]);\n")
+            }
+            Parameter::Number(place, ty) => format!("  const {ty} n{place} = ({ty})arguments[{at}];\n"),
+        };
+        let parameters: String = kernel.parameters.iter().enumerate().map(unpacked).collect();
+        format!("void kernel(const u64 *arguments) {{\n{parameters}")
+    }
+
+    fn accumulate(&self, ty: Type, address: &Address, values: &[Expr]) -> String {
+        let added =
+            |(lane, value)| format!("(({ty} *){})[{lane}] += {};", Source(address), Source::<Expr>(value));
+        values.iter().enumerate().map(added).collect()
+    }
+}

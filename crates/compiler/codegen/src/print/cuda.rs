@@ -1,0 +1,39 @@
+//! CUDA C++ without headers.
+
+use recanon_ir::DType;
+
+use super::syntax::{Dialect, Source, pointee};
+use crate::kernel::{Address, Expr, Kernel, Parameter, Type};
+
+pub(super) struct Cuda;
+
+impl Dialect for Cuda {
+    const MACROS: &str =
+        "#define HELPER static __device__ __forceinline__\n#define UNROLL _Pragma(\"unroll\")\n";
+    const PRELUDE: &str = include_str!("cuda.h");
+
+    fn entry(&self, kernel: &Kernel) -> String {
+        let declared = |parameter: &Parameter| match *parameter {
+            Parameter::Pointer { place, element, is_written } => {
+                format!("\n    {} *__restrict__ p{place}", pointee(element, is_written))
+            }
+            Parameter::Number(place, ty) => format!("\n    {ty} n{place}"),
+        };
+        let parameters = kernel.parameters.iter().map(declared).collect::<Vec<_>>().join(",");
+        format!(
+            "extern \"C\" __global__ void __launch_bounds__({}) kernel({parameters}) {{\n",
+            kernel.threads
+        )
+    }
+
+    fn accumulate(&self, ty: Type, address: &Address, values: &[Expr]) -> String {
+        // CUDA adds 64 bits only as unsigned.
+        let ty = if ty == Type::Number(DType::I64) { Type::U64 } else { ty };
+        match values {
+            [value] => {
+                format!("atomicAdd(({ty} *){}, {});", Source(address), Source(&value.clone().cast(ty)))
+            }
+            _ => format!("add_four(({ty} *){}, {});", Source(address), Source(values)),
+        }
+    }
+}

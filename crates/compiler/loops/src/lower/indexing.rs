@@ -1,0 +1,192 @@
+//! Gathers and scatters.
+
+use recanon_ir::operator::Indexing;
+use recanon_ir::{DType, InferError, Scalar};
+
+use super::lowering::{Result, unsupported};
+use super::site::{Made, Site};
+use crate::body::{Bounds, Element, Host};
+use crate::builder::Builder;
+use crate::id::Id;
+use crate::index::Index;
+use crate::layout::Layout;
+use crate::scalar::Ty;
+use crate::tensor::{Recipe, Scatter, View};
+
+/// `at`, with the entry for `dim` replaced by `chosen`. A tensor of rank 0 counts as one of size 1.
+fn along(b: &mut Builder, at: &[Index], shape: &[i64], dim: usize, chosen: Id) -> Vec<Index> {
+    let own = b.index(chosen, shape.get(dim).copied().unwrap_or(1), Bounds::Positive);
+    (0..shape.len()).map(|other| if other == dim { &own } else { &at[other] }.clone()).collect()
+}
+
+fn nonempty(input: &View, updates: &Layout) -> Result<()> {
+    if input.layout.count() == 0 && updates.count() > 0 {
+        unsupported("indexing an empty tensor")
+    } else {
+        Ok(())
+    }
+}
+
+fn check_indices(site: &mut Site, indices: &View, size: i64, bounds: Bounds) {
+    site.check(indices.shape(), |b, at| {
+        let chosen = indices.read(b, at);
+        b.index(chosen, size, bounds);
+    });
+}
+
+pub(super) fn embedding(site: &mut Site) -> Made {
+    let (table, indices) = (site.input()?, site.view("indices")?);
+    nonempty(&table, &site.result(0))?;
+    check_indices(site, &indices, table.shape()[0], Bounds::Positive);
+    site.define(|b, at| {
+        let row = indices.read(b, &at[..at.len() - 1]);
+        let row = b.index(row, table.shape()[0], Bounds::Positive);
+        table.read(b, &[row, at[at.len() - 1].clone()])
+    })
+}
+
+pub(super) fn gather(site: &mut Site) -> Made {
+    let (input, index, is_vector) = (site.input()?, site.view("index")?, site.is(Indexing::IndexSelect));
+    let dim = site.dim("dim", input.shape().len().max(1))?;
+    nonempty(&input, &site.result(0))?;
+    check_indices(site, &index, input.shape().get(dim).copied().unwrap_or(1), Bounds::Positive);
+    site.define(|b, at| {
+        let chosen = index.read(b, if is_vector { at.get(dim..=dim).unwrap_or_default() } else { at });
+        let at = along(b, at, input.shape(), dim, chosen);
+        input.read(b, &at)
+    })
+}
+
+/// Advanced indexing of a tensor of `shape`.
+struct Picker {
+    shape: Vec<i64>,
+    indices: Vec<Option<View>>,
+    mask: Option<View>,
+    /// The shape of what is picked, and the dimensions of it that the indices span.
+    picked: Vec<i64>,
+    spanned: std::ops::Range<usize>,
+}
+
+impl Picker {
+    fn new(site: &mut Site, shape: &[i64]) -> Result<Picker> {
+        let indices = site.views("indices")?;
+        if indices.iter().flatten().any(|index| matches!(index.dtype, DType::Bool | DType::U8)) {
+            return unsupported("a mask among the indices");
+        }
+        let dims: Vec<usize> = (0..indices.len()).filter(|&dim| indices[dim].is_some()).collect();
+        let rank =
+            indices.iter().flatten().map(|index| index.shape().len()).max().ok_or(InferError::NoRule)?;
+        let common = (0..rank).rev().map(|from_end| {
+            let mut sizes =
+                indices.iter().flatten().filter_map(|index| index.shape().iter().nth_back(from_end));
+            sizes.find(|&&size| size != 1).copied().unwrap_or(1)
+        });
+        let place = if dims[dims.len() - 1] - dims[0] + 1 == dims.len() { dims[0] } else { 0 };
+        let mut picked: Vec<i64> =
+            (0..shape.len()).filter(|dim| !dims.contains(dim)).map(|dim| shape[dim]).collect();
+        picked.splice(place..place, common);
+        let mask = site.has("mask").then(|| site.view("mask")).transpose()?;
+        // The `_unsafe` forms promise that their indices are in range, or masked.
+        let is_checked = [Indexing::Index, Indexing::IndexPut, Indexing::IndexPutInPlace]
+            .into_iter()
+            .any(|it| site.is(it));
+        if is_checked && !picked.contains(&0) {
+            let given = indices.iter().zip(shape).filter_map(|(index, &size)| Some((index.as_ref()?, size)));
+            given.for_each(|(index, size)| check_indices(site, index, size, Bounds::Wrapping));
+        }
+        Ok(Picker { shape: shape.to_vec(), indices, mask, picked, spanned: place..place + rank })
+    }
+
+    /// What is picked, ordered as it lies in `target`, since scattered writes cost more than scattered reads.
+    fn in_order_of(&self, target: &Layout) -> Layout {
+        let is_indexed = |dim: &usize| self.indices.get(*dim).is_some_and(Option::is_some);
+        let (indexed, kept): (Vec<usize>, Vec<usize>) = (0..self.shape.len()).partition(is_indexed);
+        let spanning =
+            indexed.iter().filter(|&&dim| self.shape[dim] > 1).map(|&dim| target.strides[dim]).min();
+        let mut strides: Vec<i64> = kept.iter().map(|&dim| target.strides[dim]).collect();
+        strides.splice(
+            self.spanned.start..self.spanned.start,
+            self.spanned.clone().map(|_| spanning.unwrap_or(0)),
+        );
+        Layout { shape: self.picked.clone(), strides, offset: 0 }
+    }
+
+    /// The element that `at` picks, and whether the mask lets it.
+    fn pick(&self, b: &mut Builder, at: &[Index]) -> (Vec<Index>, Id) {
+        let bounds = if self.mask.is_some() { Bounds::Clamped } else { Bounds::Wrapping };
+        let mut kept = at[..self.spanned.start].iter().chain(&at[self.spanned.end..]);
+        let of_dim = |(dim, &size): (usize, &i64)| match self.indices.get(dim) {
+            Some(Some(index)) => {
+                let chosen = index.read(b, &at[self.spanned.clone()]);
+                b.index(chosen, size, bounds)
+            }
+            _ => kept.next().cloned().unwrap_or_default(),
+        };
+        let picked = self.shape.iter().enumerate().map(of_dim).collect();
+        let mask = self.mask.as_ref().map(|mask| mask.read(b, at)).unwrap_or_else(|| b.truth(true));
+        (picked, b.cast(mask, Ty::Bool))
+    }
+}
+
+pub(super) fn index(site: &mut Site) -> Made {
+    let input = site.input()?;
+    nonempty(&input, &site.result(0))?;
+    let picker = Picker::new(site, input.shape())?;
+    let fill = if site.has("fill") { site.number("fill")? } else { Scalar::Int(0) };
+    site.define(|b, at| {
+        let ((at, mask), fill) = (picker.pick(b, at), b.constant(Ty::of(input.dtype), fill));
+        b.when(mask, |b| input.read(b, &at), fill)
+    })
+}
+
+fn scattered(
+    site: &mut Site,
+    updates: Layout,
+    accumulates: bool,
+    body: impl FnOnce(&mut Builder, &[Index]) -> Element,
+) -> Made {
+    let (input, dtype, layout) = (site.input()?, site.dtype(), site.result(0));
+    nonempty(&input, &updates)?;
+    // Narrow types are summed in the type that they are computed in, and rounded once.
+    let held = match dtype {
+        DType::Bool if accumulates => DType::I32,
+        _ if accumulates => Ty::of(dtype).dtype(),
+        _ => dtype,
+    };
+    let initial = site.lowering.copy(held, layout.clone(), &input).tensor;
+    let scatter = Scatter { initial, body: Builder::body(&updates.shape, body), updates, accumulates };
+    let result = site.lowering.loops.add(held, layout.clone(), Recipe::Scatter(scatter));
+    Ok(vec![if held == dtype { result } else { site.lowering.copy(dtype, layout, &result) }])
+}
+
+pub(super) fn index_put(site: &mut Site) -> Made {
+    let (values, input) = (site.view("values")?, site.input()?);
+    let picker = Picker::new(site, input.shape())?;
+    let accumulates = site.flag("accumulate") || site.has("mask");
+    let updates = picker.in_order_of(&site.result(0));
+    scattered(site, updates, accumulates, |b, at| {
+        let (target, guard) = picker.pick(b, at);
+        Element { place: target, values: vec![b.guarded(&[guard], |b| values.read(b, at)), guard] }
+    })
+}
+
+pub(super) fn scatter(site: &mut Site) -> Made {
+    let (shape, index) = (site.result(0).shape, site.view("index")?);
+    let dim = site.dim("dim", shape.len().max(1))?;
+    let source = if site.has("src") {
+        site.view("src")?
+    } else {
+        let (dtype, value) = (site.dtype(), site.number("value")?);
+        site.lowering.loops.map(dtype, Layout::contiguous(&[]), |b, _| b.constant(Ty::of(dtype), value))
+    };
+    if index.layout.count() == 0 {
+        let input = site.input()?;
+        return site.define(|b, at| input.read(b, at));
+    }
+    check_indices(site, &index, shape.get(dim).copied().unwrap_or(1), Bounds::Positive);
+    let accumulates = site.is(Indexing::ScatterAdd);
+    scattered(site, Layout::contiguous(index.shape()), accumulates, |b, at| {
+        let chosen = index.read(b, at);
+        Element { place: along(b, at, &shape, dim, chosen), values: vec![source.read(b, at), b.truth(true)] }
+    })
+}

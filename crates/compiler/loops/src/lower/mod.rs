@@ -1,0 +1,18 @@
+//! From a graph to loops.
+
+mod assembling;
+mod checks;
+mod division;
+mod factories;
+mod formulas;
+mod graph;
+mod indexing;
+mod lowering;
+mod pointwise;
+mod pooling;
+mod reductions;
+mod site;
+mod storage;
+mod table;
+
+pub use graph::lower;

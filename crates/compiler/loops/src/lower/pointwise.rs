@@ -1,0 +1,187 @@
+//! Promotes the operands of a pointwise operator, as PyTorch's kernels for the same device do.
+
+use recanon_ir::operator::Pointwise;
+use recanon_ir::{Arg, DType, InferError, Operator, Scalar};
+
+use super::division;
+use super::formulas::{self, Formula};
+use super::lowering::Result;
+use super::site::{Made, Site};
+use crate::body::Host;
+use crate::builder::Builder;
+use crate::combiner::{highest, lowest};
+use crate::id::Id;
+use crate::index::Index;
+use crate::scalar::Binary::{Over, Times};
+use crate::scalar::{Expression, Ty, rounded};
+use crate::tensor::View;
+
+/// An argument, and the type that it is rounded to before it is used.
+enum Operand {
+    Tensor(View, DType),
+    Number(Scalar, DType),
+}
+
+impl Operand {
+    fn read(&self, b: &mut Builder, at: &[Index]) -> Id {
+        let (value, dtype) = match self {
+            Operand::Tensor(view, dtype) => (view.read(b, at), *dtype),
+            Operand::Number(number, dtype) => (b.constant(Ty::of(*dtype), *number), *dtype),
+        };
+        b.convert(value, dtype)
+    }
+
+    fn can_be_zero(&self) -> bool {
+        !matches!(self, Operand::Number(number, dtype) if rounded(*number, *dtype).as_f64() != 0.0)
+    }
+}
+
+pub(super) fn formula(site: &mut Site) -> Made {
+    use Pointwise::*;
+    let Some(Operator::Pointwise(operator)) = site.node.op.operator() else { return Err(InferError::NoRule) };
+    let promoted = if site.dtype() == DType::Bool { site.operands()?.1 } else { site.dtype() };
+    let mut operands = operands(site, operator, promoted)?;
+    let formula = match operator {
+        Addcdiv if !site.is_cuda() => formulas::ADDCDIV_ON_CPU,
+        Addcmul if !site.is_cuda() => formulas::ADDCMUL_ON_CPU,
+        Div => quotient(site, promoted, &mut operands)?,
+        Gelu if mode(site, "approximate") == Some("tanh") => formulas::GELU_BY_TANH,
+        // The CPU has no special cases for float16.
+        Pow if matches!(site.arg("exponent"), Arg::Scalar(_))
+            && (site.is_cuda() || promoted != DType::F16) =>
+        {
+            Formula::Stepwise(formulas::power_by_number, promoted)
+        }
+        Round if site.has("decimals") => return Err(InferError::NoRule),
+        _ => formulas::of(operator).ok_or(InferError::NoRule)?,
+    };
+    // On a GPU, eager neither fails nor says what the result is.
+    let can_fail = matches!(operator, Div | Fmod | Remainder) && !promoted.is_float() && !site.is_cuda();
+    if can_fail && operands[1].can_be_zero() {
+        site.check(&site.result(0).shape, |b, at| {
+            let divisor = operands[1].read(b, at);
+            b.check_divisor(divisor);
+        });
+    }
+    site.define(|b, at| {
+        let values: Vec<_> = operands.iter().map(|operand| operand.read(b, at)).collect();
+        if can_fail {
+            b.check_divisor(values[1]);
+        }
+        formula.apply(b, &values)
+    })
+}
+
+fn mode<'a>(site: &Site<'a, '_>, slot: &str) -> Option<&'a str> {
+    if let Arg::Str(mode) = site.arg(slot) { Some(mode) } else { None }
+}
+
+fn operands(site: &Site, operator: Pointwise, promoted: DType) -> Result<Vec<Operand>> {
+    let (ty, mut operands) = (Ty::of(promoted), Vec::new());
+    // `clamp` ignores a lone bound of NaN, unlike `clamp_min` and `clamp_max`.
+    let ignores_nan = operator == Pointwise::Clamp && site.has("min") != site.has("max");
+    for slot in site.node.op.slots().unwrap_or_default().iter().map(|slot| slot.name()) {
+        let dtype =
+            if ty.is_float() && is_unrounded(site, operator, slot, promoted) { ty.dtype() } else { promoted };
+        operands.push(match (slot, site.arg(slot)) {
+            ("condition" | "mask", _) => Operand::Tensor(site.view(slot)?, DType::Bool),
+            (_, Arg::Value(_)) => Operand::Tensor(site.view(slot)?, dtype),
+            // Eager adds with the opposite factor, and this zero is its own opposite.
+            ("alpha", Arg::Scalar(Scalar::Int(0))) if operator != Pointwise::Add => {
+                Operand::Number(Scalar::Float(-0.0), dtype)
+            }
+            ("exponent", Arg::Scalar(number)) if !ty.is_float() => Operand::Number(*number, ty.dtype()),
+            (_, Arg::Scalar(number)) if !(ignores_nan && number.as_f64().is_nan()) => {
+                Operand::Number(*number, dtype)
+            }
+            ("min", _) => Operand::Number(lowest(ty), ty.dtype()),
+            ("max", _) => Operand::Number(highest(ty), ty.dtype()),
+            _ => continue,
+        });
+    }
+    Ok(operands)
+}
+
+/// Whether eager uses this argument as a float32 where the result is of a half type. Others are rounded to that type.
+fn is_unrounded(site: &Site, operator: Pointwise, slot: &str, promoted: DType) -> bool {
+    use Pointwise::*;
+    if let Ok(tensor) = site.tensor(slot) {
+        // Converting a tensor that repeats one element makes many of it.
+        let repeats =
+            tensor.shape().iter().zip(tensor.strides()).all(|(&size, &step)| size == 1 || step == 0);
+        let is_single = tensor.element_count() == 1 || (repeats && tensor.dtype() == promoted);
+        return is_single && !site.is_cuda() && matches!((operator, slot), (Div | Mul, "other"));
+    }
+    match operator {
+        Addcdiv | Addcmul | Elu | LeakyRelu | Lerp => true,
+        Div => slot == "other" || (site.is_cuda() && mode(site, "rounding_mode").is_none()),
+        Mul => slot == "other" || site.is_cuda(),
+        Add | Rsub | Sub => site.is_cuda(),
+        _ => false,
+    }
+}
+
+/// On a GPU, a divisor that is a number is replaced or followed by its inverse.
+fn quotient(site: &Site, promoted: DType, operands: &mut Vec<Operand>) -> Result<Formula> {
+    let (ty, is_float_on_cuda) = (Ty::of(promoted), promoted.is_float() && site.is_cuda());
+    let inverse = match operands[..] {
+        [_, Operand::Number(divisor, _)] if is_float_on_cuda => {
+            // Only a true division inverts the number before it is rounded.
+            let divisor = if site.has("rounding_mode") { rounded(divisor, ty.dtype()) } else { divisor };
+            let inverse = divisor.as_f64().recip();
+            Some(Operand::Number(Scalar::Float(inverse), ty.dtype()))
+        }
+        _ => None,
+    };
+    // Two operands of a half type are divided in that type.
+    let steps = if ty.is_float() && is_unrounded(site, Pointwise::Div, "other", promoted) {
+        ty.dtype()
+    } else {
+        promoted
+    };
+    Ok(match (mode(site, "rounding_mode"), inverse) {
+        (Some("floor"), inverse) if is_float_on_cuda => {
+            operands.extend(inverse);
+            Formula::Stepwise(division::floored_quotient_on_cuda, promoted)
+        }
+        (rounding @ (None | Some("trunc")), Some(inverse)) => {
+            operands[1] = inverse;
+            if rounding.is_some() { formulas::TRUNCATED_PRODUCT } else { Formula::Binary(Times) }
+        }
+        (None, _) => Formula::Binary(Over),
+        (Some("trunc"), _) => Formula::Stepwise(division::truncated_quotient, steps),
+        (Some("floor"), _) => Formula::Stepwise(division::floored_quotient, steps),
+        _ => return Err(InferError::NoRule),
+    })
+}
+
+pub(super) fn copy(site: &mut Site) -> Made {
+    let from = site.node.named_slot("src").or(site.node.slot(0)).ok_or(InferError::NoRule)?;
+    let source = site.lowering.view_of(from)?;
+    if site.dtype() != DType::C64 {
+        return site.define(|b, at| source.read(b, at));
+    }
+    // A complex number is moved as its 64 bits, of which the real part has the lower half.
+    let is_real = site.lowering.types.tensor(from).is_some_and(|it| it.dtype() != DType::C64);
+    let layout = site.result(0);
+    Ok(vec![site.lowering.loops.map(DType::U64, layout, |b, at| {
+        let value = source.read(b, at);
+        if !is_real {
+            return value;
+        }
+        let real = b.cast(value, Ty::F32);
+        b.add(Ty::U64, Expression::Bits(real))
+    })])
+}
+
+pub(super) fn glu(site: &mut Site) -> Made {
+    let input = site.input()?;
+    let dim = site.dim("dim", input.shape().len())?;
+    site.define(|b, at| {
+        let mut of_gate = at.to_vec();
+        of_gate[dim].constant += input.shape()[dim] / 2;
+        let (value, gate) = (input.read(b, at), input.read(b, &of_gate));
+        let share = formulas::sigmoid(b, gate);
+        b.binary(Times, value, share)
+    })
+}

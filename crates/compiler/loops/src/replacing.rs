@@ -1,0 +1,119 @@
+//! Copies loops with other tensors in the place of their reductions and scans.
+
+use std::ops::{Deref, DerefMut};
+
+use recanon_ir::DType;
+
+use crate::body::{Body, Bounds, Guarded, Host};
+use crate::builder::Builder;
+use crate::id::{Id, TensorId};
+use crate::index::Index;
+use crate::loops::{Loops, Returned};
+use crate::scalar::Scalars;
+use crate::tensor::{Recipe, Tensor, View};
+
+impl Loops {
+    /// A copy in which `replace` stands in for each reduction and scan. It gets the copy so far and such a tensor,
+    /// whose body already reads from that copy, and gives a view for each member of its tuple.
+    pub fn with_tuples_replaced(&self, mut replace: impl FnMut(&mut Loops, &Tensor) -> Vec<View>) -> Loops {
+        let (mut new, mut moved) = (Loops::default(), Vec::new());
+        for tensor in &self.tensors {
+            let mut copy = tensor.clone();
+            redirect(&mut copy, &moved);
+            moved.push(match copy.recipe {
+                Recipe::Reduce(_) | Recipe::Scan(_) => Moved::Members(replace(&mut new, &copy)),
+                recipe => Moved::Whole(new.add(copy.dtype, copy.layout, recipe).tensor),
+            });
+        }
+        (new.outputs, new.write_backs, new.checks) =
+            (self.outputs.clone(), self.write_backs.clone(), self.checks.clone());
+        let returned = new.outputs.iter_mut().filter_map(|output| match output {
+            Returned::Tensor(id, _) => Some(id),
+            Returned::Constant(_) => None,
+        });
+        let written = new.write_backs.iter_mut().flat_map(|it| [&mut it.input, &mut it.values]);
+        returned.chain(written).chain(&mut new.checks).for_each(|id| renumber(id, &moved));
+        new
+    }
+}
+
+/// A tuple is only ever read by a body, so `id` is none.
+fn renumber(id: &mut TensorId, moved: &[Moved]) {
+    if let Moved::Whole(new) = moved[*id] {
+        *id = new;
+    }
+}
+
+fn redirect(tensor: &mut Tensor, moved: &[Moved]) {
+    let again = |body: &mut Body, axes: &[i64]| {
+        *body = Builder::body(axes, |builder, at| body.apply(&mut Mover { builder, moved }, at));
+    };
+    let shape = &tensor.layout.shape[..];
+    match &mut tensor.recipe {
+        Recipe::Input(_) => {}
+        Recipe::Map(body) => again(body, shape),
+        Recipe::Joined(body, pieces) => {
+            again(body, shape);
+            pieces.iter_mut().for_each(|(piece, _)| renumber(piece, moved));
+        }
+        Recipe::Reduce(reduction) => again(&mut reduction.body, &reduction.extent.layout.shape),
+        Recipe::Scan(scan) => again(&mut scan.body, &shape[1..]),
+        Recipe::Scatter(scatter) => {
+            again(&mut scatter.body, &scatter.updates.shape);
+            renumber(&mut scatter.initial, moved);
+        }
+    }
+}
+
+/// What stands for an old tensor in the copy.
+enum Moved {
+    Whole(TensorId),
+    /// For each member of its tuple. They have the tensor's last axes.
+    Members(Vec<View>),
+}
+
+/// Writes a body again, reading what stands for each tensor.
+struct Mover<'a> {
+    builder: &'a mut Builder,
+    moved: &'a [Moved],
+}
+
+impl Deref for Mover<'_> {
+    type Target = Scalars<Guarded>;
+
+    fn deref(&self) -> &Self::Target {
+        self.builder
+    }
+}
+
+impl DerefMut for Mover<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.builder
+    }
+}
+
+impl Host for Mover<'_> {
+    type Leaf = Guarded;
+
+    fn guarded<T>(&mut self, conditions: &[Id], build: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.builder.assume(conditions);
+        let built = build(self);
+        self.builder.conditions.truncate(outer);
+        built
+    }
+
+    fn read(&mut self, tensor: TensorId, dtype: DType, at: Vec<Index>) -> Id {
+        match &self.moved[tensor] {
+            Moved::Whole(new) => self.builder.read(*new, dtype, at),
+            Moved::Members(members) => members[at[0].constant as usize].read(self.builder, &at[1..]),
+        }
+    }
+
+    fn index(&mut self, value: Id, size: i64, bounds: Bounds) -> Index {
+        self.builder.index(value, size, bounds)
+    }
+
+    fn check_divisor(&mut self, divisor: Id) {
+        self.builder.check_divisor(divisor);
+    }
+}

@@ -1,0 +1,212 @@
+//! Making expressions, and simplifying them on the way.
+
+use indexmap::IndexSet;
+use recanon_ir::{DType, Scalar};
+use rustc_hash::FxBuildHasher;
+
+use super::expression::{Expression, Leaf};
+use super::operations::Binary::{self, *};
+use super::operations::{Math, Primitive};
+use super::ty::{Ty, rounded};
+use crate::id::Id;
+use crate::index::Index;
+
+/// Typed expressions, operands first. Equal ones have one [`Id`], so nothing is computed twice.
+#[derive(Clone, Debug)]
+pub struct Scalars<L> {
+    all: IndexSet<(Ty, Expression<L>), FxBuildHasher>,
+}
+
+impl<L> Default for Scalars<L> {
+    fn default() -> Self {
+        Scalars { all: IndexSet::default() }
+    }
+}
+
+impl<L: Leaf> Scalars<L> {
+    /// Adds `expression` as it is.
+    pub fn add(&mut self, ty: Ty, expression: Expression<L>) -> Id {
+        Id(self.all.insert_full((ty, expression)).0)
+    }
+
+    /// Adds what comes from outside.
+    pub fn leaf(&mut self, ty: Ty, leaf: L) -> Id {
+        self.add(ty, Expression::Leaf(leaf))
+    }
+
+    /// What `id` is computed in.
+    pub fn ty(&self, id: Id) -> Ty {
+        self.all[id.0].0
+    }
+
+    /// How `id` is computed.
+    pub fn expression(&self, id: Id) -> &Expression<L> {
+        &self.all[id.0].1
+    }
+
+    /// Every expression, operands first.
+    pub fn iter(&self) -> impl Iterator<Item = (Id, Ty, &Expression<L>)> {
+        self.all.iter().enumerate().map(|(place, (ty, expression))| (Id(place), *ty, expression))
+    }
+
+    /// The leaves among them.
+    pub fn leaves(&self) -> impl Iterator<Item = &L> {
+        self.all.iter().filter_map(|it| if let Expression::Leaf(leaf) = &it.1 { Some(leaf) } else { None })
+    }
+
+    /// The number, if `id` is one.
+    pub fn as_constant(&self, id: Id) -> Option<Scalar> {
+        if let Expression::Constant(value) = self.expression(id) { Some(*value) } else { None }
+    }
+
+    /// Whether `id` holds, if that is known.
+    pub fn as_truth(&self, id: Id) -> Option<bool> {
+        self.as_constant(id).map(|value| value.as_f64() != 0.0)
+    }
+
+    /// `value`, rounded to `ty`.
+    pub fn constant(&mut self, ty: Ty, value: Scalar) -> Id {
+        self.add(ty, Expression::Constant(rounded(value, ty.dtype())))
+    }
+
+    /// A constant condition.
+    pub fn truth(&mut self, value: bool) -> Id {
+        self.constant(Ty::Bool, Scalar::Bool(value))
+    }
+
+    /// A number of the same type as `like`.
+    pub fn number(&mut self, like: Id, value: f64) -> Id {
+        self.constant(self.ty(like), Scalar::Float(value))
+    }
+
+    /// A constant `I64`.
+    pub fn integer(&mut self, value: i64) -> Id {
+        self.constant(Ty::I64, Scalar::Int(value))
+    }
+
+    /// `index` as an `I64`.
+    pub fn position(&mut self, index: Index) -> Id {
+        match index.as_constant() {
+            Some(value) => self.integer(value),
+            None => self.add(Ty::I64, Expression::Position(index)),
+        }
+    }
+
+    /// Whether `index` is at least 0.
+    pub fn not_negative(&mut self, index: Index) -> Id {
+        let (low, high) = index.range();
+        if low >= 0 || high < 0 {
+            return self.truth(low >= 0);
+        }
+        // Lanes that differ by less than the step then share their condition.
+        self.add(Ty::Bool, Expression::NotNegative(index.divided(index.step())))
+    }
+
+    /// Whether `index` is in `0..size`.
+    pub fn within(&mut self, index: &Index, size: i64) -> Id {
+        let (above, below) =
+            (self.not_negative(index.clone()), self.not_negative(index.times(-1).offset(size - 1)));
+        self.and(above, below)
+    }
+
+    /// Whether each index is within its size.
+    pub fn all_within<'a>(&mut self, bounded: impl IntoIterator<Item = (&'a Index, i64)>) -> Id {
+        bounded.into_iter().fold(self.truth(true), |others, (index, size)| {
+            let is_within = self.within(index, size);
+            self.and(others, is_within)
+        })
+    }
+
+    /// Whether both conditions hold.
+    pub fn and(&mut self, a: Id, b: Id) -> Id {
+        match (self.as_truth(a), self.as_truth(b)) {
+            (Some(false), _) | (_, Some(true)) => a,
+            (Some(true), _) | (_, Some(false)) => b,
+            _ if a == b => a,
+            _ => self.binary(And, a, b),
+        }
+    }
+
+    /// Whether `value` is false or zero.
+    pub fn not(&mut self, value: Id) -> Id {
+        self.with_number(Equal, value, 0.0)
+    }
+
+    /// `value` in another type.
+    pub fn cast(&mut self, value: Id, ty: Ty) -> Id {
+        match self.as_constant(value) {
+            Some(Scalar::Int(bits)) if self.ty(value) == Ty::U64 && ty.is_float() => {
+                self.constant(ty, Scalar::Float(bits.cast_unsigned() as f64))
+            }
+            Some(constant) => self.constant(ty, constant),
+            None if self.ty(value) == ty => value,
+            None => self.add(ty, Expression::Cast(value)),
+        }
+    }
+
+    /// The value that a tensor of `dtype` would hold.
+    pub fn convert(&mut self, value: Id, dtype: DType) -> Id {
+        let ty = Ty::of(dtype);
+        let value = self.cast(value, ty);
+        match self.as_constant(value) {
+            Some(constant) => self.constant(ty, rounded(constant, dtype)),
+            None if ty.dtype() == dtype || self.fits(value, dtype, 3) => value,
+            None => self.add(ty, Expression::Round(dtype, value)),
+        }
+    }
+
+    fn fits(&self, value: Id, dtype: DType, depth: u32) -> bool {
+        let all_fit = |values: &[Id]| depth > 0 && values.iter().all(|&it| self.fits(it, dtype, depth - 1));
+        match self.expression(value) {
+            Expression::Leaf(leaf) => leaf.dtype() == Some(dtype),
+            Expression::Round(own, _) => *own == dtype,
+            Expression::Constant(constant) => rounded(*constant, dtype) == *constant,
+            Expression::Cast(source) => self.ty(*source) == Ty::Bool,
+            Expression::Select([_, choices @ ..]) => all_fit(choices),
+            Expression::Primitive(Primitive::Maximum | Primitive::Minimum, values) => all_fit(values),
+            _ => false,
+        }
+    }
+
+    /// Both must have the same type.
+    pub fn binary(&mut self, operator: Binary, a: Id, b: Id) -> Id {
+        if let [Some(left), Some(right)] = [a, b].map(|it| self.as_constant(it).and_then(Scalar::as_i64)) {
+            match operator {
+                Equal => return self.truth(left == right),
+                Less if self.ty(a) != Ty::U64 => return self.truth(left < right),
+                _ => {}
+            }
+        }
+        self.add(
+            if operator.compares() { Ty::Bool } else { self.ty(a) },
+            Expression::Binary(operator, [a, b]),
+        )
+    }
+
+    /// With a number of the same type on the right.
+    pub fn with_number(&mut self, operator: Binary, a: Id, number: f64) -> Id {
+        let number = self.number(a, number);
+        self.binary(operator, a, number)
+    }
+
+    /// The values must be floats of one type.
+    pub fn math(&mut self, function: Math, values: &[Id]) -> Id {
+        self.add(self.ty(values[0]), Expression::Math(function, values.to_vec()))
+    }
+
+    /// The values must have one type.
+    pub fn primitive(&mut self, function: Primitive, values: &[Id]) -> Id {
+        self.add(self.ty(values[0]), Expression::Primitive(function, values.to_vec()))
+    }
+
+    /// `then` where `condition` holds, and `otherwise` elsewhere.
+    pub fn select(&mut self, condition: Id, then: Id, otherwise: Id) -> Id {
+        match self.as_truth(condition) {
+            Some(false) => otherwise,
+            None if then != otherwise => {
+                self.add(self.ty(then), Expression::Select([condition, then, otherwise]))
+            }
+            _ => then,
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The types that values are computed in, and rounding to the dtypes that they are stored in.
+
+use std::fmt;
+
+use half::{bf16, f16};
+use recanon_ir::{DType, Scalar};
+
+/// What a value is computed in. Narrower dtypes are rounded after each operator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ty {
+    /// True or false.
+    Bool,
+    /// Integers of up to 32 bits.
+    I32,
+    /// Integers of 64 bits, and positions.
+    I64,
+    /// NumPy sums unsigned integers in it. A constant holds its bits.
+    U64,
+    /// Floats of up to 32 bits.
+    F32,
+    /// Floats of 64 bits.
+    F64,
+    /// The four words of a block of random bits.
+    Words,
+}
+
+impl Ty {
+    pub(crate) fn supports(dtype: DType) -> bool {
+        use DType::*;
+        matches!(dtype, Bool | U8 | I8 | I16 | I32 | I64 | U64 | F16 | BF16 | F32 | F64)
+    }
+
+    /// What values of `dtype` are computed in.
+    pub fn of(dtype: DType) -> Ty {
+        match dtype {
+            DType::Bool => Ty::Bool,
+            DType::I64 => Ty::I64,
+            DType::U64 => Ty::U64,
+            DType::F64 => Ty::F64,
+            _ if dtype.is_float() => Ty::F32,
+            _ => Ty::I32,
+        }
+    }
+
+    /// The dtype that holds every value of this type.
+    pub fn dtype(self) -> DType {
+        match self {
+            Ty::Bool => DType::Bool,
+            Ty::I32 => DType::I32,
+            Ty::I64 | Ty::Words => DType::I64,
+            Ty::U64 => DType::U64,
+            Ty::F32 => DType::F32,
+            Ty::F64 => DType::F64,
+        }
+    }
+
+    /// Whether it is `F32` or `F64`.
+    pub fn is_float(self) -> bool {
+        matches!(self, Ty::F32 | Ty::F64)
+    }
+}
+
+impl fmt::Display for Ty {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if *self == Ty::Words { f.write_str("words") } else { self.dtype().fmt(f) }
+    }
+}
+
+pub(crate) fn rounded(value: Scalar, dtype: DType) -> Scalar {
+    let (real, whole) = (value.as_f64(), value.as_i64().unwrap_or(value.as_f64() as i64));
+    match dtype {
+        DType::Bool => Scalar::Bool(real != 0.0),
+        DType::U8 => Scalar::Int((whole as u8).into()),
+        DType::I8 => Scalar::Int((whole as i8).into()),
+        DType::I16 => Scalar::Int((whole as i16).into()),
+        DType::I32 => Scalar::Int((whole as i32).into()),
+        DType::F16 => Scalar::Float(f16::from_f32(real as f32).into()),
+        DType::BF16 => Scalar::Float(bf16::from_f32(real as f32).into()),
+        DType::F32 => Scalar::Float((real as f32).into()),
+        DType::F64 => Scalar::Float(real),
+        _ => Scalar::Int(whole),
+    }
+}

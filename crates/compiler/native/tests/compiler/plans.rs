@@ -1,0 +1,155 @@
+//! What programs look like.
+
+use recanon_native::{Buffer, Options, Program, Refusal, Target, candidates, plan};
+
+use crate::graphs::{ADD, LAYER_NORM, parsed};
+
+fn all_for(body: &str, inputs: &str, options: Options) -> Result<Vec<Program>, Refusal> {
+    let (graph, inputs) = parsed(body, inputs);
+    let all = candidates(&graph, &inputs, &options);
+    assert_eq!(plan(&graph, &inputs, &options), all.clone().map(|all| all[0].clone()));
+    all
+}
+
+fn cuda(body: &str, inputs: &str) -> Program {
+    all_for(body, inputs, Options::new(Target::Cuda)).unwrap().remove(0)
+}
+
+fn sources(program: Program) -> Vec<String> {
+    program.launches.into_iter().map(|launch| launch.source).collect()
+}
+
+fn fresh_bytes(program: &Program) -> u64 {
+    program.buffers.iter().map(|buffer| if let Buffer::Fresh(bytes) = buffer { *bytes } else { 0 }).sum()
+}
+
+#[test]
+fn sizes_are_arguments_but_ones_layouts_and_dtypes_are_not() {
+    for target in [Target::Cuda, Target::Cpu] {
+        let of = |inputs| sources(all_for(ADD, inputs, Options::new(target)).unwrap().remove(0));
+        let usual = of("T([3, 4], f32), T([3, 4], f32)");
+        assert_eq!(usual, of("T([5, 9], f32), T([5, 9], f32)"));
+        for other in ["T([1, 4], f32)", "T([3, 1], f32)", "T([3, 4], f32, stride=(1, 3))", "T([3, 4], bf16)"]
+        {
+            assert_ne!(usual, of(&format!("T([3, 4], f32), {other}").leak()[..]), "{other}");
+        }
+    }
+}
+
+#[test]
+fn specializing_leaves_only_addresses() {
+    let mut options = Options::new(Target::Cuda);
+    options.specialize = true;
+    let program = all_for(LAYER_NORM, "T([4096, 768], f32)", options).unwrap().remove(0);
+    assert_eq!(program.launches[0].arguments.len(), program.buffers.len());
+}
+
+#[test]
+fn a_norm_is_one_launch_that_stores_only_its_results() {
+    for (rows, columns) in [(4096, 768), (50_000, 24), (2048, 20_005), (1024, 100_000)] {
+        let program = cuda(LAYER_NORM, &format!("T([{rows}, {columns}], f32)"));
+        assert_eq!(
+            (program.launches.len(), fresh_bytes(&program)),
+            (1, 4 * rows * (columns + 2)),
+            "{columns}"
+        );
+    }
+}
+
+#[test]
+fn a_reduction_joins_the_loop_that_makes_its_operand() {
+    let body = "z = aten.add.Tensor(x, y)\ns = aten.sum.dim_IntList(z, [2])\nreturn (z, s)";
+    assert_eq!(cuda(body, "T([8, 512, 768], f32), T([8, 512, 768], f32)").launches.len(), 1);
+}
+
+#[test]
+fn few_rows_are_split_and_siblings_share_the_pass() {
+    let body = "a = aten.sum.dim_IntList(x, [0])\nb = aten.amax.default(x, [0])\nreturn (a, b)";
+    let programs = all_for(body, "T([100000, 64], f32)", Options::new(Target::Cuda)).unwrap();
+    assert!(programs.len() > 1);
+    assert!(programs.iter().all(|it| it.launches.len() == 2 && it.launches[0].blocks > 132));
+}
+
+#[test]
+fn views_cost_nothing() {
+    let program = cuda("y = aten.permute.default(x, [1, 0])\nreturn (y,)", "T([8, 16], f32)");
+    assert_eq!((program.launches.len(), &program.buffers[..]), (0, &[Buffer::Input(0)][..]));
+}
+
+#[test]
+fn only_aligned_neighbours_are_loaded_together() {
+    let wide_loads = |start| {
+        let body = format!(
+            "y = aten.slice.Tensor(x, 1, {start}, {})\nz = aten.neg.default(y)\nreturn (z,)",
+            start + 512
+        );
+        sources(cuda(&body, "T([8192, 1024], bf16)"))[0].matches("*(const Bytes16 *)").count()
+    };
+    assert!(wide_loads(8) > 0);
+    assert_eq!(wide_loads(7), 0);
+}
+
+#[test]
+fn indices_get_64_bits_when_an_address_needs_them() {
+    let is_wide = |x: &str| sources(cuda(ADD, &format!("{x}, T([], f32)")))[0].contains("typedef u64 idx");
+    assert!(!is_wide("T([2147483640], u8)"));
+    assert!(is_wide("T([2147483656], u8)"));
+    assert!(is_wide("T([3, 2], u8, stride=(2147483648, 1))"));
+}
+
+#[test]
+fn refusals_name_their_cause() {
+    let refusal = |call: &str, inputs| {
+        all_for(&format!("y = {call}\nreturn (y,)"), inputs, Options::new(Target::Cpu))
+            .unwrap_err()
+            .to_string()
+    };
+    assert_eq!(refusal("aten.mm.default(x, x)", "T([4, 4], f32)"), "aten.mm.default is not supported");
+    assert_eq!(refusal("aten.neg.default(x)", "T([4], c64)"), "complex64 is not supported");
+    let of_complex =
+        refusal("aten.abs.default(prims.convert_element_type.default(x, torch.complex64))", "T([4], f32)");
+    assert_eq!(of_complex, "complex64 is not supported");
+    assert!(refusal("aten.view.default(x, [3])", "T([4], f32)").starts_with("aten.view.default: the shape"));
+}
+
+#[test]
+fn long_graphs_are_cut_into_kernels_of_bounded_size() {
+    let step = |at: usize| format!("v{} = aten.avg_pool2d.default(v{at}, [3, 3], [1, 1], [1, 1])\n", at + 1);
+    let chain = |at: usize| format!("v{} = aten.clone.default(v{at})\n", at + 1);
+    let shifts = |at: usize| {
+        let pad =
+            |name, by: i32| format!("{name}{at} = aten.constant_pad_nd.default(v{at}, [{by}, {}])\n", -by);
+        format!("{}{}v{} = aten.add.Tensor(a{at}, b{at})\n", pad("a", 1), pad("b", -1), at + 1)
+    };
+    for (steps, step) in [(30, &step as &dyn Fn(usize) -> String), (1500, &chain), (24, &shifts)] {
+        let body: String = (0..steps).map(step).collect();
+        let body = format!("v0 = aten.neg.default(x)\n{body}return (v{steps},)");
+        let all =
+            sources(all_for(&body, "T([1, 2, 9, 9000], f32)", Options::new(Target::Cpu)).unwrap().remove(0));
+        assert!(all.iter().all(|source| source.len() < 1 << 20));
+    }
+}
+
+#[test]
+fn a_wide_graph_takes_several_launches() {
+    let each = |text: fn(usize) -> String| (0..400).map(text).collect::<String>();
+    let (parameters, results) = (each(|at| format!("x{at}, ")), each(|at| format!("y{at}, ")));
+    let body = each(|at| format!("        y{at} = torch.ops.aten.neg.default(x{at})\n"));
+    let text =
+        format!("class Repro:\n    def forward(self, {parameters}):\n{body}        return ({results})\n");
+    let inputs = recanon_parse::parse_signature(&format!("({})", "T([64], f32), ".repeat(400))).unwrap();
+    let graph = recanon_parse::parse_graph(text.as_bytes()).unwrap();
+    let launches = plan(&graph, &inputs, &Options::new(Target::Cuda)).unwrap().launches;
+    assert!((2..10).contains(&launches.len()));
+}
+
+#[test]
+fn only_indices_that_no_result_reads_get_a_check_of_their_own() {
+    let fresh_with = |view: &str| {
+        let body =
+            format!("rows = aten.embedding.default(x, y)\nz = {view}\ns = aten.sum.default(z)\nreturn (s,)");
+        fresh_bytes(&cuda(&body, "T([100, 8], f32), T([6], i64)"))
+    };
+    assert_eq!(fresh_with("aten.permute.default(rows, [1, 0])"), 4);
+    assert_eq!(fresh_with("aten.slice.Tensor(rows, 0, 0, 2)"), 4 + 6);
+}

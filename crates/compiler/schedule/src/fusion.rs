@@ -1,0 +1,291 @@
+//! Puts the tensors that have to be computed into as few loop nests as it can.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use recanon_loops::{Atom, Index, Layout, Loops, Recipe, Returned, Tensor, TensorId, WriteBack};
+
+use crate::cuts::{Cuts, Role};
+use crate::domain::Domain;
+use crate::fused::Fused;
+use crate::fuser::Fuser;
+use crate::nest::Nest;
+use crate::task::Task;
+
+/// In instructions for each element.
+const MOST_IN_NEST: i64 = 700;
+const MOST_BUFFERS_IN_NEST: usize = 200;
+/// A task may compute what its nest keeps for other elements again, if that stays about this cheap.
+const MOST_REPEATED: i64 = 40;
+const MOST_REDUCTIONS_IN_NEST: usize = 8;
+/// How many of the latest nests a task tries to join.
+const LOOKBACK: usize = 64;
+
+pub(crate) struct Fusion {
+    pub(crate) roles: Vec<Role>,
+    /// Whether something reads the tensor's buffer.
+    pub(crate) is_needed: Vec<bool>,
+    /// The nests of a level depend only on earlier levels.
+    pub(crate) levels: Vec<Vec<Nest>>,
+}
+
+struct Scheduler<'a> {
+    tensors: &'a [Tensor],
+    cuts: Cuts,
+    nests: Vec<Nest>,
+    /// The nests that write each tensor.
+    writers: Vec<Vec<usize>>,
+}
+
+/// What a task asks of the nest that it joins.
+struct Needs {
+    count: i64,
+    loads: Vec<(TensorId, Index)>,
+    reads: BTreeSet<TensorId>,
+    domain: Option<Domain>,
+    is_turned: bool,
+    /// The nests whose results it uses, or that must run first.
+    after: BTreeSet<usize>,
+    /// Those that it cannot join.
+    closed: BTreeSet<usize>,
+}
+
+/// Why a task would join a nest, the best reason first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Affinity {
+    Producer,
+    SameReduction,
+    SameData,
+    RunsAnyway,
+}
+
+pub(crate) fn fuse(loops: &Loops) -> Fusion {
+    let Loops { tensors, outputs, write_backs, checks } = loops;
+    let returned = |output: &Returned| if let Returned::Tensor(id, _) = output { Some(*id) } else { None };
+    let outputs: BTreeSet<TensorId> =
+        outputs.iter().filter_map(returned).chain(checks.iter().copied()).collect();
+    let cuts = Cuts::new(tensors, &outputs, &Vec::from_iter(write_backs.iter().map(|it| it.values)));
+    let mut scheduler =
+        Scheduler { tensors, cuts, nests: Vec::new(), writers: vec![Vec::new(); tensors.len()] };
+    for id in 0..tensors.len() {
+        if scheduler.cuts.is_live[id] && (scheduler.cuts.roles[id] != Role::Inlined || outputs.contains(&id))
+        {
+            scheduler.add_tensor(id);
+        }
+    }
+    scheduler.add_write_backs(write_backs);
+
+    let mut is_needed: Vec<bool> = (0..tensors.len()).map(|id| outputs.contains(&id)).collect();
+    for nest in &scheduler.nests {
+        nest.reads.iter().filter(|&&id| nest.member(id).is_none()).for_each(|&id| is_needed[id] = true);
+    }
+    write_backs.iter().for_each(|write_back| is_needed[write_back.input] = true);
+    Fusion { levels: levels(scheduler.nests), roles: scheduler.cuts.roles, is_needed }
+}
+
+fn levels(nests: Vec<Nest>) -> Vec<Vec<Nest>> {
+    let (mut left, mut levels): (Vec<_>, _) = (nests.into_iter().enumerate().collect(), Vec::new());
+    let mut done = BTreeSet::new();
+    while !left.is_empty() {
+        let (numbers, level): (Vec<_>, Vec<_>) =
+            left.extract_if(.., |(_, nest)| nest.after.is_subset(&done)).unzip();
+        assert!(!level.is_empty(), "no task joins a nest that it waits for");
+        done.extend(numbers);
+        levels.push(level);
+    }
+    levels
+}
+
+impl Scheduler<'_> {
+    fn add_tensor(&mut self, id: TensorId) {
+        let (tensors, Tensor { layout, recipe, .. }) = (self.tensors, &self.tensors[id]);
+        match recipe {
+            Recipe::Input(_) => {}
+            Recipe::Joined(_, pieces) if self.cuts.is_pieced(tensors, id) => {
+                pieces
+                    .iter()
+                    .for_each(|(piece, layout)| self.add(Task::new(tensors, *piece, id, layout), &[]));
+            }
+            Recipe::Scatter(scatter) => {
+                self.add(Task::new(tensors, scatter.initial, id, layout), &[]);
+                self.add(Task::new(tensors, id, id, layout), &self.writers[id].clone());
+            }
+            _ => self.add(Task::new(tensors, id, id, layout), &[]),
+        }
+    }
+
+    /// An input is overwritten after everything that reads it. That may include the task itself, element by element.
+    fn add_write_backs(&mut self, write_backs: &[WriteBack]) {
+        let tensors = self.tensors;
+        let task = |it: &WriteBack| Task::new(tensors, it.values, it.input, &it.layout);
+        for write_back in
+            write_backs.iter().filter(|it| self.cuts.roles[it.values] == Role::Inlined).collect::<Vec<_>>()
+        {
+            let own = write_back.layout.address(&Index::variables(&write_back.layout.shape));
+            let is_safe = self.loads(&task(write_back)).iter().all(|(tensor, address)| {
+                let mut writers = write_backs.iter().filter(|it| it.input == *tensor);
+                writers
+                    .all(|it| it.position == write_back.position && *address == own && it.layout.is_nested())
+            });
+            if !is_safe {
+                self.cuts.roles[write_back.values] = Role::Stored;
+                self.add_tensor(write_back.values);
+            }
+        }
+        for write_back in write_backs {
+            let readers =
+                (0..self.nests.len()).filter(|&it| self.nests[it].reads.contains(&write_back.input));
+            self.add(task(write_back), &readers.collect::<Vec<_>>());
+        }
+    }
+
+    /// What `task` would load in a nest of its own, with one variable for each of its dimensions.
+    fn loads(&self, task: &Task) -> Vec<(TensorId, Index)> {
+        let is_loaded = |id| self.cuts.roles[id] != Role::Inlined && (id, id) != (task.source, task.home);
+        let mut b = Fuser::new(self.tensors, is_loaded);
+        task.fuse(&mut b);
+        b.loads().map(|(tensor, address)| (tensor, address.clone())).collect()
+    }
+
+    fn add(&mut self, task: Task, barriers: &[usize]) {
+        let Some(needs) = self.needs(&task, barriers) else { return };
+        let joined = self.best_nest(&task, &needs);
+        let Needs { count, reads, domain, is_turned, mut after, .. } = needs;
+        let (number, task) = joined.unwrap_or_else(|| {
+            self.nests.push(Nest { count, is_turned, ..Nest::default() });
+            (self.nests.len() - 1, task)
+        });
+        after.remove(&number);
+        // An input is read as it was at the start.
+        if !matches!(self.tensors[task.home].recipe, Recipe::Input(_)) {
+            self.writers[task.home].push(number);
+        }
+        let depth = self.depth_after(&after);
+        let nest = &mut self.nests[number];
+        nest.depth = nest.depth.max(depth);
+        nest.domain = nest.domain.take().or(domain);
+        nest.after.extend(after);
+        nest.reads.extend(reads);
+        nest.inlined.extend(self.cuts.inlined(task.source));
+        nest.tasks.push(task);
+    }
+
+    /// `None` if it has no element.
+    fn needs(&self, task: &Task, barriers: &[usize]) -> Option<Needs> {
+        let count = Some(task.count()).filter(|&count| count != 0)?;
+        let loads = self.loads(task);
+        let reads: BTreeSet<TensorId> = loads.iter().map(|(tensor, _)| *tensor).collect();
+        let writers_of = |role| {
+            let read = reads.iter().filter(move |&&id| self.cuts.roles[id] == role);
+            read.flat_map(|&id| self.writers[id].iter().copied())
+        };
+        let barriers: BTreeSet<usize> = writers_of(Role::Stored).chain(barriers.iter().copied()).collect();
+        let after: BTreeSet<usize> = writers_of(Role::Kept).chain(barriers.iter().copied()).collect();
+        let closed = &self.ancestors(&after) | &barriers;
+        let domain = task.reduction(self.tensors).map(Domain::new);
+        let is_turned = domain.is_none()
+            && loads.iter().any(|(id, address)| self.is_large(*id, count) && task.strides_through(address));
+        Some(Needs { count, loads, reads, domain, is_turned, after, closed })
+    }
+
+    /// The nest to join, and `task` as it would be there.
+    fn best_nest(&self, task: &Task, needs: &Needs) -> Option<(usize, Task)> {
+        let Needs { count, reads, domain, is_turned, after, .. } = needs;
+        let depth = self.depth_after(after);
+        let rank = |number: usize| {
+            let nest = &self.nests[number];
+            let inlined = nest.inlined.intersection(self.cuts.inlined(task.source));
+            let shares = nest.reads.intersection(reads).chain(inlined).any(|&id| self.is_large(id, *count));
+            let turns_alike = nest.is_turned == *is_turned;
+            let affinity = if after.contains(&number) {
+                Affinity::Producer
+            } else if domain.is_some() && nest.domain == *domain && nest.depth <= depth {
+                Affinity::SameReduction
+            } else if shares && (domain.is_some() || nest.domain.is_some() || turns_alike) {
+                Affinity::SameData
+            } else if nest.depth == depth && nest.count == *count && turns_alike {
+                Affinity::RunsAnyway
+            } else {
+                return None;
+            };
+            Some((affinity, nest.depth.abs_diff(depth), nest.domain.is_none(), Reverse(number)))
+        };
+        let open = (0..self.nests.len()).rev().take(LOOKBACK).filter(|number| !needs.closed.contains(number));
+        let ranked: BTreeSet<_> = open.filter_map(rank).collect();
+        ranked.into_iter().find_map(|(.., Reverse(number))| {
+            Some((number, self.fitted(task, &needs.loads, &self.nests[number])?))
+        })
+    }
+
+    /// For a task of `count` elements.
+    fn is_large(&self, tensor: TensorId, count: i64) -> bool {
+        2 * self.tensors[tensor].layout.count() >= count
+    }
+
+    fn depth_after(&self, nests: &BTreeSet<usize>) -> usize {
+        nests.iter().map(|&number| self.nests[number].depth + 1).max().unwrap_or(0)
+    }
+
+    /// The nests that any of `nests` waits for, however indirectly.
+    fn ancestors(&self, nests: &BTreeSet<usize>) -> BTreeSet<usize> {
+        let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(nests.iter().copied()));
+        while let Some(number) = pending.pop() {
+            pending.extend(self.nests[number].after.iter().filter(|&&earlier| found.insert(earlier)));
+        }
+        found
+    }
+
+    /// `task` as it would be in `nest`, if each reduction there that it reads is then of its own row.
+    fn fitted(&self, task: &Task, loads: &[(TensorId, Index)], nest: &Nest) -> Option<Task> {
+        let (tensors, shape, count) = (self.tensors, &task.shape, task.count());
+        let reductions = nest.tasks.iter().filter(|it| it.reduction(tensors).is_some()).count();
+        let is_per_row = count != nest.count;
+        let has_room = match (task.reduction(tensors), &nest.domain) {
+            (Some(own), Some(domain)) => Domain::new(own) == *domain && reductions < MOST_REDUCTIONS_IN_NEST,
+            (None, Some(domain)) if is_per_row => count == domain.rows && domain.splits == 1,
+            _ => !is_per_row,
+        };
+        let cost = self.cuts.cost(nest.inlined.union(self.cuts.inlined(task.source)));
+        let buffers = nest.reads.len() + nest.tasks.len() + loads.len();
+        let is_full = cost > MOST_IN_NEST || buffers > MOST_BUFFERS_IN_NEST;
+        if !has_room || is_full || task.is_scatter(tensors) || nest.tasks[0].is_scatter(tensors) {
+            return None;
+        }
+        let members = loads
+            .iter()
+            .filter_map(|(id, _)| nest.member(*id).filter(|_| self.cuts.roles[*id] != Role::Inlined));
+        let latest = members.map(|it| it.phase + usize::from(it.reduction(tensors).is_some())).max();
+        let phase = latest.unwrap_or(0);
+        let mut orders = vec![task.order.clone()];
+        if task.reduction(tensors).is_none() {
+            let theirs = loads.iter().filter_map(|(_, address)| order_of(address, shape));
+            orders.extend(theirs.filter(|order| is_per_row || order.last() == task.order.last()).take(3));
+        }
+        orders.into_iter().map(|order| Task { order, is_per_row, phase, ..task.clone() }).find(|task| {
+            let is_loaded = |id| nest.loads(&self.cuts.roles, id) && (id, id) != (task.source, task.home);
+            let mut b = Fuser::new(tensors, is_loaded);
+            let [row, column] = match task.reduction(tensors) {
+                Some(_) => [0, 1].map(|side| Index::variable(side, shape[side])),
+                None => nest.variables(),
+            };
+            match task.reduction(tensors) {
+                _ if latest.is_none() => {}
+                Some(_) => _ = task.tuple(&mut b, &row, &column),
+                None => _ = nest.element(&mut b, task, &row, &column),
+            }
+            b.cost() <= 2 * cost + MOST_REPEATED
+                && b.leaves().all(|it| !matches!(it, Fused::Reduced { row: other, .. } if *other != row))
+        })
+    }
+}
+
+/// The order of the dimensions in which `address` rises, if it has a plain stride for each.
+fn order_of(address: &Index, shape: &[i64]) -> Option<Vec<usize>> {
+    let mut strides = vec![0; shape.len()];
+    for (atom, factor) in &address.terms {
+        let Atom::Variable { number, .. } = atom else { return None };
+        strides[*number] = factor.abs();
+    }
+    let layout = Layout { shape: shape.to_vec(), strides, offset: 0 };
+    Some(layout.order()).filter(|order| order.iter().all(|&dim| layout.strides[dim] > 0))
+}

@@ -1,0 +1,30 @@
+//! How loops run on a device: what is split, stored and fused, and the shape of each launch.
+//!
+//! [`Schedule::new`] is a function from [`Loops`](recanon_loops::Loops) to a [`Schedule`], which is plain data.
+
+mod cuts;
+mod domain;
+mod fused;
+mod fuser;
+mod fusion;
+mod geometry;
+mod launches;
+mod nest;
+mod options;
+mod print;
+mod schedule;
+mod shape;
+mod splitting;
+mod survey;
+mod task;
+mod verify;
+
+pub use crate::domain::Domain;
+pub use crate::fused::{Fused, Load};
+pub use crate::fuser::Fuser;
+pub use crate::launches::{Group, Part};
+pub use crate::nest::Nest;
+pub use crate::options::{Options, Target, Tuning};
+pub use crate::schedule::Schedule;
+pub use crate::shape::{FoldShape, MapShape, Shape, Tile, WARP, ceil_div};
+pub use crate::task::{Store, Task};

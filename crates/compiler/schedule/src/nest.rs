@@ -1,0 +1,54 @@
+//! Tasks that share their loops.
+
+use std::collections::BTreeSet;
+
+use recanon_loops::{Index, TensorId};
+
+use crate::cuts::Role;
+use crate::domain::Domain;
+use crate::fuser::Fuser;
+use crate::task::{Store, Task};
+
+/// Tasks that run over the same elements, together.
+#[derive(Clone, Debug, Default)]
+pub struct Nest {
+    /// How many elements.
+    pub count: i64,
+    /// `None` if it has no reduction.
+    pub domain: Option<Domain>,
+    /// Each reads only earlier ones.
+    pub tasks: Vec<Task>,
+    /// The tensors that are not inlined which its tasks read, its own included.
+    pub(crate) reads: BTreeSet<TensorId>,
+    pub(crate) inlined: BTreeSet<TensorId>,
+    /// Whether its first task transposes.
+    pub(crate) is_turned: bool,
+    /// About how many launches come before it.
+    pub(crate) depth: usize,
+    /// The nests that must have ended before it starts.
+    pub(crate) after: BTreeSet<usize>,
+}
+
+impl Nest {
+    pub(crate) fn member(&self, tensor: TensorId) -> Option<&Task> {
+        self.tasks.iter().find(|task| task.source == tensor && task.home == tensor)
+    }
+
+    pub(crate) fn loads(&self, roles: &[Role], tensor: TensorId) -> bool {
+        roles[tensor] != Role::Inlined && self.member(tensor).is_none()
+    }
+
+    /// What `task`, which is no reduction, stores at a row and a column. Without a domain, each element is a row.
+    pub fn element(&self, b: &mut Fuser, task: &Task, row: &Index, column: &Index) -> Store {
+        match &self.domain {
+            Some(domain) if !task.is_per_row => task.nth(b, &domain.flat(row, column)),
+            _ => task.nth(b, row),
+        }
+    }
+
+    pub(crate) fn variables(&self) -> [Index; 2] {
+        let (rows, columns) =
+            self.domain.as_ref().map_or((self.count, 1), |domain| (domain.rows, domain.columns));
+        [Index::variable(0, rows), Index::variable(1, columns)]
+    }
+}

@@ -1,0 +1,82 @@
+//! A schedule as text: its launches, their nests, and what each task reads and writes.
+
+use std::fmt::{self, Display, Formatter};
+
+use recanon_loops::TensorId;
+
+use crate::launches::Part;
+use crate::options::Target;
+use crate::schedule::Schedule;
+use crate::shape::{FoldShape, MapShape, Shape, Tile};
+use crate::task::Task;
+
+fn write_tensors(f: &mut Formatter<'_>, title: &str, ids: impl Iterator<Item = TensorId>) -> fmt::Result {
+    let names = Vec::from_iter(ids.map(|id| format!("t{id}")));
+    if names.is_empty() { Ok(()) } else { writeln!(f, "    {title} {}", names.join(", ")) }
+}
+
+impl Display for Shape {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Shape::Map(MapShape { lanes, chunks, tile }) => {
+                write!(f, "a thread takes {chunks} x {lanes}")?;
+                tile.iter().try_for_each(|Tile { step, size, abreast }| {
+                    write!(f, ", turning runs of {size} that are {step} apart, {abreast} threads abreast")
+                })
+            }
+            Shape::Fold(domain, shape) => {
+                let FoldShape { row_lanes, column_lanes, chunks, row_threads, column_threads, .. } = shape;
+                let (rows, columns, order) =
+                    (domain.rows, domain.columns, if domain.is_across() { "across" } else { "along" });
+                write!(f, "{rows} rows of {columns}, read {order}")?;
+                if domain.splits > 1 {
+                    write!(f, " in {} splits", domain.splits)?;
+                }
+                write!(
+                    f,
+                    "; {row_threads} x {column_threads} threads, each with {row_lanes} rows by {chunks} x {column_lanes} columns "
+                )?;
+                f.write_str(if shape.is_resident { "in registers" } else { "at a time" })
+            }
+        }
+    }
+}
+
+impl Schedule {
+    fn write_task(&self, f: &mut Formatter<'_>, task: &Task) -> fmt::Result {
+        let Task { source, home, phase, .. } = *task;
+        let verb = if task.reduction(&self.loops.tensors).is_some() { "reduces" } else { "computes" };
+        write!(f, "    {verb} t{source}")?;
+        if task.is_per_row {
+            write!(f, " for each row")?;
+        } else if phase > 0 {
+            write!(f, " in pass {}", phase + 1)?;
+        }
+        match self.is_needed[home] {
+            true if home == source => writeln!(f, ", stored"),
+            true => writeln!(f, ", stored in t{home}"),
+            false => writeln!(f),
+        }
+    }
+
+    fn write_part(&self, f: &mut Formatter<'_>, Part { nest, shape, .. }: &Part) -> fmt::Result {
+        writeln!(f, "  nest of {} elements: {shape}", nest.count)?;
+        write_tensors(f, "loads", nest.reads.iter().copied().filter(|&id| nest.loads(&self.roles, id)))?;
+        let is_task = |id| nest.tasks.iter().any(|task| task.source == id);
+        write_tensors(f, "inlines", nest.inlined.iter().copied().filter(|&id| !is_task(id)))?;
+        nest.tasks.iter().try_for_each(|task| self.write_task(f, task))
+    }
+}
+
+impl Display for Schedule {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for (launch, group) in self.groups.iter().enumerate() {
+            match self.options.target {
+                Target::Cuda => writeln!(f, "launch {launch}, in blocks of {} threads", group.threads()),
+                Target::Cpu => writeln!(f, "launch {launch}"),
+            }?;
+            group.parts.iter().try_for_each(|part| self.write_part(f, part))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,150 @@
+//! Fits reductions and scans to the device, from loops to loops. A short reduction is unrolled, one with too few
+//! rows takes two steps, and a scan takes a few maps.
+
+use recanon_ir::DType;
+use recanon_loops::Binary::Times;
+use recanon_loops::{
+    Body, Builder, Combiner, Extent, Fold, Host, Id, Index, Layout, Loops, Math, Recipe, Reduction, Scan, Ty,
+    View, mean_weight,
+};
+
+use crate::domain::Domain;
+use crate::geometry::Machine;
+
+const MOST_UNROLLED: i64 = 8;
+/// Each step of a scan reaches so many times as far back as the last.
+const SCAN_RADIX: i64 = 4;
+const SUM: Fold = Fold::By(Combiner::Sum);
+
+pub(crate) fn split(loops: &Loops, machine: &Machine) -> Loops {
+    loops.with_tuples_replaced(|new, tensor| match &tensor.recipe {
+        Recipe::Reduce(reduction) => reduce(new, reduction, tensor.dtype, machine),
+        Recipe::Scan(scan) => scan_in_steps(new, scan, tensor.dtype, &tensor.layout.unstacked()),
+        _ => Vec::new(),
+    })
+}
+
+fn reduce(loops: &mut Loops, reduction: &Reduction, dtype: DType, machine: &Machine) -> Vec<View> {
+    let Reduction { fold, extent, body, .. } = reduction;
+    if extent.columns() <= MOST_UNROLLED || extent.layout.count() == 0 {
+        return match *fold {
+            Fold::By(combiner) => unrolled(loops, combiner, extent, dtype, body),
+            Fold::Moments => unrolled_moments(loops, extent, dtype, body),
+        };
+    }
+    let splits = machine.splits(&Domain::new(reduction));
+    let partial = loops.reduce(Reduction { splits, ..reduction.clone() });
+    if splits == 1 {
+        return partial;
+    }
+    let layout = partial[0].layout.clone();
+    let of_splits = Extent { folded: (0..layout.shape.len()).map(|axis| axis == 0).collect(), layout };
+    match (fold, &partial[..]) {
+        (Fold::Moments, [means, squares, counts]) => {
+            joined_moments(loops, &of_splits, extent.columns(), [means, squares, counts])
+        }
+        _ => loops.fold(*fold, &of_splits, |b, at| read_tuple(b, &partial, &body.tys(), at)),
+    }
+}
+
+fn read_tuple(b: &mut Builder, members: &[View], tys: &[Ty], at: &[Index]) -> Vec<Id> {
+    let read = |(member, &ty): (&View, &Ty)| {
+        let value = member.read(b, at);
+        b.cast(value, ty)
+    };
+    members.iter().zip(tys).map(read).collect()
+}
+
+fn unrolled(loops: &mut Loops, combiner: Combiner, extent: &Extent, dtype: DType, body: &Body) -> Vec<View> {
+    let tys = body.tys();
+    let whole = |b: &mut Builder, at: &[Index]| {
+        // Zero comes first, since a sum of negative zeros is positive.
+        let mut total = (combiner == Combiner::Sum && tys[0].is_float()).then(|| combiner.identity(b, &tys));
+        for column in 0..extent.columns() {
+            let tuple = body.apply(b, &extent.column(at, &column.into())).values;
+            total = Some(total.map(|total| combiner.combine(b, &total, &tuple)).unwrap_or(tuple));
+        }
+        total.unwrap_or_else(|| combiner.identity(b, &tys))
+    };
+    (0..tys.len()).map(|member| loops.map(dtype, extent.kept(), |b, at| whole(b, at)[member])).collect()
+}
+
+/// The mean of `count` values, from their weighted `total` and a `sample` of them.
+fn mean(
+    loops: &mut Loops,
+    total: &View,
+    count: i64,
+    sample: impl FnOnce(&mut Builder, &[Index]) -> Id,
+) -> View {
+    loops.map(total.dtype, total.layout.clone(), |b, at| {
+        let (total, sample) = (total.read(b, at), sample(b, at));
+        let (count, weight) = (b.number(total, count as f64), b.number(total, mean_weight(count)));
+        b.mean(total, count, weight, sample)
+    })
+}
+
+fn unrolled_moments(loops: &mut Loops, extent: &Extent, dtype: DType, body: &Body) -> Vec<View> {
+    let value = |b: &mut Builder, at: &[Index]| body.apply(b, at).values[0];
+    let sum = |loops: &mut Loops, term: &dyn Fn(&mut Builder, &[Index]) -> Id| {
+        let terms = Builder::body(&extent.layout.shape, |b, at| vec![term(b, at)]);
+        unrolled(loops, Combiner::Sum, extent, dtype, &terms).remove(0)
+    };
+    let total = sum(loops, &|b, at| {
+        let value = value(b, at);
+        b.with_number(Times, value, mean_weight(extent.columns()))
+    });
+    let mean = mean(loops, &total, extent.columns(), value);
+    let squares = sum(loops, &|b, at| {
+        let (value, mean) = (value(b, at), mean.read(b, at));
+        b.squared_deviation(value, mean)
+    });
+    vec![mean, squares]
+}
+
+/// The moments of `count` values, from those of each split.
+fn joined_moments(loops: &mut Loops, of_splits: &Extent, count: i64, partial: [&View; 3]) -> Vec<View> {
+    let [means, squares, counts] = partial;
+    let total = loops.fold(SUM, of_splits, |b, at| {
+        let (mean, own_count) = (means.read(b, at), counts.read(b, at));
+        let share = b.with_number(Times, own_count, mean_weight(count));
+        vec![b.binary(Times, mean, share)]
+    });
+    let mean = mean(loops, &total[0], count, |b, at| means.read(b, at));
+    let mut squares = loops.fold(SUM, of_splits, |b, at| {
+        let [own, mean, count, within] = [means, &mean, counts, squares].map(|it| it.read(b, at));
+        let between = b.squared_deviation(own, mean);
+        vec![b.math(Math::Fma, &[between, count, within])]
+    });
+    vec![mean, squares.remove(0)]
+}
+
+/// After each step, an element stands for the `reach` tuples up to its own.
+fn scan_in_steps(loops: &mut Loops, scan: &Scan, dtype: DType, layout: &Layout) -> Vec<View> {
+    let (&Scan { combiner, axis, ref body }, tys) = (scan, scan.body.tys());
+    let mut each_member = |tuple: &dyn Fn(&mut Builder, &[Index]) -> Vec<Id>| {
+        Vec::from_iter(
+            (0..tys.len()).map(|member| loops.map(dtype, layout.clone(), |b, at| tuple(b, at)[member])),
+        )
+    };
+    let mut members = each_member(&|b, at| body.apply(b, at).values);
+    let mut reach = 1;
+    loop {
+        members = each_member(&|b, at| {
+            let identity = combiner.identity(b, &tys);
+            (0..SCAN_RADIX).rev().fold(identity.clone(), |total, back| {
+                let mut earlier = at.to_vec();
+                earlier[axis].constant -= back * reach;
+                let is_inside = b.not_negative(earlier[axis].clone());
+                let tuple = b.guarded(&[is_inside], |b| read_tuple(b, &members, &tys, &earlier));
+                let tuple =
+                    tuple.into_iter().zip(&identity).map(|(own, &none)| b.select(is_inside, own, none));
+                let tuple = Vec::from_iter(tuple);
+                combiner.combine(b, &total, &tuple)
+            })
+        });
+        reach *= SCAN_RADIX;
+        if reach >= layout.shape[axis] {
+            return members;
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What a loop nest does with memory, as far as that decides its launch shape.
+
+use recanon_loops::{Atom, Fold, Index, Tensor};
+
+use crate::cuts::Role;
+use crate::fuser::Fuser;
+use crate::nest::Nest;
+
+pub(crate) struct Access {
+    /// In terms of the nest's variables.
+    address: Index,
+    pub(crate) size: i64,
+    /// The bytes for each element of the nest, if nothing is fetched twice.
+    pub(crate) bytes: f64,
+    pub(crate) is_load: bool,
+}
+
+pub(crate) struct Survey {
+    pub(crate) accesses: Vec<Access>,
+    pub(crate) cost: i64,
+    /// How many values the threads of a row have to exchange.
+    pub(crate) accumulators: i64,
+    pub(crate) is_scatter: bool,
+    count: i64,
+}
+
+/// A load whose neighbours in memory are `step` apart in the nest's order, in runs of `size`.
+pub(crate) struct Transposition {
+    pub(crate) step: i64,
+    pub(crate) size: i64,
+    /// The length of the run that is fastest in the nest's order.
+    pub(crate) inner_size: i64,
+    pub(crate) element_size: i64,
+}
+
+impl Survey {
+    pub(crate) fn new(tensors: &[Tensor], roles: &[Role], is_needed: &[bool], nest: &Nest) -> Survey {
+        let (mut b, [row, column]) = (Fuser::new(tensors, |id| nest.loads(roles, id)), nest.variables());
+        let (mut touched, mut accumulators) = (Vec::new(), 0);
+        for task in nest.tasks.iter().filter(|task| !task.is_per_row) {
+            if let Some(reduction) = task.reduction(tensors) {
+                let members = task.tuple(&mut b, &row, &column).len() as i64;
+                accumulators += if reduction.fold == Fold::Moments { 3 } else { members };
+            } else {
+                let store = nest.element(&mut b, task, &row, &column);
+                touched.extend(is_needed[task.home].then_some((task.home, store.address, false)));
+            }
+        }
+        touched.extend(b.loads().map(|(tensor, address)| (tensor, address.clone(), true)));
+        let access = |(id, address, is_load): &(usize, Index, bool)| {
+            let (tensor, times) = (&tensors[*id], touched.iter().filter(|it| it.0 == *id).count());
+            let share = (tensor.layout.count() as f64 / nest.count as f64 / times as f64).min(1.0);
+            let size = tensor.dtype.size() as i64;
+            Access { address: address.clone(), size, bytes: share * size as f64, is_load: *is_load }
+        };
+        let is_scatter = nest.tasks[0].is_scatter(tensors);
+        Survey {
+            accesses: touched.iter().map(access).collect(),
+            cost: b.cost(),
+            accumulators,
+            is_scatter,
+            count: nest.count,
+        }
+    }
+
+    pub(crate) fn bytes(&self, counts: impl Fn(&Access) -> bool) -> f64 {
+        self.accesses.iter().filter(|access| counts(access)).map(|access| access.bytes).sum()
+    }
+
+    /// As many lanes as make the accesses that matter 16 bytes wide.
+    pub(crate) fn natural_lanes(&self) -> i64 {
+        let matters = |size| 3.0 * self.bytes(|access| access.size >= size) > self.bytes(|_| true);
+        [8, 4].into_iter().find(|&size| matters(size)).map_or(8, |size| 16 / size)
+    }
+
+    /// For a nest without reductions: whether the first of `lanes` is aligned, if they are all equal or neighbours.
+    pub(crate) fn alignment(&self, access: &Access, lanes: i64) -> Option<bool> {
+        let first = Index::variable(0, self.count / lanes).times(lanes);
+        let [first, last] =
+            [0, lanes - 1].map(|lane| access.address.at(&[first.clone().offset(lane)]).joined());
+        match last.plus(&first, -1).as_constant()? {
+            // An index that was computed may differ from lane to lane.
+            0 => (!first.terms.iter().any(|(atom, _)| matches!(atom, Atom::Data { .. }))).then_some(true),
+            span if span == lanes - 1 => Some(first.step() % lanes == 0 && first.constant % lanes == 0),
+            _ => None,
+        }
+    }
+
+    /// How many small loads change from lane to lane, as the weights of channels-last images do.
+    pub(crate) fn weights(&self) -> usize {
+        let changes = |access: &&Access| fastest_digit(&access.address).is_some();
+        self.accesses.iter().filter(|access| access.is_load && access.bytes < 0.1).filter(changes).count()
+    }
+
+    /// For a nest without reductions: the largest load that is transposed, if it matters.
+    pub(crate) fn transposition(&self) -> Option<Transposition> {
+        let large = self.accesses.iter().filter(|it| it.is_load && 6.0 * it.bytes >= self.bytes(|_| true));
+        let transposed = large.filter_map(|access| {
+            let (inner_size, factor) = fastest_digit(&access.address)?;
+            let (step, size) =
+                digits(&access.address, self.count).find(|it| it.2 == 1).map(|it| (it.0, it.1))?;
+            let is_apart = factor.abs() * access.size >= 16 && step > 1 && self.count % (step * size) == 0;
+            is_apart.then_some((
+                access.bytes,
+                Transposition { step, size, inner_size, element_size: access.size },
+            ))
+        });
+        transposed.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, transposition)| transposition)
+    }
+}
+
+/// The step, size and factor of each term that is a plain digit of the nest's variable.
+fn digits(address: &Index, count: i64) -> impl Iterator<Item = (i64, i64, i64)> {
+    address.terms.iter().filter_map(move |(atom, factor)| match atom {
+        Atom::Digit(digit) if matches!(digit.of.terms[..], [(Atom::Variable { .. }, 1)]) => {
+            Some((digit.divisor, digit.modulus.unwrap_or(count / digit.divisor).max(1), *factor))
+        }
+        _ => None,
+    })
+}
+
+fn fastest_digit(address: &Index) -> Option<(i64, i64)> {
+    digits(address, 0).find(|digit| digit.0 == 1).map(|(_, size, factor)| (size, factor))
+}

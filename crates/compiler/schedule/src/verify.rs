@@ -1,0 +1,105 @@
+//! The rules that a schedule keeps.
+
+use recanon_loops::{Recipe, Refusal, Returned, TensorId};
+
+use crate::launches::{Group, Part};
+use crate::options::Target;
+use crate::schedule::Schedule;
+use crate::shape::{LARGEST_BLOCK, MOST_SHARED_BYTES, Shape};
+
+impl Schedule {
+    /// Checks that each buffer is complete before it is read, and that launch shapes fit their nests and the device.
+    pub(crate) fn verify(&self) -> Result<(), Refusal> {
+        let defect = |problem| Refusal::Defect { made: "a schedule", problem };
+        let tensors = &self.loops.tensors;
+        let is_given =
+            |id: TensorId| matches!(tensors[id].recipe, Recipe::Input(_)) || tensors[id].layout.count() == 0;
+        // The parts of a group on the CPU follow each other.
+        let turn = |launch, part| (launch, if self.options.target == Target::Cpu { part } else { 0 });
+        let mut finished = vec![None; tensors.len()];
+        for (launch, group) in self.groups.iter().enumerate() {
+            for (place, part) in group.parts.iter().enumerate() {
+                let homes = part.nest.tasks.iter().map(|task| task.home).filter(|&home| self.is_needed[home]);
+                homes.for_each(|home| finished[home] = Some(turn(launch, place)));
+            }
+        }
+        for (launch, group) in self.groups.iter().enumerate() {
+            let at_launch = |problem: &str| defect(format!("launch {launch} {problem}"));
+            if self.options.target == Target::Cuda {
+                fits_a_block(group).map_err(at_launch)?;
+            }
+            for (place, part) in group.parts.iter().enumerate() {
+                covers_its_nest(part).map_err(at_launch)?;
+                let mut loaded =
+                    part.nest.reads.iter().filter(|&&id| part.nest.loads(&self.roles, id) && !is_given(id));
+                if let Some(id) = loaded.find(|&&id| finished[id].is_none_or(|it| it >= turn(launch, place)))
+                {
+                    return Err(at_launch(&format!("reads t{id} before it is written")));
+                }
+            }
+        }
+        self.loops.outputs.iter().try_for_each(|output| match *output {
+            Returned::Tensor(id, _) if !is_given(id) && finished[id].is_none() => {
+                Err(defect(format!("t{id} is never written")))
+            }
+            _ => Ok(()),
+        })
+    }
+}
+
+fn fits_a_block(group: &Group) -> Result<(), &'static str> {
+    if group.threads() > LARGEST_BLOCK || group.shared_bytes() > MOST_SHARED_BYTES {
+        return Err("needs too large a block");
+    }
+    let agrees = group.parts.iter().all(|part| part.fold().is_none() || part.threads() == group.threads());
+    if agrees { Ok(()) } else { Err("has reductions with different blocks") }
+}
+
+fn covers_its_nest(part: &Part) -> Result<(), &'static str> {
+    let covers = match &part.shape {
+        Shape::Map(shape) => part.nest.count % (shape.lanes * shape.chunks) == 0,
+        Shape::Fold(domain, shape) => {
+            let held = shape.column_lanes * shape.chunks * shape.column_threads;
+            domain.rows % shape.row_lanes == 0
+                && domain.columns % shape.column_lanes == 0
+                && (!shape.is_resident || held >= domain.columns)
+        }
+    };
+    if covers { Ok(()) } else { Err("leaves elements out") }
+}
+
+#[cfg(test)]
+mod tests {
+    use recanon_ir::{DType, TensorSpec};
+    use recanon_loops::{Combiner, Extent, Fold, Layout, Loops};
+
+    use super::*;
+    use crate::options::{Options, Tuning};
+
+    /// It takes two launches.
+    fn long_sum() -> Schedule {
+        let (mut loops, layout) = (Loops::default(), Layout::contiguous(&[1 << 22]));
+        let x = loops.add(DType::F32, layout.clone(), Recipe::Input(0));
+        let extent = Extent { layout, folded: vec![true] };
+        let sum = loops.fold(Fold::By(Combiner::Sum), &extent, |b, at| vec![x.read(b, at)]).remove(0);
+        let result = loops.map(DType::F32, Layout::contiguous(&[]), |b, at| sum.read(b, at)).tensor;
+        loops.outputs.push(Returned::Tensor(result, TensorSpec::contiguous(DType::F32, vec![]).unwrap()));
+        Schedule::new(&loops, Options::new(Target::Cuda), Tuning::default()).unwrap()
+    }
+
+    #[test]
+    fn each_broken_rule_is_named() {
+        let problem = |spoil: fn(&mut Schedule)| {
+            let mut schedule = long_sum();
+            spoil(&mut schedule);
+            schedule.verify().unwrap_err().to_string().split_once(": ").unwrap().1.to_owned()
+        };
+        assert_eq!(problem(|it| it.groups.swap(0, 1)), "launch 0 reads t1 before it is written");
+        assert_eq!(problem(|it| it.groups.truncate(1)), "t3 is never written");
+        let resident = problem(|it| {
+            let Shape::Fold(_, shape) = &mut it.groups[0].parts[0].shape else { panic!("it is a reduction") };
+            shape.is_resident = true;
+        });
+        assert_eq!(resident, "launch 0 leaves elements out");
+    }
+}
