@@ -128,7 +128,7 @@ def float_arithmetic(dtype):
     return Graph(COMPARISONS + ARITHMETIC + own, inputs)
 
 
-FUNCTIONS = """acos acosh asin asinh atan atanh cos cosh erf erfc exp exp2 expm1 lgamma log log10 log1p
+FUNCTIONS = """acos acosh asin asinh atan atanh cos cosh erf erfc erfinv exp exp2 expm1 lgamma log log10 log1p
     log2 reciprocal rsqrt sigmoid sin sinh sqrt tan tanh"""
 
 

@@ -271,6 +271,21 @@ def test_arrays_give_the_types_and_values_of_numpy(dtype):
     assert not wrong, "\n".join(map(repr, wrong.items()))
 
 
+@pytest.mark.parametrize("dtype", [float32, float64], ids=str)
+def test_erfinv_keeps_its_digits_near_0_and_near_1(dtype, place):
+    info = torch.finfo(dtype)
+    small = torch.logspace(-30, -1, 300, dtype=float64)
+    near_one = 1 - info.eps / 2 * torch.logspace(0, 6, 300, dtype=float64)
+    x = torch.cat([small, near_one, torch.rand(2000, dtype=float64)]).to(dtype)
+    x = torch.cat([x, -x])
+    ours = recanon.native(lambda x: x.erfinv())(x).double()
+    # How far the root is from where the slope says that it lies. Eager's own is too coarse near 1.
+    size, root = x.abs().double(), ours.abs()
+    excess = torch.where(size < 0.5, root.erf() - size, (1 - size) - root.erfc())
+    error = excess / (2 / torch.pi**0.5 * (-root * root).exp())
+    assert (error.abs() <= 4 * info.eps * root).all() and (ours.sign() == x.sign()).all()
+
+
 def test_a_real_tensor_becomes_complex(place):
     x = torch.tensor(NUMBERS)
     ours = recanon.native(lambda x: x.to(torch.complex64))(x)

@@ -38,7 +38,6 @@ REFUSED = {
     "aten.sort.default": "aten.sort.default(x)[0]",
     "aten.topk.default": "aten.topk.default(x, 2)[0]",
     "aten.mm.default": "aten.mm.default(x, x)",
-    "aten.erfinv.default": "aten.erfinv.default(x)",
 }
 WITHOUT_A_CASE = """
     _adaptive_avg_pool2d_backward.default addmm.default bmm.default convolution.default

@@ -6,7 +6,7 @@ use recanon_ir::operator::Pointwise;
 use recanon_ir::{DType, Scalar};
 
 use self::Formula::{Code, Rounding, Stepwise};
-use super::division;
+use super::{division, special};
 use crate::body::Guarded;
 use crate::id::Id;
 use crate::scalar::Binary::{self, *};
@@ -62,7 +62,7 @@ pub(super) fn of(operator: Pointwise) -> Option<Formula> {
         Eq => Formula::Binary(Equal),
         Erf => Formula::Math(Math::Erf),
         Erfc => Formula::Math(Math::Erfc),
-        Erfinv => return None,
+        Erfinv => Code(special::erfinv),
         Exp => Formula::Math(Math::Exp),
         Exp2 => Formula::Math(Math::Exp2),
         Expm1 => Formula::Math(Math::Expm1),

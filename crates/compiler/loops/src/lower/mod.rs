@@ -12,6 +12,7 @@ mod pointwise;
 mod pooling;
 mod reductions;
 mod site;
+mod special;
 mod storage;
 mod table;
 
