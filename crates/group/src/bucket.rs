@@ -10,8 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::form::Call;
 use crate::layouts::Layouts;
 use crate::lift::{Params, lift};
-use crate::member::{Member, Template};
+use crate::member::Member;
 use crate::names::{label, short_hash};
+use crate::template::Template;
 use crate::{points, published};
 
 #[derive(Default)]

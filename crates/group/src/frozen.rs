@@ -7,8 +7,9 @@ use recanon_ir::{InputSpec, Inputs};
 
 use crate::form::{Alignment, Call, Form};
 use crate::layouts::Layouts;
-use crate::member::{Member, Template};
+use crate::member::Member;
 use crate::names::short_hash;
+use crate::template::Template;
 use crate::{points, published};
 
 pub(crate) struct Frozen {

@@ -4,7 +4,7 @@ use recanon_ir::{Graph, Inputs, Type, Types, Value};
 
 use crate::form::{Alignment, Call, Form};
 use crate::lift::{Params, lift};
-use crate::member::Template;
+use crate::template::Template;
 
 /// What of a call's result depends on strides.
 #[derive(PartialEq)]
@@ -22,7 +22,7 @@ impl Layouts {
         let types = Types::infer(&graph, &inputs[0]);
         let mut seen = Vec::new();
         graph.output().for_each_value(&mut |value| seen.push(value));
-        let raw_views = graph.nodes().iter().filter(|node| node.op.short_name().starts_with("as_strided"));
+        let raw_views = graph.nodes().iter().filter(|node| node.op.reads_storage());
         seen.extend(raw_views.filter_map(|node| node.slot(0)?.as_value()));
         // The lifted graph has the live nodes, in their order.
         let places: Vec<usize> = form.node_places.iter().flatten().copied().collect();

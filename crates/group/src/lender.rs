@@ -7,7 +7,8 @@ use std::sync::Arc;
 use recanon_ir::stage::GroupBy;
 
 use crate::bucket::Bucket;
-use crate::member::{Member, Template};
+use crate::member::Member;
+use crate::template::Template;
 
 impl Bucket {
     /// Moves out, for each such folder, the members that its program computes as it stands.

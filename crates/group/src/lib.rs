@@ -32,17 +32,21 @@ mod lender;
 mod lift;
 mod member;
 mod names;
+mod options;
 mod points;
+mod prepare;
 mod published;
 mod sources;
 mod stage;
+mod template;
 
 use recanon_ir::{Graph, Inputs};
 
 pub use form::fingerprint::Fingerprint;
-pub use grouper::{Grouped, Grouper, Options, Prune};
+pub use grouper::{Grouped, Grouper};
 pub use layouts::are_interchangeable;
-pub use member::settle_uncertain;
+pub use options::{Options, Prune};
+pub use prepare::settle_uncertain;
 pub use published::{describe, pattern_hash, shape_hash};
 pub use stage::run;
 

@@ -146,11 +146,14 @@ impl<'a> Lifter<'a> {
         // A keyword that an earlier run added, only to pass a parameter, goes when its default is back.
         let was_lifted = |arg: &Arg| matches!(arg, Arg::Value(Value::Param(index)) if self.param_indexes[*index].is_none());
         for (name, _) in old.kwargs.iter().filter(|(_, arg)| was_lifted(arg)) {
-            let default =
-                old.op.slots().and_then(|slots| slots.iter().find(|slot| slot.name() == name)?.default());
+            let default = old
+                .op
+                .frozen()
+                .slots
+                .and_then(|slots| slots.iter().find(|slot| slot.name() == name)?.default());
             node.kwargs.retain(|(other, arg)| other != name || Some(arg) != default);
         }
-        if let Some(slots) = node.op.slots().filter(|_| lifts_keyword) {
+        if let Some(slots) = node.op.frozen().slots.filter(|_| lifts_keyword) {
             node.kwargs.sort_by_key(|(name, _)| slots.iter().position(|slot| slot.name() == name));
         }
         node

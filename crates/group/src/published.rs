@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use md5::{Digest, Md5};
+use recanon_ir::operator::View;
 use recanon_ir::stage::Description;
 use recanon_ir::{Arg, Graph, InputSpec, Inputs, Node, Op, OpClass, Scalar, Value};
 
@@ -49,7 +50,7 @@ pub fn describe(graph: &Graph) -> Description {
     let ops = || graph.nodes().iter().map(|node| &node.op);
     let mut description = Description::default();
     description.reduction_types =
-        ops().filter(|op| op.class() == OpClass::Reduction).map(|op| op.short_name().into()).collect();
+        ops().filter(|op| op.frozen().class == OpClass::Reduction).map(|op| op.short_name().into()).collect();
     description.kind = if description.reduction_types.is_empty() { "pointwise" } else { "reduction" }.into();
     description.n_ops = graph.nodes().len() as u64;
     description.origin_ops = ops().map(target).collect();
@@ -98,7 +99,8 @@ fn with_shapes_lifted(graph: &Graph, inputs: &Inputs) -> (usize, Vec<Node>, Arg)
             *arg = arg.map_values(&mut replace);
             let takes_shape = node
                 .op
-                .slots()
+                .frozen()
+                .slots
                 .and_then(|slots| slots.get(position))
                 .is_some_and(|slot| slot.type_name() == "SymInt[]");
             if arg.as_ints().is_some_and(|ints| {
@@ -159,7 +161,11 @@ fn signature(params: usize, nodes: &[Node], output: &Arg) -> Vec<String> {
 }
 
 fn hashed_name(op: &Op) -> String {
-    if op.name() == "aten.reshape.default" { "aten.view.default".into() } else { target(op) }
+    if op.is(View::Reshape) && *op == Op::of(View::Reshape) {
+        target(&Op::of(View::View))
+    } else {
+        target(op)
+    }
 }
 
 /// The operator, then Python's `repr` of the arguments and of the keywords, with values masked.
@@ -180,7 +186,7 @@ fn tie_break(node: &Node) -> [String; 3] {
 }
 
 fn node_item(node: &Node, number: impl Fn(Value) -> usize) -> String {
-    let slots = node.op.slots().unwrap_or_default();
+    let slots = node.op.frozen().slots.unwrap_or_default();
     let positional = node.args.iter().enumerate().filter_map(|(position, arg)| {
         let (tag, value) = match arg {
             Arg::Value(value) => ("node", number(*value).to_string()),

@@ -45,7 +45,7 @@ pub use generator::Generator;
 pub use graph::{Annotation, Graph, Node, Param, UndefinedValue};
 #[doc(hidden)]
 pub use infer::Call;
-pub use infer::{InferError, Type, Types};
+pub use infer::{Dim, InferError, Sizes, Type, Types};
 pub use inputs::{InputSpec, Inputs};
 pub use numbers::NumberFunction;
 pub use op::{Frozen, Op, OpClass, Operator, Passage, Slot, operator};

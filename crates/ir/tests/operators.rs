@@ -52,3 +52,11 @@ fn an_in_place_form_leads_to_what_it_computes() {
     assert_eq!((add.operator(), add.out_of_place()), (None, Some(Pointwise::Add.into())));
     assert_eq!(Op::of(Copying::CopyInPlace).out_of_place(), Some(Copying::Copy.into()));
 }
+
+/// Stored hashes depend on these rows and their marks. A row that is added has no marks, and is not counted.
+#[test]
+fn the_marked_rows_of_the_table_never_change() {
+    let marked = include_str!("../src/op/schemas.tsv").lines().filter(|row| row.split('\t').count() > 3);
+    let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    assert_eq!(marked.flat_map(str::bytes).fold(0xcbf2_9ce4_8422_2325, fnv), 0xbd09_c896_b7ac_8a64);
+}

@@ -39,3 +39,7 @@ impl Problem {
         Problem { span: span.clone(), message: message.to_string() }
     }
 }
+
+pub(crate) fn too_deep() -> String {
+    format!("nested more than {} levels deep", recanon_ir::limits::MAX_NESTING)
+}

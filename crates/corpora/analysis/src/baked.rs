@@ -1,6 +1,7 @@
 //! Element counts that were written into a pattern as numbers, and so suit only some of its points.
 
-use recanon_ir::{Arg, Graph, OpClass, Scalar, Types, Value};
+use recanon_ir::operator::{Pointwise, Reduction, View};
+use recanon_ir::{Arg, Graph, OpClass, Operator, Scalar, Types, Value};
 
 use crate::ranges::Typed;
 
@@ -29,15 +30,16 @@ pub fn baked_counts(graph: &Graph, points: &[&Types]) -> Vec<BakedCount> {
     let count_at = |index: usize, types: &Types| {
         let node = &graph.nodes()[index];
         // Nothing divides by the length of a softmax, whose scale is easily mistaken for it.
-        let sums_exponentials = Typed { graph, types }
-            .node(node.slot(0)?)
-            .is_some_and(|operand| operand.op.short_name() == "exp");
-        match node.op.class() {
+        let sums_exponentials =
+            Typed { graph, types }.node(node.slot(0)?).is_some_and(|operand| operand.op.is(Pointwise::Exp));
+        match node.op.operator()? {
             _ if sums_exponentials => None,
-            OpClass::Reduction if ["sum", "mean", "var", "var_mean"].contains(&node.op.short_name()) => {
+            Operator::Reduction(Reduction::Sum | Reduction::Mean | Reduction::Var | Reduction::VarMean)
+                if node.op.class() == OpClass::Reduction =>
+            {
                 Typed { graph, types }.reduced_count(index)
             }
-            OpClass::View if node.op.short_name() == "expand" => types
+            Operator::View(View::Expand) => types
                 .of(Value::Node(index))
                 .as_tensor()?
                 .element_count()
@@ -49,7 +51,9 @@ pub fn baked_counts(graph: &Graph, points: &[&Types]) -> Vec<BakedCount> {
         .filter_map(|index| points.iter().map(|types| count_at(index, types)).collect())
         .collect();
     let baked = graph.nodes().iter().enumerate().filter_map(|(index, node)| {
-        let ("mul" | "div", Some(&Arg::Scalar(literal))) = (node.op.short_name(), node.slot(1)) else {
+        let (Operator::Pointwise(Pointwise::Mul | Pointwise::Div), Some(&Arg::Scalar(literal))) =
+            (node.op.operator()?, node.slot(1))
+        else {
             return None;
         };
         let count = count_in(literal.as_f64())?;

@@ -1,6 +1,7 @@
 //! Scatters that overwrite: their result is defined only if no index is repeated.
 
-use recanon_ir::{Arg, Generator, Graph, Inputs, Node, Scalar, Types, Value};
+use recanon_ir::operator::{Indexing, View};
+use recanon_ir::{Arg, Generator, Graph, Inputs, Node, Operator, Scalar, Types, Value};
 
 use crate::indices;
 use crate::ranges::{self, Typed};
@@ -45,17 +46,16 @@ pub(crate) fn permute(typed: Typed, inputs: &mut Inputs) {
 
 /// The index of an overwriting scatter, how many neighbouring elements of it must differ, and the size indexed.
 fn overwriting<'a>(typed: Typed, node: &'a Node) -> Option<(&'a Arg, u64, u64)> {
-    match (node.op.name(), node.slot(1)?) {
-        ("aten.scatter.src", dim) => {
+    let takes_tensor = || node.op.has_shape_rule() && node.named_slot("src").is_some();
+    match node.slot(1)? {
+        dim if node.op.is(Indexing::Scatter) && takes_tensor() => {
             let (index, dim) = (node.slot(2)?, typed.types.constant(dim).as_int()?);
             let shape = typed.shape(Some(index))?;
             let from_dim = shape.get(dim.rem_euclid(shape.len().max(1) as i64) as usize..)?;
             Some((index, from_dim.iter().product(), typed.size_along_dim(node)?))
                 .filter(|_| from_dim.first() > Some(&1))
         }
-        (_, Arg::List(indices))
-            if node.named_slot("accumulate") == Some(&Arg::Scalar(Scalar::Bool(false))) =>
-        {
+        Arg::List(indices) if node.named_slot("accumulate") == Some(&Arg::Scalar(Scalar::Bool(false))) => {
             let mut given =
                 indices.iter().zip(typed.shape(node.slot(0))?).filter(|(index, _)| **index != Arg::None);
             let (index, &size) = given.next().filter(|_| given.next().is_none())?;
@@ -70,16 +70,9 @@ fn in_order_from<'a>(typed: Typed<'a>, mut arg: &'a Arg) -> Option<usize> {
     while let Some(node) = typed.node(arg) {
         let (from, to) = (typed.shape(node.slot(0))?, typed.shape(Some(arg))?);
         let leading_ones = from.iter().take_while(|&&size| size == 1).count();
-        arg = match node.op.short_name() {
-            "view"
-            | "reshape"
-            | "_unsafe_view"
-            | "unsqueeze"
-            | "squeeze"
-            | "clone"
-            | "alias"
-            | "convert_element_type" => node.slot(0)?,
-            "expand" if to.ends_with(&from[leading_ones..]) => node.slot(0)?,
+        arg = match node.op.operator()? {
+            operator if operator.definition().keeps_order => node.slot(0)?,
+            Operator::View(View::Expand) if to.ends_with(&from[leading_ones..]) => node.slot(0)?,
             _ => return None,
         };
     }

@@ -33,8 +33,7 @@ pub(crate) fn upstream(graph: &Graph, arg: &Arg) -> Vec<usize> {
 pub(crate) fn results(graph: &Graph) -> Vec<Arg> {
     let mut results = Vec::new();
     graph.output().for_each_value(&mut |value| results.push(Arg::Value(value)));
-    let writes = |node: &Node| node.op.short_name().ends_with('_') && !node.op.short_name().ends_with("__");
-    let written = graph.nodes().iter().enumerate().filter(|(_, node)| writes(node));
+    let written = graph.nodes().iter().enumerate().filter(|(_, node)| node.op.is_named_in_place());
     results.extend(written.map(|(index, _)| Arg::Value(Value::Node(index))));
     results
 }

@@ -3,21 +3,13 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use recanon_ir::{Arg, Graph, Node, Op, OpClass, Value};
+use recanon_ir::{Arg, Graph, Node, Op, Value};
 
 /// A graph with the same parameters and values, in which each pointwise `_foreach_` call is one call for each
 /// tensor. What such a call writes in place is also returned.
 pub(crate) fn unrolled(graph: &Graph) -> Cow<'_, Graph> {
-    let has_lists = graph.nodes().iter().any(|node| single_op(node).is_some());
+    let has_lists = graph.nodes().iter().any(|node| node.op.on_each_tensor().is_some());
     has_lists.then(|| unroll(graph)).flatten().map_or(Cow::Borrowed(graph), Cow::Owned)
-}
-
-/// The operator that `node` applies to each tensor. Its slots are those of `node`, by position.
-fn single_op(node: &Node) -> Option<Op> {
-    let name = node.op.name().strip_prefix("aten._foreach_")?.split('.').next()?.trim_end_matches('_');
-    let ops =
-        ["Tensor_Tensor", "Tensor", "default"].map(|overload| Op::torch(&format!("aten.{name}.{overload}")));
-    ops.into_iter().find(|op| op.class() == OpClass::Pointwise || op.name() == "aten.copy.default")
 }
 
 fn unroll(graph: &Graph) -> Option<Graph> {
@@ -25,7 +17,7 @@ fn unroll(graph: &Graph) -> Option<Graph> {
     for node in graph.nodes() {
         let mut node = node.clone();
         node.all_args_mut().for_each(|arg| *arg = unrolled.current(arg));
-        let result = match (&node.args[..], single_op(&node)) {
+        let result = match (&node.args[..], node.op.on_each_tensor()) {
             ([Arg::List(items), index], _) if node.op == Op::GET_ITEM => {
                 let index = index.as_int()?;
                 let from_start = if index < 0 { index + items.len() as i64 } else { index };
@@ -89,8 +81,7 @@ impl Unrolled {
                     single.args.push(arg);
                 }
             }
-            let target =
-                single.slot(0).and_then(Arg::as_value).filter(|_| node.op.short_name().ends_with('_'));
+            let target = single.slot(0).and_then(Arg::as_value).filter(|_| node.op.is_named_in_place());
             let result = self.push(single);
             if let Some(target) = target {
                 self.successors.insert(target, result);

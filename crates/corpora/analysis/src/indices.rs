@@ -1,6 +1,7 @@
 //! Inputs that are used as indices: whether they stay inside what they index, and how to make them.
 
-use recanon_ir::{Arg, Generator, Graph, Inputs, Node, Types};
+use recanon_ir::operator::{Indexing, Pooling, Unshaped};
+use recanon_ir::{Arg, Generator, Graph, Inputs, Node, Operator, Types};
 
 use crate::ranges::{self, Interval, Ranges, Typed};
 
@@ -42,27 +43,37 @@ fn sites_of<'a>(typed: Typed<'a>, at: usize, node: &'a Node) -> Option<Vec<Site<
     let site = |index: Option<&'a Arg>, size: Option<u64>| {
         Some(vec![Site { node: at, index: index?, size: size?, wraps: false }])
     };
-    match node.op.short_name().trim_end_matches('_') {
-        "embedding" => site(node.slot(1), typed.shape(node.slot(0))?.first().copied()),
-        "gather" | "scatter" | "scatter_add" | "scatter_reduce" | "index_select" | "index_add"
-        | "index_copy" | "index_fill" | "index_reduce" => {
-            site(node.named_slot("index"), typed.size_along_dim(node))
+    match node.op.out_of_place()? {
+        Operator::Indexing(Indexing::Embedding) => {
+            site(node.slot(1), typed.shape(node.slot(0))?.first().copied())
         }
-        loss if loss.starts_with("nll_loss") => {
+        Operator::Indexing(
+            Indexing::Gather
+            | Indexing::Scatter
+            | Indexing::ScatterAdd
+            | Indexing::ScatterReduce
+            | Indexing::IndexSelect,
+        )
+        | Operator::Unshaped(
+            Unshaped::IndexAdd | Unshaped::IndexCopy | Unshaped::IndexFill | Unshaped::IndexReduce,
+        ) => site(node.named_slot("index"), typed.size_along_dim(node)),
+        Operator::Unshaped(Unshaped::NllLoss) => {
             let scores = typed.shape(node.named_slot("self"))?;
             site(node.named_slot("target"), scores.get(1).or(scores.first()).copied())
         }
-        "max_pool2d_with_indices_backward" => {
+        Operator::Pooling(Pooling::MaxPool2dWithIndicesBackward) => {
             site(node.named_slot("indices"), Some(typed.shape(node.slot(1))?.iter().rev().take(2).product()))
         }
-        "_low_memory_max_pool_offsets_to_indices" => {
+        Operator::Pooling(Pooling::MaxPoolOffsetsToIndices) => {
             let kernel = typed.types.ints(node.slot(1)?)?;
             site(
                 node.slot(0),
                 kernel.into_iter().try_fold(1_u64, |area, side| area.checked_mul(side.try_into().ok()?)),
             )
         }
-        "index" | "_unsafe_index" | "index_put" | "_unsafe_index_put" => {
+        Operator::Indexing(
+            Indexing::Index | Indexing::UnsafeIndex | Indexing::IndexPut | Indexing::UnsafeIndexPut,
+        ) => {
             let Arg::List(indices) = node.slot(1)? else { return None };
             // A mask covers several dimensions, so the indices after it are not matched to theirs.
             let is_mask =
@@ -86,7 +97,7 @@ pub(crate) fn may_index(graph: &Graph) -> bool {
         let index = ["indices", "index", "target"].into_iter().find_map(|name| node.named_slot(name));
         index.is_some_and(|index| index.as_int().is_none())
     };
-    graph.nodes().iter().any(|node| takes_indices(node) || node.op.short_name().ends_with("to_indices"))
+    graph.nodes().iter().any(|node| takes_indices(node) || node.op.is(Pooling::MaxPoolOffsetsToIndices))
 }
 
 /// Finds the indices that the generators of `inputs` can push out of bounds. `types` are those of this call.

@@ -1,5 +1,6 @@
 //! Integer inputs that a mask all but never lets through.
 
+use recanon_ir::operator::{Indexing, Pointwise, Range};
 use recanon_ir::{Arg, Generator, Inputs, Node, Value};
 
 use crate::ranges::{self, Interval, Ranges, Typed};
@@ -28,7 +29,7 @@ pub(crate) fn comparison<'a>(
     inputs: &Inputs,
     node: &'a Node,
 ) -> Option<(usize, Interval, i64)> {
-    let ("eq" | "ne" | "lt" | "le" | "gt" | "ge") = node.op.short_name() else { return None };
+    let Range::Comparison(_) = node.op.definition()?.range? else { return None };
     let (input, drawn) = drawn_integers(typed, inputs, node.slot(0)?)?;
     Some((input, drawn, typed.types.constant(node.slot(1)?).as_int()?))
 }
@@ -38,7 +39,7 @@ pub(crate) fn comparison<'a>(
 pub(crate) fn let_through(typed: Typed, inputs: &mut Inputs) {
     for node in typed.graph.nodes() {
         let (true, Some(Arg::List(indices)), Some(shape)) = (
-            node.op.short_name().starts_with("_unsafe_masked_index"),
+            node.op.is(Indexing::UnsafeMaskedIndex) || node.op.is(Indexing::UnsafeMaskedIndexPutAccumulate),
             node.slot(2),
             typed.shape(node.slot(0)),
         ) else {
@@ -53,8 +54,7 @@ pub(crate) fn let_through(typed: Typed, inputs: &mut Inputs) {
             }
         }
     }
-    for (at, node) in typed.graph.nodes().iter().enumerate().filter(|(_, node)| node.op.short_name() == "eq")
-    {
+    for (at, node) in typed.graph.nodes().iter().enumerate().filter(|(_, node)| node.op.is(Pointwise::Eq)) {
         if let Some((input, drawn, value)) = comparison(typed, inputs, node)
             && share(drawn, Interval::just(value as f64)) < LEAST_SHARE
             && is_counted(typed, inputs, at, input, value)

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use recanon_ir::{Graph, Inputs};
 
-use crate::Checked;
 use crate::finding::Findings;
+use crate::folder::Checked;
 use crate::pattern::Pattern;
 
 /// For each folder, the first before it that holds its program.

@@ -16,6 +16,7 @@
 
 mod duplicates;
 mod finding;
+mod folder;
 mod pattern;
 mod program;
 mod records;
@@ -24,12 +25,12 @@ mod summary;
 use std::path::Path;
 
 use rayon::prelude::*;
-use recanon_ir::{Arg, Type};
 use recanon_scan::{Bindings, Manifests, PatternFolder, ScanError};
 
 use finding::Findings;
 pub use finding::{Code, Finding};
-use pattern::Pattern;
+pub use folder::Outputs;
+use folder::{Checked, check_folder};
 
 /// The outcome of [`check`].
 #[derive(Clone, Debug)]
@@ -43,25 +44,6 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// What each point that could be read returns.
     pub outputs: Vec<Outputs>,
-}
-
-/// What a graph returns at one point.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Outputs {
-    /// The pattern's folder.
-    pub dir: String,
-    /// The point.
-    pub point: String,
-    /// One type for each output.
-    pub types: Vec<Type>,
-}
-
-struct Checked {
-    folder: PatternFolder,
-    structure_hash: Option<String>,
-    findings: Findings,
-    outputs: Vec<Outputs>,
 }
 
 /// Checks the corpus at `root` on the current rayon pool. `bindings` give values to symbolic points.
@@ -101,32 +83,4 @@ fn check_once(root: &Path, bindings: &Bindings) -> Result<Report, ScanError> {
     report.findings.sort();
     report.findings.dedup();
     Ok(report)
-}
-
-fn check_folder(folder: PatternFolder, manifests: Option<&Manifests>) -> Checked {
-    let mut findings = Findings { dir: Some(folder.name.clone()), list: Vec::new() };
-    let (mut structure_hash, mut outputs) = (None, Vec::new());
-    if let Some(pattern) = Pattern::read(&folder, &mut findings) {
-        program::check(&pattern, &mut findings);
-        records::check_hashes(&folder, &pattern, &mut findings);
-        structure_hash = pattern
-            .points
-            .first()
-            .and_then(|first| recanon_group::structure_hash(&pattern.graph, &first.inputs));
-        outputs.extend(pattern.points.iter().map(|point| {
-            let type_of = |output: &Arg| {
-                output
-                    .as_value()
-                    .map_or_else(|| Type::Constant(output.clone()), |value| point.types.of(value).clone())
-            };
-            Outputs {
-                dir: folder.name.clone(),
-                point: point.name.clone(),
-                types: pattern.graph.outputs().iter().map(type_of).collect(),
-            }
-        }));
-    }
-    records::check_meta(&folder, structure_hash.as_deref(), &mut findings);
-    manifests.into_iter().for_each(|manifests| records::check_points(&folder, manifests, &mut findings));
-    Checked { folder, structure_hash, findings, outputs }
 }

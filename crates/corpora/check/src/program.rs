@@ -38,9 +38,8 @@ pub(crate) fn check(pattern: &Pattern, findings: &mut Findings) {
 }
 
 fn unknown_operator(op: &Op, findings: &mut Findings) {
-    let is_core_overload = matches!(op.name().split('.').collect::<Vec<_>>()[..], ["aten" | "prims", _, _]);
     let (severity, reason) = match op.class() {
-        OpClass::Unknown if is_core_overload => {
+        OpClass::Unknown if op.is_core_overload() => {
             (Severity::Error, "is not a functional operator of PyTorch 2.11")
         }
         _ => (Severity::Warning, "has no shape rule, so what follows it is not checked"),

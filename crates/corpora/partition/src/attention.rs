@@ -1,6 +1,7 @@
 //! What fused attention returns, for graphs without annotations. Only the results that a region can use are given.
 
-use recanon_ir::{Node, TensorSpec, Type};
+use recanon_ir::operator::External;
+use recanon_ir::{Node, Operator, TensorSpec, Type};
 
 /// The output, or for a backward operator the gradients of query, key and value. `tensor` finds an operand
 /// by its slot, or else by its position.
@@ -8,18 +9,19 @@ pub(crate) fn results<'a>(
     node: &Node,
     tensor: impl Fn(usize, &str) -> Option<&'a TensorSpec>,
 ) -> Option<Type> {
-    let kind = match node.op.name() {
-        "higher_order.flex_attention" => "flex_attention",
-        name => name.strip_prefix("aten._scaled_dot_product_")?.split('.').next()?,
-    };
-    let [query, key, value] = [tensor(0, "query")?, tensor(1, "key")?, tensor(2, "value")?];
+    let Operator::External(kind) = node.op.operator()? else { return None };
     // Results lie in memory as their operands do, unless the kernel always puts the sequence before the heads.
-    let is_fixed = match kind.trim_end_matches("_backward") {
-        "flash_attention" | "cudnn_attention" | "flex_attention" => false,
-        "flash_attention_for_cpu" => kind.ends_with("_backward"),
-        "efficient_attention" => true,
+    let (is_fixed, is_backward) = match kind {
+        External::CpuFlashAttention
+        | External::CudnnAttention
+        | External::FlashAttention
+        | External::FlexAttention => (false, false),
+        External::CudnnAttentionBackward | External::FlashAttentionBackward => (false, true),
+        External::EfficientAttention => (true, false),
+        External::CpuFlashAttentionBackward | External::EfficientAttentionBackward => (true, true),
         _ => return None,
     };
+    let [query, key, value] = [tensor(0, "query")?, tensor(1, "key")?, tensor(2, "value")?];
     let result = |like: &TensorSpec, width: &TensorSpec| {
         let (&[batch, heads, length, _], &[.., width]) = (like.shape(), width.shape()) else { return None };
         let (shape, mut order) = ([batch, heads, length, width], [0, 2, 1, 3]);
@@ -33,10 +35,7 @@ pub(crate) fn results<'a>(
         }
         TensorSpec::strided(like.dtype(), shape.into(), strides, 0).ok().map(Type::Tensor)
     };
-    let pairs = if kind.ends_with("_backward") {
-        &[(query, query), (key, key), (value, value)][..]
-    } else {
-        &[(query, value)]
-    };
+    let pairs =
+        if is_backward { &[(query, query), (key, key), (value, value)][..] } else { &[(query, value)] };
     pairs.iter().map(|(like, width)| result(like, width)).collect::<Option<_>>().map(Type::Tuple)
 }

@@ -1,16 +1,13 @@
 //! A region as tracing it again in PyTorch would spell it, with its shapes lifted.
 
+use recanon_ir::operator::{Copying, View};
 use recanon_ir::{
     Annotation, Arg, Graph, InputSpec, Inputs, MemoryFormat, Node, Op, OpClass, Param, Scalar, Type, Types,
     Value, ValueNames,
 };
 use rustc_hash::FxHashSet;
 
-use crate::values::{RESHAPE, as_view, infer_call};
-
-/// A region's spelling, and so its hash, depends on its types. Stored regions were spelled without those of these
-/// operators and of what follows them.
-const UNTYPED: [&str; 2] = ["aten._foreach_mul.Scalar", "aten.true_divide.Tensor"];
+use crate::values::{as_view, infer_call, is_reshape};
 
 struct Tracer {
     names: ValueNames,
@@ -43,7 +40,8 @@ pub(crate) fn canonical(graph: &Graph, inputs: &Inputs) -> Result<(Graph, Inputs
     let mut untyped = FxHashSet::default();
     for (index, node) in graph.nodes().iter().enumerate() {
         let (mut own, mut call) = (types.of(Value::Node(index)), node.clone());
-        let mut is_untyped = UNTYPED.contains(&node.op.name());
+        // A region's spelling, and so its hash, depends on its types. One that stored regions lacked stays unknown.
+        let mut is_untyped = node.op.frozen().has_later_spelling;
         node.all_args()
             .for_each(|arg| arg.for_each_value(&mut |value| is_untyped |= untyped.contains(&value)));
         if is_untyped {
@@ -58,7 +56,7 @@ pub(crate) fn canonical(graph: &Graph, inputs: &Inputs) -> Result<(Graph, Inputs
             {
                 result
             }
-            _ if is_traced && node.op.name() == RESHAPE => tracer.reshape(node, call, &types, own),
+            _ if is_traced && is_reshape(node) => tracer.reshape(node, call, &types, own),
             _ => tracer.push(call, own),
         };
         let results = if let (Type::Tuple(results), true) = (own, is_traced) { &results[..] } else { &[] };
@@ -92,7 +90,7 @@ fn annotation(inferred: &Type) -> Option<Annotation> {
 impl Tracer {
     fn push(&mut self, mut node: Node, inferred: &Type) -> Value {
         as_dispatched(&mut node);
-        let slots = node.op.slots().unwrap_or_default();
+        let slots = node.op.frozen().slots.unwrap_or_default();
         for (arg, _) in node.args.iter_mut().zip(slots).filter(|(_, slot)| slot.type_name() == "SymInt[]") {
             if let Some(sizes) =
                 arg.as_ints().filter(|sizes| sizes.iter().any(|size| !(-1..=1).contains(size)))
@@ -120,10 +118,10 @@ impl Tracer {
             view.args[1] = Arg::ints(&Vec::from_iter(result.shape().iter().map(|&size| size as i64)));
         }
         if infer_call(&as_view(original), |value| types.of(value)).is_err() {
-            let mut copy = Node::new("", Op::torch("aten.clone.default"), vec![view.args[0].clone()]);
+            let mut copy = Node::new("", Op::of(Copying::Clone), vec![view.args[0].clone()]);
             copy.kwargs.push(("memory_format".into(), Arg::MemoryFormat(MemoryFormat::Contiguous)));
             view.args[0] = Arg::Value(self.push(copy, &Type::Tensor(operand.clone())));
-            view.op = Op::torch("aten._unsafe_view.default");
+            view.op = Op::of(View::UnsafeView);
         }
         self.push(view, own)
     }
@@ -131,11 +129,26 @@ impl Tracer {
 
 /// Gives by position whatever can be, and leaves out the defaults that can be left out.
 fn as_dispatched(node: &mut Node) {
-    let Some(slots) = node.op.slots().filter(|_| node.fits_schema()) else { return };
+    let Some(slots) = node.op.frozen().slots.filter(|_| node.fits_schema()) else { return };
     let given = slots.iter().enumerate().filter_map(|(index, slot)| Some((slot, node.slot(index)?.clone())));
     let (keywords, mut positional): (Vec<_>, Vec<_>) = given.partition(|(slot, _)| slot.is_keyword_only());
     while positional.pop_if(|(slot, arg)| slot.default() == Some(arg)).is_some() {}
     node.args = positional.into_iter().map(|(_, arg)| arg).collect();
     let keywords = keywords.into_iter().filter(|(slot, arg)| slot.default() != Some(arg));
     node.kwargs = keywords.map(|(slot, arg)| (slot.name().into(), arg)).collect();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_added_schema_does_not_change_how_a_call_is_spelled() {
+        let row = "aten.later.default\tother\tSymInt[] size; int count=1";
+        let mut call = Node::new("call", Op::with_added_schema(row), vec![Arg::ints(&[2, 3])]);
+        call.kwargs.push(("count".into(), Arg::Scalar(Scalar::Int(1))));
+        let graph = Graph::new(Vec::new(), vec![call.clone()], Arg::Value(Value::Node(0))).unwrap();
+        let (spelled, _) = canonical(&graph, &Inputs::default()).unwrap();
+        assert_eq!((&spelled.nodes()[0].args, &spelled.nodes()[0].kwargs), (&call.args, &call.kwargs));
+    }
 }

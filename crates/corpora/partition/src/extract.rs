@@ -67,7 +67,7 @@ pub(crate) fn extract(
 }
 
 fn writes(node: &Node) -> bool {
-    node.op.slots().is_some_and(|slots| slots.iter().any(|slot| slot.is_written()))
+    node.op.frozen().slots.is_some_and(|slots| slots.iter().any(|slot| slot.is_written()))
 }
 
 fn inputs(whole: &Whole, values: &[Value]) -> Result<Inputs, String> {

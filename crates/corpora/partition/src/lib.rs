@@ -27,11 +27,13 @@ mod attention;
 mod bounds;
 mod canonical;
 mod capture;
+mod error;
 mod extract;
 mod folder;
 mod fusible;
 mod groups;
 mod recording;
+mod report;
 mod runs;
 mod sidecar;
 mod source;
@@ -49,68 +51,14 @@ use recanon_os::FolderSwap;
 use recanon_scan::SavedGraph;
 
 use capture::{Capture, Files};
+pub use error::PartitionError;
 use folder::{Earlier, Write};
 pub use groups::Rule;
 pub use recording::{Outcome, Recording};
+pub use report::{ModelReport, Report};
 pub use source::Program;
 use source::{Holder, Relation, Source};
 pub use staging::{Staging, StagingError};
-
-impl From<recanon_os::FolderError> for PartitionError {
-    fn from(error: recanon_os::FolderError) -> PartitionError {
-        Diagnostic::error(error.path, error.cause).into()
-    }
-}
-
-/// Why nothing could be partitioned. Problems with single graphs are diagnostics instead.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum PartitionError {
-    /// A path cannot be read, or the output cannot be written.
-    #[error(transparent)]
-    File(#[from] Diagnostic),
-    /// There is no graph below this path.
-    #[error("{}: found no full_graph_*.py or fx_graph_runnable file there", .0.display())]
-    NoGraphs(PathBuf),
-    /// Two folders would be written to the same place.
-    #[error("the model `{0}` is in more than one of the inputs; give the folder above them instead")]
-    RepeatedModel(String),
-    /// A capture that was made from something else is in the way.
-    #[error("the model `{model}` in {} was made from something else", .folder.display())]
-    Occupied {
-        /// The name that both want.
-        model: String,
-        /// The capture folder or the corpus that has it.
-        folder: PathBuf,
-    },
-}
-
-/// The outcome of [`partition`].
-#[derive(Clone, Debug, Default, serde::Serialize)]
-#[non_exhaustive]
-pub struct Report {
-    /// Sorted by name.
-    pub models: Vec<ModelReport>,
-    /// The graphs and regions that were left out, and why.
-    #[serde(skip)]
-    pub diagnostics: Vec<Diagnostic>,
-}
-
-/// What was written for one model.
-#[derive(Clone, Debug, serde::Serialize)]
-#[non_exhaustive]
-pub struct ModelReport {
-    /// Its name, and its folder below the output.
-    pub model: String,
-    /// The graphs that were read.
-    pub graphs: usize,
-    /// The distinct regions.
-    pub regions: usize,
-    /// How often they occur in all.
-    pub occurrences: u64,
-    /// The graphs and regions that were left out.
-    pub dropped: usize,
-}
 
 /// Writes a capture folder below `out` for each model below `roots`, each in one step. It works on the current
 /// rayon pool.

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use recanon_ir::{Arg, Diagnostic, Graph, InputSpec, Node, OpClass, Scalar, Type, Value};
+use recanon_ir::operator::External;
+use recanon_ir::{Arg, Diagnostic, Graph, InputSpec, Node, OpClass, Operator, Scalar, Type, Value};
 use recanon_parse::{OPAQUE, ParseError, Unread, WholeGraph};
 use recanon_scan::{Bindings, SavedGraph};
 
@@ -10,8 +11,11 @@ use crate::sidecar::{Recorded, Sidecar};
 use crate::values::Values;
 use crate::{annotation, fusible};
 
-/// The higher-order operators whose subgraphs have kernels of their own.
-const WITH_BODIES: [&str; 5] = ["cond", "invoke_subgraph", "map_impl", "scan", "while_loop"];
+/// Whether `node` calls a higher-order operator whose subgraphs have kernels of their own.
+fn has_body(node: &&Node) -> bool {
+    use External::{Cond, InvokeSubgraph, Map, Scan, WhileLoop};
+    matches!(node.op.operator(), Some(Operator::External(Cond | InvokeSubgraph | Map | Scan | WhileLoop)))
+}
 
 pub(crate) struct Whole {
     pub(crate) graph: Graph,
@@ -48,8 +52,6 @@ impl Whole {
             )
         };
         let mut warnings = left_out(saved, &graph, unread, &sidecar)?;
-        let has_body =
-            |node: &&Node| node.op.is_higher_order() && WITH_BODIES.contains(&node.op.short_name());
         warnings.extend(graph.nodes().iter().find(has_body).filter(|_| is_script).map(|node| {
             let message = format!(
                 "subgraphs, such as that of `{}`, are not cut from a script; `recanon capture` cuts them",

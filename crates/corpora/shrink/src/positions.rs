@@ -1,6 +1,7 @@
 //! Slices and selections far into a tensor, which would keep it large.
 
-use recanon_ir::{Arg, Graph, Node, Scalar};
+use recanon_ir::operator::{Assembly, Factory, View};
+use recanon_ir::{Arg, Graph, Node, Operator, Scalar};
 
 use crate::case::Case;
 use crate::edits::Edit;
@@ -23,11 +24,15 @@ fn at_start(case: &Case, index: usize) -> Option<Node> {
     let node = &case.graph.nodes()[index];
     let int = |slot| node.named_slot(slot)?.as_int();
     let far = |slot| int(slot).filter(|position| position.unsigned_abs() > 2);
-    match node.op.short_name() {
-        "select" | "select_scatter" | "inductor_lookup_seed" => {
+    match node.op.operator()? {
+        Operator::View(View::Select)
+        | Operator::Assembly(Assembly::SelectScatter)
+        | Operator::Factory(Factory::InductorLookupSeed) => {
             with_int(far("index").map(|_| node.clone())?, "index", 0)
         }
-        "slice" | "slice_scatter" if int("step") == Some(1) => {
+        Operator::View(View::Slice) | Operator::Assembly(Assembly::SliceScatter)
+            if int("step") == Some(1) =>
+        {
             let shape = case.types.tensor(node.slot(0)?)?.shape();
             let size = shape[int("dim")?.checked_rem_euclid(shape.len() as i64)? as usize] as i64;
             let place = |bound: i64| if bound < 0 { bound + size } else { bound }.clamp(0, size);

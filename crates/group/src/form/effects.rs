@@ -12,9 +12,9 @@ pub(super) fn number(graph: &Graph, value: Value) -> usize {
 
 /// The arguments that `node` may write to. Without a schema, that is any of them.
 fn written(node: &Node) -> impl Iterator<Item = &Arg> {
-    let slots = node.op.slots().unwrap_or_default().iter().enumerate();
+    let slots = node.op.frozen().slots.unwrap_or_default().iter().enumerate();
     let declared = slots.filter(|(_, slot)| slot.is_written()).filter_map(|(index, _)| node.slot(index));
-    declared.chain(node.all_args().filter(|_| node.op.class() == OpClass::Unknown))
+    declared.chain(node.all_args().filter(|_| node.op.frozen().class == OpClass::Unknown))
 }
 
 pub(super) struct Effects {
@@ -40,7 +40,8 @@ impl Effects {
         for (index, node) in nodes.iter().enumerate().rev() {
             let writes = written(node).next().is_some();
             has_writes |= writes;
-            live[params + index] |= writes || matches!(node.op.class(), OpClass::Effect | OpClass::Unknown);
+            live[params + index] |=
+                writes || matches!(node.op.frozen().class, OpClass::Effect | OpClass::Unknown);
             if live[params + index] {
                 operands(node, &mut |operand| live[operand] = true);
             }
@@ -61,7 +62,7 @@ impl Effects {
             let (value, mut read) = (params + index, Vec::new());
             operands(node, &mut |operand| read.push(buffer[operand]));
             effects.after[value] = read.iter().filter_map(|&buffer| last_write[buffer]).collect();
-            let mut may_alias = matches!(node.op.class(), OpClass::View | OpClass::GetItem);
+            let mut may_alias = matches!(node.op.frozen().class, OpClass::View | OpClass::GetItem);
             for arg in written(node) {
                 may_alias = true;
                 arg.for_each_value(&mut |target| last_write[buffer[number(graph, target)]] = Some(value));

@@ -1,4 +1,6 @@
 //! The canonical form of a graph: the one definition of "the same program".
+//!
+//! Stored corpora hold its hash, so it knows of an operator only what is [frozen](recanon_ir::Frozen).
 
 mod effects;
 pub(crate) mod fingerprint;

@@ -98,13 +98,11 @@ pub(crate) fn literal(spec: &InputSpec) -> Option<Arg> {
 pub(crate) fn commutes(node: &Node, nodes: &[Node], roles: &[Role]) -> bool {
     let is_tensor = |slot| match node.slot(slot).and_then(Arg::as_value) {
         Some(Value::Param(index)) => roles[index] == Role::Tensor,
-        Some(Value::Node(index)) => {
-            nodes[index].op.class() != OpClass::Python && !nodes[index].op.short_name().starts_with("sym_")
-        }
+        Some(Value::Node(index)) => !nodes[index].op.is_on_numbers(),
         None => false,
     };
     let is_one = |alpha: &Arg| matches!(alpha, Arg::Scalar(alpha) if alpha.as_f64() == 1.0);
-    node.op.is_commutative()
+    node.op.frozen().commutes
         && node.fits_schema()
         && is_tensor(0)
         && is_tensor(1)
@@ -113,7 +111,7 @@ pub(crate) fn commutes(node: &Node, nodes: &[Node], roles: &[Role]) -> bool {
 
 /// The arguments of a call in an order that does not depend on how it was spelled.
 pub(crate) fn arguments(node: &Node, commutes: bool) -> Vec<Argument<'_>> {
-    if let Some(slots) = node.op.slots().filter(|_| node.fits_schema()) {
+    if let Some(slots) = node.op.frozen().slots.filter(|_| node.fits_schema()) {
         let argument = |(index, slot): (usize, &'static recanon_ir::Slot)| {
             let keyword = || node.kwargs.iter().position(|(name, _)| name == slot.name());
             let place = if index < node.args.len() {

@@ -1,10 +1,14 @@
+use std::borrow::Cow;
+
+use super::error::{InferError, Result, misfit};
+use super::layout;
 use super::promotion::result_type;
-use super::{InferError, Result, Types, layout, misfit};
+use super::sizes::{Numbers, Sizes};
+use super::types::Types;
 use crate::{Arg, DType, MemoryFormat, Node, Scalar, Slot, TensorSpec};
 
-/// The slots whose types decide the result's. Others, such as `alpha`, only scale it.
-const OPERANDS: [&str; 12] =
-    ["self", "other", "exponent", "min", "max", "tensor1", "tensor2", "end", "a", "b", "c", "weight"];
+/// A tensor, and its dimensions as `S` has them.
+pub(super) type Shaped<'a, S> = (&'a TensorSpec, Cow<'a, [<S as Sizes>::Dim]>);
 
 /// The arguments of one call, by slot name, as a shape rule or a lowering wants them. It is not public API.
 #[doc(hidden)]
@@ -37,7 +41,28 @@ impl<'a> Call<'a> {
 
     /// The first argument, which is a tensor for most operators.
     pub(super) fn input(&self) -> Result<&'a TensorSpec> {
-        self.tensor(self.slots().first().map_or("", Slot::name))
+        Ok(self.shaped_input(&Numbers)?.0)
+    }
+
+    pub(super) fn shaped_input<S: Sizes>(&self, sizes: &S) -> Result<Shaped<'a, S>> {
+        let input = self.node.slot(0).and_then(|arg| self.try_shaped(arg, sizes));
+        input.map_or_else(|| wrong(self.slots().first().map_or("", Slot::name), "a tensor"), Ok)
+    }
+
+    pub(super) fn shaped<S: Sizes>(&self, slot: &str, sizes: &S) -> Result<Shaped<'a, S>> {
+        self.try_shaped(self.arg(slot), sizes).map_or_else(|| wrong(slot, "a tensor"), Ok)
+    }
+
+    pub(super) fn try_shaped<S: Sizes>(&self, arg: &Arg, sizes: &S) -> Option<Shaped<'a, S>> {
+        let tensor = self.types.tensor(arg)?;
+        Some((tensor, sizes.shape(arg.as_value()?, tensor)))
+    }
+
+    /// The arguments in the order of the schema, with constants in place of the values that name them.
+    pub(super) fn args(&self) -> impl Iterator<Item = (&'static Slot, &'a Arg)> + use<'a> {
+        let (node, types) = (self.node, self.types);
+        let slots = self.slots().iter().enumerate();
+        slots.filter_map(move |(index, slot)| Some((slot, types.constant(node.slot(index)?))))
     }
 
     pub(super) fn input_storage_bytes(&self) -> u64 {
@@ -53,9 +78,9 @@ impl<'a> Call<'a> {
     }
 
     /// A list of tensors and `None`s.
-    pub(super) fn tensors(&self, slot: &str) -> Result<Vec<Option<&'a TensorSpec>>> {
+    pub(super) fn tensors<S: Sizes>(&self, slot: &str, sizes: &S) -> Result<Vec<Option<Shaped<'a, S>>>> {
         let item =
-            |item: &Arg| if *item == Arg::None { Some(None) } else { self.types.tensor(item).map(Some) };
+            |item: &Arg| if *item == Arg::None { Some(None) } else { self.try_shaped(item, sizes).map(Some) };
         match self.arg(slot) {
             Arg::List(items) if let Some(tensors) = items.iter().map(item).collect() => Ok(tensors),
             _ => wrong(slot, "a list of tensors"),
@@ -140,10 +165,10 @@ impl<'a> Call<'a> {
     /// The tensors among the operands of a pointwise operator, and the type that all operands promote to.
     pub fn operands(&self) -> Result<(Vec<&'a TensorSpec>, DType)> {
         let (mut tensors, mut numbers) = (Vec::new(), Vec::new());
-        for slot in self.slots().iter().map(Slot::name).filter(|it| OPERANDS.contains(it) && self.has(it)) {
-            match self.try_tensor(slot) {
+        for (slot, arg) in self.args().filter(|(slot, arg)| slot.is_promoted() && **arg != Arg::None) {
+            match self.types.tensor(arg) {
                 Some(tensor) => tensors.push(tensor),
-                None => numbers.push(self.number(slot)?),
+                None => numbers.push(self.number(slot.name())?),
             }
         }
         let Some(promoted) = result_type(&tensors, &numbers) else { return misfit("it has no operand") };

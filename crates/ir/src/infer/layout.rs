@@ -1,6 +1,6 @@
 //! How PyTorch chooses strides.
 
-use super::{Result, Type, misfit};
+use super::error::{Result, misfit};
 use crate::{DType, MemoryFormat, TensorSpec};
 
 /// `index` counted from the front, if it is inside `-size..size`.
@@ -12,25 +12,29 @@ pub(super) fn wrap(index: i64, size: u64) -> Option<u64> {
     }
 }
 
-pub(super) fn contiguous(dtype: DType, shape: Vec<u64>) -> Result {
-    Ok(Type::Tensor(TensorSpec::contiguous(dtype, shape)?))
+pub(super) fn contiguous(dtype: DType, shape: Vec<u64>) -> Result<TensorSpec> {
+    Ok(TensorSpec::contiguous(dtype, shape)?)
+}
+
+pub(super) fn strided(dtype: DType, shape: Vec<u64>, strides: Vec<u64>, offset: u64) -> Result<TensorSpec> {
+    Ok(TensorSpec::strided(dtype, shape, strides, offset)?)
 }
 
 /// A tensor without gaps whose dimensions, from the fastest to the slowest, are `order`.
-fn dense(dtype: DType, shape: Vec<u64>, order: impl IntoIterator<Item = usize>) -> Result {
+fn dense(dtype: DType, shape: Vec<u64>, order: impl IntoIterator<Item = usize>) -> Result<TensorSpec> {
     let (mut strides, mut step) = (vec![0; shape.len()], 1_u64);
     for dim in order {
         strides[dim] = step;
         step = step.saturating_mul(shape[dim].max(1));
     }
-    Ok(Type::Tensor(TensorSpec::strided(dtype, shape, strides, 0)?))
+    strided(dtype, shape, strides, 0)
 }
 
 fn channels_last_order(rank: usize) -> impl Iterator<Item = usize> {
     [1].into_iter().chain((2..rank).rev()).chain([0])
 }
 
-pub(super) fn in_format(dtype: DType, shape: Vec<u64>, format: MemoryFormat) -> Result {
+pub(super) fn in_format(dtype: DType, shape: Vec<u64>, format: MemoryFormat) -> Result<TensorSpec> {
     match (format, shape.len()) {
         (MemoryFormat::ChannelsLast, rank @ 4) | (MemoryFormat::ChannelsLast3d, rank @ 5) => {
             dense(dtype, shape, channels_last_order(rank))
@@ -77,40 +81,12 @@ pub(super) fn repeats_elements(tensor: &TensorSpec) -> bool {
 }
 
 /// As `torch.empty_like`.
-pub(super) fn like(tensor: &TensorSpec, dtype: DType, format: MemoryFormat) -> Result {
+pub(super) fn like(tensor: &TensorSpec, dtype: DType, format: MemoryFormat) -> Result<TensorSpec> {
     let shape = tensor.shape().to_vec();
     match format {
-        MemoryFormat::Preserve if is_dense(tensor) => {
-            Ok(Type::Tensor(TensorSpec::strided(dtype, shape, tensor.strides().to_vec(), 0)?))
-        }
+        MemoryFormat::Preserve if is_dense(tensor) => strided(dtype, shape, tensor.strides().to_vec(), 0),
         MemoryFormat::Preserve => following(dtype, shape, &[tensor.strides().to_vec()]),
         format => in_format(dtype, shape, format),
-    }
-}
-
-pub(super) fn broadcast<'a>(shapes: impl IntoIterator<Item = &'a [u64]>) -> Result<Vec<u64>> {
-    let mut common: Vec<u64> = Vec::new();
-    for shape in shapes {
-        if common.iter().rev().zip(shape.iter().rev()).any(|(&a, &b)| a != b && a != 1 && b != 1) {
-            return misfit(format!("the shapes {common:?} and {shape:?} do not broadcast"));
-        }
-        common.splice(..0, std::iter::repeat_n(1, shape.len().saturating_sub(common.len())));
-        common
-            .iter_mut()
-            .rev()
-            .zip(shape.iter().rev())
-            .filter(|(size, _)| **size == 1)
-            .for_each(|(size, other)| *size = *other);
-    }
-    Ok(common)
-}
-
-/// Checks that `shape` can be stretched to `target`.
-pub(super) fn stretch(shape: &[u64], target: &[u64]) -> Result<()> {
-    if broadcast([target, shape])? == target {
-        Ok(())
-    } else {
-        misfit(format!("the shape {shape:?} does not broadcast to {target:?}"))
     }
 }
 
@@ -124,9 +100,8 @@ pub(super) fn stretched_strides(tensor: &TensorSpec, shape: &[u64]) -> Vec<u64> 
     strides
 }
 
-/// The result of a pointwise operator on `operands`.
-pub(super) fn elementwise(dtype: DType, operands: &[&TensorSpec]) -> Result {
-    let shape = broadcast(operands.iter().map(|operand| operand.shape()))?;
+/// The result of a pointwise operator on `operands`, which broadcast to `shape`.
+pub(super) fn elementwise(dtype: DType, shape: Vec<u64>, operands: &[&TensorSpec]) -> Result<TensorSpec> {
     if operands
         .iter()
         .all(|operand| operand.shape().len() < 2 || (operand.shape() == shape && operand.is_contiguous()))
@@ -138,7 +113,7 @@ pub(super) fn elementwise(dtype: DType, operands: &[&TensorSpec]) -> Result {
 }
 
 /// A dense tensor whose dimensions are ordered as in the first of `strides` that tells two of them apart.
-pub(super) fn following(dtype: DType, shape: Vec<u64>, strides: &[Vec<u64>]) -> Result {
+pub(super) fn following(dtype: DType, shape: Vec<u64>, strides: &[Vec<u64>]) -> Result<TensorSpec> {
     let is_slower = |a: usize, b: usize| {
         let mut telling = strides.iter().filter(|strides| strides[a] != 0 && strides[b] != 0);
         telling.find_map(|strides| {

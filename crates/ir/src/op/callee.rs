@@ -128,6 +128,11 @@ impl Op {
         matches!(&self.0, Repr::Unknown(name) if name.starts_with("higher_order."))
     }
 
+    /// Whether it is named as an overload of `aten` or `prims` is, whether it has a schema or not.
+    pub fn is_core_overload(&self) -> bool {
+        matches!(self.name().split('.').collect::<Vec<_>>()[..], ["aten" | "prims", _, _])
+    }
+
     /// Whether it exchanges tensors between processes.
     pub fn is_collective(&self) -> bool {
         matches!(self.name().split('.').next(), Some("_c10d_functional" | "_c10d_functional_autograd"))

@@ -98,7 +98,7 @@ pub struct Definition {
     pub range: Option<Range>,
     /// The slots that not every value suits.
     pub domain: Option<(&'static [usize], Domain)>,
-    /// Whether the result is infinite where that operand is 0.
+    /// Whether the result is infinite where that operand is 0, though it is no divisor.
     pub has_pole: bool,
     /// Whether an operand of infinity can give a finite result.
     pub saturates: bool,
@@ -149,7 +149,7 @@ impl Definition {
     }
 
     pub(super) const fn domain(self, slots: &'static [usize], domain: Domain) -> Definition {
-        Definition { domain: Some((slots, domain)), has_pole: matches!(domain, Domain::Divisor), ..self }
+        Definition { domain: Some((slots, domain)), ..self }
     }
 
     pub(super) const fn pole(self) -> Definition {

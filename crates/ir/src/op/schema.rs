@@ -31,6 +31,7 @@ pub struct Slot {
     type_name: &'static str,
     default: Option<Arg>,
     keyword_only: bool,
+    is_promoted: bool,
 }
 
 impl Slot {
@@ -59,6 +60,11 @@ impl Slot {
         self.type_name.contains('!')
     }
 
+    /// Whether its type counts toward that of a pointwise result. Others, such as `alpha`, only scale or choose.
+    pub(crate) fn is_promoted(&self) -> bool {
+        self.is_promoted
+    }
+
     /// Whether numbers here are sizes or constants. Dimensions and modes are part of the program instead.
     pub fn holds_quantities(&self) -> bool {
         // A plain `int` is usually a dimension or a mode, so only these count.
@@ -75,7 +81,12 @@ pub(super) fn slots(signature: &'static str) -> Vec<Slot> {
         let (declaration, default) =
             text.split_once('=').map_or((text, None), |(left, right)| (left, Some(right)));
         let (type_name, name) = declaration.rsplit_once(' ')?;
-        Some(Slot { name, type_name, default: default.map(default_value), keyword_only })
+        let is_promoted = match name {
+            "condition" | "mask" => false,
+            "self" | "other" | "exponent" | "min" | "max" | "weight" => true,
+            _ => type_name.starts_with("Tensor"),
+        };
+        Some(Slot { name, type_name, default: default.map(default_value), keyword_only, is_promoted })
     };
     signature.split("; ").filter_map(slot).collect()
 }

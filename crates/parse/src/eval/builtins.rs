@@ -2,8 +2,10 @@
 
 use recanon_ir::{BinaryOp, DType, Device, MemoryFormat, NumberFunction, Scalar};
 
-use super::call::{Arguments, Failure, Outcome};
-use super::{MAX_ITEMS, Object, factories, methods};
+use super::call::{Arguments, Outcome};
+use super::failure::Failure;
+use super::object::{MAX_ITEMS, Object};
+use super::{factories, methods};
 
 pub(super) fn constant(name: &str) -> Option<Object> {
     let real = |value: f64| Some(Object::Scalar(Scalar::Float(value)));
@@ -132,32 +134,5 @@ pub(super) fn binary(op: BinaryOp, left: &Object, right: &Object) -> Outcome {
             Ok(Object::Scalar(Scalar::Bool((left == right) == (op.symbol() == "=="))))
         }
         _ => Err(Failure::Unsupported),
-    }
-}
-
-/// `container[index]` for a list or a dict.
-pub(super) fn item(container: &Object, index: &Object) -> Outcome {
-    let missing = || Failure::Invalid("there is no such item".into());
-    if let (Object::Dict(entries), Object::Str(key)) = (container, index) {
-        return entries
-            .iter()
-            .rfind(|(name, _)| name == key)
-            .map(|(_, value)| value.clone())
-            .ok_or_else(missing);
-    }
-    let items = container.as_items().ok_or(Failure::Unsupported)?;
-    let length = items.len() as i64;
-    let wrapped = |index: i64| if index < 0 { index + length } else { index };
-    match *index {
-        Object::Slice([start, stop, None | Some(1)]) => {
-            let [start, stop] = [start.unwrap_or(0), stop.unwrap_or(length)]
-                .map(|end| wrapped(end).clamp(0, length) as usize);
-            Ok(Object::list(items[start..stop.max(start)].to_vec()))
-        }
-        Object::Slice([None, None, Some(-1)]) => Ok(Object::list(items.iter().rev().cloned().collect())),
-        _ => items
-            .get(wrapped(index.as_int().ok_or(Failure::Unsupported)?) as usize)
-            .cloned()
-            .ok_or_else(missing),
     }
 }

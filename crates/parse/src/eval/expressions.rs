@@ -1,8 +1,11 @@
 use recanon_ir::{BinaryOp, DType, Scalar};
 
-use super::call::{Arguments, Failure};
-use super::tensor::Tensor;
-use super::{Evaluator, Object, Result, builtins, methods, negate, signature, views};
+use super::builtins::negate;
+use super::call::Arguments;
+use super::evaluator::{Evaluator, Result};
+use super::failure::Failure;
+use super::object::Object;
+use super::{builtins, methods, signature, views};
 use crate::error::Problem;
 use crate::syntax::ast::{Argument, Expr, ExprKind};
 
@@ -36,8 +39,8 @@ impl<'a> Evaluator<'a> {
             },
             ExprKind::Subscript(base, indexes) => match (self.eval(base)?, &self.items(indexes)?[..]) {
                 (Object::Tensor(tensor), indexes) => views::subscript(&tensor.layout, indexes)
-                    .and_then(|view| Tensor::over(tensor.storage.clone(), view)),
-                (container, [index]) => builtins::item(&container, index),
+                    .and_then(|view| Object::tensor_over(tensor.storage.clone(), view)),
+                (container, [index]) => container.item(index),
                 _ => Err(Failure::Unsupported),
             },
             ExprKind::Slice(parts) => {

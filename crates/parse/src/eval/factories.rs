@@ -2,9 +2,11 @@
 
 use recanon_ir::{DType, Device, Generator, Scalar, TensorSpec};
 
-use super::call::{Arguments, Failure, Outcome};
-use super::tensor::{MAX_EXACT_VALUES, Tensor, cast_generator, cast_scalar};
-use super::{Object, views};
+use super::call::{Arguments, Outcome};
+use super::failure::Failure;
+use super::object::Object;
+use super::tensor::{MAX_EXACT_VALUES, cast_generator, cast_scalar};
+use super::views;
 
 /// The most elements of a computed tensor, such as a range, that are kept as exact values.
 const MAX_SPELLED_OUT: u64 = 4096;
@@ -94,7 +96,7 @@ pub(super) fn format(args: &mut Arguments) -> Outcome<Option<recanon_ir::MemoryF
 fn filled(layout: TensorSpec, device: Device, generator: Option<Generator>) -> Object {
     let generator =
         generator.and_then(|generator| cast_generator(Some(generator), layout.dtype(), layout.dtype()));
-    Tensor::fresh(layout, device, generator)
+    Object::fresh_tensor(layout, device, generator)
 }
 
 fn fill(family: &str, args: &mut Arguments) -> Outcome<Option<Generator>> {

@@ -4,10 +4,12 @@ use std::rc::Rc;
 
 use recanon_ir::{BinaryOp, DType, Device, Generator, MemoryFormat, Scalar};
 
-use super::call::{Arguments, Failure, Outcome};
+use super::call::{Arguments, Outcome};
+use super::factories;
+use super::failure::Failure;
+use super::object::Object;
 use super::tensor::{Tensor, cast_generator, cast_scalar};
 use super::views::{self, Made};
-use super::{Object, factories};
 
 pub(super) fn attribute(tensor: &Rc<Tensor>, name: &str) -> Outcome {
     Ok(match name {
@@ -33,8 +35,7 @@ pub(super) fn call(tensor: &Rc<Tensor>, name: &str, args: &mut Arguments) -> Out
         "dim" => attribute(tensor, "ndim"),
         "size" | "stride" => {
             let all = Object::sizes(if name == "size" { layout.shape() } else { layout.strides() });
-            args.optional("dim", Object::as_int)?
-                .map_or(Ok(all.clone()), |dim| super::builtins::item(&all, &Object::int(dim)))
+            args.optional("dim", Object::as_int)?.map_or(Ok(all.clone()), |dim| all.item(&Object::int(dim)))
         }
         "cpu" => convert(tensor, None, Some(Device::Cpu), None),
         "cuda" => {
@@ -71,16 +72,18 @@ pub(super) fn call(tensor: &Rc<Tensor>, name: &str, args: &mut Arguments) -> Out
         "char" => convert(tensor, Some(DType::I8), None, None),
         _ if let Some(dtype) = DType::from_name(name) => convert(tensor, Some(dtype), None, None),
         _ => match views::method(layout, name, args)? {
-            Made::View(view) => Tensor::over(tensor.storage.clone(), view),
+            Made::View(view) => Object::tensor_over(tensor.storage.clone(), view),
             Made::Views(views) => views
                 .into_iter()
-                .map(|view| Tensor::over(tensor.storage.clone(), view))
+                .map(|view| Object::tensor_over(tensor.storage.clone(), view))
                 .collect::<Outcome<_>>()
                 .map(Object::list),
-            Made::Copy(copy) => Ok(Tensor::fresh(copy, tensor.storage.device.clone(), tensor.generator())),
+            Made::Copy(copy) => {
+                Ok(Object::fresh_tensor(copy, tensor.storage.device.clone(), tensor.generator()))
+            }
             Made::Tiled(tiled) => match tensor.generator() {
                 Some(Generator::Data(_)) => Err(Failure::Unsupported),
-                generator => Ok(Tensor::fresh(tiled, tensor.storage.device.clone(), generator)),
+                generator => Ok(Object::fresh_tensor(tiled, tensor.storage.device.clone(), generator)),
             },
         },
     }
@@ -143,7 +146,7 @@ fn copy(
         Some(dtype) => cast_generator(tensor.generator(), tensor.layout.dtype(), dtype),
         None => tensor.generator(),
     };
-    Ok(Tensor::fresh(layout, device.unwrap_or_else(|| tensor.storage.device.clone()), generator))
+    Ok(Object::fresh_tensor(layout, device.unwrap_or_else(|| tensor.storage.device.clone()), generator))
 }
 
 /// Only its sign matters to a kernel, so a folded normal is drawn as a uniform of about its range.
@@ -153,7 +156,7 @@ fn magnitude(tensor: &Tensor) -> Outcome {
         Some(kept @ (Generator::Uniform { low: 0.0.., .. } | Generator::Index { low: 0.., .. })) => kept,
         _ => return Err(Failure::Unsupported),
     };
-    Ok(Tensor::fresh(
+    Ok(Object::fresh_tensor(
         views::copied(&tensor.layout, None, None)?,
         tensor.storage.device.clone(),
         Some(generator),
@@ -239,7 +242,7 @@ pub(super) fn arithmetic(tensor: &Tensor, op: BinaryOp, number: Scalar, reversed
         None if from.is_float() => Some(Generator::normal(shift, scale.abs())),
         _ => return Err(Failure::Unsupported),
     };
-    Ok(Tensor::fresh(
+    Ok(Object::fresh_tensor(
         views::copied(&tensor.layout, Some(dtype), None)?,
         tensor.storage.device.clone(),
         generator,

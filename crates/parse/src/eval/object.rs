@@ -1,8 +1,12 @@
 use std::rc::Rc;
 
-use recanon_ir::{Arg, DType, Device, Generator, InputSpec, MemoryFormat, Scalar};
+use recanon_ir::{Arg, DType, Device, Generator, InputSpec, MemoryFormat, Scalar, TensorSpec};
 
+use super::failure::Failure;
 use super::tensor::{Storage, Tensor};
+
+/// Items in one list. What makes lists stops one past this, so that a vast one is refused before it exists.
+pub(super) const MAX_ITEMS: usize = 1 << 17;
 
 /// A Python value, as far as inputs need one.
 #[derive(Clone, Debug)]
@@ -53,6 +57,15 @@ impl Extent {
 impl Object {
     pub(super) fn list(items: Vec<Object>) -> Object {
         Object::List(Rc::new(List { extent: Extent::of(items.iter()), items }))
+    }
+
+    /// A tensor with a storage of its own. `generator` describes the values in logical order.
+    pub(super) fn fresh_tensor(layout: TensorSpec, device: Device, generator: Option<Generator>) -> Object {
+        Object::Tensor(Rc::new(Tensor::fresh(layout, device, generator)))
+    }
+
+    pub(super) fn tensor_over(storage: Rc<Storage>, layout: TensorSpec) -> Result<Object, Failure> {
+        Ok(Object::Tensor(Rc::new(Tensor::over(storage, layout)?)))
     }
 
     pub(super) fn int(value: i64) -> Object {
@@ -132,6 +145,33 @@ impl Object {
         match self {
             Object::Tensor(tensor) => Some(tensor.clone()),
             _ => None,
+        }
+    }
+
+    /// `self[index]` for a list or a dict.
+    pub(super) fn item(&self, index: &Object) -> Result<Object, Failure> {
+        let missing = || Failure::Invalid("there is no such item".into());
+        if let (Object::Dict(entries), Object::Str(key)) = (self, index) {
+            return entries
+                .iter()
+                .rfind(|(name, _)| name == key)
+                .map(|(_, value)| value.clone())
+                .ok_or_else(missing);
+        }
+        let items = self.as_items().ok_or(Failure::Unsupported)?;
+        let length = items.len() as i64;
+        let wrapped = |index: i64| if index < 0 { index + length } else { index };
+        match *index {
+            Object::Slice([start, stop, None | Some(1)]) => {
+                let [start, stop] = [start.unwrap_or(0), stop.unwrap_or(length)]
+                    .map(|end| wrapped(end).clamp(0, length) as usize);
+                Ok(Object::list(items[start..stop.max(start)].to_vec()))
+            }
+            Object::Slice([None, None, Some(-1)]) => Ok(Object::list(items.iter().rev().cloned().collect())),
+            _ => items
+                .get(wrapped(index.as_int().ok_or(Failure::Unsupported)?) as usize)
+                .cloned()
+                .ok_or_else(missing),
         }
     }
 

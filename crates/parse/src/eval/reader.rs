@@ -4,18 +4,12 @@ use std::rc::Rc;
 
 use recanon_ir::{DType, Device, Scalar, TensorSpec};
 
-use super::call::{Arguments, Failure, Outcome};
-use super::tensor::{Storage, Tensor};
-use super::{Evaluator, Object, Result};
+use super::call::{Arguments, Outcome};
+use super::evaluator::{Evaluator, Result};
+use super::failure::Failure;
+use super::object::Object;
+use super::tensor::Storage;
 use crate::syntax::ast::{Argument, Expr, ExprKind};
-
-/// What `load_args` has asked its reader for.
-#[derive(Default)]
-pub(super) struct Reader {
-    pub(super) inputs: Vec<Result<Object>>,
-    /// Whether the graph is a backward one, whose sizes come in no known order.
-    pub(super) is_backward: bool,
-}
 
 impl<'a> Evaluator<'a> {
     pub(super) fn read_input(
@@ -124,5 +118,5 @@ fn tensor(args: &mut Arguments) -> Outcome {
         Some(strides) => strides,
         None => TensorSpec::contiguous(dtype, shape.clone())?.strides().to_vec(),
     };
-    Tensor::over(storage, TensorSpec::strided(dtype, shape, strides, offset)?)
+    Object::tensor_over(storage, TensorSpec::strided(dtype, shape, strides, offset)?)
 }

@@ -2,8 +2,9 @@
 
 use recanon_ir::{DType, Generator, InputSpec, TensorSpec};
 
-use super::Object;
-use super::call::{Arguments, Failure, Outcome};
+use super::call::{Arguments, Outcome};
+use super::failure::Failure;
+use super::object::Object;
 
 pub(super) fn call(name: &str, args: &mut Arguments) -> Outcome {
     let spec = match name {
@@ -56,7 +57,7 @@ pub(super) fn items(signature: &Object) -> Vec<Object> {
         _ => signature,
     };
     // Scalars have no notation that the public harness reads, so they are written as its own dicts.
-    let unwrapped = |item: &Object| match super::builtins::item(item, &Object::Str("value".into())) {
+    let unwrapped = |item: &Object| match item.item(&Object::Str("value".into())) {
         Ok(Object::Scalar(value)) => Object::Spec(InputSpec::Scalar(value).into()),
         _ => item.clone(),
     };

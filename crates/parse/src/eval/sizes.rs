@@ -1,6 +1,7 @@
 //! Sizes whose values a script states, though it does not assign their symbols: `4*s5 = 28`, `symint(6, expr='s1')`.
 
-use super::{Evaluator, Object};
+use super::evaluator::Evaluator;
+use super::object::Object;
 use crate::syntax::ast::Expr;
 
 /// The greatest value that a symbol is solved to.

@@ -1,7 +1,8 @@
 use recanon_ir::Scalar;
 
 use super::call::Arguments;
-use super::{Evaluator, Object, Result, Scope};
+use super::evaluator::{Evaluator, Result, Scope};
+use super::object::Object;
 use crate::error::{Problem, Span};
 use crate::syntax::ast::{Expr, ExprKind, Function, Stmt, StmtKind};
 

@@ -3,10 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use recanon_ir::{DType, DTypeKind, Device, Generator, InputSpec, Inputs, Scalar, TensorSpec};
+use recanon_ir::{DType, DTypeKind, Device, Generator, Scalar, TensorSpec};
 
-use super::Object;
-use super::call::{Failure, Outcome};
+use super::failure::Failure;
 
 /// The most elements that are kept as exact values.
 pub(super) const MAX_EXACT_VALUES: u64 = 1 << 16;
@@ -32,7 +31,7 @@ pub(crate) struct Tensor {
 
 impl Tensor {
     /// A tensor with a storage of its own. `generator` describes the values in logical order.
-    pub(super) fn fresh(layout: TensorSpec, device: Device, generator: Option<Generator>) -> Object {
+    pub(super) fn fresh(layout: TensorSpec, device: Device, generator: Option<Generator>) -> Tensor {
         let generator = match generator {
             Some(Generator::Data(values)) if layout.storage_len() <= MAX_EXACT_VALUES => {
                 let mut stored = vec![Scalar::Int(0); layout.storage_len() as usize];
@@ -47,14 +46,14 @@ impl Tensor {
             device,
             generator: generator.into(),
         };
-        Object::Tensor(Rc::new(Tensor { storage: Rc::new(storage), layout }))
+        Tensor { storage: Rc::new(storage), layout }
     }
 
-    pub(super) fn over(storage: Rc<Storage>, layout: TensorSpec) -> Outcome {
+    pub(super) fn over(storage: Rc<Storage>, layout: TensorSpec) -> Result<Tensor, Failure> {
         if layout.storage_len() * layout.dtype().size() > storage.bytes {
             return Err(Failure::Invalid("the view reaches past the end of its storage".into()));
         }
-        Ok(Object::Tensor(Rc::new(Tensor { storage, layout })))
+        Ok(Tensor { storage, layout })
     }
 
     /// Whether the tensor has as many elements as its storage, and reaches the end of it.
@@ -135,50 +134,4 @@ pub(super) fn cast_generator(generator: Option<Generator>, from: DType, to: DTyp
         None if to.is_integer() && !from.is_integer() => Some(truncated(-2.0, 3.0)),
         unchanged => unchanged,
     }
-}
-
-/// The specs of a list of arguments. Tensors on one storage become an alias group.
-pub(super) fn to_inputs(objects: &[Object]) -> Outcome<Inputs> {
-    let (specs, group_bytes) = to_specs(objects);
-    let specs = specs.into_iter().enumerate().map(|(position, spec)| {
-        spec.ok_or_else(|| {
-            Failure::Invalid(format!("input {position} is not a tensor, a number or a list of integers"))
-        })
-    });
-    Ok(Inputs::new(specs.collect::<Outcome<_>>()?, group_bytes)?)
-}
-
-/// The spec of each object that has one, and the size of each alias group.
-pub(super) fn to_specs(objects: &[Object]) -> (Vec<Option<InputSpec>>, Vec<u64>) {
-    let mut groups = rustc_hash::FxHashMap::<_, (usize, Option<usize>)>::default();
-    for tensor in objects.iter().filter_map(Object::as_tensor) {
-        groups.entry(Rc::as_ptr(&tensor.storage)).or_default().0 += 1;
-    }
-    let mut group_bytes = Vec::new();
-    let spec = |object: &Object| match object {
-        Object::Tensor(tensor) => {
-            let mut spec = tensor.layout.clone();
-            spec.device = tensor.storage.device.clone();
-            spec.generator = tensor.generator();
-            if let Some((2.., group)) =
-                groups.get_mut(&Rc::as_ptr(&tensor.storage)).filter(|_| tensor.storage.bytes > 0)
-            {
-                let group = *group.get_or_insert(group_bytes.len());
-                group_bytes.resize(group_bytes.len().max(group + 1), 0);
-                group_bytes[group] = match tensor.storage.bytes {
-                    Storage::UNKNOWN_BYTES => {
-                        group_bytes[group].max(spec.storage_len() * spec.dtype().size())
-                    }
-                    bytes => bytes,
-                };
-                spec.alias_group = Some(group);
-            }
-            Some(InputSpec::Tensor(spec))
-        }
-        Object::Spec(spec) => Some(spec.as_ref().clone()),
-        Object::Scalar(Scalar::Int(value)) => Some(InputSpec::SymInt(*value)),
-        Object::Scalar(value) => Some(InputSpec::Scalar(*value)),
-        other => other.as_ints().map(InputSpec::Shape),
-    };
-    (objects.iter().map(spec).collect(), group_bytes)
 }

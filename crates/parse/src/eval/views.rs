@@ -1,18 +1,20 @@
 //! The layouts that views and copies have. Each method is put as an operator to the shape rules.
 
+use recanon_ir::operator::{Assembly, Copying, View};
 use recanon_ir::{
-    Arg, DType, InputSpec, Inputs, MemoryFormat, Node, Op, Scalar, TensorSpec, Type, Types, Value,
+    Arg, DType, InputSpec, Inputs, MemoryFormat, Node, Op, Operator, Scalar, TensorSpec, Type, Types, Value,
 };
 
-use super::Object;
-use super::call::{Arguments, Failure, Outcome};
+use super::call::{Arguments, Outcome};
+use super::failure::Failure;
+use super::object::Object;
 
 fn int(value: i64) -> Arg {
     Arg::Scalar(Scalar::Int(value))
 }
 
-fn infer(layout: &TensorSpec, op: &str, args: Vec<Arg>, kwargs: Vec<(&str, Arg)>) -> Outcome<Type> {
-    let mut node = Node::new("", Op::torch(op), [vec![Arg::Value(Value::Param(0))], args].concat());
+fn infer(layout: &TensorSpec, op: Op, args: Vec<Arg>, kwargs: Vec<(&str, Arg)>) -> Outcome<Type> {
+    let mut node = Node::new("", op, [vec![Arg::Value(Value::Param(0))], args].concat());
     node.kwargs = kwargs.into_iter().map(|(name, arg)| (name.into(), arg)).collect();
     let inputs = Inputs::new(vec![InputSpec::Tensor(layout.clone())], Vec::new())?;
     Types::of_call(&node, &inputs).map_err(|error| Failure::Invalid(error.to_string()))
@@ -22,8 +24,8 @@ fn tensor(inferred: Type) -> Outcome<TensorSpec> {
     inferred.as_tensor().cloned().ok_or(Failure::Unsupported)
 }
 
-fn apply(layout: &TensorSpec, op: &str, args: Vec<Arg>) -> Outcome<TensorSpec> {
-    tensor(infer(layout, op, args, Vec::new())?)
+fn apply(layout: &TensorSpec, operator: impl Into<Operator>, args: Vec<Arg>) -> Outcome<TensorSpec> {
+    tensor(infer(layout, Op::of(operator), args, Vec::new())?)
 }
 
 /// The layout of `layout.to(dtype, memory_format=format, copy=True)`.
@@ -36,7 +38,7 @@ pub(super) fn copied(
         dtype.map(|dtype| ("dtype", Arg::DType(dtype))),
         format.map(|format| ("memory_format", Arg::MemoryFormat(format))),
     ];
-    tensor(infer(layout, "aten._to_copy.default", Vec::new(), kwargs.into_iter().flatten().collect())?)
+    tensor(infer(layout, Op::of(Copying::ToCopy), Vec::new(), kwargs.into_iter().flatten().collect())?)
 }
 
 /// What a method gives.
@@ -62,41 +64,37 @@ pub(super) fn method(layout: &TensorSpec, name: &str, args: &mut Arguments) -> O
         }
         "view" if let Some(dtype) = args.positional.front().and_then(Object::as_dtype) => {
             args.positional.pop_front();
-            apply(layout, "aten.view.dtype", vec![Arg::DType(dtype)])?
+            apply(layout, View::ViewDtype, vec![Arg::DType(dtype)])?
         }
-        "view" => {
-            apply(layout, "aten.view.default", vec![Arg::ints(&args.spread("size", Object::as_ints)?)])?
-        }
+        "view" => apply(layout, View::View, vec![Arg::ints(&args.spread("size", Object::as_ints)?)])?,
         "reshape" => return reshape(layout, &args.spread("shape", Object::as_ints)?),
         "view_as" | "reshape_as" => return reshape(layout, &args.required("other", like)?),
         "flatten" => return flatten(layout, args),
         "expand" | "broadcast_to" => {
-            apply(layout, "aten.expand.default", vec![Arg::ints(&args.spread("size", Object::as_ints)?)])?
+            apply(layout, View::Expand, vec![Arg::ints(&args.spread("size", Object::as_ints)?)])?
         }
-        "expand_as" => apply(layout, "aten.expand.default", vec![Arg::ints(&args.required("other", like)?)])?,
-        "permute" => {
-            apply(layout, "aten.permute.default", vec![Arg::ints(&args.spread("dims", Object::as_ints)?)])?
-        }
+        "expand_as" => apply(layout, View::Expand, vec![Arg::ints(&args.required("other", like)?)])?,
+        "permute" => apply(layout, View::Permute, vec![Arg::ints(&args.spread("dims", Object::as_ints)?)])?,
         "T" => apply(
             layout,
-            "aten.permute.default",
+            View::Permute,
             vec![Arg::ints(&(0..layout.shape().len() as i64).rev().collect::<Vec<_>>())],
         )?,
-        "mT" => apply(layout, "aten.transpose.int", vec![int(-2), int(-1)])?,
+        "mT" => apply(layout, View::Transpose, vec![int(-2), int(-1)])?,
         "narrow" => {
             let (dim, start) =
                 (args.required("dim", Object::as_int)?, args.required("start", Object::as_int)?);
             let end = start.saturating_add(args.required("length", Object::as_int)?);
             apply(
                 layout,
-                "aten.slice.Tensor",
+                View::Slice,
                 vec![int(dim), int(start), if start < 0 && end == 0 { Arg::None } else { int(end) }],
             )?
         }
         "repeat" => {
             return apply(
                 layout,
-                "aten.repeat.default",
+                Assembly::Repeat,
                 vec![Arg::ints(&args.spread("repeats", Object::as_ints)?)],
             )
             .map(Made::Tiled);
@@ -106,14 +104,11 @@ pub(super) fn method(layout: &TensorSpec, name: &str, args: &mut Arguments) -> O
                 args.required("chunks", Object::as_size)?,
                 args.optional("dim", Object::as_int)?.unwrap_or(0),
             );
-            let size = apply(layout, "aten.transpose.int", vec![int(0), int(dim)])?
-                .shape()
-                .first()
-                .copied()
-                .unwrap_or(1);
+            let size =
+                apply(layout, View::Transpose, vec![int(0), int(dim)])?.shape().first().copied().unwrap_or(1);
             return made(infer(
                 layout,
-                "aten.split.Tensor",
+                Op::of(View::Split),
                 vec![int(size.div_ceil(chunks.max(1)) as i64), int(dim)],
                 Vec::new(),
             )?);
@@ -126,13 +121,23 @@ pub(super) fn method(layout: &TensorSpec, name: &str, args: &mut Arguments) -> O
 /// The methods whose arguments are just those of an operator.
 fn with_operators_arguments(layout: &TensorSpec, name: &str, args: &mut Arguments) -> Outcome<Made> {
     let first = args.positional.front().or(args.keywords.first().map(|(_, value)| value));
-    let op = match (name, first.map(|first| first.as_items().is_some())) {
-        ("t" | "unsqueeze" | "diagonal" | "unfold", _) | ("squeeze", None) => format!("aten.{name}.default"),
-        ("transpose" | "select" | "unbind", _) => format!("aten.{name}.int"),
-        ("squeeze", Some(false)) => "aten.squeeze.dim".into(),
-        ("squeeze", Some(true)) => "aten.squeeze.dims".into(),
-        ("split", Some(false)) => "aten.split.Tensor".into(),
-        ("split", Some(true)) => "aten.split_with_sizes.default".into(),
+    let is_list = first.map(|first| first.as_items().is_some());
+    let op = match (name, is_list) {
+        ("t", _) => Op::of(View::T),
+        ("unsqueeze", _) => Op::of(View::Unsqueeze),
+        ("diagonal", _) => Op::of(View::Diagonal),
+        ("unfold", _) => Op::of(View::Unfold),
+        ("transpose", _) => Op::of(View::Transpose),
+        ("select", _) => Op::of(View::Select),
+        ("unbind", _) => Op::of(View::Unbind),
+        ("squeeze", _) => {
+            let takes_list = |op: &Op| Some(op.slots()?.get(1)?.type_name().ends_with(']'));
+            Op::overloads_of(View::Squeeze)
+                .find(|op| takes_list(op) == is_list)
+                .ok_or(Failure::Unsupported)?
+        }
+        ("split", Some(false)) => Op::of(View::Split),
+        ("split", Some(true)) => Op::of(View::SplitWithSizes),
         _ => return Err(Failure::Unsupported),
     };
     let Arguments { positional, keywords, .. } = std::mem::take(args);
@@ -140,7 +145,7 @@ fn with_operators_arguments(layout: &TensorSpec, name: &str, args: &mut Argument
     let kwargs =
         keywords.iter().map(|(name, value)| Some((name.as_ref(), value.to_arg()?))).collect::<Option<_>>();
     let (positional, kwargs) = positional.zip(kwargs).ok_or(Failure::Unsupported)?;
-    made(infer(layout, &op, positional, kwargs)?)
+    made(infer(layout, op, positional, kwargs)?)
 }
 
 fn made(inferred: Type) -> Outcome<Made> {
@@ -151,8 +156,8 @@ fn made(inferred: Type) -> Outcome<Made> {
 }
 
 fn reshape(layout: &TensorSpec, shape: &[i64]) -> Outcome<Made> {
-    let view = apply(layout, "aten.view.default", vec![Arg::ints(shape)]).map(Made::View);
-    view.or_else(|_| apply(layout, "aten.reshape.default", vec![Arg::ints(shape)]).map(Made::Copy))
+    let view = apply(layout, View::View, vec![Arg::ints(shape)]).map(Made::View);
+    view.or_else(|_| apply(layout, View::Reshape, vec![Arg::ints(shape)]).map(Made::Copy))
 }
 
 fn flatten(layout: &TensorSpec, args: &mut Arguments) -> Outcome<Made> {
@@ -177,12 +182,12 @@ pub(super) fn subscript(layout: &TensorSpec, indexes: &[Object]) -> Outcome<Tens
     let (mut view, mut dim) = (layout.clone(), 0);
     for index in indexes {
         let (op, args, advance) = match *index {
-            Object::Ellipsis => ("aten.alias.default", Vec::new(), skipped),
-            Object::None => ("aten.unsqueeze.default", vec![int(dim)], 1),
-            Object::Scalar(Scalar::Int(index)) => ("aten.select.int", vec![int(dim), int(index)], 0),
+            Object::Ellipsis => (View::Alias, Vec::new(), skipped),
+            Object::None => (View::Unsqueeze, vec![int(dim)], 1),
+            Object::Scalar(Scalar::Int(index)) => (View::Select, vec![int(dim), int(index)], 0),
             Object::Slice([start, stop, step]) => {
                 let [start, stop] = [start, stop].map(|bound| bound.map_or(Arg::None, int));
-                ("aten.slice.Tensor", vec![int(dim), start, stop, int(step.unwrap_or(1))], 1)
+                (View::Slice, vec![int(dim), start, stop, int(step.unwrap_or(1))], 1)
             }
             _ => return Err(Failure::Unsupported),
         };

@@ -9,7 +9,7 @@ use tree_sitter::{Language, Node, TreeCursor};
 
 use super::ast::{Argument, Expr, ExprKind, Function, Parameter, Stmt, StmtKind};
 use super::literal;
-use crate::error::Problem;
+use crate::error::{Problem, too_deep};
 
 type Result<T> = std::result::Result<T, Problem>;
 
@@ -55,7 +55,7 @@ impl<'a, 't> Converter<'a, 't> {
 
     fn nested<T>(&mut self, node: Node, convert: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_NESTING {
-            return Err(Problem::new(&node.byte_range(), super::too_deep()));
+            return Err(Problem::new(&node.byte_range(), too_deep()));
         }
         self.depth += 1;
         let converted = convert(self);

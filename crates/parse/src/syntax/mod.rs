@@ -8,7 +8,6 @@ mod slim;
 use std::cell::RefCell;
 use std::ops::ControlFlow;
 
-use recanon_ir::limits::MAX_NESTING;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser};
 
 use crate::error::{Problem, Span};
@@ -22,10 +21,6 @@ thread_local! {
         let mut parser = Parser::new();
         parser.set_language(&tree_sitter_python::LANGUAGE.into()).ok().map(|()| parser)
     });
-}
-
-fn too_deep() -> String {
-    format!("nested more than {MAX_NESTING} levels deep")
 }
 
 pub(crate) fn parse<'a>(slim: &'a Slim) -> Result<Vec<ast::Stmt<'a>>, Problem> {

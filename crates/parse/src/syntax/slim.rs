@@ -9,7 +9,7 @@ use memchr::{memchr, memchr3};
 use recanon_ir::limits::MAX_NESTING;
 
 use crate::ParseError;
-use crate::error::Problem;
+use crate::error::{Problem, too_deep};
 
 /// Tokens without a comma among them. So many can only be a chain of operators far past the limit on nesting,
 /// and tree-sitter would take seconds to show that.
@@ -138,7 +138,7 @@ impl<'a> Slim<'a> {
                 item_tokens + usize::from(!bytes[at].is_ascii_whitespace())
             };
             if item_tokens > MAX_ITEM_TOKENS {
-                return Err(ParseError::at(source, at..at + 1, super::too_deep()));
+                return Err(ParseError::at(source, at..at + 1, too_deep()));
             }
             at = match bytes[at] {
                 b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
@@ -188,7 +188,7 @@ impl<'a> Slim<'a> {
                 }
                 b'\\' if bytes.get(at + 1) == Some(&b'\n') => at + 2,
                 b'(' | b'[' | b'{' if open.len() == MAX_NESTING => {
-                    return Err(ParseError::at(source, at..at + 1, super::too_deep()));
+                    return Err(ParseError::at(source, at..at + 1, too_deep()));
                 }
                 byte => {
                     match byte {

@@ -4,16 +4,10 @@ mod positive;
 mod search;
 mod sites;
 
-use recanon_ir::{Generator, Inputs};
+use recanon_ir::Inputs;
 
 use crate::ranges::{self, Ranges, Typed};
 pub(crate) use sites::{may_leave_domain, poles};
-
-/// The work of one search, in passes over the graph.
-const MAX_PASSES: usize = 1024;
-
-/// Away from 0, so that no quotient overflows even f16, and with two integers for the public harness to draw.
-const POSITIVE: Generator = Generator::Uniform { low: 0.5, high: 2.5 };
 
 /// Keeps each operand in its domain, where other generators can.
 pub(crate) fn keep_inside(typed: Typed, inputs: &mut Inputs) {

@@ -1,11 +1,17 @@
 //! Inputs that reach a root, a logarithm or a divisor with nothing to keep them in range.
 
+use recanon_ir::operator::Domain;
 use recanon_ir::{Generator, Inputs, TensorSpec};
 
-use super::sites::{Domain, Site};
-use super::{MAX_PASSES, POSITIVE};
+use super::sites::Site;
 use crate::flow;
 use crate::ranges::{Interval, Ranges, Typed};
+
+/// The work of one search, in passes over the graph.
+pub(super) const MAX_PASSES: usize = 1024;
+
+/// Away from 0, so that no quotient overflows even f16, and with two integers for the public harness to draw.
+pub(super) const POSITIVE: Generator = Generator::Uniform { low: 0.5, high: 2.5 };
 
 /// The positive form of the generator of `tensor`. Floats whose generator was chosen are left to it.
 fn positive(tensor: &TensorSpec) -> Option<Generator> {

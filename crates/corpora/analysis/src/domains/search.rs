@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use recanon_ir::{Generator, Inputs, Node, OpClass, TensorSpec, Value};
+use recanon_ir::operator::{Domain, Pointwise, Product, Reduction};
+use recanon_ir::{Generator, Inputs, Node, OpClass, Operator, TensorSpec, Value};
 
-use super::sites::{Domain, Site};
-use super::{MAX_PASSES, POSITIVE};
+use super::positive::{MAX_PASSES, POSITIVE};
+use super::sites::Site;
 use crate::flow::{self, Users};
 use crate::ranges::{Interval, Ranges, Typed};
 
@@ -55,13 +56,12 @@ pub(super) fn try_other_ranges<'a>(
     let usual = Ranges::open(typed, &Vec::from_iter(usual));
     let (users, results) = (Users::new(typed.graph), flow::results(typed.graph));
     // A `where` may be there to hide the NaN, unless it always takes the same side.
-    let shown =
-        flow::origins(typed.graph, &results, |node, position| match (node.op.short_name(), node.slot(0)) {
-            ("where", Some(condition)) => {
-                usual.bounds(condition) == Interval::just(if position == 1 { 1.0 } else { 0.0 })
-            }
-            _ => true,
-        });
+    let shown = flow::origins(typed.graph, &results, |node, position| match node.slot(0) {
+        Some(condition) if node.op.is(Pointwise::Where) => {
+            usual.bounds(condition) == Interval::just(if position == 1 { 1.0 } else { 0.0 })
+        }
+        _ => true,
+    });
     let overflowing = flow::origins(typed.graph, &results, passes_infinity);
     // An optimizer's learning rate goes into a divisor for every tensor, and one failure stands for all.
     let mut spent = BTreeSet::new();
@@ -118,10 +118,9 @@ fn is_free(tensor: &TensorSpec, site: &Site) -> bool {
 
 /// Whether an infinite argument gives a result that is not finite, as it does not in a sigmoid.
 fn passes_infinity(node: &Node, position: usize) -> bool {
-    match node.op.short_name() {
-        "where" | "reciprocal" | "minimum" | "clamp" | "clamp_max" | "tanh" | "sigmoid" => false,
-        "div" => position == 0,
-        _ => true,
+    match node.op.operator() {
+        Some(Operator::Pointwise(Pointwise::Div)) => position == 0,
+        operator => !operator.is_some_and(|operator| operator.definition().saturates),
     }
 }
 
@@ -130,10 +129,21 @@ fn passes_infinity(node: &Node, position: usize) -> bool {
 fn is_overrated(typed: Typed, site: &Site) -> bool {
     let upstream = flow::upstream(typed.graph, site.operand);
     let ops = || upstream.iter().map(|&index| &typed.graph.nodes()[index].op);
-    let has = |names: &[&str]| ops().any(|op| names.contains(&op.short_name()));
-    has(&["amax", "max", "maximum", "prepare_softmax_online", "mm", "bmm", "addmm"])
-        || (ops().any(|op| op.class() == OpClass::Reduction)
-            && has(&["rsqrt", "div", "reciprocal", "log", "pow"]))
+    let shifts_or_cancels = |operator| {
+        matches!(
+            operator,
+            Operator::Reduction(Reduction::Amax | Reduction::Max | Reduction::PrepareSoftmaxOnline)
+                | Operator::Pointwise(Pointwise::Maximum)
+                | Operator::Product(Product::Mm | Product::Bmm | Product::Addmm)
+        )
+    };
+    let rescales = |operator| {
+        use Pointwise::{Div, Log, Pow, Reciprocal, Rsqrt};
+        matches!(operator, Operator::Pointwise(Rsqrt | Div | Reciprocal | Log | Pow))
+    };
+    let operators = || ops().filter_map(|op| op.operator());
+    operators().any(shifts_or_cancels)
+        || (ops().any(|op| op.class() == OpClass::Reduction) && operators().any(rescales))
 }
 
 impl Search<'_> {

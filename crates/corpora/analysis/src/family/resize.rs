@@ -4,7 +4,7 @@ use recanon_ir::{
     Annotation, Arg, Generator, Graph, InputSpec, Inputs, Node, Scalar, TensorSpec, Types, Value,
 };
 
-use super::ShapeFamily;
+use super::dimensions::ShapeFamily;
 use crate::indices::escaping_nodes;
 use crate::ranges::Typed;
 

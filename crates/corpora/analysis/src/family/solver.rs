@@ -1,6 +1,8 @@
-//! One pass over a graph that gives each value its dimensions, and what the rules of operators have in common.
+//! One pass over a graph that gives each value its dimensions, by running the shape rules over symbols.
 
-use recanon_ir::{Arg, Generator, Graph, Node, OpClass, Type, Types, Value};
+use std::borrow::Cow;
+
+use recanon_ir::{Arg, Generator, Graph, InferError, Node, OpClass, Sizes, TensorSpec, Type, Types, Value};
 
 use super::symbols::{Dim, Symbols};
 
@@ -43,8 +45,10 @@ impl Solution {
                 Type::Tuple(results) => results,
                 single => std::slice::from_ref(single),
             };
-            let results = results.iter().filter_map(|result| Some(result.as_tensor()?.shape())).collect();
-            let shapes = Call { solution: &mut solution, graph, types, index, node, results }.solve();
+            let results =
+                Vec::from_iter(results.iter().filter_map(|result| Some(result.as_tensor()?.shape())));
+            let ruled = if results.is_empty() { None } else { solution.by_rule(types, index, node) };
+            let shapes = ruled.unwrap_or_else(|| solution.fix_all(graph, node, &results));
             solution.nodes.push(shapes);
         }
         solution
@@ -57,145 +61,120 @@ impl Solution {
         }
         .map_or(&[], Vec::as_slice)
     }
-}
 
-/// One node, while its rule runs.
-pub(super) struct Call<'a> {
-    pub(super) solution: &'a mut Solution,
-    graph: &'a Graph,
-    pub(super) types: &'a Types,
-    index: usize,
-    pub(super) node: &'a Node,
-    /// The inferred shape of each result.
-    pub(super) results: Vec<&'a [u64]>,
-}
-
-impl Call<'_> {
-    fn solve(mut self) -> Vec<Shape> {
-        let shapes = if self.results.is_empty() { None } else { self.by_rule() };
-        let has_sizes = |(shape, sizes): (&Shape, &&[u64])| {
-            shape.iter().map(|dim| self.size(dim)).eq(sizes.iter().copied())
-        };
-        shapes
-            .filter(|shapes| {
-                shapes.len() == self.results.len() && shapes.iter().zip(&self.results).all(has_sizes)
-            })
-            .unwrap_or_else(|| self.fix_all())
+    /// The shapes of a node that gives tensors, unless its rule holds only for their present sizes.
+    fn by_rule(&mut self, types: &Types, index: usize, node: &Node) -> Option<Vec<Shape>> {
+        if node.op.class() != OpClass::GetItem {
+            return types.apply_rule(node, &mut Demands { solution: self, node: index }).ok();
+        }
+        let results = self.shapes(node.args.first()?.as_value()?);
+        let item = node.args.get(1)?.as_int()?.checked_rem_euclid(results.len() as i64)?;
+        Some(vec![results[item as usize].clone()])
     }
 
     /// Without a rule, nothing that the node touches may change.
-    fn fix_all(&mut self) -> Vec<Shape> {
+    fn fix_all(&mut self, graph: &Graph, node: &Node, results: &[&[u64]]) -> Vec<Shape> {
         let mut todo = Vec::new();
-        self.node.all_args().for_each(|arg| arg.for_each_value(&mut |value| todo.push(value)));
-        let reads_storage = self.node.op.short_name().starts_with("as_strided");
+        node.all_args().for_each(|arg| arg.for_each_value(&mut |value| todo.push(value)));
         while let Some(value) = todo.pop() {
-            let factors = self.solution.shapes(value).concat().concat();
-            self.fix(&factors);
-            if let (true, Value::Node(index)) = (reads_storage, value) {
-                let node = &self.graph.nodes()[index];
-                let is_view = matches!(node.op.class(), OpClass::View | OpClass::GetItem);
-                todo.extend(node.slot(0).and_then(Arg::as_value).filter(|_| is_view));
+            let factors = self.shapes(value).concat().concat();
+            self.symbols.fix(&factors);
+            if let (true, Value::Node(index)) = (node.op.reads_storage(), value) {
+                let base = &graph.nodes()[index];
+                let is_view = matches!(base.op.class(), OpClass::View | OpClass::GetItem);
+                todo.extend(base.slot(0).and_then(Arg::as_value).filter(|_| is_view));
             }
         }
-        let symbols = &mut self.solution.symbols;
-        self.results.iter().map(|sizes| sizes.iter().map(|&size| symbols.fixed(size)).collect()).collect()
+        results.iter().map(|sizes| sizes.iter().map(|&size| self.symbols.fixed(size)).collect()).collect()
+    }
+}
+
+/// A dimension as a shape rule sees it.
+#[derive(Clone, Debug)]
+struct Symbolic {
+    size: u64,
+    factors: Dim,
+}
+
+impl recanon_ir::Dim for Symbolic {
+    const ONE: Symbolic = Symbolic { size: 1, factors: Dim::new() };
+
+    fn size(&self) -> u64 {
+        self.size
     }
 
-    pub(super) fn shape_of(&self, arg: &Arg) -> Option<Shape> {
-        self.types.tensor(arg)?;
-        self.solution.shapes(arg.as_value()?).first().cloned()
+    fn times(mut self, inner: &Symbolic) -> Symbolic {
+        self.factors.extend(&inner.factors);
+        Symbolic { size: self.size.saturating_mul(inner.size), ..self }
+    }
+}
+
+fn factors(dims: &[Symbolic]) -> Shape {
+    dims.iter().map(|dim| dim.factors.clone()).collect()
+}
+
+/// Adds to the solution what the rule of one node demands.
+struct Demands<'a> {
+    solution: &'a mut Solution,
+    node: usize,
+}
+
+impl Sizes for Demands<'_> {
+    type Dim = Symbolic;
+    type Output = Vec<Shape>;
+
+    fn shape<'a>(&self, value: Value, tensor: &'a TensorSpec) -> Cow<'a, [Symbolic]> {
+        let dims = self.solution.shapes(value).iter().flatten().zip(tensor.shape());
+        dims.map(|(factors, &size)| Symbolic { size, factors: factors.clone() }).collect()
     }
 
-    pub(super) fn shape(&self, slot: &str) -> Option<Shape> {
-        self.shape_of(self.node.named_slot(slot)?)
+    fn open(&mut self, size: u64) -> Symbolic {
+        Symbolic { size, factors: self.solution.symbols.open(size) }
     }
 
-    /// The shape of the first argument.
-    pub(super) fn input(&self) -> Option<Shape> {
-        self.shape_of(self.node.slot(0)?)
+    fn fixed(&mut self, size: u64) -> Symbolic {
+        Symbolic { size, factors: self.solution.symbols.fixed(size) }
     }
 
-    pub(super) fn int(&self, slot: &str) -> Option<i64> {
-        self.types.constant(self.node.named_slot(slot)?).as_int()
-    }
-
-    /// A list of integers; one integer counts as a list of one.
-    pub(super) fn ints(&self, slot: &str) -> Option<Vec<i64>> {
-        self.types.ints(self.node.named_slot(slot)?).or_else(|| Some(vec![self.int(slot)?]))
-    }
-
-    /// Dimensions of a tensor of `rank`, counted from the front.
-    pub(super) fn axes(&self, slot: &str, rank: usize) -> Option<Vec<usize>> {
-        self.ints(slot)?
-            .into_iter()
-            .map(|axis| Some(axis.checked_rem_euclid(rank as i64)? as usize))
-            .collect()
-    }
-
-    pub(super) fn axis(&self, slot: &str, rank: usize) -> Option<usize> {
-        self.axes(slot, rank)?.first().copied()
-    }
-
-    pub(super) fn size(&self, dim: &[usize]) -> u64 {
-        self.solution.symbols.size(dim)
-    }
-
-    pub(super) fn open(&mut self, size: u64) -> Dim {
-        self.solution.symbols.open(size)
-    }
-
-    pub(super) fn fixed(&mut self, size: u64) -> Dim {
-        self.solution.symbols.fixed(size)
-    }
-
-    pub(super) fn sum(&mut self, parts: &[Dim], constant: i64) -> Dim {
-        let sum = self.solution.symbols.sum(parts, constant);
+    fn sum(&mut self, parts: &[Symbolic], constant: i64) -> Symbolic {
+        let factors = self.solution.symbols.sum(&factors(parts), constant);
+        let sum = Symbolic { size: self.solution.symbols.size(&factors), factors };
         if constant < 0 {
-            self.at_least(&sum, self.size(&sum).min(1));
+            self.at_least(&sum, sum.size.min(1));
         }
         sum
     }
 
-    pub(super) fn fix(&mut self, dim: &[usize]) {
-        self.solution.symbols.fix(dim);
+    fn fix(&mut self, dim: &Symbolic) {
+        self.solution.symbols.fix(&dim.factors);
     }
 
-    pub(super) fn unify(&mut self, left: &[usize], right: &[usize]) {
-        self.solution.symbols.unify(left, right);
+    fn unify(&mut self, left: &Symbolic, right: &Symbolic) {
+        self.solution.symbols.unify(&left.factors, &right.factors);
     }
 
-    pub(super) fn unify_all(&mut self, left: &[Dim], right: &[Dim]) {
-        left.iter().zip(right).for_each(|(left, right)| self.unify(left, right));
+    fn at_most(&mut self, smaller: &Symbolic, larger: &Symbolic) {
+        self.solution.bounds.push((smaller.factors.clone(), larger.factors.clone()));
     }
 
-    pub(super) fn at_most(&mut self, smaller: &Dim, larger: &Dim) {
-        self.solution.bounds.push((smaller.clone(), larger.clone()));
+    fn spells(&mut self, slot: &'static str, dims: &[Symbolic]) {
+        self.solution.spellings.push(Spelling { node: self.node, slot, dims: factors(dims) });
     }
 
-    pub(super) fn at_least(&mut self, dim: &Dim, size: u64) {
-        let least = self.fixed(size);
-        self.at_most(&least, dim);
+    fn tensor(
+        shape: Cow<[Symbolic]>,
+        _: impl FnOnce(Cow<[u64]>) -> Result<TensorSpec, InferError>,
+    ) -> Result<Vec<Shape>, InferError> {
+        Ok(vec![factors(&shape)])
     }
 
-    /// Notes that the argument in `slot` spells out `dims`.
-    pub(super) fn spells(&mut self, slot: &'static str, dims: &[Dim]) {
-        self.solution.spellings.push(Spelling { node: self.index, slot, dims: dims.to_vec() });
+    fn tuple(
+        results: impl IntoIterator<Item = Result<Vec<Shape>, InferError>>,
+    ) -> Result<Vec<Shape>, InferError> {
+        Ok(results.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
     }
 
-    pub(super) fn broadcast(&mut self, shapes: impl IntoIterator<Item = Shape>) -> Shape {
-        let mut common = Shape::new();
-        for mut shape in shapes {
-            if shape.len() > common.len() {
-                std::mem::swap(&mut shape, &mut common);
-            }
-            for (dim, other) in common.iter_mut().rev().zip(shape.into_iter().rev()) {
-                match (dim.is_empty(), other.is_empty()) {
-                    (true, _) => *dim = other,
-                    (false, false) => self.unify(dim, &other),
-                    (false, true) => {}
-                }
-            }
-        }
-        common
+    fn unchanging(_: Type) -> Result<Vec<Shape>, InferError> {
+        Err(InferError::NoRule)
     }
 }

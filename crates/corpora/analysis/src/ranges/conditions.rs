@@ -1,42 +1,34 @@
 //! Comparisons, and what a `where` that depends on one says about the value that it picks.
 
-use recanon_ir::{Arg, DType, Node, OpClass};
+use recanon_ir::operator::Pointwise::{
+    self, BitwiseAnd, BitwiseNot, BitwiseOr, LogicalAnd, LogicalNot, LogicalOr,
+};
+use recanon_ir::operator::{Assembly, Copying, Range, View};
+use recanon_ir::{Arg, DType, Node, Op, OpClass, Operator};
 
 use super::{Interval, Ranges};
 
 /// How many logical operators and views are followed from a `where` to its comparisons.
 const MAX_DEPTH: usize = 6;
 
-/// Whether a comparison holds when its first operand is below, equal to, or above its second.
-fn outcomes(name: &str) -> Option<[bool; 3]> {
-    Some(match name {
-        "lt" => [true, false, false],
-        "le" => [true, true, false],
-        "eq" => [false, true, false],
-        "ne" => [true, false, true],
-        "ge" => [false, true, true],
-        "gt" => [false, false, true],
-        _ => return None,
-    })
+/// Whether `op` is a view that only adds dimensions.
+fn only_widens(op: &Op) -> bool {
+    matches!(op.operator(), Some(Operator::View(View::Unsqueeze | View::Expand)))
 }
 
 impl Ranges<'_> {
-    pub(super) fn truth(&self, node: &Node) -> Option<Interval> {
+    pub(super) fn logic(&self, node: &Node, operator: Pointwise) -> Option<Interval> {
         let (a, b) = (self.operand(node, 0)?, self.operand(node, 1));
         let are_flags = Interval::TRUTH.contains(a.hull(b.unwrap_or(a)));
-        match node.op.short_name() {
-            "logical_not" if are_flags => a.map(|flag| 1.0 - flag),
-            "bitwise_not" if self.typed.types.tensor(node.slot(0)?)?.dtype() == DType::Bool => {
+        match operator {
+            LogicalNot if are_flags => a.map(|flag| 1.0 - flag),
+            BitwiseNot if self.typed.types.tensor(node.slot(0)?)?.dtype() == DType::Bool => {
                 a.map(|flag| 1.0 - flag)
             }
-            "bitwise_and" | "logical_and" if are_flags => a.combine(b?, f64::min),
-            "bitwise_or" | "logical_or" if are_flags => a.combine(b?, f64::max),
-            "bitwise_and" if b?.low >= 0.0 => Some(Interval::new(0.0, b?.high)),
-            name => {
-                let possible = [a.low < b?.high, a.low <= b?.high && b?.low <= a.high, a.high > b?.low];
-                let results = outcomes(name)?.into_iter().zip(possible).filter(|(_, possible)| *possible);
-                Interval::around(results.map(|(holds, _)| f64::from(u8::from(holds))))
-            }
+            BitwiseAnd | LogicalAnd if are_flags => a.combine(b?, f64::min),
+            BitwiseOr | LogicalOr if are_flags => a.combine(b?, f64::max),
+            BitwiseAnd if b?.low >= 0.0 => Some(Interval::new(0.0, b?.high)),
+            _ => None,
         }
     }
 
@@ -55,16 +47,20 @@ impl Ranges<'_> {
         let narrowed = self.typed.node(condition).filter(|_| depth < MAX_DEPTH).and_then(|node| {
             let through =
                 |slot, holds, interval| Some(self.given(node.slot(slot)?, holds, value, interval, depth + 1));
-            match (node.op.short_name(), holds) {
-                ("logical_not" | "bitwise_not", _) => through(0, !holds, interval),
-                ("bitwise_and" | "logical_and", true) | ("bitwise_or" | "logical_or", false) => {
+            match (node.op.operator()?, holds) {
+                (Operator::Pointwise(LogicalNot | BitwiseNot), _) => through(0, !holds, interval),
+                (Operator::Pointwise(BitwiseAnd | LogicalAnd), true)
+                | (Operator::Pointwise(BitwiseOr | LogicalOr), false) => {
                     through(1, holds, through(0, holds, interval)?)
                 }
-                ("unsqueeze" | "expand", _) => through(0, holds, interval),
-                (name, _) if self.under_views(node.slot(0)?) == self.under_views(value) => {
+                _ if only_widens(&node.op) => through(0, holds, interval),
+                (operator, _)
+                    if let Some(Range::Comparison(outcomes)) = operator.definition().range
+                        && self.under_views(node.slot(0)?) == self.under_views(value) =>
+                {
                     self.typed.types.tensor(value).filter(|tensor| tensor.dtype().is_integer())?;
                     let (other, [below, equal, above]) =
-                        (self.operand(node, 1)?, outcomes(name)?.map(|outcome| outcome == holds));
+                        (self.operand(node, 1)?, outcomes.map(|outcome| outcome == holds));
                     let marker = Some(other).filter(|other| !equal && other.low == other.high);
                     let interval =
                         marker.and_then(|marker| self.apart_from(value, marker)).unwrap_or(interval);
@@ -90,11 +86,13 @@ impl Ranges<'_> {
         loop {
             let node = self.typed.node(arg)?;
             let is_marker = |slot| self.operand(node, slot) == Some(marker);
-            arg = match node.op.short_name() {
-                "constant_pad_nd" | "masked_fill" if is_marker(2) => return self.operand(node, 0),
-                "where" if is_marker(1) => return self.operand(node, 2),
-                "where" if is_marker(2) => return self.operand(node, 1),
-                name if name == "clone" || node.op.class() == OpClass::View => node.slot(0)?,
+            arg = match node.op.operator() {
+                Some(
+                    Operator::Assembly(Assembly::ConstantPad) | Operator::Pointwise(Pointwise::MaskedFill),
+                ) if is_marker(2) => return self.operand(node, 0),
+                Some(Operator::Pointwise(Pointwise::Where)) if is_marker(1) => return self.operand(node, 2),
+                Some(Operator::Pointwise(Pointwise::Where)) if is_marker(2) => return self.operand(node, 1),
+                _ if node.op.is(Copying::Clone) || node.op.class() == OpClass::View => node.slot(0)?,
                 _ => return None,
             };
         }
@@ -102,8 +100,8 @@ impl Ranges<'_> {
 
     /// `arg` without the views that only add dimensions.
     fn under_views<'b>(&'b self, mut arg: &'b Arg) -> &'b Arg {
-        while let Some(node) = self.typed.node(arg).filter(|node| node.op.class() == OpClass::View)
-            && let ("unsqueeze" | "expand", Some(base)) = (node.op.short_name(), node.slot(0))
+        while let Some(node) = self.typed.node(arg).filter(|node| only_widens(&node.op))
+            && let Some(base) = node.slot(0)
         {
             arg = base;
         }

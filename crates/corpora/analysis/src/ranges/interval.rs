@@ -53,6 +53,14 @@ impl Interval {
         )
     }
 
+    /// The results of a comparison that has these `outcomes` below, at and above `other`.
+    pub(super) fn compare(self, other: Interval, outcomes: [bool; 3]) -> Option<Interval> {
+        let possible =
+            [self.low < other.high, self.low <= other.high && other.low <= self.high, self.high > other.low];
+        let results = outcomes.into_iter().zip(possible).filter(|(_, possible)| *possible);
+        Interval::around(results.map(|(holds, _)| f64::from(u8::from(holds))))
+    }
+
     pub(super) fn magnitude(self) -> Interval {
         Interval::new(self.low.max(-self.high).max(0.0), self.high.max(-self.low))
     }

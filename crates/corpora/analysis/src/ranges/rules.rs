@@ -1,82 +1,103 @@
-//! How each operator moves intervals.
+//! How each operator moves intervals: as its definition says, or by a rule here where that cannot say it.
 
 use std::ops::{Add, Div, Mul, Sub};
 
-use recanon_ir::{Arg, DType, Node, OpClass, Value};
+use recanon_ir::operator::{
+    Factory, Indexing, Pointwise, Pooling, Product, Range, Reduction, Scan, Unshaped, View,
+};
+use recanon_ir::{Arg, DType, Node, OpClass, Operator, Value};
 
 use super::{Interval, Ranges};
 
 impl Ranges<'_> {
     /// For a node that gives one tensor.
     pub(super) fn of_call(&self, index: usize, node: &Node) -> Option<Interval> {
-        let (first, second) = (self.operand(node, 0), self.operand(node, 1));
-        let scaled_second =
-            || second?.combine(self.slot(node, "alpha").unwrap_or(Interval::just(1.0)), f64::mul);
-        let times = |count: u64| first?.map(|value| value * count as f64);
-        let scaled_by_value = |term: Interval| term.combine(self.slot(node, "value")?, f64::mul);
-        match node.op.short_name() {
-            "getitem" => match (node.args.first()?.as_value()?, node.args.get(1)?.as_int()?) {
+        match node.op.class() {
+            OpClass::GetItem => match (node.args.first()?.as_value()?, node.args.get(1)?.as_int()?) {
                 (Value::Node(results), which) => self.nodes[results][usize::from(which != 0)],
                 (Value::Param(_), _) => None,
             },
-            "view" if node.op.name() == "aten.view.dtype" => None,
-            _ if node.op.class() == OpClass::View => first,
-            "clone"
-            | "convert_element_type"
-            | "_to_copy"
-            | "lift_fresh_copy"
-            | "repeat"
-            | "flip"
-            | "rev"
-            | "cat"
-            | "gather"
-            | "index"
-            | "_unsafe_index"
-            | "index_select"
-            | "embedding"
-            | "amax"
-            | "amin"
-            | "max"
-            | "min"
-            | "mean"
-            | "_adaptive_avg_pool2d"
-            | "reflection_pad2d"
-            | "scalar_tensor" => first,
-            "copy" | "copy_" | "full" | "full_like" => second,
-            "slice_scatter" | "select_scatter" | "as_strided_scatter" => Some(first?.hull(second?)),
-            "constant_pad_nd" | "masked_fill" => Some(first?.hull(self.slot(node, "value")?)),
-            "scatter" => Some(first?.hull(self.operand(node, 3)?)),
-            "index_put" | "_unsafe_index_put" if self.slot(node, "accumulate")?.high == 0.0 => {
+            OpClass::View => self.operand(node, 0).filter(|_| !node.op.is(View::ViewDtype)),
+            _ => match node.op.operator()? {
+                operator if let Some(range) = operator.definition().range => self.as_defined(node, range),
+                Operator::Pointwise(operator) => self.of_pointwise(node, operator),
+                operator => self.of_other(index, node, operator),
+            },
+        }
+    }
+
+    fn as_defined(&self, node: &Node, range: Range) -> Option<Interval> {
+        let operand = |slot| self.operand(node, slot);
+        match range {
+            Range::Among(slots) => {
+                slots.iter().map(|&slot| operand(slot)).reduce(|a, b| Some(a?.hull(b?)))?
+            }
+            Range::FirstOrZero => Some(operand(0)?.hull(Interval::just(0.0))),
+            Range::Within(low, high) => Some(Interval::new(low, high)),
+            Range::LooselyWithin(..) => None,
+            Range::Monotonic(function) => operand(0)?.map(function),
+            Range::MonotonicInBoth(function) => operand(0)?.combine(operand(1)?, function),
+            Range::Comparison(outcomes) => operand(0)?.compare(operand(1)?, outcomes),
+        }
+    }
+
+    fn of_other(&self, index: usize, node: &Node, operator: Operator) -> Option<Interval> {
+        let first = self.operand(node, 0);
+        let times = |count: u64| first?.map(|value| value * count as f64);
+        match operator {
+            Operator::Indexing(Indexing::IndexPut | Indexing::UnsafeIndexPut)
+                if self.slot(node, "accumulate")?.high == 0.0 =>
+            {
                 Some(first?.hull(self.slot(node, "values")?))
             }
-            "avg_pool2d" | "tril" | "triu" => Some(first?.hull(Interval::just(0.0))),
-            "where" => self.choice(node),
-
-            "iota" => {
+            Operator::Factory(Factory::Iota) => {
                 let last = first?
                     .combine(self.slot(node, "step")?, |length, step| (length - 1.0).max(0.0) * step)?;
                 self.slot(node, "start")?.combine(last.hull(Interval::just(0.0)), f64::add)
             }
-            "inductor_random" if node.named_slot("mode") == Some(&Arg::Str("rand".into())) => {
+            Operator::Factory(Factory::InductorRandom)
+                if node.named_slot("mode") == Some(&Arg::Str("rand".into())) =>
+            {
                 Some(Interval::TRUTH)
             }
-            "inductor_randint" => Some(Interval::new(first?.low, second?.high - 1.0)),
-            "argmax" | "argmin" => self.typed.reduced_count(index).map(Interval::below),
-            "_low_memory_max_pool_offsets_to_indices" => self.pooled_positions(node),
+            Operator::Factory(Factory::InductorRandint) => {
+                Some(Interval::new(first?.low, self.operand(node, 1)?.high - 1.0))
+            }
+            Operator::Pooling(Pooling::MaxPoolOffsetsToIndices) => self.pooled_positions(node),
+            Operator::Reduction(Reduction::Argmax | Reduction::Argmin) => {
+                self.typed.reduced_count(index).map(Interval::below)
+            }
+            Operator::Reduction(Reduction::Sum) => times(self.typed.reduced_count(index)?),
+            Operator::Reduction(Reduction::Var) => first.map(spread),
+            Operator::Scan(Scan::Cumsum) => Some(first?.hull(times(self.typed.size_along_dim(node)?)?)),
+            Operator::Unshaped(Unshaped::Square) => self.product(node.slot(0)?, node.slot(0)?),
+            _ => None,
+        }
+    }
 
-            "add" => first?.combine(scaled_second()?, f64::add),
-            "sub" => first?.combine(scaled_second()?, f64::sub),
-            "rsub" => second?.combine(first?.combine(self.slot(node, "alpha")?, f64::mul)?, f64::sub),
-            "mul" => self.product(node.slot(0)?, node.slot(1)?),
-            "square" => self.product(node.slot(0)?, node.slot(0)?),
-            "fma" => self.product(node.slot(0)?, node.slot(1)?)?.combine(self.operand(node, 2)?, f64::add),
-            "addcmul" => {
+    fn of_pointwise(&self, node: &Node, operator: Pointwise) -> Option<Interval> {
+        let (first, second) = (self.operand(node, 0), self.operand(node, 1));
+        let scaled_second =
+            || second?.combine(self.slot(node, "alpha").unwrap_or(Interval::just(1.0)), f64::mul);
+        let scaled_by_value = |term: Interval| term.combine(self.slot(node, "value")?, f64::mul);
+        match operator {
+            Pointwise::Where => self.choice(node),
+            Pointwise::Add => first?.combine(scaled_second()?, f64::add),
+            Pointwise::Sub => first?.combine(scaled_second()?, f64::sub),
+            Pointwise::Rsub => {
+                second?.combine(first?.combine(self.slot(node, "alpha")?, f64::mul)?, f64::sub)
+            }
+            Pointwise::Mul => self.product(node.slot(0)?, node.slot(1)?),
+            Pointwise::Fma => {
+                self.product(node.slot(0)?, node.slot(1)?)?.combine(self.operand(node, 2)?, f64::add)
+            }
+            Pointwise::Addcmul => {
                 first?.combine(scaled_by_value(self.product(node.slot(1)?, node.slot(2)?)?)?, f64::add)
             }
-            "addcdiv" => {
+            Pointwise::Addcdiv => {
                 first?.combine(scaled_by_value(quotient(second?, self.operand(node, 2)?)?)?, f64::add)
             }
-            "lerp" => {
+            Pointwise::Lerp => {
                 let (start, end, weight) = (first?, second?, self.operand(node, 2)?);
                 let at = |weight: f64| {
                     start.combine(end, |start, end| {
@@ -85,21 +106,16 @@ impl Ranges<'_> {
                 };
                 Some(at(weight.low)?.hull(at(weight.high)?))
             }
-            "div" => match (quotient(first?, second?), node.named_slot("rounding_mode")) {
+            Pointwise::Div => match (quotient(first?, second?), node.named_slot("rounding_mode")) {
                 (exact, Some(Arg::Str(mode))) => {
                     exact?.map(if &**mode == "floor" { f64::floor } else { f64::trunc })
                 }
                 (exact, _) => exact,
             },
-            "reciprocal" => quotient(Interval::just(1.0), first?),
-            "remainder" | "fmod" => remainder(first?, second?, node.op.short_name() == "fmod"),
-            "pow" => power(first?, second?),
-            "sum" => times(self.typed.reduced_count(index)?),
-            "cumsum" => Some(first?.hull(times(self.typed.size_along_dim(node)?)?)),
-            "var" => first.map(spread),
-            "minimum" | "clamp_max" => first?.combine(second?, f64::min),
-            "maximum" | "clamp_min" => first?.combine(second?, f64::max),
-            "clamp" | "hardtanh" => {
+            Pointwise::Reciprocal => quotient(Interval::just(1.0), first?),
+            Pointwise::Remainder | Pointwise::Fmod => remainder(first?, second?, operator == Pointwise::Fmod),
+            Pointwise::Pow => power(first?, second?),
+            Pointwise::Clamp | Pointwise::Hardtanh => {
                 let bound = |slot, open: f64| {
                     if node.slot(slot) == Some(&Arg::None) {
                         Some(Interval::just(open))
@@ -111,11 +127,8 @@ impl Ranges<'_> {
                     .combine(bound(1, f64::NEG_INFINITY)?, f64::max)?
                     .combine(bound(2, f64::INFINITY)?, f64::min)
             }
-            "abs" => first.map(Interval::magnitude),
-            "sin" | "cos" | "erf" | "sign" => Some(Interval::new(-1.0, 1.0)),
-            "_softmax" => Some(Interval::TRUTH),
-            name if let Some(function) = monotonic(name) => first?.map(function),
-            _ => self.truth(node),
+            Pointwise::Abs => first.map(Interval::magnitude),
+            _ => self.logic(node, operator),
         }
     }
 
@@ -129,22 +142,29 @@ impl Ranges<'_> {
         };
         let any_number_of = |terms: Interval| terms.combine(Interval::new(0.0, f64::INFINITY), times_or_zero);
         let accumulated = |slot| first.combine(any_number_of(self.operand(node, slot)?)?, f64::add);
-        match node.op.short_name() {
-            "mm" | "bmm" => products(0),
-            "addmm" => {
+        match node.op.operator()? {
+            operator if let Some(Range::LooselyWithin(low, high)) = operator.definition().range => {
+                Some(Interval::new(low, high))
+            }
+            Operator::Product(Product::Mm | Product::Bmm) => products(0),
+            Operator::Product(Product::Addmm) => {
                 let scaled = |term: Interval, slot| term.combine(self.slot(node, slot)?, times_or_zero);
                 scaled(first, "beta")?.combine(scaled(products(1)?, "alpha")?, f64::add)
             }
-            "sum" | "cumsum" => any_number_of(first),
-            "index_put" | "_unsafe_index_put" => Some(accumulated(2)?.hull(self.operand(node, 2)?)),
-            "scatter_add" => accumulated(3),
-            "_unsafe_masked_index_put_accumulate" if self.is_zero(node.slot(1)?) => Some(first),
-            "_unsafe_masked_index_put_accumulate" => accumulated(3),
-            "_unsafe_masked_index" => Some(first.hull(self.operand(node, 3)?)),
-            "any" | "all" => Some(first.cast(DType::Bool)),
-            "prod" | "cumprod" if first.low >= 0.0 => Some(Interval::new(0.0, f64::INFINITY)),
-            "linalg_vector_norm" | "softplus" => Some(Interval::new(0.0, f64::INFINITY)),
-            "_log_softmax" => Some(Interval::new(f64::NEG_INFINITY, 0.0)),
+            Operator::Indexing(operator) => match operator {
+                Indexing::IndexPut | Indexing::UnsafeIndexPut => {
+                    Some(accumulated(2)?.hull(self.operand(node, 2)?))
+                }
+                Indexing::UnsafeMaskedIndexPutAccumulate if self.is_zero(node.slot(1)?) => Some(first),
+                Indexing::UnsafeMaskedIndexPutAccumulate | Indexing::ScatterAdd => accumulated(3),
+                Indexing::UnsafeMaskedIndex => Some(first.hull(self.operand(node, 3)?)),
+                _ => None,
+            },
+            Operator::Reduction(Reduction::Sum) | Operator::Scan(Scan::Cumsum) => any_number_of(first),
+            Operator::Reduction(Reduction::Any | Reduction::All) => Some(first.cast(DType::Bool)),
+            Operator::Reduction(Reduction::Prod) | Operator::Scan(Scan::Cumprod) if first.low >= 0.0 => {
+                Some(Interval::new(0.0, f64::INFINITY))
+            }
             _ => None,
         }
     }
@@ -152,9 +172,9 @@ impl Ranges<'_> {
     /// Knows a square, also as `(c * x) * x`, which is how `addcmul` may be decomposed.
     fn product(&self, left: &Arg, right: &Arg) -> Option<Interval> {
         let square = || self.of(right)?.magnitude().map(|value| value * value);
-        match self.typed.node(left).map(|node| (node.op.short_name(), &node.args[..])) {
+        match self.typed.node(left).filter(|node| node.op.is(Pointwise::Mul)).map(|node| &node.args[..]) {
             _ if left == right => square(),
-            Some(("mul", [inner, factor] | [factor, inner])) if inner == right => {
+            Some([inner, factor] | [factor, inner]) if inner == right => {
                 square()?.combine(self.of(factor)?, times_or_zero)
             }
             _ => self.of(left)?.combine(self.of(right)?, times_or_zero),
@@ -164,16 +184,20 @@ impl Ranges<'_> {
     /// For a node that gives several tensors.
     pub(super) fn of_results(&self, node: &Node) -> [Option<Interval>; 2] {
         let first = self.operand(node, 0);
-        match node.op.short_name() {
+        match node.op.operator() {
             _ if node.op.class() == OpClass::View => [first; 2],
-            "prepare_softmax_online" => [
+            Some(Operator::Reduction(Reduction::PrepareSoftmaxOnline)) => [
                 first,
                 self.typed.size_along_dim(node).map(|length| Interval::new(1.0, length.max(1) as f64)),
             ],
-            "var_mean" => [first.map(spread), first],
-            "max" | "min" | "sort" | "topk" => [first, self.typed.size_along_dim(node).map(Interval::below)],
+            Some(Operator::Reduction(Reduction::VarMean)) => [first.map(spread), first],
+            Some(Operator::Reduction(Reduction::Max | Reduction::Min) | Operator::Sorting(_)) => {
+                [first, self.typed.size_along_dim(node).map(Interval::below)]
+            }
             // Pooling only ever picks positions inside its input, which offsets drawn at random do not.
-            "_low_memory_max_pool_with_offsets" | "max_pool2d_with_indices" => [first, None],
+            Some(Operator::Pooling(Pooling::MaxPoolWithOffsets | Pooling::MaxPool2dWithIndices)) => {
+                [first, None]
+            }
             _ => [None; 2],
         }
     }
@@ -205,31 +229,6 @@ impl Ranges<'_> {
 /// An infinite end stands for values that are finite, and so vanish beside a 0.
 fn times_or_zero(a: f64, b: f64) -> f64 {
     if a == 0.0 || b == 0.0 { 0.0 } else { a * b }
-}
-
-fn monotonic(name: &str) -> Option<fn(f64) -> f64> {
-    Some(match name {
-        "neg" => |value: f64| -value,
-        "relu" => |value: f64| value.max(0.0),
-        "floor" => f64::floor,
-        "ceil" => f64::ceil,
-        "trunc" => f64::trunc,
-        "round" => f64::round_ties_even,
-        "exp" => f64::exp,
-        "exp2" => f64::exp2,
-        "atan" => f64::atan,
-        "expm1" => f64::exp_m1,
-        "tanh" => f64::tanh,
-        "sigmoid" => |value: f64| 1.0 / (1.0 + (-value).exp()),
-        // What lies outside these functions' domains is the concern of the node itself, not of its users.
-        "sqrt" => |value: f64| value.max(0.0).sqrt(),
-        "rsqrt" => |value: f64| value.max(0.0).sqrt().recip(),
-        "log" => |value: f64| value.max(0.0).ln(),
-        "log2" => |value: f64| value.max(0.0).log2(),
-        "log10" => |value: f64| value.max(0.0).log10(),
-        "log1p" => |value: f64| value.max(-1.0).ln_1p(),
-        _ => return None,
-    })
 }
 
 fn quotient(dividend: Interval, divisor: Interval) -> Option<Interval> {

@@ -3,7 +3,14 @@
 //! The groups are kept in a topological order, so a path between two of them is looked for only among those
 //! that lie between them, and only those are moved when they merge (after Pearce and Kelly).
 
-use super::root;
+/// The representative of a node's set, in a forest of disjoint sets.
+pub(super) fn root(parents: &mut [usize], mut node: usize) -> usize {
+    while parents[node] != node {
+        parents[node] = parents[parents[node]];
+        node = parents[node];
+    }
+    node
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Direction {

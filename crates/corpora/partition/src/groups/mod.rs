@@ -5,8 +5,7 @@ mod contraction;
 use recanon_ir::{Graph, OpClass, Value};
 use rustc_hash::FxHashMap;
 
-use crate::fusible;
-use contraction::Contraction;
+use contraction::{Contraction, root};
 
 /// Which groups a node tries to join, going from the last node to the first. A merge is refused if a path would
 /// leave the merged group and enter it again.
@@ -60,7 +59,7 @@ pub(crate) fn regions(
         regions.resize_with(regions.len().max(place + 1), Vec::new);
         regions[place].push(node);
     }
-    regions.retain(|nodes| nodes.iter().any(|&node| !fusible::is_transparent(&graph.nodes()[node].op)));
+    regions.retain(|nodes| nodes.iter().any(|&node| !graph.nodes()[node].op.frozen().is_transparent));
     regions
 }
 
@@ -98,15 +97,6 @@ fn connected(users: &[Vec<usize>], groups: &[Option<usize>]) -> Vec<Option<usize
         }
     }
     (0..users.len()).map(|node| groups[node].map(|_| root(&mut parents, node))).collect()
-}
-
-/// The representative of a node's set, in a forest of disjoint sets.
-fn root(parents: &mut [usize], mut node: usize) -> usize {
-    while parents[node] != node {
-        parents[node] = parents[parents[node]];
-        node = parents[node];
-    }
-    node
 }
 
 #[cfg(test)]

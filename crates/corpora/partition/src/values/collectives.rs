@@ -1,20 +1,14 @@
 //! What functional collectives return, for graphs without annotations.
-//!
-//! They have no row in the operator table, since one would change the structure hash of stored programs that call them.
 
-use recanon_ir::{Arg, Node, Op, TensorSpec, Type};
+use recanon_ir::operator::{Copying, External};
+use recanon_ir::{Arg, Node, Op, Operator, TensorSpec, Type};
 
-use super::{TypeOf, infer_call};
+use super::call::{TypeOf, infer_call};
 
-pub(crate) fn is_collective(op: &Op) -> bool {
-    let namespace = op.name().split('.').next();
-    matches!(namespace, Some("_c10d_functional" | "_c10d_functional_autograd"))
-}
-
-pub(crate) fn results<'a>(node: &Node, type_of: &TypeOf<'a>) -> Option<Type> {
-    if !is_collective(&node.op) {
+pub(super) fn results<'a>(node: &Node, type_of: &TypeOf<'a>) -> Option<Type> {
+    let Operator::External(collective) = node.op.out_of_place().filter(|_| node.op.is_collective())? else {
         return None;
-    }
+    };
     let size = |arg: &Arg| match arg.as_value().map(type_of) {
         Some(Type::Constant(size)) => u64::try_from(size.as_int()?).ok(),
         _ => u64::try_from(arg.as_int()?).ok(),
@@ -22,32 +16,15 @@ pub(crate) fn results<'a>(node: &Node, type_of: &TypeOf<'a>) -> Option<Type> {
     let result = |arg: &Arg| {
         let input = type_of(arg.as_value()?).as_tensor()?;
         let rows = input.shape().first().copied();
-        let rows = match (node.op.short_name(), &node.args[1..]) {
-            ("all_reduce_" | "all_reduce_coalesced_" | "broadcast_", _) => {
-                return Some(Type::Tensor(input.clone()));
+        let rows = match (collective, &node.args[1..]) {
+            _ if node.op.is_named_in_place() => return Some(Type::Tensor(input.clone())),
+            (External::Wait | External::AllReduceCoalesced | External::Broadcast, _) => {
+                return infer_call(&Node::new("", Op::of(Copying::Clone), vec![arg.clone()]), type_of).ok();
             }
-            (
-                "wait_tensor"
-                | "wait_tensors"
-                | "all_reduce_coalesced"
-                | "broadcast"
-                | "_wrap_tensor_autograd",
-                _,
-            ) => {
-                return infer_call(
-                    &Node::new("", Op::torch("aten.clone.default"), vec![arg.clone()]),
-                    type_of,
-                )
-                .ok();
-            }
-            ("all_reduce", _) => rows,
-            (name, [ranks, ..]) if name.starts_with("all_gather_into_tensor") => {
-                Some(rows.unwrap_or(1).checked_mul(size(ranks)?)?)
-            }
-            (name, [_, ranks, ..]) if name.starts_with("reduce_scatter_tensor") => {
-                Some(rows?.checked_div(size(ranks)?)?)
-            }
-            ("all_to_all_single", [Arg::List(splits), ..]) => {
+            (External::AllReduce, _) => rows,
+            (External::AllGather, [ranks, ..]) => Some(rows.unwrap_or(1).checked_mul(size(ranks)?)?),
+            (External::ReduceScatter, [_, ranks, ..]) => Some(rows?.checked_div(size(ranks)?)?),
+            (External::AllToAll, [Arg::List(splits), ..]) => {
                 Some(splits.iter().try_fold(0_u64, |sum, split| sum.checked_add(size(split)?))?)
             }
             _ => return None,

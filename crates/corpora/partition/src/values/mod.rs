@@ -2,19 +2,19 @@
 //!
 //! Annotations give shapes and strides. Offsets and storages are in none, so they come from following the views.
 
+mod call;
 mod collectives;
 mod wrappers;
 
 use std::sync::Arc;
 
-use recanon_ir::{
-    Arg, Device, Graph, InferError, InputSpec, Inputs, Node, Op, OpClass, Scalar, TensorSpec, Type, Types,
-    Value,
-};
+use recanon_ir::{Arg, Device, Graph, InferError, Node, OpClass, Type, Value};
 use recanon_scan::Bindings;
 
 use crate::sidecar::Recorded;
 use crate::{annotation, attention};
+use call::with_offset;
+pub(crate) use call::{as_view, infer_call, is_reshape};
 
 pub(crate) struct Facts {
     pub(crate) inferred: Type,
@@ -23,6 +23,8 @@ pub(crate) struct Facts {
     pub(crate) observed: Option<(i64, i64)>,
     /// Why the type is unknown, if it is.
     pub(crate) cause: Option<Cause>,
+    /// Whether the type comes of a shape rule that stored regions were cut without.
+    is_by_later_rule: bool,
 }
 
 #[derive(Clone)]
@@ -49,6 +51,7 @@ impl Facts {
             inferred: inferred.unwrap_or(Type::Unknown),
             storage,
             observed,
+            is_by_later_rule: false,
         }
     }
 }
@@ -101,17 +104,25 @@ impl Values {
         let text = node.annotation.as_ref().map(|annotation| annotation.text());
         let annotated = text.map(|text| annotation::read(text, symbols));
         let base = node.slot(0).and_then(Arg::as_value).map(|base| self.get(base));
-        let is_view = match node.op.class() {
-            OpClass::View => node.op.name() != RESHAPE || self.infer(&as_view(node), subgraphs).is_ok(),
+        let frozen = node.op.frozen();
+        let is_view = match frozen.class {
+            OpClass::View => !is_reshape(node) || self.infer(&as_view(node), subgraphs).is_ok(),
             // The results of an operator that makes them are each in a storage of their own.
             OpClass::GetItem => {
                 base.is_some_and(|base| matches!(base.inferred, Type::Tuple(_)) && base.storage != NEW)
             }
-            _ => node.op.slots().and_then(<[_]>::first).is_some_and(|slot| slot.is_written()),
+            _ => frozen.slots.and_then(<[_]>::first).is_some_and(|slot| slot.is_written()),
         };
         let has_strides = text.is_some_and(annotation::has_strides);
+        let mut is_by_later_rule = frozen.has_later_layout;
+        node.all_args().for_each(|arg| {
+            arg.for_each_value(&mut |value| is_by_later_rule |= self.get(value).is_by_later_rule)
+        });
         let mut inferred = match annotated {
-            Some(Ok(annotated)) if has_strides && !is_view => Ok(annotated),
+            Some(Ok(annotated)) if is_by_later_rule || (has_strides && !is_view) => {
+                is_by_later_rule = false;
+                Ok(annotated)
+            }
             _ => match (annotated, self.infer(node, subgraphs)) {
                 (Some(Ok(Type::Tensor(annotated))), Ok(Type::Tensor(inferred))) if has_strides => {
                     Ok(Type::Tensor(with_offset(&annotated, inferred.offset())))
@@ -126,13 +137,15 @@ impl Values {
         }
         let own = if matches!(inferred, Ok(Type::Tuple(_))) { NEW } else { self.facts.len() };
         let base = base.filter(|_| is_view);
-        Facts::new(inferred, base.map_or(own, |base| base.storage), base.and_then(|base| base.observed))
+        let facts =
+            Facts::new(inferred, base.map_or(own, |base| base.storage), base.and_then(|base| base.observed));
+        Facts { is_by_later_rule, ..facts }
     }
 
     /// That of the first operand that has one, or else the node's own.
     fn cause(&self, node: &Node, error: &InferError) -> Cause {
         let mut earlier = None;
-        if node.op.class() != OpClass::Unknown || collectives::is_collective(&node.op) {
+        if node.op.class() != OpClass::Unknown || node.op.is_collective() {
             node.all_args().for_each(|arg| {
                 arg.for_each_value(&mut |value| earlier = earlier.or(self.get(value).cause.as_ref()));
             });
@@ -148,9 +161,12 @@ impl Values {
         let tensor = |place: usize, slot: &str| {
             type_of(node.named_slot(slot).or(node.args.get(place))?.as_value()?).as_tensor()
         };
-        let special = attention::results(node, tensor)
-            .or_else(|| collectives::results(node, &type_of))
-            .or_else(|| wrappers::results(node, &type_of, subgraphs));
+        let special =
+            attention::results(node, tensor).or_else(|| collectives::results(node, &type_of)).or_else(|| {
+                wrappers::results(node, &type_of, |body, operands| {
+                    Some(results_of(subgraphs.get(&body)?, operands))
+                })
+            });
         let mut inferred = special.map_or_else(|| infer_call(node, type_of), Ok)?;
         if let Some(device) = self.device_of(node) {
             place_on(&mut inferred, device);
@@ -172,6 +188,17 @@ impl Values {
     }
 }
 
+/// What the subgraph `body` returns for operands of these types.
+fn results_of(body: &Graph, mut operands: Vec<Type>) -> Type {
+    operands.resize(body.params().len(), Type::Unknown);
+    let recorded = operands.into_iter().map(|inferred| Ok(Recorded { inferred, observed: None })).collect();
+    let shared = vec![None; body.params().len()];
+    let values = Values::of(body, recorded, &shared, Default::default(), &Subgraphs::default());
+    let result =
+        |output: &Arg| output.as_value().map_or(Type::Unknown, |value| values.get(value).inferred.clone());
+    Type::Tuple(body.outputs().iter().map(result).collect())
+}
+
 fn place_on(inferred: &mut Type, device: &Device) {
     match inferred {
         Type::Tensor(tensor) => tensor.device = device.clone(),
@@ -180,50 +207,5 @@ fn place_on(inferred: &mut Type, device: &Device) {
     }
 }
 
-/// Gives the type of each value that a node names.
-pub(crate) type TypeOf<'a> = dyn Fn(Value) -> &'a Type + 'a;
-
 /// The storage of a tuple whose members are new tensors.
 const NEW: usize = usize::MAX;
-
-pub(crate) const RESHAPE: &str = "aten.reshape.default";
-
-/// The `view` that would do the job of a `reshape`, if the strides allow one.
-pub(crate) fn as_view(reshape: &Node) -> Node {
-    Node::new("view", Op::torch("aten.view.default"), reshape.all_args().cloned().collect())
-}
-
-/// The type of one call, from those of its operands.
-pub(crate) fn infer_call<'a>(node: &Node, type_of: impl Fn(Value) -> &'a Type) -> Result<Type, InferError> {
-    if let (OpClass::GetItem, [Arg::Value(base), index]) = (node.op.class(), &node.args[..]) {
-        let Type::Tuple(results) = type_of(*base) else { return Err(InferError::NoRule) };
-        let result = match index {
-            Arg::Str(_) => wrappers::named_result(results, index),
-            _ => index.as_int().and_then(|index| results.get(usize::try_from(index).ok()?)),
-        };
-        return result.filter(|result| **result != Type::Unknown).cloned().ok_or(InferError::NoRule);
-    }
-    let (mut specs, mut is_known) = (Vec::new(), true);
-    let mut local = |value| match type_of(value) {
-        Type::Constant(constant) => constant.clone(),
-        other => {
-            is_known &= other.as_tensor().is_some();
-            specs.push(other.as_tensor().map_or(InputSpec::Scalar(Scalar::Int(0)), |tensor| {
-                InputSpec::Tensor(with_offset(tensor, tensor.offset()))
-            }));
-            Arg::Value(Value::Param(specs.len() - 1))
-        }
-    };
-    let mut call =
-        Node::new("", node.op.clone(), node.args.iter().map(|arg| arg.map_values(&mut local)).collect());
-    call.kwargs = node.kwargs.iter().map(|(name, arg)| (name.clone(), arg.map_values(&mut local))).collect();
-    if is_known { Types::of_call(&call, &Inputs::new(specs, Vec::new())?) } else { Err(InferError::NoRule) }
-}
-
-/// The layout and device of `tensor`, at another offset.
-fn with_offset(tensor: &TensorSpec, offset: u64) -> TensorSpec {
-    let moved = TensorSpec::strided(tensor.dtype(), tensor.shape().into(), tensor.strides().into(), offset);
-    let mut moved = moved.unwrap_or_else(|_| tensor.clone());
-    moved.device = tensor.device.clone();
-    moved
-}

@@ -6,9 +6,12 @@
 mod need;
 mod storages;
 
+use super::call::Call;
 use super::rules::{indexing, pooling};
-use super::{Call, Type, Types};
+use super::sizes::Numbers;
+use super::types::{Type, Types};
 use crate::op::Access;
+use crate::operator::{Assembly, Indexing, Unshaped};
 use crate::{Arg, Generator, Graph, Node, OpClass, TensorSpec, Value};
 use need::{Need, distinct_bytes, span};
 use storages::Storages;
@@ -64,7 +67,8 @@ impl<'a> Ledger<'a> {
 
     fn output(&mut self, value: Value) -> Option<()> {
         let (storage, tensor) = self.storages.place(value);
-        let is_uninitialised = |node: usize| self.graph.nodes()[node].op.short_name().contains("empty");
+        let is_uninitialised =
+            |node: usize| self.graph.nodes()[node].op.definition().is_some_and(|it| it.is_uninitialised);
         match (tensor, self.types.of(value)) {
             (None, Type::Unknown) => return None,
             _ if storage.checked_sub(self.graph.params().len()).is_none_or(is_uninitialised) => {}
@@ -145,7 +149,7 @@ impl<'a> Ledger<'a> {
     /// spread evenly over the stretch that its views span.
     fn parts_of_cat(&self, index: usize, result: &TensorSpec, need: &Need) -> Option<Vec<(Value, Need)>> {
         let node = &self.graph.nodes()[index];
-        if node.op.name() != "aten.cat.default" || need.share() >= 1.0 {
+        if !node.op.is(Assembly::Cat) || need.share() >= 1.0 {
             return None;
         }
         let dim = Call::new(node, self.types).dim("dim", result.shape().len()).ok()?;
@@ -231,8 +235,11 @@ impl<'a> Ledger<'a> {
             ),
             Access::Gather => for_each(count(result)).at_least(0.0),
             Access::Scatter | Access::Replace if is_first && self.storages.is_in_place(index) => {
-                let accumulates = Call::new(node, self.types).flag("accumulate")
-                    || ["add", "reduce"].iter().any(|word| node.op.name().contains(word));
+                let call = Call::new(node, self.types);
+                let adds = [Indexing::ScatterAdd.into(), Unshaped::IndexAdd.into()]
+                    .map(Some)
+                    .contains(&node.op.out_of_place());
+                let accumulates = adds || call.flag("accumulate") || call.has("reduce");
                 if accumulates { Need::some(index, updated() / distinct) } else { Need::default() }
             }
             Access::Replace if is_first => {
@@ -263,7 +270,7 @@ impl<'a> Ledger<'a> {
             (Access::Replace, ..) => call.try_tensor("src")?.element_count(),
             (_, _, Some(source)) => source.element_count(),
             (_, Some(index), _) => index.element_count(),
-            _ => match indexing::index(&call) {
+            _ => match indexing::index(&call, &mut Numbers) {
                 Ok(Type::Tensor(indexed)) => indexed.element_count(),
                 // A mask may choose them all.
                 _ => target.element_count(),
@@ -274,7 +281,7 @@ impl<'a> Ledger<'a> {
 
     /// A gather reads a row once, however often its one index tensor repeats itself or has to repeat a value.
     fn share_of_distinct_indices(&self, node: &Node) -> f64 {
-        let picks_rows = node.op.short_name() != "gather";
+        let picks_rows = !node.op.is(Indexing::Gather);
         let indices =
             ["indices", "index"].into_iter().filter_map(|slot| node.named_slot(slot)).flat_map(values);
         let &[index] = &indices.filter(|_| picks_rows).collect::<Vec<_>>()[..] else { return 1.0 };

@@ -3,8 +3,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::need::distinct_bytes;
-use crate::infer::{Types, layout};
+use crate::infer::layout;
+use crate::infer::types::Types;
 use crate::op::Access;
+use crate::operator::Copying;
 use crate::{Arg, Graph, Node, OpClass, TensorSpec, Value};
 
 /// A storage has the number of the first value in it, counting parameters and then nodes.
@@ -109,7 +111,7 @@ impl<'a> Storages<'a> {
 /// The node whose result a `copy_` copies.
 fn copied_node(node: &Node) -> Option<usize> {
     match node.slot(1) {
-        Some(&Arg::Value(Value::Node(source))) if node.op.name() == "aten.copy_.default" => Some(source),
+        Some(&Arg::Value(Value::Node(source))) if node.op.is(Copying::CopyInPlace) => Some(source),
         _ => None,
     }
 }

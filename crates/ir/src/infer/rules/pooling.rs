@@ -1,4 +1,7 @@
-use crate::infer::{Call, Result, Type, layout, misfit};
+use crate::infer::call::Call;
+use crate::infer::error::{Result, misfit};
+use crate::infer::sizes::{Dim, Sizes};
+use crate::infer::{layout, shapes};
 use crate::{DType, TensorSpec};
 
 /// How many windows fit along one dimension. A last window that `ceil` adds must start inside the input.
@@ -34,7 +37,7 @@ fn pooled_shape(call: &Call, input: &TensorSpec) -> Result<Vec<u64>> {
 }
 
 /// At most how many elements of the input lie in a window.
-pub(crate) fn covered(call: &Call) -> Result<f64> {
+pub(in crate::infer) fn covered(call: &Call) -> Result<f64> {
     let (input, count) = (call.input()?, call.ints("kernel_size")?.len().max(2));
     let mut shape = pooled_shape(call, input)?;
     let kernel = call.per_dimension("kernel_size", count, &[])?;
@@ -46,45 +49,70 @@ pub(crate) fn covered(call: &Call) -> Result<f64> {
     Ok(shape.iter().zip(input.shape()).map(|(&covered, &size)| covered.min(size) as f64).product())
 }
 
-fn pooled(call: &Call, dtype: DType) -> Result {
+/// The dimensions of a result of this `shape`. Windows tie each image to its size; batches and channels pass through.
+fn pooled_dims<S: Sizes>(call: &Call, shape: &[u64], sizes: &mut S) -> Vec<S::Dim> {
+    let sides =
+        if call.has("kernel_size") { call.ints("kernel_size").map_or(0, |it| it.len()) } else { 0 }.max(2);
+    let mut leading = Vec::new();
+    for (_, arg) in call.args() {
+        if let Some((_, own)) = call.try_shaped(arg, sizes) {
+            let (own, image) = own.split_at(own.len().saturating_sub(sides));
+            image.iter().for_each(|dim| sizes.fix(dim));
+            shapes::merge(&mut leading, own, sizes);
+        }
+    }
+    let passed = |at: usize| leading.get(at).filter(|dim| dim.size() == shape[at]).cloned();
+    (0..shape.len()).map(|at| passed(at).unwrap_or_else(|| sizes.fixed(shape[at]))).collect()
+}
+
+/// A result of `shape` that is laid out as `input` is.
+fn image_like<S: Sizes>(call: &Call, input: &TensorSpec, shape: &[u64], sizes: &mut S) -> Result<S::Output> {
+    shapes::in_format::<S>(input.dtype(), pooled_dims(call, shape, sizes), layout::suggested_format(input))
+}
+
+pub(super) fn average<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output> {
     let input = call.input()?;
-    layout::in_format(dtype, pooled_shape(call, input)?, layout::suggested_format(input))
+    image_like(call, input, &pooled_shape(call, input)?, sizes)
 }
 
-pub(crate) fn average(call: &Call) -> Result {
-    pooled(call, call.input()?.dtype())
+fn max_with_positions<S: Sizes>(call: &Call, positions: DType, sizes: &mut S) -> Result<S::Output> {
+    let input = call.input()?;
+    let (shape, format) =
+        (pooled_dims(call, &pooled_shape(call, input)?, sizes), layout::suggested_format(input));
+    S::tuple([input.dtype(), positions].map(|dtype| shapes::in_format::<S>(dtype, shape.clone(), format)))
 }
 
-pub(crate) fn max_with_indices(call: &Call) -> Result {
-    Ok(Type::Tuple(vec![average(call)?, pooled(call, DType::I64)?]))
+pub(super) fn max_with_indices<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output> {
+    max_with_positions(call, DType::I64, sizes)
 }
 
-pub(crate) fn max_with_offsets(call: &Call) -> Result {
-    Ok(Type::Tuple(vec![average(call)?, pooled(call, DType::I8)?]))
+pub(super) fn max_with_offsets<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output> {
+    max_with_positions(call, DType::I8, sizes)
 }
 
-pub(crate) fn offsets_to_indices(call: &Call) -> Result {
+pub(super) fn offsets_to_indices<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output> {
     let offsets = call.input()?;
     spatial(offsets, call.sizes("kernel_size")?.len())?;
-    layout::elementwise(DType::I64, &[offsets])
+    let shape = pooled_dims(call, offsets.shape(), sizes);
+    S::tensor(shape.into(), |shape| layout::elementwise(DType::I64, shape.into(), &[offsets]))
 }
 
-pub(crate) fn adaptive(call: &Call) -> Result {
+pub(super) fn adaptive<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output> {
     let input = call.input()?;
     let shape = [&input.shape()[..spatial(input, 2)?], &call.per_dimension("output_size", 2, &[])?].concat();
-    layout::in_format(input.dtype(), shape, layout::suggested_format(input))
+    image_like(call, input, &shape, sizes)
 }
 
-pub(crate) fn adaptive_backward(call: &Call) -> Result {
+pub(super) fn adaptive_backward<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output> {
     let input = call.tensor("self")?;
-    layout::in_format(input.dtype(), input.shape().to_vec(), layout::suggested_format(input))
+    image_like(call, input, input.shape(), sizes)
 }
 
-pub(crate) fn backward(call: &Call) -> Result {
+pub(super) fn backward<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output> {
     let (gradient, expected) =
         (call.tensor("grad_output")?.shape(), pooled_shape(call, call.tensor("self")?)?);
     if gradient != expected {
         return misfit(format!("the gradient has the shape {gradient:?}, not {expected:?}"));
     }
-    adaptive_backward(call)
+    adaptive_backward(call, sizes)
 }

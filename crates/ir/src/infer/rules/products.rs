@@ -1,32 +1,37 @@
 //! Matrix products and convolutions, which whole graphs have.
 
 use super::pooling::windows;
-use crate::infer::{Call, InferError, Result, Type, layout, misfit};
+use crate::infer::call::Call;
+use crate::infer::error::{InferError, Result, misfit};
+use crate::infer::sizes::{Dim, Numbers, Sizes};
+use crate::infer::types::Type;
+use crate::infer::{layout, shapes};
 use crate::{MemoryFormat, TensorSpec};
 
-fn product_shape(left: &TensorSpec, right: &TensorSpec) -> Result<Vec<u64>> {
-    match (left.shape(), right.shape()) {
-        _ if left.dtype() != right.dtype() => {
-            misfit(format!("it multiplies {} by {}", left.dtype(), right.dtype()))
-        }
-        ([batch @ .., rows, inner], [other_batch @ .., other_inner, columns])
-            if batch == other_batch && inner == other_inner =>
-        {
-            Ok([batch, &[*rows, *columns]].concat())
-        }
-        (left, right) => misfit(format!("the shapes {left:?} and {right:?} cannot be multiplied")),
+fn product_shape<S: Sizes>(call: &Call, left: &str, sizes: &mut S) -> Result<Vec<S::Dim>> {
+    let ((left, left_shape), (right, right_shape)) = (call.shaped(left, sizes)?, call.shaped("mat2", sizes)?);
+    if left.dtype() != right.dtype() {
+        return misfit(format!("it multiplies {} by {}", left.dtype(), right.dtype()));
     }
+    if let ([batch @ .., rows, inner], [other_batch @ .., other_inner, columns]) =
+        (&*left_shape, &*right_shape)
+        && inner.size() == other_inner.size()
+    {
+        sizes.unify(inner, other_inner);
+        if shapes::unify_all(batch, other_batch, sizes) {
+            return Ok([batch, &[rows.clone(), columns.clone()]].concat());
+        }
+    }
+    misfit(format!("the shapes {left_shape:?} and {right_shape:?} cannot be multiplied"))
 }
 
-pub(crate) fn product(call: &Call) -> Result {
-    let left = call.input()?;
-    layout::contiguous(left.dtype(), product_shape(left, call.tensor("mat2")?)?)
+pub(super) fn product<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output> {
+    shapes::contiguous::<S>(call.input()?.dtype(), product_shape(call, "self", sizes)?)
 }
 
-pub(crate) fn added_product(call: &Call) -> Result {
-    let (bias, shape) = (call.input()?, product_shape(call.tensor("mat1")?, call.tensor("mat2")?)?);
-    layout::stretch(bias.shape(), &shape)?;
-    layout::contiguous(bias.dtype(), shape)
+pub(super) fn added_product<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output> {
+    let ((bias, own), shape) = (call.shaped_input(sizes)?, product_shape(call, "mat1", sizes)?);
+    shapes::contiguous::<S>(bias.dtype(), shapes::stretch(&own, &shape, sizes)?)
 }
 
 fn convolution_format(input: &TensorSpec, weight: &TensorSpec) -> MemoryFormat {
@@ -34,36 +39,49 @@ fn convolution_format(input: &TensorSpec, weight: &TensorSpec) -> MemoryFormat {
     formats.find(|format| *format != MemoryFormat::Contiguous).unwrap_or(MemoryFormat::Contiguous)
 }
 
-pub(crate) fn convolution(call: &Call) -> Result {
-    let (input, weight) = (call.input()?, call.tensor("weight")?);
+pub(super) fn convolution<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output> {
+    let ((input, input_shape), (weight, weight_shape)) =
+        (call.shaped_input(sizes)?, call.shaped("weight", sizes)?);
     if call.flag("transposed") {
         return Err(InferError::NoRule);
     }
-    let ([batch, channels, sizes @ ..], [filters, group_channels, kernel @ ..]) =
-        (input.shape(), weight.shape())
+    let ([batch, channels, image @ ..], [filters, group_channels, kernel @ ..]) =
+        (&*input_shape, &*weight_shape)
     else {
         return misfit("it needs batches and channels");
     };
-    if sizes.len() != kernel.len() || group_channels.checked_mul(call.size("groups")?) != Some(*channels) {
+    if image.len() != kernel.len()
+        || group_channels.size().checked_mul(call.size("groups")?) != Some(channels.size())
+    {
         return misfit(format!(
-            "a weight of shape {:?} does not suit an input of shape {:?}",
-            weight.shape(),
-            input.shape()
+            "a weight of shape {weight_shape:?} does not suit an input of shape {input_shape:?}"
         ));
     }
-    let list = |slot| call.per_dimension(slot, sizes.len(), &[]);
+    let groups = sizes.open(call.size("groups")?);
+    let group_filters = sizes.open(filters.size().checked_div(groups.size()).unwrap_or(0));
+    sizes.spells("groups", std::slice::from_ref(&groups));
+    sizes.unify(filters, &groups.clone().times(&group_filters));
+    sizes.unify(channels, &groups.times(group_channels));
+    if let Some((_, bias)) = call.try_shaped(call.arg("bias"), sizes) {
+        bias.iter().take(1).for_each(|length| sizes.unify(length, filters));
+    }
+    image.iter().chain(kernel).for_each(|dim| sizes.fix(dim));
+
+    let list = |slot| call.per_dimension(slot, image.len(), &[]);
     let (stride, padding, dilation) = (list("stride")?, list("padding")?, list("dilation")?);
-    let sizes = (0..sizes.len())
-        .map(|dim| windows(sizes[dim], [kernel[dim], stride[dim], padding[dim], dilation[dim]], false));
-    let shape = [Ok(*batch), Ok(*filters)].into_iter().chain(sizes).collect::<Result<_>>()?;
-    layout::in_format(input.dtype(), shape, convolution_format(input, weight))
+    let mut shape = vec![batch.clone(), filters.clone()];
+    for dim in 0..image.len() {
+        let window = [kernel[dim].size(), stride[dim], padding[dim], dilation[dim]];
+        shape.push(sizes.fixed(windows(image[dim].size(), window, false)?));
+    }
+    shapes::in_format::<S>(input.dtype(), shape, convolution_format(input, weight))
 }
 
-pub(crate) fn convolution_backward(call: &Call) -> Result {
+pub(super) fn convolution_backward(call: &Call) -> Result<Type> {
     let (gradient, input, weight) = (call.input()?, call.tensor("input")?, call.tensor("weight")?);
     let like = |tensor: &TensorSpec| {
         layout::in_format(tensor.dtype(), tensor.shape().to_vec(), convolution_format(input, weight))
     };
     let bias = layout::contiguous(gradient.dtype(), gradient.shape().get(1).copied().into_iter().collect());
-    Ok(Type::Tuple(vec![like(input)?, like(weight)?, bias?]))
+    Numbers::tuple([like(input), like(weight), bias].map(|result| result.map(Type::Tensor)))
 }
