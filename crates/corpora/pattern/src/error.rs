@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use crate::pattern::{MAX_DEPTH, MAX_PARTS};
+use crate::limits::{MAX_DEPTH, MAX_PARTS};
 
 /// Why a pattern or a rule cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

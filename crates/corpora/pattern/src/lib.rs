@@ -30,9 +30,11 @@ mod compile;
 mod error;
 mod index;
 mod library;
+mod limits;
 mod machine;
 mod matcher;
 mod op_set;
+mod operands;
 mod pattern;
 #[cfg(feature = "reference")]
 #[doc(hidden)]
@@ -44,7 +46,8 @@ mod syntax;
 
 pub use error::{PatternError, SyntaxError};
 pub use library::Library;
-pub use matcher::{Match, Matcher, Operands};
+pub use matcher::{Match, Matcher};
+pub use operands::Operands;
 pub use pattern::{Order, Pattern};
 pub use rewrite::{Builder, Rewriter, Rule};
 pub use subject::{Operand, Subject};

@@ -1,10 +1,6 @@
 //! Named queries.
 
-use std::sync::LazyLock;
-
 use recanon_ir::Op;
-
-use crate::{Pattern, SyntaxError, syntax};
 
 /// Joins a name inside a named query to the number of that use of the query. No text can spell it.
 pub(crate) const PRIVATE_MARK: char = '#';
@@ -31,22 +27,6 @@ pub struct Library {
 }
 
 impl Library {
-    /// The named queries that come with recanon.
-    pub fn builtin() -> &'static Library {
-        static BUILTIN: LazyLock<Library> = LazyLock::new(|| {
-            let mut library = Library::default();
-            library.define(include_str!("queries.txt")).expect("the built-in queries are tested");
-            library
-        });
-        &BUILTIN
-    }
-
-    /// Adds the definitions in `text`, or none of them. One may replace an earlier one, and use it in doing so.
-    pub fn define(&mut self, text: &str) -> Result<(), SyntaxError> {
-        let known = self.definitions.len();
-        syntax::definitions(text, self).inspect_err(|_| self.definitions.truncate(known))
-    }
-
     /// Lets queries name `op` as they name those in the operator table: for a custom operator, say.
     pub fn add_operator(&mut self, op: &Op) {
         if op.table_row().is_none() && *op != Op::GET_ITEM && !self.operators.contains(op) {
@@ -65,10 +45,5 @@ impl Library {
             }
         }
         described.into_iter().collect()
-    }
-
-    /// Reads a query.
-    pub fn parse(&self, text: &str) -> Result<Pattern, SyntaxError> {
-        syntax::query(text, self)
     }
 }

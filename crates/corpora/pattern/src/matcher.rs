@@ -6,18 +6,7 @@ use crate::compile::{Compiler, Instruction, Name, Test};
 use crate::index::{Bank, Root};
 use crate::library::is_private;
 use crate::machine::Machine;
-use crate::{Operand, Pattern, PatternError, Subject};
-
-/// How the arguments of a call are read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Operands {
-    /// As they are written.
-    Exact,
-    /// A call is also looked for behind casts, copies, views and `getitem`. Two values are the same if they
-    /// differ only by casts, copies and views that leave no element out.
-    ThroughViews,
-}
+use crate::{Operand, Operands, Pattern, PatternError, Subject};
 
 /// One pattern found at one node.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,16 +1,13 @@
 //! Patterns, and how to build them in Rust.
 
 use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use recanon_ir::{Arg, DType, Op};
 
+use crate::limits::{MAX_DEPTH, MAX_PARTS};
 use crate::op_set::{self, OpSet};
-use crate::{Library, Operand, PatternError, Subject, SyntaxError};
-
-pub(crate) const MAX_PARTS: usize = 1_000_000;
-pub(crate) const MAX_DEPTH: usize = 128;
+use crate::{Operand, PatternError, Subject};
 
 /// What an argument, or a node, must look like. Cloning is cheap.
 #[derive(Clone, Debug)]
@@ -238,14 +235,5 @@ impl Call {
     pub(crate) fn new(ops: OpSet, args: impl IntoIterator<Item = Pattern>) -> Call {
         let args = args.into_iter().collect();
         Call { ops, args, keywords: Vec::new(), exact_arity: false, order: Order::default() }
-    }
-}
-
-impl FromStr for Pattern {
-    type Err = SyntaxError;
-
-    /// Reads the text syntax, with the built-in named queries.
-    fn from_str(text: &str) -> Result<Pattern, SyntaxError> {
-        Library::builtin().parse(text)
     }
 }

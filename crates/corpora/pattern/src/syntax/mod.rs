@@ -7,6 +7,8 @@ mod lexer;
 mod parser;
 
 use std::ops::Range;
+use std::str::FromStr;
+use std::sync::LazyLock;
 
 use lexer::Token;
 use parser::{Budget, Parser};
@@ -14,7 +16,39 @@ use parser::{Budget, Parser};
 use crate::library::Definition;
 use crate::{Library, Pattern, Rule, SyntaxError};
 
-pub(crate) fn query(text: &str, library: &Library) -> Result<Pattern, SyntaxError> {
+impl Library {
+    /// The named queries that come with recanon.
+    pub fn builtin() -> &'static Library {
+        static BUILTIN: LazyLock<Library> = LazyLock::new(|| {
+            let mut library = Library::default();
+            library.define(include_str!("../queries.txt")).expect("the built-in queries are tested");
+            library
+        });
+        &BUILTIN
+    }
+
+    /// Adds the definitions in `text`, or none of them. One may replace an earlier one, and use it in doing so.
+    pub fn define(&mut self, text: &str) -> Result<(), SyntaxError> {
+        let known = self.definitions.len();
+        definitions(text, self).inspect_err(|_| self.definitions.truncate(known))
+    }
+
+    /// Reads a query.
+    pub fn parse(&self, text: &str) -> Result<Pattern, SyntaxError> {
+        query(text, self)
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = SyntaxError;
+
+    /// Reads the text syntax, with the built-in named queries.
+    fn from_str(text: &str) -> Result<Pattern, SyntaxError> {
+        Library::builtin().parse(text)
+    }
+}
+
+fn query(text: &str, library: &Library) -> Result<Pattern, SyntaxError> {
     let budget = Budget::default();
     let parser = Parser::new(text, 0..text.len(), library, &budget)?;
     // A named query on its own shows its captures.
@@ -35,7 +69,7 @@ pub(crate) fn rule(text: &str, library: &Library) -> Result<Rule, SyntaxError> {
 }
 
 /// Adds each definition of `text` to `library`, up to the first that is wrong.
-pub(crate) fn definitions(text: &str, library: &mut Library) -> Result<(), SyntaxError> {
+fn definitions(text: &str, library: &mut Library) -> Result<(), SyntaxError> {
     for (range, description) in blocks(text) {
         let budget = Budget::default();
         let mut parser = Parser::new(text, range.clone(), library, &budget)?;

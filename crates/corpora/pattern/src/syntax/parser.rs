@@ -7,7 +7,7 @@ use recanon_ir::{Arg, DType, Op};
 
 use super::lexer::{self, Token};
 use crate::library::{Definition, PRIVATE_MARK};
-use crate::pattern::{MAX_DEPTH, MAX_PARTS};
+use crate::limits::{MAX_DEPTH, MAX_PARTS};
 use crate::{Library, Pattern, PatternError, SyntaxError};
 
 pub(super) type Result<T = Pattern> = std::result::Result<T, SyntaxError>;
