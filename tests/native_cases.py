@@ -108,6 +108,7 @@ def float_arithmetic(dtype):
         aten.masked_fill.Scalar(x, mask, -inf)
         aten.mul.Tensor(x, mask)
         aten.copysign.Tensor(x, y)
+        aten.copysign.Scalar(x, -2.0)
         aten.fmod.Tensor(x, y)
         aten.remainder.Tensor(x, y)
         aten.remainder.Scalar(x, -1.5)

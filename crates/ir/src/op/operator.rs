@@ -49,7 +49,7 @@ families! {
             .range(MonotonicInBoth(f64::min)).saturates();
         ClampMin = ["aten.clamp_min.default", "aten.clamp_min.Tensor"].shape(Promoted)
             .range(MonotonicInBoth(f64::max));
-        Copysign = ["aten.copysign.Tensor"].shape(Floating);
+        Copysign = ["aten.copysign.Tensor", "aten.copysign.Scalar"].shape(Floating);
         Cos = ["aten.cos.default"].shape(Floating).range(Within(-1.0, 1.0));
         Cosh = ["aten.cosh.default"].shape(Floating);
         Div = ["aten.div.Tensor", "aten.div.Scalar", "aten.div.Tensor_mode"].shape(Rule::Division)
