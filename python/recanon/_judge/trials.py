@@ -103,7 +103,7 @@ class Judge:
         for name, why in (self.doubts or {}).items():
             raise Unjudged(f"{name} {why}")
         if not self.is_telling:
-            raise Unjudged("every result holds only zeros and NaN, in the reference too")
+            raise Unjudged("every result holds only zeros and NaN, in the reference too, or within rounding")
 
     def record(self, findings: list[Finding], expected: Expected) -> None:
         self.findings = self.findings or findings
