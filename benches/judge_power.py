@@ -26,7 +26,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path[:0] = [str(ROOT / "python"), str(ROOT / "tests")]
 
 import torch  # noqa: E402
-from corpus_points import exported, largest_tensor  # noqa: E402
+from corpus_points import exported, input_maker, largest_tensor  # noqa: E402
 from native_check import class_of, forward_of  # noqa: E402
 from recanon._judge.survey import Survey, copied, listed  # noqa: E402
 from recanon._judge.trials import Judge, Unjudged, Wrong  # noqa: E402
@@ -206,16 +206,14 @@ def outcomes(flags: argparse.Namespace, name: str) -> list[tuple[str, str, str]]
     module = exported(flags.recanon, flags.corpus, name, ELEMENTS)
     if largest_tensor(module) > MOST_ELEMENTS:
         return None
-    names: dict[str, Any] = {"torch": torch, "inf": torch.inf, "nan": torch.nan}
-    exec(module[module.index("def make_inputs") : module.index("def compare_with_eager")], names)
     scalable = ast.literal_eval(re.findall(r"judge\.trial\(inputs, seed, (\[.*\]), variation", module)[0])
     source, chance = class_of(module), random.Random(f"{flags.seed} {name}")
-    judged = functools.partial(verdict, source, make_inputs=names["make_inputs"], scalable=scalable)
+    judged = functools.partial(verdict, source, make_inputs=input_maker(module), scalable=scalable)
     found = [("unchanged", judged(source), name)]
     for kind, mutate in KINDS.items():
         for mutant, line in mutants(source, mutate, chance):
             try:
-                counts = differs(source, mutant, names["make_inputs"]())
+                counts = differs(source, mutant, input_maker(module)())
             except (RuntimeError, ValueError, IndexError, TypeError, AssertionError):
                 continue
             if counts:

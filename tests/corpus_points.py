@@ -10,7 +10,6 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-import torch
 from native_check import class_of
 
 LEAST_SIZE = 4
@@ -74,11 +73,14 @@ def exported(recanon: str, corpus: Path, name: str, elements: int | None = None)
     return at(sizes)
 
 
+def input_maker(module: str) -> Any:
+    """Its `make_inputs`."""
+    namespace: dict[str, Any] = {"__name__": "exported"}
+    exec(compile(module, "exported", "exec", dont_inherit=True), namespace)
+    return namespace["make_inputs"]
+
+
 def graph_and_inputs(module: str, device: str, inputs_device: str | None = None) -> tuple[str, list[Any]]:
     """Tensors that were captured on the host move too."""
     source = class_of(module).replace("device(type='cpu')", f"device(type='{device}')")
-    maker = re.search(r"^def make_inputs.*?(?=^\S)", module, re.DOTALL | re.MULTILINE)
-    assert maker, "the module has no make_inputs"
-    namespace: dict[str, Any] = {"torch": torch, "inf": math.inf, "nan": math.nan}
-    exec(maker[0], namespace)
-    return source, namespace["make_inputs"](inputs_device or device)
+    return source, input_maker(module)(inputs_device or device)

@@ -47,6 +47,70 @@ def test_every_point_of_the_sample_runs_with_the_layouts_of_the_harness(
         assert layouts(load(path).make_inputs()) == layouts(point_inputs(harness, repro, point))
 
 
+def pattern_with(tmp_path, entries, **keys):
+    names = [f"x{number}" for number in range(len(entries))]
+    lines = [*(f"y{name} = aten.alias.default({name})" for name in names), f"return (y{', y'.join(names)})"]
+    folder = only_pattern(tmp_path, names, lines, ["torch.randn(2)"] * len(names))
+    shapes = json.loads((folder / "shapes.json").read_text())
+    shapes["points"][0].update(inputs=entries, **keys)
+    (folder / "shapes.json").write_text(json.dumps(shapes))
+    return folder
+
+
+def storages(inputs):
+    return [torch.empty(0, dtype=torch.uint8).set_(x.untyped_storage()).tolist() for x in inputs]
+
+
+DTYPES = ["b8", "u8", "i8", "u16", "i32", "i64", "f8e4m3fn", "f8e8m0fnu", "f16", "bf16", "f32", "f64"]
+DTYPES += ["c32", "c64", "f4e2m1fnx2", "b16x1"]
+GENERATORS = [
+    {},
+    {"gen": ["index", -3, 2047]},
+    {"gen": ["randint", 1, 9]},
+    {"gen": ["perm"]},
+    {"gen": ["perm", 4]},
+    {"gen": ["offsets", 1000]},
+    {"gen": ["uniform", 0.3, 2.5]},
+    {"gen": ["index", 1, 3], "real_gen": ["uniform", 0.5, 2.5]},
+    {"gen": ["normal", 0.75, 4.0, -1.3, 3.3]},
+    {"gen": ["normal", float("nan"), float("inf")]},
+    {"gen": ["const", 70000]},
+    {"gen": ["const", float("-inf")]},
+    {"data": list(range(12))},
+]
+
+
+@pytest.mark.parametrize("options", GENERATORS, ids=json.dumps)
+def test_every_generator_gives_the_tensors_of_the_harness(harness, tmp_path, options):
+    views = [{}, {"st": [1, 5], "off": 2}, {"st": [0, 1]}]
+    entries = [[[3, 4], dtype, {**options, **view}] for dtype in DTYPES for view in views]
+    entries += [[[3, 4], "i32", {**options, "alias": 0, "off": 3}], [[16], "f32", {"alias": 0}]]
+    folder = pattern_with(tmp_path, entries, alias_group_nbytes=[64])
+
+    module = load(exported(folder))
+    torch.manual_seed(5)
+    theirs, ours = point_inputs(harness, folder / "repro.py", ""), module.make_inputs(seed=5)
+    assert layouts(ours) == layouts(theirs) == layouts(module.make_inputs(device="meta"))
+    assert storages(ours) == storages(theirs)
+
+
+@pytest.mark.parametrize(
+    "options, expected",
+    [({}, []), ({"gen": ["perm"]}, ["argsort"]), ({"gen": ["uniform", 1.0, 2.0]}, ["_uniform", "_integers"])],
+)
+def test_a_file_holds_only_the_generators_of_its_inputs(tmp_path, options, expected):
+    folder = pattern_with(tmp_path, [[[8], "i64", options]])
+    text = export(folder.parents[1], folder.name, tmp_path / "bug.py", "--device", "meta").read_text()
+    parts = ["argsort", "_uniform", "_integers", "_normal", "load_shape_configs", "argparse"]
+    assert [part for part in parts if part in text] == expected
+
+
+def test_host_tensors_stay_beside_those_of_another_device(tmp_path):
+    folder = pattern_with(tmp_path, [[[2], "f32"], [[], "f32", {"dev": "cpu"}]])
+    module = load(export(folder.parents[1], folder.name, tmp_path / "bug.py"))
+    assert [x.device.type for x in module.make_inputs(device="meta")] == ["meta", "cpu"]
+
+
 def test_generators_and_aliases(tmp_path):
     entries = [
         [[2, 4], "i32", {"gen": ["perm", 4], "st": [1, 2]}],
@@ -59,14 +123,7 @@ def test_generators_and_aliases(tmp_path):
         [[64], "f32", {"alias": 0}],
         [[8], "i64", {"alias": 0, "off": 4, "gen": ["index", 2, 7]}],
     ]
-    names = [f"x{number}" for number in range(len(entries))]
-    lines = [f"y{name} = aten.clone.default({name})" for name in names]
-    folder = only_pattern(tmp_path, names, [*lines, f"return (y{', y'.join(names)})"], ["torch.randn(2)"] * 9)
-    shapes = json.loads((folder / "shapes.json").read_text())
-    shapes["points"][0].update(inputs=entries, alias_group_nbytes=[256])
-    (folder / "shapes.json").write_text(json.dumps(shapes))
-
-    module = load(exported(folder))
+    module = load(exported(pattern_with(tmp_path, entries, alias_group_nbytes=[256])))
     permuted, repeated, offsets, narrow, clamped, tiny, listed, base, alias = module.make_inputs()
     assert permuted.stride() == (1, 2) and permuted.sort().values.tolist() == [[0, 1, 2, 3]] * 2
     assert repeated.stride() == (0, 1) and repeated.sort().values.tolist() == [[0, 1, 2, 3, 4]] * 3

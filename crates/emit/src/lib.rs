@@ -45,8 +45,8 @@ pub use error::EmitError;
 pub use namesakes::is_same_project;
 pub use recanon_os::Lock;
 pub use render::{
-    ExportOptions, JUDGE_MODULES, Runnable, export, forward_text, is_same_template, region_text, template,
-    with_constants,
+    Excerpt, ExportOptions, JUDGE_MODULES, Runnable, export, forward_text, is_same_template,
+    normal_generator, region_text, template, with_constants,
 };
 pub use report::{PatternReport, Report};
 pub use writer::{Layout, Mode, Options, Writer};

@@ -1,6 +1,6 @@
 //! Reading `forward()`, however it is spelled.
 
-use recanon_ir::{Arg, DType, Device, InputSpec, Scalar, Value};
+use recanon_ir::{Arg, DType, Device, InputSpec, Inputs, Scalar, Value, json};
 use recanon_parse::{parse_graph, parse_region};
 
 const REGION: &str = r#""""A docstring; with = None and 'quotes'."""
@@ -169,4 +169,23 @@ fn contexts_updates_and_defaults_are_followed_and_decorators_refused() {
     assert_eq!((tensor.shape(), &tensor.device), (&[8][..], &Device::Cuda));
     assert_eq!(inputs.specs()[1], InputSpec::Scalar(Scalar::Float(1e-5)));
     assert!(error_of(&text.replace("no_grad()", "autocast('cuda')")).contains("@torch.autocast"));
+}
+
+#[test]
+fn the_entries_of_an_exported_file_are_read_and_its_harness_is_not() {
+    let entries = r#"[[[4],"f32",{"alias":0,"gen":["const",-Infinity]}], [[2],"i64",{"off":1,"alias":0,"data":[3,4]}],
+        [[],"b8",{"dev":"cpu"}], ["S",[2,-1]], ["sc",0.5]]"#;
+    let text = format!(
+        "class Repro:\n def forward(self, a, b, c, d, e):\n  return a\n\
+         def make_inputs(device='cuda'):\n return make_inputs_from_entries({}, [32], device)\n\
+         def make_inputs_from_entries(entries, alias_group_nbytes, device):\n return unknown(entries)",
+        entries.replace("Infinity", "inf")
+    );
+    let expected = Inputs::from_json(&json::from_str::<Vec<_>>(entries).unwrap(), vec![32]).unwrap();
+    assert_eq!(parse_region(text.as_bytes()).unwrap().inputs, expected);
+
+    let on_host = parse_region(text.replace("'cuda'", "'cpu'").as_bytes()).unwrap().inputs;
+    assert!(on_host.tensors().all(|(_, tensor)| tensor.device == Device::Cpu));
+    assert!(error_of(&text.replace("i64", "i63")).contains("a known dtype"));
+    assert!(error_of(&text.replace("[32]", "[8]")).contains("alias group"));
 }

@@ -31,6 +31,8 @@ pub(crate) struct Evaluator<'a> {
     pub(super) reader: Reader,
     /// By their text.
     pub(super) stated_sizes: FxHashMap<String, i64>,
+    /// The size of each alias group that an [`Object::Spec`] names.
+    pub(super) stated_groups: Vec<u64>,
     pub(super) default_device: Device,
     pub(super) in_signature: bool,
     pub(super) steps: usize,
@@ -61,6 +63,7 @@ impl<'a> Evaluator<'a> {
             constructor: ast::function(class, "__init__").map_or(&[], |function| &function.body),
             reader: Reader::default(),
             stated_sizes: FxHashMap::default(),
+            stated_groups: Vec::new(),
             default_device: Device::Cpu,
             in_signature: false,
             steps: 0,
@@ -115,7 +118,7 @@ impl<'a> Evaluator<'a> {
 
     /// As [`Evaluator::to_inputs`], but an object that is no input costs only itself.
     pub(crate) fn to_specs(&self, objects: Vec<Result<Object>>, span: &Span) -> Vec<Result<InputSpec>> {
-        let (specs, _) = inputs::to_specs(&Vec::from_iter(objects.iter().flatten().cloned()));
+        let (specs, _) = inputs::to_specs(&Vec::from_iter(objects.iter().flatten().cloned()), Vec::new());
         let mut specs = specs.into_iter();
         let no_input = || Problem::new(span, "it is not a tensor, a number or a list of integers");
         objects
@@ -125,7 +128,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(crate) fn to_inputs(&self, objects: &[Object], span: &Span) -> Result<Inputs> {
-        inputs::to_inputs(objects).map_err(|failure| self.explain(span, failure))
+        inputs::to_inputs(objects, self.stated_groups.clone()).map_err(|failure| self.explain(span, failure))
     }
 
     /// A constant in `forward()`. It may use the module's names, unless `is_local` says that one is hidden.

@@ -5,7 +5,7 @@ use super::call::Arguments;
 use super::evaluator::{Evaluator, Result};
 use super::failure::Failure;
 use super::object::Object;
-use super::{builtins, methods, signature, views};
+use super::{builtins, entries, methods, signature, views};
 use crate::error::Problem;
 use crate::syntax::ast::{Argument, Expr, ExprKind};
 
@@ -170,6 +170,7 @@ impl<'a> Evaluator<'a> {
             (Some((Object::Tensor(tensor), name)), _) => methods::call(&tensor, name, &mut args),
             (Some((Object::None, "manual_seed")), _) => builtins::call("torch.manual_seed", &mut args),
             (_, Some(name)) if self.in_signature => signature::call(name, &mut args),
+            (_, Some("make_inputs_from_entries")) => entries::call(&mut args, &mut self.stated_groups),
             (_, Some(name)) if let Some(function) = self.functions.get(name) => {
                 return self.run(function, args, &expr.span);
             }

@@ -9,9 +9,9 @@ use super::failure::Failure;
 use super::object::Object;
 use super::tensor::Storage;
 
-/// The specs of a list of arguments. Tensors on one storage become an alias group.
-pub(super) fn to_inputs(objects: &[Object]) -> Outcome<Inputs> {
-    let (specs, group_bytes) = to_specs(objects);
+/// The specs of a list of arguments. Tensors on one storage become an alias group, after those that were stated.
+pub(super) fn to_inputs(objects: &[Object], stated_groups: Vec<u64>) -> Outcome<Inputs> {
+    let (specs, group_bytes) = to_specs(objects, stated_groups);
     let specs = specs.into_iter().enumerate().map(|(position, spec)| {
         spec.ok_or_else(|| {
             Failure::Invalid(format!("input {position} is not a tensor, a number or a list of integers"))
@@ -21,12 +21,11 @@ pub(super) fn to_inputs(objects: &[Object]) -> Outcome<Inputs> {
 }
 
 /// The spec of each object that has one, and the size of each alias group.
-pub(super) fn to_specs(objects: &[Object]) -> (Vec<Option<InputSpec>>, Vec<u64>) {
+pub(super) fn to_specs(objects: &[Object], mut group_bytes: Vec<u64>) -> (Vec<Option<InputSpec>>, Vec<u64>) {
     let mut groups = rustc_hash::FxHashMap::<_, (usize, Option<usize>)>::default();
     for tensor in objects.iter().filter_map(Object::as_tensor) {
         groups.entry(Rc::as_ptr(&tensor.storage)).or_default().0 += 1;
     }
-    let mut group_bytes = Vec::new();
     let spec = |object: &Object| match object {
         Object::Tensor(tensor) => {
             let mut spec = tensor.layout.clone();

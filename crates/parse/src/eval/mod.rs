@@ -2,6 +2,7 @@
 
 mod builtins;
 mod call;
+mod entries;
 mod evaluator;
 mod expressions;
 mod factories;

@@ -80,6 +80,12 @@ impl Object {
         match self {
             Object::List(list) => list.extent,
             Object::Dict(entries) => Extent::of(entries.iter().map(|(_, value)| value)),
+            Object::Spec(spec)
+                if let Some(Generator::Data(values)) =
+                    spec.as_tensor().and_then(|it| it.generator.as_ref()) =>
+            {
+                Extent { size: 1 + values.len(), depth: 0 }
+            }
             _ => Extent { size: 1, depth: 0 },
         }
     }

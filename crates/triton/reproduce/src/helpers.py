@@ -5,13 +5,13 @@ import gzip
 import hashlib
 import importlib.util
 import io
-import math
 import os
 import sys
 from pathlib import Path
 from typing import Any
 
 import torch
+from repro_harness import _normal
 
 DEVICE = "cuda"
 
@@ -39,12 +39,9 @@ def fill_with(tensor: torch.Tensor, values: Any) -> torch.Tensor:
     return tensor
 
 
-def fill_normal(
-    tensor: torch.Tensor, mean: float = 0, std: float = 1, low: float = -math.inf, high: float = math.inf
-) -> torch.Tensor:
-    """Normal noise between `low` and `high`, drawn on the CPU so that every device gets the same."""
-    values = torch.randn(tensor.shape, dtype=torch.float64).mul_(std).add_(mean).clamp_(low, high)
-    return fill_with(tensor, values if tensor.is_floating_point() or tensor.is_complex() else values.round_())
+def fill_normal(tensor: torch.Tensor, **statistics: float) -> torch.Tensor:
+    """Normal noise, drawn on the CPU so that every device gets the same."""
+    return fill_with(tensor, _normal(statistics, tensor.numel(), tensor.dtype, "cpu").view(tensor.shape))
 
 
 def fill_saved(tensor: torch.Tensor, start: str) -> torch.Tensor:

@@ -7,7 +7,7 @@ use recanon_trace::{Argument, Compilation};
 
 use crate::dependencies::Dependencies;
 use crate::module::{Function, Module, Parameter, dedented};
-use crate::{ReproduceError, python, script};
+use crate::{ReproduceError, globals, python};
 
 /// Where a script takes its kernel from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -110,7 +110,7 @@ impl Source {
         let found =
             Dependencies::of(&self.module, uses.iter().chain(also).cloned().chain([package]).collect(), name);
         let mut missing = &found.missing | lacks;
-        missing.extend(found.defined.iter().filter(|name| script::is_reserved(name)).cloned());
+        missing.extend(found.defined.iter().filter(|name| globals::is_reserved(name)).cloned());
         if !missing.is_empty() {
             return Err(missing);
         }
@@ -123,7 +123,7 @@ impl Source {
         }
         let options = if options.is_empty() { String::new() } else { format!("({})", options.join(", ")) };
         let mut parts = found.definitions;
-        let free = script::free_name(name);
+        let free = globals::free_name(name);
         parts
             .push(format!("@{jit}{options}\n{}", text.replacen(&format!(" {name}"), &format!(" {free}"), 1)));
         Ok(Kernel {
@@ -185,7 +185,7 @@ pub(crate) fn signature_only(
         }
         parameters += &format!("    {name}{annotation},\n");
     }
-    let name = script::free_name(&python::identifier(compilation.name()));
+    let name = globals::free_name(&python::identifier(compilation.name()));
     let text = format!(
         "@triton.jit(do_not_specialize=[{}])\ndef {name}(\n{parameters}):\n    \
          pass  # The recorded TTIR takes the place of this body.",

@@ -10,6 +10,7 @@ mod dependencies;
 mod error;
 mod files;
 mod filter;
+mod globals;
 mod inert;
 mod kernel;
 mod listing;

@@ -7,25 +7,12 @@ use recanon_trace::{Argument, Compilation, Launch};
 use serde_json::Value;
 
 use crate::arguments::Arguments;
+use crate::globals::{HELPERS, NORMAL, helper};
 use crate::kernel::{self, Kernel, Source};
 use crate::{KernelImport, KernelOrigin, Options, ReproduceError, call, python};
 
 /// The version of the script's layout.
 const FORMAT: u32 = 1;
-
-/// Each function of `helpers.py`, before those that it calls, with the imports that it needs.
-const HELPERS: [(&str, &[&str]); 6] = [
-    ("fill_saved", &["import gzip", "import hashlib", "import io", "from pathlib import Path"]),
-    ("fill_normal", &["import math"]),
-    ("fill_with", &[]),
-    ("make_tensor", &[]),
-    ("recorded_ttir", &["import os", "from pathlib import Path"]),
-    ("import_kernel", &["import ast", "import importlib.util", "import os", "from pathlib import Path"]),
-];
-
-const GLOBALS: &str = "Any DEVICE Path TensorDescriptor ast gzip hashlib imported_kernel_function importlib io \
-    launch_kernel make_args math os sys tk tk_layout tl torch triton \
-    all dict float getattr int isinstance len list next print slice str sum tuple type zip";
 
 /// What tritonparse's templates call to get the arguments.
 const LOADERS: &str = "def create_args_from_json(_: Any) -> Any:\n    return make_args()\n\n\n\
@@ -34,21 +21,6 @@ const LOADERS: &str = "def create_args_from_json(_: Any) -> Any:\n    return mak
 const VERBOSE: &str = "if os.environ.get(\"TRITONPARSE_REPRODUCE_VERBOSE\") == \"1\":\n    \
     print(\"grid:\", grid)\n    for name, value in args_dict.items():\n        \
     print(f\"{name}:\", (value.dtype, value.shape, value.stride()) if torch.is_tensor(value) else value)";
-
-/// Whether the script needs this global name for itself.
-pub(crate) fn is_reserved(name: &str) -> bool {
-    GLOBALS.split(' ').chain(HELPERS.map(|(helper, _)| helper)).any(|own| own == name)
-}
-
-/// `name`, changed if it is reserved.
-pub(crate) fn free_name(name: &str) -> String {
-    format!("{name}{}", if is_reserved(name) { "_" } else { "" })
-}
-
-fn helper(name: &str) -> &'static str {
-    let mut functions = include_str!("helpers.py").split("\n\n\n");
-    functions.find(|function| function.starts_with(&format!("def {name}("))).unwrap_or_default().trim_end()
-}
 
 /// All that a script says, whatever its template.
 pub(crate) struct Script<'a> {
@@ -223,6 +195,10 @@ impl<'a> Script<'a> {
                     kernel.push(helper(name).into())
                 } else {
                     utilities.insert(0, helper(name).into())
+                }
+                if name == "fill_normal" {
+                    imports.extend(&NORMAL.imports);
+                    utilities.insert(0, NORMAL.code.clone());
                 }
             }
         }

@@ -40,7 +40,6 @@ pub(crate) fn layout(tensor: &TensorArgument, memory: Option<&str>) -> String {
 pub(crate) fn filled(tensor: &TensorArgument, zeros: String) -> String {
     let is_integer = tensor.dtype.contains("int");
     let constant = |value: String| format!("fill_with({zeros}, {value})");
-    let coin = |chance: f64| constant(format!("torch.rand({:?}) < {}", tensor.shape, rounded(chance)));
     match tensor.statistics {
         // PyTorch cannot convert to packed pairs.
         _ if tensor.dtype.ends_with("_x2") => zeros,
@@ -50,8 +49,10 @@ pub(crate) fn filled(tensor: &TensorArgument, zeros: String) -> String {
             constant(within(tensor, value).to_string())
         }
         Some(Generator::Const(Scalar::Float(value))) => constant(python::float(value)),
-        Some(Generator::Normal { mean, .. }) if tensor.dtype == "bool" && mean.is_finite() => coin(mean),
-        _ if tensor.dtype == "bool" => coin(0.5),
+        Some(Generator::Normal { mean, .. }) if tensor.dtype == "bool" && mean.is_finite() => {
+            format!("fill_normal({zeros}, mean={})", rounded(mean))
+        }
+        _ if tensor.dtype == "bool" => format!("fill_normal({zeros})"),
         Some(Generator::Normal { mean, deviation, min, max }) if !is_integer || (max - min).is_finite() => {
             normal(&zeros, is_integer, [mean, deviation, min, max])
         }
@@ -75,23 +76,19 @@ fn normal(zeros: &str, is_integer: bool, [mean, deviation, min, max]: [f64; 4]) 
         (false, false) => (0.0, 1.0),
     };
     let or = |value: f64, otherwise: f64| rounded(if value.is_finite() { value } else { otherwise });
-    let mut text = format!("fill_normal({zeros}, mean={}, std={}", or(mean, middle), or(deviation, spread));
-    for (name, bound, inwards) in
-        [("low", min, f32::next_up as fn(f32) -> f32), ("high", max, f32::next_down)]
+    let mut text =
+        format!("fill_normal({zeros}, mean={}, deviation={}", or(mean, middle), or(deviation, spread));
+    for (name, bound, inwards) in [("min", min, f32::next_up as fn(f32) -> f32), ("max", max, f32::next_down)]
     {
         match bound {
             _ if !bound.is_finite() => {}
-            _ if !is_integer => text += &format!(", {name}={}", python::float(shortest(bound))),
+            // In full, since the generator moves a bound inward to what the type holds.
+            _ if !is_integer => text += &format!(", {name}={}", python::float(bound)),
             _ if bound.abs() < EXACT => text += &format!(", {name}={}", bound as i64),
             _ => text += &format!(", {name}={:?}", f64::from(inwards(bound as f32))),
         }
     }
     text + ")"
-}
-
-/// The shortest decimal that is the same float32.
-fn shortest(value: f64) -> f64 {
-    (value as f32).to_string().parse().unwrap_or(value)
 }
 
 fn rounded(value: f64) -> String {

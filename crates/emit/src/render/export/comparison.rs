@@ -1,10 +1,10 @@
 //! `compare_with_eager()`, which has the judge try `torch.compile`.
 
-use recanon_ir::{Generator, Graph, Inputs, TensorSpec};
+use recanon_ir::{Generator, Inputs, TensorSpec};
 
-use super::{Placement, rule};
+use super::placement::Placement;
 
-pub(super) fn function(graph: &Graph, inputs: &Inputs, placement: &Placement) -> String {
+pub(super) fn function(inputs: &Inputs, placement: &Placement) -> String {
     format!(
         r#"def compare_with_eager():
     Repro()(*make_inputs())
@@ -17,14 +17,8 @@ pub(super) fn function(graph: &Graph, inputs: &Inputs, placement: &Placement) ->
         print("torch.compile agrees with eager.")
     except Unjudged as doubt:
         print(f"No fault was found, but nothing was shown either: {{doubt}}.")
-
-
-# The rest is the check, which is no part of the graph. It holds each element to a float64 run of the graph, within
-# twice what rounding can explain there.
-
-{rule}"#,
+"#,
         scalable = scalable(inputs, placement),
-        rule = rule::source(graph),
     )
 }
 

@@ -1,9 +1,11 @@
 //! The judge's rule, cut down to the definitions that one graph needs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use recanon_ir::{Graph, OpClass};
+
+use crate::render::excerpt::{self, Definition, Excerpt, words};
 
 macro_rules! modules {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../../../../python/recanon/_judge/", $name)))),*] };
@@ -30,31 +32,11 @@ const COPIES: [&str; 2] = ["clone", "_to_copy"];
 /// What a composite may do without naming it.
 const ARITHMETIC: [&str; 5] = ["add", "sub", "mul", "div", "sum"];
 
-/// A top-level statement, with its comments and decorators.
-struct Definition {
-    module: &'static str,
-    lines: Vec<&'static str>,
-}
-
-static DEFINITIONS: LazyLock<Vec<Definition>> = LazyLock::new(|| {
-    let mut definitions = Vec::<Definition>::new();
-    for (module, text) in JUDGE_MODULES {
-        let mut is_introduced = false;
-        for line in text.splitn(3, r#"""""#).nth(2).unwrap_or_default().lines() {
-            let is_at_margin = line.starts_with(|c: char| !c.is_whitespace() && !")]}".contains(c));
-            if is_at_margin && !is_introduced {
-                definitions.push(Definition { module, lines: Vec::new() });
-            }
-            is_introduced = line.starts_with(['@', '#']);
-            definitions.last_mut().into_iter().for_each(|it| it.lines.push(line));
-        }
-    }
-    definitions
+/// Each with the name of its module.
+static DEFINITIONS: LazyLock<Vec<(&str, Definition)>> = LazyLock::new(|| {
+    let of_module = |&(name, text)| excerpt::definitions(text).into_iter().map(move |it| (name, it));
+    JUDGE_MODULES.iter().flat_map(of_module).collect()
 });
-
-fn words(line: &str) -> impl Iterator<Item = &str> {
-    line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
-}
 
 /// The start of a decorator that names operators, those names, and its end.
 fn registration(line: &str) -> Option<(&str, &str, &str)> {
@@ -63,38 +45,20 @@ fn registration(line: &str) -> Option<(&str, &str, &str)> {
     rest.split_once('"').map(|(names, end)| (start, names, end))
 }
 
-impl Definition {
-    fn code(&self) -> impl Iterator<Item = &'static str> {
-        self.lines.iter().copied().filter(|line| !line.trim_start().starts_with(['#', '"']))
-    }
+fn operators(definition: &Definition) -> impl Iterator<Item = &'static str> {
+    definition.lines.iter().filter_map(|line| registration(line)).flat_map(|(_, names, _)| names.split(' '))
+}
 
-    fn is_import(&self) -> bool {
-        self.lines[0].starts_with("import ") || self.lines[0].starts_with("from ")
-    }
-
-    fn names(&self) -> Vec<&'static str> {
-        let head = self.code().find(|line| !line.starts_with('@')).unwrap_or_default();
-        match words(head).next() {
-            Some("def" | "class") => words(head).skip(1).take(1).collect(),
-            Some("import" | "from") => words(head.rsplit("import ").next().unwrap_or_default()).collect(),
-            _ => words(head.split([':', '=']).next().unwrap_or_default()).collect(),
+/// It is registered only for the operators that are needed.
+fn text(definition: &Definition, is_needed: impl Fn(&str) -> bool) -> String {
+    let line = |line: &&str| match registration(line) {
+        None => Some(format!("{line}\n")),
+        Some((start, names, end)) => {
+            let names = Vec::from_iter(names.split(' ').filter(|name| is_needed(name))).join(" ");
+            (!names.is_empty()).then(|| format!("{start}\"{names}\"{end}\n"))
         }
-    }
-
-    fn operators(&self) -> impl Iterator<Item = &'static str> {
-        self.lines.iter().filter_map(|line| registration(line)).flat_map(|(_, names, _)| names.split(' '))
-    }
-
-    fn text(&self, is_needed: impl Fn(&str) -> bool) -> String {
-        let line = |line: &&str| match registration(line) {
-            None => Some(format!("{line}\n")),
-            Some((start, names, end)) => {
-                let names = Vec::from_iter(names.split(' ').filter(|name| is_needed(name))).join(" ");
-                (!names.is_empty()).then(|| format!("{start}\"{names}\"{end}\n"))
-            }
-        };
-        self.lines.iter().filter_map(line).collect()
-    }
+    };
+    definition.lines.iter().filter_map(line).collect()
 }
 
 /// The operators that the reference may meet in `graph`, or `None` if one has no rule, and so may become any.
@@ -105,8 +69,8 @@ fn operators_of(graph: &Graph, draws: bool) -> Option<BTreeSet<&str>> {
         let name = node.op.short_name().trim_end_matches('_');
         let is_free =
             matches!(node.op.class(), OpClass::View | OpClass::GetItem | OpClass::Python | OpClass::Effect);
-        match DEFINITIONS.iter().find(|it| it.operators().any(|known| known == name)) {
-            Some(known) if known.lines.iter().any(|line| line.starts_with("@composite")) => {
+        match DEFINITIONS.iter().find(|(_, it)| operators(it).any(|known| known == name)) {
+            Some((_, known)) if known.lines.iter().any(|line| line.starts_with("@composite")) => {
                 for name in known.code().flat_map(words).chain(ARITHMETIC) {
                     needed.insert(name);
                 }
@@ -119,59 +83,30 @@ fn operators_of(graph: &Graph, draws: bool) -> Option<BTreeSet<&str>> {
     Some(needed)
 }
 
-/// Python that defines `Judge`, `VARIATIONS` and `Unjudged`, for a file that has imported `torch`.
-pub(super) fn source(graph: &Graph) -> String {
+/// Python that defines `Judge`, `VARIATIONS` and `Unjudged`.
+pub(super) fn excerpt(graph: &Graph) -> Excerpt {
     let draws =
         graph.nodes().iter().any(|it| DRAWING.iter().any(|start| it.op.short_name().starts_with(start)));
-    let operators = operators_of(graph, draws);
-    let is_needed = |name: &str| operators.as_ref().is_none_or(|needed| needed.contains(name));
-    let available = DEFINITIONS.iter().filter(|it| {
-        (draws || operators.is_none() || !FOR_DRAWS.contains(&it.module))
-            && !it.lines[0].starts_with("from .")
+    let needed = operators_of(graph, draws);
+    let is_needed = |name: &str| needed.as_ref().is_none_or(|needed| needed.contains(name));
+    let available = DEFINITIONS.iter().filter(|(module, it)| {
+        (draws || needed.is_none() || !FOR_DRAWS.contains(module)) && !it.lines[0].starts_with("from .")
     });
-    let mut definitions = Vec::from_iter(available.map(|it| (it, it.names(), false)));
-    let mut used = BTreeSet::from(["Judge", "VARIATIONS"]);
-    while let Some((definition, _, is_kept)) = definitions.iter_mut().find(|(it, names, is_kept)| {
-        !is_kept && (names.iter().any(|name| used.contains(name)) || it.operators().any(is_needed))
-    }) {
-        *is_kept = true;
-        used.extend(definition.code().filter(|_| !definition.is_import()).flat_map(words));
-    }
-    let kept = definitions.iter().filter(|(_, _, is_kept)| *is_kept).map(|(it, ..)| it);
-    let (imports, rest): (Vec<&Definition>, Vec<_>) = kept.partition(|it| it.is_import());
-    let imports = joined_imports(imports.iter().map(|it| it.lines[0]).filter(|it| *it != "import torch"));
-    let rest = rest.iter().map(|it| format!("{}\n", it.text(is_needed).trim_end()));
-    format!("{imports}\n\n{}", Vec::from_iter(rest).join("\n\n"))
-}
-
-/// One line for each module.
-fn joined_imports<'a>(lines: impl Iterator<Item = &'a str>) -> String {
-    let mut modules = BTreeMap::<_, BTreeSet<_>>::new();
-    for line in lines {
-        let (start, names) = line.split_once(" import ").unwrap_or((line, ""));
-        modules.entry((!names.is_empty(), start)).or_default().extend(names.split(", "));
-    }
-    let line = |((has_names, start), names)| match has_names {
-        true => format!("{start} import {}\n", Vec::<&str>::from_iter(names).join(", ")),
-        false => format!("{start}\n"),
+    let is_root = |it: &Definition| {
+        it.names().iter().any(|name| ["Judge", "VARIATIONS"].contains(name)) || operators(it).any(is_needed)
     };
-    modules.into_iter().map(line).collect()
+    Excerpt::reaching(available.map(|(_, it)| it), is_root, |it| text(it, is_needed))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::render::HARNESS;
 
     #[test]
-    fn a_module_is_imported_once() {
-        let lines = ["from a import y", "import b", "from a import x, y", "import b"];
-        assert_eq!(joined_imports(lines.into_iter()), "import b\nfrom a import x, y\n");
-    }
-
-    #[test]
-    fn the_modules_can_share_one_namespace() {
-        let mut seen = BTreeSet::new();
-        for definition in DEFINITIONS.iter() {
+    fn the_modules_and_the_harness_can_share_one_namespace() {
+        let (mut seen, harness) = (BTreeSet::new(), excerpt::definitions(HARNESS));
+        for definition in DEFINITIONS.iter().map(|(_, it)| it).chain(&harness) {
             if definition.is_import() {
                 let is_one_line = definition.lines[1..].iter().all(|it| it.is_empty());
                 assert!(is_one_line || definition.lines[0].starts_with("from ."), "{}", definition.lines[0]);

@@ -4,7 +4,11 @@ use std::collections::BTreeSet;
 
 use recanon_ir::{Device, Graph, Inputs, Node, OpClass, Param, Value};
 
-use super::{Frees, Placement, comparison, imports, method, with_constants};
+use super::comparison;
+use super::imports::imports;
+use super::placement::Placement;
+use crate::render::forward::{Frees, method};
+use crate::render::with_constants;
 
 /// A point with its constants written in. Positions count all of the pattern's parameters.
 #[derive(Clone, Debug)]

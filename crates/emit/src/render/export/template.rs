@@ -2,7 +2,10 @@
 
 use recanon_ir::{Annotation, Device, Graph, InputSpec, Inputs, TensorSpec, Type, Types};
 
-use super::{Frees, Placement, imports, method, plain_text, scrubbed};
+use super::imports::imports;
+use super::placement::Placement;
+use super::public_text::{plain_text, scrubbed};
+use crate::render::forward::{Frees, method};
 
 /// How the one line that differs from run to run begins.
 const GOAL: &str = "The time to beat: ";
