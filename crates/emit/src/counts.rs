@@ -6,33 +6,29 @@
 use std::collections::BTreeMap;
 
 use recanon_ir::json::to_integer;
-use recanon_ir::stage::{Pattern, Point};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::render::shapes_json::{occurrences, stored_points};
+use crate::keys::COUNTS;
+use crate::render::shapes_json::stored_points;
 use crate::stored::Object;
-use crate::{Writer, manifest};
-
-/// In `meta.json`, by point and by model: the count, or `{"captured", "edited"}`. One that is unknown is left out.
-pub(crate) const KEY: &str = "occurrences_written";
 
 /// The counts of a stored folder, by point and model.
 #[derive(Default)]
 pub(crate) struct Counts(BTreeMap<(String, String), Count>);
 
 #[derive(Clone, Copy)]
-struct Count {
-    captured: Option<u64>,
-    written: Option<u64>,
+pub(crate) struct Count {
+    pub captured: Option<u64>,
+    pub written: Option<u64>,
     /// What `shapes.json` has now.
-    listed: Option<u64>,
+    pub listed: Option<u64>,
 }
 
 impl Counts {
     /// None of a folder that does not say what was written.
     pub(crate) fn read(meta: &Object, shapes: &Object) -> Counts {
         let mut counts = Counts::default();
-        let Some(records) = meta.get(KEY) else { return counts };
+        let Some(records) = meta.get(COUNTS) else { return counts };
         for (id, point) in stored_points(shapes) {
             for (model, usage) in point.get("models").and_then(Value::as_object).into_iter().flatten() {
                 let record = &records[id][model];
@@ -44,52 +40,8 @@ impl Counts {
         }
         counts
     }
-}
 
-/// Gives the points of `pattern` the counts that were edited, and returns the value for [`KEY`].
-pub(crate) fn keep_edits(pattern: &mut Pattern, writer: &Writer) -> Value {
-    let mut records = Object::new();
-    for point in &mut pattern.points {
-        let counts = Vec::from_iter(occurrences(point).into_iter().map(|(model, it)| (model.to_owned(), it)));
-        let by_model = counts.into_iter().filter_map(|(model, count)| {
-            let record = keep_edit(point, &model, count, writer).or(count.map(Value::from))?;
-            Some((model, record))
-        });
-        let by_model = Object::from_iter(by_model);
-        records.extend((!by_model.is_empty()).then(|| (point.id.clone(), by_model.into())));
+    pub(crate) fn get(&self, point: &str, model: &str) -> Option<Count> {
+        self.0.get(&(point.into(), model.into())).copied()
     }
-    records.into()
-}
-
-/// `arrived` is the count that came through the stages. Gives the record of an edit, if there is one.
-fn keep_edit(point: &mut Point, model: &str, arrived: Option<u64>, writer: &Writer) -> Option<Value> {
-    let stored = point.stored_as.iter().filter_map(|(folder, id)| {
-        Some((folder, id, *writer.inventory.get(folder)?.counts.0.get(&(id.clone(), model.into()))?))
-    });
-    // The count of one point says nothing about the sum of several that are joined.
-    let [(folder, id, count)] = Vec::from_iter(stored)[..] else { return None };
-    let entries = manifest::entries_of(writer.manifest.get("models").map_or(&Value::Null, |all| &all[model]));
-    let entered: Vec<Option<u64>> = (entries
-        .filter(|entry| entry["dir"] == **folder && entry["point"] == **id))
-    .map(|entry| to_integer(&entry["occurrences"]))
-    .collect();
-    let in_manifest = entered.iter().copied().reduce(|sum, more| Some(sum?.saturating_add(more?))).flatten();
-
-    let changed = [count.listed, in_manifest].into_iter().flatten().find(|&it| Some(it) != count.written);
-    let edited = changed.or(count.written.filter(|&it| Some(it) != count.captured))?;
-    // A model that is not captured again arrives with the stored count.
-    let is_stored = arrived == if writer.public.is_some() { count.listed } else { in_manifest };
-    let captured = if is_stored { count.captured } else { arrived };
-
-    let origins = point.records.iter_mut().filter_map(|record| record.origin.as_mut());
-    let origins = Vec::from_iter(origins.filter(|origin| origin.model == model));
-    let keeps_shares = in_manifest == Some(edited) && entered.len() == origins.len();
-    for (at, origin) in origins.into_iter().enumerate() {
-        origin.occurrences = if keeps_shares { entered[at] } else { Some(if at == 0 { edited } else { 0 }) };
-    }
-    Some(if captured == Some(edited) {
-        edited.into()
-    } else {
-        json!({"captured": captured, "edited": edited})
-    })
 }

@@ -8,10 +8,11 @@ use recanon_ir::{Graph, Param, json};
 use serde_json::{Value, json};
 
 use crate::carry::{self, Corpora};
+use crate::destination::Destination;
 use crate::inventory::Author;
 use crate::render::{self, shapes_json, shapes_txt};
 use crate::report::PatternReport;
-use crate::{EmitError, Writer, counts, meta, stored};
+use crate::{EmitError, count_edits, keys, meta, stored};
 
 pub(crate) struct FolderPlan {
     /// Those that differ from what is stored, by path below the root.
@@ -23,12 +24,12 @@ pub(crate) struct FolderPlan {
 
 pub(crate) fn plan(
     pattern: &mut Pattern,
-    writer: &Writer,
+    destination: &Destination,
     corpora: &Corpora,
 ) -> Result<FolderPlan, EmitError> {
-    let written_counts = counts::keep_edits(pattern, writer);
+    let written_counts = count_edits::keep_edits(pattern, destination);
     let pattern = &*pattern;
-    let Writer { root, inventory, options, .. } = writer;
+    let Destination { root, inventory, options, .. } = destination;
     let folder = Path::new("canonical").join(&pattern.name);
     if Path::new(&pattern.name).file_name().is_none_or(|name| name != pattern.name.as_str()) {
         return Err(EmitError::refused(root.join(folder), "not a name for a folder"));
@@ -50,7 +51,7 @@ pub(crate) fn plan(
     let mut files = Vec::new();
     let mut meta = Value::from(old_meta.clone());
     if let Some(graph) = &pattern.graph {
-        let repro = render::repro(pattern, graph, writer.layout());
+        let repro = render::repro(pattern, graph, destination.layout());
         meta = meta::value(pattern, graph, &models, &repro, &old_meta);
         if stored.is_some_and(|stored| stored.has_oracle)
             && old_meta.get("parameters_digest") != meta.get("parameters_digest")
@@ -63,7 +64,7 @@ pub(crate) fn plan(
         files.push(("repro.py", repro));
     }
     if meta.get("repro_digest").is_some() {
-        meta[counts::KEY] = written_counts;
+        meta[keys::COUNTS] = written_counts;
     }
     carry::keys::of_pattern(pattern, (root, old_name), corpora, [&mut meta, &mut shapes]);
     if pattern.graph.is_some()

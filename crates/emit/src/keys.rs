@@ -2,6 +2,9 @@
 
 use crate::stored::Object;
 
+/// In `meta.json`, by point and by model: the count, or `{"captured", "edited"}`. One that is unknown is left out.
+pub(crate) const COUNTS: &str = "occurrences_written";
+
 pub(crate) const DESCRIPTION: [&str; 4] = ["kind", "reduction_types", "n_ops", "origin_ops"];
 pub(crate) const META: &[&str] = &[
     "pattern_hash",
@@ -19,7 +22,7 @@ pub(crate) const META: &[&str] = &[
     "shapes_txt_digest",
     "point_digests",
     "other_comments",
-    crate::counts::KEY,
+    COUNTS,
 ];
 pub(crate) const SHAPES: &[&str] = &["format_version", "points", "configs", "symbols", "guards"];
 pub(crate) const POINT: &[&str] =

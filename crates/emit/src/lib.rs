@@ -26,7 +26,9 @@
 //! ```
 
 mod carry;
+mod count_edits;
 mod counts;
+mod destination;
 mod error;
 mod folder;
 mod inventory;
@@ -34,6 +36,7 @@ mod keys;
 mod manifest;
 mod meta;
 mod namesakes;
+mod options;
 mod plan;
 mod public;
 mod render;
@@ -43,10 +46,11 @@ mod writer;
 
 pub use error::EmitError;
 pub use namesakes::is_same_project;
+pub use options::{Layout, Mode, Options};
 pub use recanon_os::Lock;
 pub use render::{
     Excerpt, ExportOptions, JUDGE_MODULES, Runnable, export, forward_text, is_same_template,
     normal_generator, region_text, template, with_constants,
 };
 pub use report::{PatternReport, Report};
-pub use writer::{Layout, Mode, Options, Writer};
+pub use writer::Writer;

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use recanon_ir::folder::id;
 use recanon_ir::stage::Pattern;
 
-use crate::{Writer, manifest};
+use crate::destination::Destination;
+use crate::manifest;
 
 /// With fewer patterns than this, one edit of a model can change them all.
 const TELLING_PATTERNS: usize = 3;
@@ -25,13 +26,13 @@ struct Use {
 }
 
 impl Uses {
-    pub(crate) fn add(&mut self, writer: &Writer, pattern: &Pattern) {
+    pub(crate) fn add(&mut self, destination: &Destination, pattern: &Pattern) {
         for point in &pattern.points {
             for (record, origin) in point.records.iter().filter_map(|it| Some((it, it.origin.as_ref()?))) {
                 let used = self.0.entry(origin.model.clone()).or_default();
                 used.stored.extend(point.stored_as.iter().cloned());
                 used.shapes.extend(record.shape_hash.clone());
-                used.patterns.extend(match writer.public {
+                used.patterns.extend(match destination.public {
                     Some(_) => Some(id(&pattern.name).into()),
                     None => record.pattern_hash.clone(),
                 });
@@ -40,14 +41,19 @@ impl Uses {
     }
 
     /// Why `model`, from `source`, must not take the place of the stored one. Nothing if that loses no point.
-    pub(crate) fn objection(&self, writer: &Writer, model: &str, source: Option<&str>) -> Option<String> {
+    pub(crate) fn objection(
+        &self,
+        destination: &Destination,
+        model: &str,
+        source: Option<&str>,
+    ) -> Option<String> {
         let nothing = Use::default();
         let new = self.0.get(model).unwrap_or(&nothing);
-        let old = Use::stored(writer, model);
+        let old = Use::stored(destination, model);
         if old.stored.is_subset(&new.stored) {
             return None;
         }
-        if let Some(stored) = writer.source_of(model) {
+        if let Some(stored) = destination.source_of(model) {
             let is_same =
                 |new: &str| new.split('@').next() == stored.split('@').next() && is_same_project(stored, new);
             return (!source.is_some_and(is_same)).then(|| "was captured from another source".into());
@@ -71,16 +77,16 @@ pub fn is_same_project(a: &str, b: &str) -> bool {
 }
 
 impl Use {
-    fn stored(writer: &Writer, model: &str) -> Use {
+    fn stored(destination: &Destination, model: &str) -> Use {
         let mut used = Use::default();
-        if let Some(manifests) = &writer.public {
+        if let Some(manifests) = &destination.public {
             used.patterns = manifests.patterns_of(model).into_iter().map(String::from).collect();
-            for (name, folder) in &writer.inventory {
+            for (name, folder) in &destination.inventory {
                 used.shapes.extend(folder.points_of(model).cloned());
                 used.stored.extend(folder.points_of(model).map(|point| (name.clone(), point.clone())));
             }
         }
-        let listing = writer.manifest.get("models").and_then(|models| models.get(model));
+        let listing = destination.manifest.get("models").and_then(|models| models.get(model));
         for entry in listing.into_iter().flat_map(manifest::entries_of) {
             let text = |key: &str| entry[key].as_str().map(String::from);
             used.patterns.extend(text("pattern_hash"));

@@ -10,14 +10,15 @@ use recanon_os::Changes;
 
 use crate::carry::files::Carried;
 use crate::carry::{self, Corpora};
+use crate::destination::Destination;
 use crate::inventory::{Author, GENERATED};
 use crate::manifest::{Arrivals, Entries};
 use crate::namesakes::Uses;
 use crate::render::HARNESS;
-use crate::{EmitError, Mode, Report, Writer, folder, manifest, stored};
+use crate::{EmitError, Mode, Report, folder, manifest, stored};
 
 pub(crate) struct Plan<'a> {
-    writer: &'a Writer,
+    destination: &'a Destination,
     changes: Changes,
     report: Report,
     entries: Entries,
@@ -33,9 +34,9 @@ pub(crate) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn new(writer: &'a Writer) -> Plan<'a> {
+    pub(crate) fn new(destination: &'a Destination) -> Plan<'a> {
         Plan {
-            writer,
+            destination,
             changes: Changes::default(),
             report: Report::default(),
             entries: Entries::default(),
@@ -61,15 +62,18 @@ impl<'a> Plan<'a> {
     }
 
     pub(crate) fn add(&mut self, mut patterns: Vec<Pattern>) -> Result<(), EmitError> {
-        let writer = self.writer;
+        let destination = self.destination;
         let plan = |pattern: &mut Pattern| {
-            Ok((folder::plan(pattern, writer, &self.corpora)?, Carried::of_pattern(&writer.root, pattern)?))
+            Ok((
+                folder::plan(pattern, destination, &self.corpora)?,
+                Carried::of_pattern(&destination.root, pattern)?,
+            ))
         };
         let plans: Vec<Result<_, EmitError>> = patterns.par_iter_mut().map(plan).collect();
         for (pattern, plan) in patterns.iter().zip(plans) {
             let (plan, carried) = plan?;
             self.carry(carried);
-            self.uses.add(writer, pattern);
+            self.uses.add(destination, pattern);
             write_all(&mut self.changes, plan.files);
             self.overwritten.extend(plan.overwrites);
             self.report.patterns.push(plan.report);
@@ -83,24 +87,24 @@ impl<'a> Plan<'a> {
     }
 
     pub(crate) fn finish(mut self) -> Result<(Changes, Report), EmitError> {
-        let writer = self.writer;
+        let destination = self.destination;
         self.check_other_models()?;
-        if !self.overwritten.is_empty() && !writer.options.force {
+        if !self.overwritten.is_empty() && !destination.options.force {
             return Err(EmitError::Edited(self.overwritten));
         }
         self.plan_removals();
         let corpora = std::mem::take(&mut self.corpora);
-        self.carry(Carried::of_corpora(&writer.root, corpora.keys())?);
+        self.carry(Carried::of_corpora(&destination.root, corpora.keys())?);
         if let Some(first) = self.set_aside.iter().min() {
             let warning = format!(
                 "files whose place was taken, or that were written for other parameters, are set aside here \
                  ({} such folder(s) in all)",
                 self.set_aside.len()
             );
-            self.report.diagnostics.push(Diagnostic::warning(writer.root.join(first), warning));
+            self.report.diagnostics.push(Diagnostic::warning(destination.root.join(first), warning));
         }
         let carried = carry::keys::Manifests::read(&corpora);
-        match &writer.public {
+        match &destination.public {
             Some(manifests) => {
                 let files =
                     manifests.updated(&self.entries.folders(), &self.models, &carried, &self.moved)?;
@@ -112,8 +116,8 @@ impl<'a> Plan<'a> {
         self.report.diagnostics.sort();
         self.report.diagnostics.dedup();
         self.report.replaced_models =
-            self.models.keys().filter(|model| writer.has_model(model)).cloned().collect();
-        let stored = manifest::models_of(&writer.manifest).map(|(model, _)| model.clone());
+            self.models.keys().filter(|model| destination.has_model(model)).cloned().collect();
+        let stored = manifest::models_of(&destination.manifest).map(|(model, _)| model.clone());
         let others = stored.filter(|model| !self.models.contains_key(model));
         (self.report.kept_models, self.report.dropped_models) = others.partition(|model| self.keeps(model));
         self.report.models = self.models.into_keys().collect();
@@ -128,19 +132,19 @@ impl<'a> Plan<'a> {
 
     /// Whether a stored model keeps its entries.
     fn keeps(&self, model: &str) -> bool {
-        self.writer.options.mode != Mode::Replace && !self.models.contains_key(model)
+        self.destination.options.mode != Mode::Replace && !self.models.contains_key(model)
     }
 
     /// Refuses what would cost a stored model its entries or their points.
     fn check_other_models(&self) -> Result<(), EmitError> {
-        let Writer { root, manifest, inventory, options, .. } = self.writer;
+        let Destination { root, manifest, inventory, options, .. } = self.destination;
         for (model, source) in self.models.iter().filter(|_| !options.replace) {
-            if let Some(evidence) = self.uses.objection(self.writer, model, source.as_deref()) {
+            if let Some(evidence) = self.uses.objection(self.destination, model, source.as_deref()) {
                 return Err(EmitError::OtherSource { model: model.clone(), evidence });
             }
         }
         if manifest::without_points(manifest).any(|model| self.keeps(model)) {
-            return Err(self.writer.v2_refusal());
+            return Err(self.destination.v2_refusal());
         }
         let written = self.report.patterns.iter().map(|pattern| &pattern.name);
         let unread: BTreeSet<_> =
@@ -158,7 +162,7 @@ impl<'a> Plan<'a> {
     }
 
     fn plan_removals(&mut self) {
-        let Writer { root, inventory, options, public, .. } = self.writer;
+        let Destination { root, inventory, options, public, .. } = self.destination;
         let something_skipped =
             self.report.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error);
         let written: BTreeSet<&String> = self.report.patterns.iter().map(|pattern| &pattern.name).collect();
@@ -196,7 +200,7 @@ impl<'a> Plan<'a> {
     }
 
     fn plan_manifest_and_harness(&mut self, carried: &carry::keys::Manifests) -> Result<(), EmitError> {
-        let Writer { root, manifest: old, options, .. } = self.writer;
+        let Destination { root, manifest: old, options, .. } = self.destination;
         let harness = root.join("repro_harness.py");
         let stored_harness = stored::bytes(&harness)?.map(|text| stored::digest(&text));
         let harness_digest = stored::digest(HARNESS.as_bytes());

@@ -3,7 +3,7 @@
 use recanon_trace::{Argument, Compilation};
 use serde_json::Value;
 
-use crate::module::Parameter;
+use crate::function::Parameter;
 use crate::{ReproduceError, python};
 
 /// The options of a launch, each with the value that goes without saying.

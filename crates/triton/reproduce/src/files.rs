@@ -8,23 +8,7 @@ use recanon_os::NewFile;
 use recanon_trace::{Compilation, Launch, Recording};
 
 use crate::script::Script;
-use crate::{KernelImport, KernelOrigin, ReproduceError, Template, blob, paths, python};
-
-/// How to write a script.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Options {
-    /// The script goes into a folder below this one, named after the kernel.
-    pub out_dir: PathBuf,
-    /// The time, for file names.
-    pub timestamp: String,
-    /// The frame of the script.
-    pub template: Template,
-    /// Where the script takes its kernel from.
-    pub kernel_import: KernelImport,
-    /// Whether the recorded events go into the script, and not beside it.
-    pub embed_context: bool,
-}
+use crate::{KernelOrigin, Options, ReproduceError, blob, paths, python};
 
 /// What [`reproduce`] wrote.
 #[derive(Clone, Debug)]

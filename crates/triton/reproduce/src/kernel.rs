@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use recanon_trace::{Argument, Compilation};
 
 use crate::dependencies::Dependencies;
-use crate::module::{Function, Module, Parameter, dedented};
+use crate::function::{Function, Parameter};
+use crate::module::{Module, dedented};
 use crate::{ReproduceError, globals, python};
 
 /// Where a script takes its kernel from.
@@ -71,8 +72,9 @@ impl Source {
     /// The recorded function within its whole file, if that is to be had, else alone.
     pub fn find(compilation: &Compilation, trace: &Path) -> Option<Source> {
         let code = recorded(compilation)["code"].as_str().filter(|code| !code.trim().is_empty())?;
-        let read =
-            |mut module: Module, row: usize| Some(Source { function: module.function_from(row)?, module });
+        let read = |mut module: Module, row: usize| {
+            Some(Source { function: Function::find(&mut module, row)?, module })
+        };
         let files = recorded_path(compilation).map(|path| candidates(Path::new(path), trace));
         let files = files.into_iter().flatten().filter_map(|path| Module::read(&path));
         let mut holding = files.filter_map(|file| Some((file.row_of(code)?, file)));

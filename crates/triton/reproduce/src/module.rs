@@ -1,12 +1,10 @@
-//! Reads Python source: a function's signature, and the globals that it names.
+//! Reads Python source: its statements, and the globals that they name.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use tree_sitter::{Node, Tree};
 
-use crate::bindings::Bindings;
-use crate::inert;
 use crate::python::{self, children};
 
 /// A larger file is not read.
@@ -19,28 +17,6 @@ pub(crate) struct Module {
     pub path: Option<PathBuf>,
     /// The byte at which the traced kernel begins, if it is in this module.
     pub kernel_at: Option<usize>,
-}
-
-#[derive(Clone)]
-pub(crate) struct Parameter {
-    pub name: String,
-    pub has_default: bool,
-    pub is_positional_only: bool,
-}
-
-pub(crate) struct Function {
-    pub name: String,
-    pub parameters: Vec<Parameter>,
-    /// `triton.jit` or `gluon.jit`.
-    pub jit: &'static str,
-    /// The arguments of that decorator that are literals, as `key=value`.
-    pub jit_options: Vec<String>,
-    /// From `def` on, at the left margin.
-    pub text: String,
-    /// The globals that it names.
-    pub uses: BTreeSet<String>,
-    /// What no script can give it: the variables of a function around it, and the calls in its signature.
-    pub lacks: BTreeSet<String>,
 }
 
 /// `text` without the first line's indentation.
@@ -107,55 +83,6 @@ impl Module {
 
     pub fn field(&self, node: Node, name: &str) -> Option<&str> {
         node.child_by_field_name(name).map(|child| self.text(child))
-    }
-
-    /// The first function whose `def` is on line `row`, counted from 0, or below it. It is taken for the kernel.
-    pub fn function_from(&mut self, row: usize) -> Option<Function> {
-        let node = descendants(self.tree.root_node())
-            .find(|node| node.kind() == "function_definition" && node.start_position().row >= row)
-            .filter(|node| !node.has_error())?;
-        self.kernel_at = Some(node.start_byte());
-        let mut parameters = Vec::<Parameter>::new();
-        for parameter in children(node.child_by_field_name("parameters")?) {
-            if parameter.kind() == "positional_separator" {
-                parameters.iter_mut().for_each(|earlier| earlier.is_positional_only = true);
-            }
-            parameters.extend(targets(parameter).first().map(|&name| Parameter {
-                name: self.text(name).into(),
-                has_default: parameter.child_by_field_name("value").is_some(),
-                is_positional_only: false,
-            }));
-        }
-        let decorators = node.parent().filter(|parent| parent.kind() == "decorated_definition").map(children);
-        let jit =
-            decorators.into_iter().flatten().filter_map(|decorator| decorator.named_child(0)).find(|&jit| {
-                self.field(jit, "function").unwrap_or(self.text(jit)).ends_with(".jit")
-                    || self.text(jit).starts_with("jit(")
-            });
-        let options = jit.and_then(|jit| jit.child_by_field_name("arguments")).map(children);
-        let option = |option| {
-            let value = self.field(option, "value")?.split_whitespace().collect::<Vec<_>>().join(" ");
-            Some(format!("{}={}", self.field(option, "name")?, python::literal(&value)?))
-        };
-        let (uses, active) = (self.globals_in(node), inert::active_parts(node, &Bindings::of(self)));
-        let mut lacks = BTreeSet::from_iter(active.into_iter().map(|part| self.text(part).to_string()));
-        let around = std::iter::successors(node.parent(), Node::parent);
-        if let Some(outermost) = around.filter(|outer| outer.kind() == "function_definition").last() {
-            lacks.extend(uses.difference(&self.globals_in(outermost)).cloned());
-        }
-        Some(Function {
-            name: self.field(node, "name")?.into(),
-            parameters,
-            jit: if jit.is_some_and(|jit| self.text(jit).starts_with("gluon")) {
-                "gluon.jit"
-            } else {
-                "triton.jit"
-            },
-            jit_options: options.into_iter().flatten().filter_map(option).collect(),
-            text: self.statement(node),
-            uses,
-            lacks,
-        })
     }
 
     pub fn globals_in(&self, root: Node) -> BTreeSet<String> {

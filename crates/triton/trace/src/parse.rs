@@ -9,6 +9,8 @@ mod gzip;
 mod index;
 mod join;
 mod kernel;
+mod options;
+mod report;
 mod sources;
 mod spool;
 
@@ -20,82 +22,15 @@ use rayon::prelude::*;
 use recanon_ir::Diagnostic;
 use serde_json::{Value, json};
 
+pub use self::options::{ParseOptions, Ranks};
+pub use self::report::{ParseReport, ParsedFile};
 pub(crate) use self::sources::is_raw_log;
 use crate::TraceError;
-use destination::Destination;
+use destination::{Destination, FILE_LIST};
 use frames::Frames;
 use gzip::Deflater;
 use index::Index;
 use spool::Spool;
-
-const FILE_LIST: &str = "log_file_list.json";
-
-/// Which ranks to parse.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Ranks {
-    /// Every rank, and the logs that have none.
-    #[default]
-    All,
-    /// This rank.
-    One(u64),
-    /// The logs that have no rank.
-    Rankless,
-}
-
-/// How to [`parse`].
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct ParseOptions {
-    /// Which ranks to parse.
-    pub ranks: Ranks,
-    /// Replace the output of an earlier run.
-    pub overwrite: bool,
-    /// Write one file for each rank, rather than one for each Inductor frame.
-    pub no_split: bool,
-    /// Leave a log without a rank apart from the ranked log of the same process.
-    pub no_pre_init_attribution: bool,
-    /// Keep only the kernels whose name fits one of these, unless there are none.
-    pub kernels: Vec<glob::Pattern>,
-    /// Where to look for PyTorch's own logs, besides next to the trace.
-    pub torch_trace_dir: Option<PathBuf>,
-}
-
-/// What [`parse`] did.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct ParseReport {
-    /// The logs that were read.
-    pub logs: Vec<PathBuf>,
-    /// The files of events that were written.
-    pub files: Vec<ParsedFile>,
-    /// How many pieces of the input were skipped or altered.
-    pub damaged: usize,
-    /// What was damaged, and what was odd.
-    pub diagnostics: Vec<Diagnostic>,
-}
-
-/// One file of events.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct ParsedFile {
-    /// Relative to the output folder.
-    pub path: PathBuf,
-    /// Recorded compilations, each hash once.
-    pub compilations: usize,
-    /// Compilations that were made up for launches that have none.
-    pub stand_ins: usize,
-    /// Launches.
-    pub launches: usize,
-    /// Events of other types, which were copied.
-    pub other_events: usize,
-}
-
-impl ParseOptions {
-    fn allows(&self, kernel: &str) -> bool {
-        self.kernels.is_empty() || self.kernels.iter().any(|pattern| pattern.matches(kernel))
-    }
-}
 
 /// Parses a log, or those at the top of a folder, into the folder `out`, which appears whole or not at all.
 pub fn parse(source: &Path, out: &Path, options: &ParseOptions) -> Result<ParseReport, TraceError> {

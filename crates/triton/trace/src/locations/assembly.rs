@@ -4,7 +4,8 @@ use std::iter::successors;
 
 use rustc_hash::FxHashMap;
 
-use super::{Cursor, Entry, Files, MAX_DEPTH, Position, base_name, intern, numbered};
+use super::cursor::{Cursor, numbered};
+use super::entry::{Entry, Files, MAX_DEPTH, Position, base_name, intern};
 
 /// The number of a `.file`, a line and a column.
 type Operands = [u64; 3];

@@ -4,7 +4,8 @@ use std::iter::successors;
 
 use rustc_hash::FxHashMap;
 
-use super::{Cursor, Entry, Files, MAX_DEPTH, Position, intern, numbered};
+use super::cursor::{Cursor, numbered};
+use super::entry::{Entry, Files, MAX_DEPTH, Position, intern};
 
 /// The fields that matter of a `!DI...` node.
 struct Node<'a> {

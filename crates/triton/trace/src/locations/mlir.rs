@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Cursor, Entry, Files, MAX_DEPTH, Position, intern, numbered};
+use super::cursor::{Cursor, numbered};
+use super::entry::{Entry, Files, MAX_DEPTH, Position, intern};
 
 #[derive(Clone, Copy)]
 enum Definition<'a> {

@@ -1,6 +1,7 @@
 //! The `//## File` comments that nvdisasm writes.
 
-use super::{Cursor, Entry, Files, Position, intern, numbered};
+use super::cursor::{Cursor, numbered};
+use super::entry::{Entry, Files, Position, intern};
 
 pub(super) fn read<'a>(text: &'a str, files: &mut Files) -> Vec<Entry<'a>> {
     let mut entries = Vec::new();

@@ -9,7 +9,9 @@ use rustc_hash::FxHashSet;
 use serde_json::{Map, Value};
 use tempfile::TempDir;
 
-use super::{FILE_LIST, sources};
+use super::sources;
+
+pub(super) const FILE_LIST: &str = "log_file_list.json";
 
 pub(super) struct Destination {
     path: PathBuf,

@@ -7,7 +7,8 @@ use jiter::JsonValue;
 use recanon_ir::Diagnostic;
 use rustc_hash::FxHashMap;
 
-use super::{ParseOptions, sources};
+use super::options::ParseOptions;
+use super::sources;
 use crate::json::Json;
 use crate::log::{Content, Lines, MAX_LINE_BYTES, OVER_LIMIT};
 

@@ -10,8 +10,9 @@ use recanon_ir::Diagnostic;
 use rustc_hash::FxHashSet;
 
 use super::frames::Frames;
+use super::options::ParseOptions;
+use super::report::ParseReport;
 use super::spool::{Span, Spool};
-use super::{ParseOptions, ParseReport};
 use crate::json::Json;
 use crate::log::{Log, Record};
 

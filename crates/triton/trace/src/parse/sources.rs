@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use recanon_ir::Diagnostic;
 
-use super::{ParseOptions, Ranks};
+use super::options::{ParseOptions, Ranks};
 use crate::TraceError;
 
 const PREFIX: &str = "dedicated_log_triton_trace_";
