@@ -1,14 +1,13 @@
 //! Rules that replace what a pattern matches, applied until none does.
 
 use std::collections::HashSet;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use recanon_ir::{Arg, Graph, Inputs, Node, Op, OpClass, Value};
 
 use crate::op_set::OpSet;
 use crate::pattern::{Constant, Kind};
-use crate::{Library, Match, Matcher, Operand, Operands, Pattern, PatternError, Subject, SyntaxError};
+use crate::{Match, Matcher, Operand, Operands, Pattern, PatternError, Subject};
 
 const MAX_PASSES: usize = 1000;
 const MAX_ADDED_NODES: usize = 1 << 20;
@@ -36,15 +35,6 @@ impl Rule {
             return Err(PatternError::VagueReplacement);
         }
         Ok(Rule::new(pattern, move |found, builder| instantiate(&template, found, builder)))
-    }
-}
-
-impl FromStr for Rule {
-    type Err = SyntaxError;
-
-    /// Reads `pattern -> replacement`, such as `neg(neg($x)) -> $x`.
-    fn from_str(text: &str) -> Result<Rule, SyntaxError> {
-        crate::syntax::rule(text, Library::builtin())
     }
 }
 

@@ -48,6 +48,15 @@ impl FromStr for Pattern {
     }
 }
 
+impl FromStr for Rule {
+    type Err = SyntaxError;
+
+    /// Reads `pattern -> replacement`, such as `neg(neg($x)) -> $x`.
+    fn from_str(text: &str) -> Result<Rule, SyntaxError> {
+        rule(text, Library::builtin())
+    }
+}
+
 fn query(text: &str, library: &Library) -> Result<Pattern, SyntaxError> {
     let budget = Budget::default();
     let parser = Parser::new(text, 0..text.len(), library, &budget)?;
@@ -58,7 +67,7 @@ fn query(text: &str, library: &Library) -> Result<Pattern, SyntaxError> {
     }
 }
 
-pub(crate) fn rule(text: &str, library: &Library) -> Result<Rule, SyntaxError> {
+fn rule(text: &str, library: &Library) -> Result<Rule, SyntaxError> {
     let budget = Budget::default();
     let mut parser = Parser::new(text, 0..text.len(), library, &budget)?;
     let pattern = parser.query()?;
