@@ -425,3 +425,16 @@ def test_the_native_draws_are_those_of_the_plain_philox(place):
     assert torch.equal(native.inductor_randint(-3, 1000, [999], seed), philox.randint(-3, 1000, [999], seed))
     for mode, size in itertools.product(["rand", "randn"], [[7, 3], [70_001]]):
         torch.testing.assert_close(native.inductor_random(size, seed, mode), philox.random(size, seed, mode))
+
+
+def test_a_rounding_that_hides_behind_those_of_half_sums_is_wrong(judged):
+    def column_sums(x, y):
+        return (x + y).sum(0, dtype=torch.float32)
+
+    def rounded(x, y):
+        return column_sums(x, y).half().float()
+
+    specs = [(4096, 26, torch.bfloat16)] * 2
+    judged(column_sums, rounded, *specs, variations=VARIATIONS[:1])
+    with pytest.raises(Wrong):
+        judged(column_sums, rounded, *specs, variations=VARIATIONS[-1:])

@@ -16,15 +16,23 @@ PARTS = 32
 
 
 class Variation(NamedTuple):
-    """Floats are multiplied by `scale`, or cut to a multiple of `step`."""
+    """Floats are multiplied by `scale`, and cut to a multiple of `step`."""
 
     scale: float = 1
     step: float = 0
+    halves_only: bool = False
 
     def __str__(self) -> str:
+        if self.halves_only:
+            return f"whole halves at scale {self.scale:g}"
         return f"multiples of {self.step:g}" if self.step else f"scale {self.scale:g}"
 
     def apply(self, floats: Sequence[Tensor], labels: Sequence[Tensor], chance: random.Random) -> None:
+        if self.halves_only:
+            for tensor in {it.untyped_storage(): it for it in floats if it.itemsize == 2}.values():
+                whole = whole_storage(tensor, tensor.dtype).mul_(self.scale)
+                whole.sub_(whole.fmod(self.step))
+            return
         # The same in every input, so that it lasts through their sums.
         place = chance.randrange(8)
 
@@ -54,5 +62,14 @@ class Variation(NamedTuple):
 
 
 PLAIN = Variation()
-# They show most faults, an exponential that overflows, a missing epsilon, and a fault at ties or zeros.
-VARIATIONS = (PLAIN, Variation(scale=2**10), Variation(scale=2**-20), Variation(step=0.25))
+VARIATIONS = (
+    PLAIN,
+    # An exponential that overflows.
+    Variation(scale=2**10),
+    # A missing epsilon.
+    Variation(scale=2**-20),
+    # A fault at ties or zeros.
+    Variation(step=0.25),
+    # Sums of such halves are exact, so a rounding that the graph does not have cannot hide behind theirs.
+    Variation(scale=32, step=1, halves_only=True),
+)

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::Device;
 
 /// The first is on the inputs that are timed. The others follow the timed runs, with their floats varied.
-pub(crate) const TRIALS: u64 = 4;
+pub(crate) const TRIALS: u64 = 5;
 
 /// The evidence for a [`Verdict`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -35,6 +35,8 @@ pub struct Trial {
     pub scale: f64,
     /// What they were cut to a multiple of, or 0.
     pub step: f64,
+    /// Whether that was done to float16 and bfloat16 alone.
+    pub halves_only: bool,
 }
 
 /// One result against the float64 reference.
