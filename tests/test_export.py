@@ -105,6 +105,13 @@ def test_a_file_holds_only_the_generators_of_its_inputs(tmp_path, options, expec
     assert [part for part in parts if part in text] == expected
 
 
+def test_an_integer_written_as_a_float_keeps_its_digits(tmp_path):
+    large = float(2**24 + 1)
+    entries = [[[2], "i64", {"gen": ["const", large]}], [[2], "i32", {"data": [large, -large]}]]
+    constant, data = load(exported(pattern_with(tmp_path, entries))).make_inputs()
+    assert (constant.tolist(), data.tolist()) == ([large, large], [large, -large])
+
+
 def test_host_tensors_stay_beside_those_of_another_device(tmp_path):
     folder = pattern_with(tmp_path, [[[2], "f32"], [[], "f32", {"dev": "cpu"}]])
     module = load(export(folder.parents[1], folder.name, tmp_path / "bug.py"))

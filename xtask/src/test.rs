@@ -40,6 +40,7 @@ fn pytest(sh: &Shell, python: &Path, files: &[PathBuf]) -> anyhow::Result<()> {
 
 pub fn lint(sh: &Shell) -> anyhow::Result<()> {
     cmd!(sh, "cargo fmt --all --check").run()?;
+    crate::cycles::run()?;
     cmd!(sh, "cargo clippy --workspace --all-targets -- --deny warnings").run()?;
     let python = python::interpreter(sh)?;
     for tool in ["ruff check", "ruff format --check", "mypy"].map(|tool| tool.split(' ')) {

@@ -1,6 +1,6 @@
 //! `make_inputs()`: each input on a line, as `shapes.json` would have it.
 
-use recanon_ir::{Device, Graph, InputSpec, Inputs, json};
+use recanon_ir::{Device, Generator, Graph, InputSpec, Inputs, Scalar, json};
 use serde_json::Value;
 
 use super::placement::Placement;
@@ -27,10 +27,13 @@ pub(super) fn function(graph: &Graph, inputs: &Inputs, placement: &Placement) ->
 /// It names a device only for a tensor that stays on the host.
 fn entry(input: &InputSpec, placement: &Placement) -> Value {
     let mut input = input.clone();
-    if let InputSpec::Tensor(tensor) = &mut input
-        && !placement.stays(&tensor.device)
-    {
-        tensor.device = Device::Cuda;
+    if let InputSpec::Tensor(tensor) = &mut input {
+        if !placement.stays(&tensor.device) {
+            tensor.device = Device::Cuda;
+        }
+        if tensor.dtype().is_integer() {
+            tensor.generator.iter_mut().for_each(spell_as_integers);
+        }
     }
     let mut entry = input.to_json();
     if let Some(Value::Object(options)) = entry.get_mut(2) {
@@ -41,6 +44,22 @@ fn entry(input: &InputSpec, placement: &Placement) -> Value {
         options.retain(|key, _| OPTIONS.contains(&key.as_str()));
     }
     entry
+}
+
+/// The harness would take `16777217.0` through float32.
+fn spell_as_integers(generator: &mut Generator) {
+    let values = match generator {
+        Generator::Const(value) => std::slice::from_mut(value),
+        Generator::Data(values) => values,
+        _ => return,
+    };
+    for value in values {
+        if let Scalar::Float(real) = *value
+            && real.abs() < i64::MAX as f64
+        {
+            *value = Scalar::Int(real as i64);
+        }
+    }
 }
 
 /// As Python. The strings must be plain words.
