@@ -29,12 +29,12 @@ SCALES = [
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
 def draw(request, tmp_path):
-    def draw(dtype, count=COUNT, **options):
+    def draw(dtype, count=COUNT, device=request.param, **options):
         shapes, saved = tmp_path / "shapes.json", tmp_path / "saved.safetensors"
         shapes.write_text(
             json.dumps({"points": [{"shape_hash": "0", "inputs": [[[count], dtype, options]]}]})
         )
-        recanon("inputs", shapes, "--device", request.param, "--out", saved)
+        recanon("inputs", shapes, "--device", device, "--out", saved)
         # The library cannot load every type that the format has.
         data = bytearray(saved.read_bytes())
         start = 8 + int.from_bytes(data[:8], "little")
@@ -90,8 +90,10 @@ def test_integers_are_even_at_each_place_in_a_word(draw, dtype, count):
 @pytest.mark.parametrize("dtype", NARROW)
 @pytest.mark.parametrize("deviation", [1e-5, 0.01, 40])
 def test_drawn_values_are_rounded_as_pytorch_rounds(draw, dtype, deviation):
-    # With stated statistics, a narrow type gets the values of f32.
-    wide, narrow = (draw(name, 1 << 18, gen=["normal", 0, deviation]) for name in ("f32", dtype))
+    # With stated statistics, a narrow type gets the values of f32. The fnuz types are always drawn on the host.
+    stated = dict(count=1 << 18, gen=["normal", 0, deviation])
+    wide = draw("f32", **stated, device="cpu") if "fnuz" in dtype else draw("f32", **stated)
+    narrow = draw(dtype, **stated)
     assert_same_bits(narrow, wide.to(NARROW[dtype]))
 
 
