@@ -90,7 +90,7 @@ def test_integers_are_even_at_each_place_in_a_word(draw, dtype, count):
 @pytest.mark.parametrize("dtype", NARROW)
 @pytest.mark.parametrize("deviation", [1e-5, 0.01, 40])
 def test_drawn_values_are_rounded_as_pytorch_rounds(draw, dtype, deviation):
-    # With stated statistics, a narrow type gets the values of f32. The fnuz types are always drawn on the host.
+    # With stated statistics, a narrow type gets the values of f32. The fnuz types are drawn on the host.
     stated = dict(count=1 << 18, gen=["normal", 0, deviation])
     wide = draw("f32", **stated, device="cpu") if "fnuz" in dtype else draw("f32", **stated)
     narrow = draw(dtype, **stated)

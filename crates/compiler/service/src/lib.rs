@@ -10,7 +10,7 @@
 //! let inputs = Inputs::new(vec![InputSpec::Tensor(TensorSpec::contiguous(DType::F32, vec![8])?)], Vec::new())?;
 //! let point = Point { dir: "exp", id: "a1", graph: &graph, inputs: &inputs };
 //! let batch = Batch::plan(vec![point], &Options::new(Target::Cuda));
-//! assert_eq!(batch.files()[0].0, "exp/a1_0.cu");
+//! assert_eq!(batch.files()[1].0, "exp/a1_0.cu");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
