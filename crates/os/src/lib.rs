@@ -18,9 +18,7 @@ mod folder;
 mod lock;
 
 pub use caches::cache_root;
-pub use child::{
-    Child, Ending, Exit, Group, Limit, catch_endings, catch_interrupts, lines_from_parent, run_in_foreground,
-};
+pub use child::{Child, Ending, Exit, Group, Limit, catch_endings, lines_from_parent, run_in_foreground};
 pub use error::FolderError;
 pub use file::{NewFile, PARTIAL_PREFIX, write_file};
 pub use file_lock::FileLock;

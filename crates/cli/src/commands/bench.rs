@@ -161,7 +161,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
 
     let executor = if args.executor == "ray" { Executor::Ray(&local) } else { Executor::Local(&local) };
     let (cancelled, bar) =
-        (recanon_os::catch_interrupts()?, ui::progress("points", Some(plan.jobs.len() as u64)));
+        (recanon_os::catch_endings()?, ui::progress("points", Some(plan.jobs.len() as u64)));
     let finished = plan.measure(run, executor, &settings, &cancelled, |places, outcome| {
         if let Outcome::Failed(failure) = outcome {
             bar.suspend(|| places.iter().for_each(|place| tell(place, failure)));

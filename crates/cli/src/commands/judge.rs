@@ -46,7 +46,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let mut settings = args.workers.settings(Backend::Oracle, args.device)?;
     settings.seed = args.seed.unwrap_or(settings.judge_seed);
     settings.judge_seed = settings.seed;
-    let (local, cancelled) = (args.workers.local(), recanon_os::catch_interrupts()?);
+    let (local, cancelled) = (args.workers.local(), recanon_os::catch_endings()?);
     let Some(file) = args.file.as_ref().filter(|_| !args.template) else {
         let (template, file) =
             (Template { point: &points[0], device: settings.device }, args.file.as_deref());

@@ -86,6 +86,18 @@ fn an_interrupt_kills_the_try_and_keeps_the_best_file() {
 }
 
 #[test]
+fn a_hang_up_ends_the_search_unless_it_is_ignored() {
+    let status_after = |start: &str| {
+        let scratch = corpus("[ -e small.py ] && kill -HUP $PPID; grep -q aten.erf $1 && exit 1; exit 0");
+        let script = format!("exec env {start} \"$0\" shrink abc123 -o small.py -- sh try.sh {{}}");
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_recanon")]).current_dir(scratch.path("."));
+        shell.env("RECANON_CACHE_DIR", scratch.cache()).output().unwrap().status.code()
+    };
+    assert_eq!(["--default-signal=HUP", "--ignore-signal=HUP"].map(status_after), [Some(1), Some(0)]);
+}
+
+#[test]
 fn there_must_be_a_failure_to_start_from() {
     let scratch = corpus("echo something else; exit 1");
     let cases = [

@@ -10,20 +10,13 @@ use signal_hook::consts::{SIGINT, SIGQUIT};
 use signal_hook::iterator::Signals;
 
 use super::Exit;
-use super::signals::{ENDINGS, catch};
-
-/// A signal that `nohup` or a shell has set to be ignored must stay so for the program, and a handler would undo that.
-fn not_ignored(signals: [i32; 4]) -> Vec<i32> {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored =
-        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    signals.into_iter().filter(|signal| ignored.unwrap_or(0) >> (signal - 1) & 1 == 0).collect()
-}
+use super::signals::{ENDINGS, catch, is_ignored};
 
 /// Runs `command` on our terminal and in our process group. A signal ends the program and not us. Gives its exit, and
 /// whether a signal came, which the program may have caught to end early with 0.
 pub fn run_in_foreground(command: &mut Command) -> io::Result<(Exit, bool)> {
-    let watched = not_ignored(ENDINGS);
+    // What `nohup` or a shell has set to be ignored must stay so for the program, and a handler would undo that.
+    let watched = Vec::from_iter(ENDINGS.into_iter().filter(|&signal| !is_ignored(signal)));
     let mut signals = Signals::new(&watched)?;
     let has_come = catch(&watched)?;
     let mut child = command.spawn()?;

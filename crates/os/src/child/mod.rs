@@ -9,5 +9,5 @@ mod supervised;
 pub use ending::{Ending, Exit};
 pub use foreground::run_in_foreground;
 pub use limit::Limit;
-pub use signals::{catch_endings, catch_interrupts, lines_from_parent};
+pub use signals::{catch_endings, lines_from_parent};
 pub use supervised::{Child, Group};

@@ -10,14 +10,10 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 pub(super) const ENDINGS: [i32; 4] = [SIGINT, SIGQUIT, SIGTERM, SIGHUP];
 
-/// From now on Ctrl-C and a request to end only set this flag.
-pub fn catch_interrupts() -> io::Result<Arc<AtomicBool>> {
-    catch(&[SIGINT, SIGTERM])
-}
-
-/// As [`catch_interrupts`], with a hang-up and Ctrl-\\ too, for children that would not notice that we had gone.
+/// From now on Ctrl-C, Ctrl-\\, a request to end and a hang-up only set this flag, so that children can be ended
+/// first. Under `nohup`, a hang-up stays ignored.
 pub fn catch_endings() -> io::Result<Arc<AtomicBool>> {
-    catch(&ENDINGS)
+    catch(&Vec::from_iter(ENDINGS.into_iter().filter(|&signal| signal != SIGHUP || !is_ignored(signal))))
 }
 
 pub(super) fn catch(signals: &[i32]) -> io::Result<Arc<AtomicBool>> {
@@ -26,6 +22,13 @@ pub(super) fn catch(signals: &[i32]) -> io::Result<Arc<AtomicBool>> {
         signal_hook::flag::register(signal, Arc::clone(&has_come))?;
     }
     Ok(has_come)
+}
+
+pub(super) fn is_ignored(signal: i32) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask =
+        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
 }
 
 /// For a child, the lines of its standard input. That ends when the parent does, and this process is then killed,
