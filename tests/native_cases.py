@@ -84,6 +84,7 @@ ARITHMETIC = [
     *each("aten.OP.default(x, 2)", "clamp_min clamp_max"),
     *each("aten.OP.Tensor(x, y)", "clamp_min clamp_max"),
     *each("aten.pow.Tensor_Scalar(x, OP)", "0 1 2 3"),
+    "aten.hardtanh.default(x, 0.0, 6.0)",
     "aten.clamp.default(x, 1, 3)",
     "aten.clamp.default(x, None, 3)",
     "aten.clamp.default(x, 3, 1)",
@@ -278,6 +279,12 @@ def long_reductions(along, rows, columns, processors):
     return Graph(calls, dict(far=torch.randn(rows, columns) + 1000, half=half), dict(processors=processors))
 
 
+@case()
+def places_in_splits_without_columns():
+    calls = ["aten.argmax.default(low, 0)", "aten.argmin.default(high, 0)"]
+    return Graph(calls, dict(low=torch.full((9001, 5), -inf), high=torch.full((9001, 5), inf)))
+
+
 @case((float32, "contiguous"), (bfloat16, "transposed"), (int8, "gapped"))
 def scans(dtype, layout):
     calls = [
@@ -299,6 +306,7 @@ def complex_results(dtype, layout):
     calls = [
         "z = prims.convert_element_type.default(x, torch.complex64)",
         "aten.alias.default(z)",
+        "aten.reshape.default(aten.permute.default(z, [1, 0]), [-1])",
         "aten.clone.default(aten.slice.Tensor(z, 1, 1, 7, 2))",
         "aten._to_copy.default(aten.gt.Scalar(x, 0), dtype = torch.complex64)",
     ]

@@ -6,6 +6,9 @@ use crate::id::Id;
 use crate::scalar::Binary::*;
 use crate::scalar::{Leaf, Primitive, Scalars, Ty};
 
+/// After every element, and still exact when it is stored as a float64.
+const NO_PLACE: i64 = 1 << 53;
+
 /// An associative and commutative way to join tuples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Combiner {
@@ -64,7 +67,8 @@ impl Combiner {
                 (Combiner::Sum, _) => Scalar::Int(0),
                 (Combiner::Product, _) => Scalar::Int(1),
                 (Combiner::Maximum | Combiner::FirstMaximum, 0) => lowest(ty),
-                _ => highest(ty),
+                (_, 0) => highest(ty),
+                _ => Scalar::Int(NO_PLACE),
             };
             s.constant(ty, value)
         };

@@ -13,7 +13,6 @@ use crate::refusal::Refusal;
 
 /// These operators have no lowering of their own.
 const DECOMPOSITIONS: &[&str] = &[
-    "aten.hardtanh.default($x, $low, $high) -> aten.clamp.default($x, $low, $high)",
     "aten.isnan.default($x) -> aten.ne.Tensor($x, $x)",
     "aten.relu.default($x) -> aten.clamp_min.default($x, 0)",
     "aten.sgn.default($x) -> aten.sign.default($x)",
@@ -35,10 +34,9 @@ fn rewriter(base: &str) -> Rewriter {
     Rewriter::new(rules).expect("the rules are small")
 }
 
-static ON_CUDA: LazyLock<Rewriter> = LazyLock::new(|| rewriter("$x"));
-// It has no short cuts for float16.
-static ON_CPU: LazyLock<Rewriter> =
-    LazyLock::new(|| rewriter("$x:{b8, u8, i8, i16, i32, i64, u64, bf16, f32, f64}"));
+// Of integers, a power has other strides than a root. The CPU has no short cuts for float16.
+static ON_CUDA: LazyLock<Rewriter> = LazyLock::new(|| rewriter("$x:{f16, bf16, f32, f64}"));
+static ON_CPU: LazyLock<Rewriter> = LazyLock::new(|| rewriter("$x:{bf16, f32, f64}"));
 
 /// `graph` at `inputs`, in the operators that [`lower`](crate::lower) knows.
 ///

@@ -48,7 +48,7 @@ pub(super) fn of(operator: Pointwise) -> Option<Formula> {
         BitwiseRightShift => Formula::Primitive(Primitive::ShiftRight),
         BitwiseXor => Formula::Binary(Xor),
         Ceil => Rounding(Math::Ceil),
-        Clamp => Code(|s, x| {
+        Clamp | Hardtanh => Code(|s, x| {
             let raised = s.primitive(Primitive::Maximum, &x[..2]);
             s.primitive(Primitive::Minimum, &[raised, x[2]])
         }),
@@ -125,7 +125,7 @@ pub(super) fn of(operator: Pointwise) -> Option<Formula> {
         Tanh => Formula::Math(Math::Tanh),
         Trunc => Rounding(Math::Trunc),
         Where => Code(|s, x| s.select(x[0], x[1], x[2])),
-        Hardtanh | Isnan | Relu | Sgn | TrueDivide => return None,
+        Isnan | Relu | Sgn | TrueDivide => return None,
     })
 }
 

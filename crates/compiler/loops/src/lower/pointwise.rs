@@ -158,20 +158,16 @@ fn quotient(site: &Site, promoted: DType, operands: &mut Vec<Operand>) -> Result
 pub(super) fn copy(site: &mut Site) -> Made {
     let from = site.node.named_slot("src").or(site.node.slot(0)).ok_or(InferError::NoRule)?;
     let source = site.lowering.view_of(from)?;
-    if site.dtype() != DType::C64 {
-        return site.define(|b, at| source.read(b, at));
-    }
-    // A complex number is moved as its 64 bits, of which the real part has the lower half.
-    let is_real = site.lowering.types.tensor(from).is_some_and(|it| it.dtype() != DType::C64);
-    let layout = site.result(0);
-    Ok(vec![site.lowering.loops.map(DType::U64, layout, |b, at| {
+    let was_real = site.lowering.types.tensor(from).is_some_and(|it| it.dtype() != DType::C64);
+    let becomes_complex = was_real && site.dtype() == DType::C64;
+    site.define(|b, at| {
         let value = source.read(b, at);
-        if !is_real {
+        if !becomes_complex {
             return value;
         }
         let real = b.cast(value, Ty::F32);
         b.add(Ty::U64, Expression::Bits(real))
-    })])
+    })
 }
 
 pub(super) fn glu(site: &mut Site) -> Made {

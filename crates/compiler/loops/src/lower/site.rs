@@ -87,8 +87,9 @@ impl<'a, 'b> Site<'a, 'b> {
         which: usize,
         body: impl FnOnce(&mut Builder, &[Index]) -> Id,
     ) -> View {
-        let layout = self.result(which);
-        self.lowering.loops.map(self.results[which].dtype(), layout, body)
+        let (dtype, layout) = (self.results[which].dtype(), self.result(which));
+        // A complex number is moved as its 64 bits, of which the real part has the lower half.
+        self.lowering.loops.map(if dtype == DType::C64 { DType::U64 } else { dtype }, layout, body)
     }
 
     /// The only result.

@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 use recanon_codegen::{Kernel, generate};
-use recanon_ir::Graph;
+use recanon_ir::{Graph, Types};
 use recanon_loops::{Eager, Loops, lower, rewrite};
 use recanon_schedule::{Options, Schedule, Target, Tuning};
 
@@ -67,7 +67,7 @@ fn source(case: Case, target: Target) -> String {
 fn rewriting() {
     let body = "
         a = aten.relu.default(x)
-        b = aten.hardtanh.default(a)
+        b = aten.sgn.default(a)
         root = aten.pow.Tensor_Scalar(b, 0.5)
         half_root = aten.pow.Tensor_Scalar(y, 0.5)
         unused = aten.isnan.default(y)
@@ -76,6 +76,33 @@ fn rewriting() {
     let (graph, inputs) = parsed(body, "T([8], f32), T([8], f16)");
     assert_snapshot!("rewritten_for_cuda", calls(&rewrite(&graph, &inputs, Eager::Cuda).unwrap()));
     assert_snapshot!("rewritten_for_the_cpu", calls(&rewrite(&graph, &inputs, Eager::Cpu).unwrap()));
+}
+
+#[test]
+fn rewriting_keeps_every_dtype_and_stride() {
+    let calls = [
+        "relu.default(x)",
+        "isnan.default(x)",
+        "sgn.default(x)",
+        "true_divide.Tensor(x, x)",
+        "var.correction(x, [0])",
+    ];
+    let powers = ["0.5", "-0.5", "-1", "-1.0"].map(|exponent| format!("pow.Tensor_Scalar(x, {exponent})"));
+    for call in calls.into_iter().chain(powers.iter().map(String::as_str)) {
+        for dtype in ["u8", "i32", "i64", "f16", "bf16", "f32", "f64"] {
+            for strides in ["(3, 3, 1)", "(24, 2, 12)", "(1, 7, 3)", "(0, 5, 2)", "(1, 1, 0)"] {
+                let input = format!("T([3, 1, 3], {dtype}, stride={strides})");
+                let (graph, inputs) = parsed(&format!("z = aten.{call}\nreturn (z,)"), &input);
+                let result =
+                    |graph: &Graph| Types::infer(graph, &inputs).tensor(&graph.outputs()[0]).cloned();
+                assert_eq!(
+                    result(&rewrite(&graph, &inputs, Eager::Cuda).unwrap()),
+                    result(&graph),
+                    "{call} of {input}"
+                );
+            }
+        }
+    }
 }
 
 #[test]
