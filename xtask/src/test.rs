@@ -29,8 +29,9 @@ pub fn with_torch(sh: &Shell, version: &str) -> anyhow::Result<()> {
 
 fn pytest(sh: &Shell, python: &Path, files: &[PathBuf]) -> anyhow::Result<()> {
     let recanon = crate::target_dir().join("debug/recanon");
-    let pytest =
-        cmd!(sh, "{python} -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile {files...}");
+    // In the order of their names the slowest files come early, so no worker is left alone with one.
+    let spread = "--numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder".split(' ');
+    let pytest = cmd!(sh, "{python} -m pytest {spread...} {files...}");
     // Many tests start PyTorch, which takes three times as long without bytecode.
     let pytest = pytest
         .env_remove("PYTHONDONTWRITEBYTECODE")
