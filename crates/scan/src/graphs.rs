@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::captures::{TOOL_FOLDERS, is_runnable};
 use crate::files;
-pub use crate::shapes::expression::evaluate_size;
+pub use crate::shapes::expression::{SizeError, evaluate_size};
 
 /// The folder with the hook, which marks the graphs beside it as those of a run that is not in any capture.
 pub const HOOK_FOLDER: &str = ".startup";

@@ -42,7 +42,7 @@ pub use error::ScanError;
 pub use files::{json as read_json, read_whole};
 pub use folder::PatternFolder;
 pub use folder_files::FolderFiles;
-pub use graphs::{HOOK_FOLDER, SavedGraph, evaluate_size, find_graphs};
+pub use graphs::{HOOK_FOLDER, SavedGraph, SizeError, evaluate_size, find_graphs};
 pub use manifest::Manifests;
 pub use naming::Naming;
 pub use request::Scan;

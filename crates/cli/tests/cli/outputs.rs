@@ -108,7 +108,7 @@ fn no_kernel_is_emitted_if_one_would_replace_a_foreign_file() {
     assert_eq!(scratch.tree("kernels"), emitted);
 
     let last = format!("kernels/{}", emitted.keys().last().unwrap());
-    emitted.keys().for_each(|name| fs::remove_file(scratch.path(&format!("kernels/{name}"))).unwrap());
+    emitted.keys().for_each(|name| fs::remove_file(scratch.path(format!("kernels/{name}"))).unwrap());
     scratch.write(&last, "int main;");
     scratch.run(compile, 2);
     assert_eq!(Vec::from_iter(scratch.tree("kernels").into_values()), ["int main;"]);

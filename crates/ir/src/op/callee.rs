@@ -133,6 +133,23 @@ impl Op {
         matches!(self.name().split('.').collect::<Vec<_>>()[..], ["aten" | "prims", _, _])
     }
 
+    /// Whether it draws random values or seeds. Most such operators have no definition, so this goes by their names.
+    pub fn draws(&self) -> bool {
+        #[rustfmt::skip]
+        const STARTS: [&str; 15] = [
+            "inductor_rand", "inductor_seed", "rand", "bernoulli", "native_dropout", "dropout", "normal", "uniform",
+            "multinomial", "exponential", "poisson", "geometric", "cauchy", "log_normal", "rrelu",
+        ];
+        STARTS.iter().any(|start| self.short_name().starts_with(start))
+    }
+
+    /// Whether it may exist only once Inductor is imported.
+    pub fn needs_inductor(&self) -> bool {
+        let Some(name) = self.name().strip_prefix("prims.") else { return false };
+        let starts = ["inductor_", "_low_memory_", "_unsafe_index_put_", "fma.", "prepare_softmax_online."];
+        self.class() == OpClass::Unknown || starts.iter().any(|start| name.starts_with(start))
+    }
+
     /// Whether it exchanges tensors between processes.
     pub fn is_collective(&self) -> bool {
         matches!(self.name().split('.').next(), Some("_c10d_functional" | "_c10d_functional_autograd"))

@@ -53,11 +53,25 @@ const INFIX: [(&str, u8); 15] = [
 ];
 const PREFIX_PRECEDENCE: u8 = 6;
 
+/// A size has no value, or one that is no integer.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("in `{text:.80}`: {cause}")]
+pub struct SizeError {
+    text: String,
+    cause: String,
+}
+
+impl From<SizeError> for String {
+    fn from(error: SizeError) -> String {
+        error.to_string()
+    }
+}
+
 /// The value of a size such as `2*s0 + 1`. `values` may also hold those of whole calls, by their text.
 ///
 /// # Errors
-/// The cause, if it has no value or that is no integer.
-pub fn evaluate_size(text: &str, values: &Bindings) -> Result<i64, String> {
+/// If it has no value, or that is no integer.
+pub fn evaluate_size(text: &str, values: &Bindings) -> Result<i64, SizeError> {
     if let Ok(plain) = text.parse() {
         return Ok(plain);
     }
@@ -69,7 +83,7 @@ pub fn evaluate_size(text: &str, values: &Bindings) -> Result<i64, String> {
         ("", Number::Real(real)) => Err(format!("{real} is not an integer")),
         _ => Err(parser.unexpected()),
     });
-    value.map_err(|cause| format!("in `{text:.80}`: {cause}"))
+    value.map_err(|cause| SizeError { text: text.into(), cause })
 }
 
 struct Parser<'a> {
@@ -255,7 +269,7 @@ mod tests {
             ("__import__(1)", "is not known"),
             (&"(".repeat(100_000), "nested more than"),
         ] {
-            assert!(evaluate_size(text, &values).unwrap_err().contains(cause), "{text:.20}");
+            assert!(evaluate_size(text, &values).unwrap_err().cause.contains(cause), "{text:.20}");
         }
     }
 }

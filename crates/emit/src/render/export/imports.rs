@@ -1,6 +1,6 @@
 //! The imports at the top of a file.
 
-use recanon_ir::{Graph, Node, OpClass};
+use recanon_ir::Graph;
 
 use super::placement::device_args;
 
@@ -21,16 +21,13 @@ pub(super) fn imports(graph: &Graph, definitions: &str) -> String {
     lines.extend((!constants.is_empty()).then(|| format!("from math import {constants}")));
     lines.push("\nimport torch".into());
     lines.extend(
-        graph.nodes().iter().any(is_inductors).then(|| "import torch._inductor.inductor_prims".into()),
+        graph
+            .nodes()
+            .iter()
+            .any(|it| it.op.needs_inductor())
+            .then(|| "import torch._inductor.inductor_prims".into()),
     );
     lines.extend(graph.imports.iter().filter(is_module).map(|name| format!("import {name}")));
     lines.extend(device_args(graph).next().map(|_| "from torch import device".into()));
     lines.into_iter().map(|line: String| line + "\n").collect()
-}
-
-/// Whether the operator may exist only once Inductor is imported.
-fn is_inductors(node: &Node) -> bool {
-    let Some(name) = node.op.name().strip_prefix("prims.") else { return false };
-    let starts = ["inductor_", "_low_memory_", "_unsafe_index_put_", "fma.", "prepare_softmax_online."];
-    node.op.class() == OpClass::Unknown || starts.iter().any(|start| name.starts_with(start))
 }

@@ -21,12 +21,6 @@ pub const JUDGE_MODULES: &[(&str, &str)] = modules![
 
 /// Only a graph that draws reaches what these define.
 const FOR_DRAWS: [&str; 2] = ["draws.py", "distribution.py"];
-/// The starts of the names of operators that draw.
-#[rustfmt::skip]
-const DRAWING: [&str; 15] = [
-    "inductor_rand", "inductor_seed", "rand", "bernoulli", "native_dropout", "dropout", "normal", "uniform",
-    "multinomial", "exponential", "poisson", "geometric", "cauchy", "log_normal", "rrelu",
-];
 /// What a view may come down to.
 const COPIES: [&str; 2] = ["clone", "_to_copy"];
 /// What a composite may do without naming it.
@@ -85,8 +79,7 @@ fn operators_of(graph: &Graph, draws: bool) -> Option<BTreeSet<&str>> {
 
 /// Python that defines `Judge`, `VARIATIONS` and `Unjudged`.
 pub(super) fn excerpt(graph: &Graph) -> Excerpt {
-    let draws =
-        graph.nodes().iter().any(|it| DRAWING.iter().any(|start| it.op.short_name().starts_with(start)));
+    let draws = graph.nodes().iter().any(|it| it.op.draws());
     let needed = operators_of(graph, draws);
     let is_needed = |name: &str| needed.as_ref().is_none_or(|needed| needed.contains(name));
     let available = DEFINITIONS.iter().filter(|(module, it)| {
