@@ -9,6 +9,7 @@ from conftest import needs_gpu
 from recanon._bench.method import Method
 from recanon._bench.replay import Replay
 from recanon._bench.timing import Timer
+from recanon._bench.tuning import Trials
 
 # Not the real numbers, so that one which the timer had of its own would show.
 METHOD = Method(
@@ -73,21 +74,22 @@ def test_inductors_autotuner_is_timed_by_us_and_restores_nothing_from_the_host(m
     from torch._inductor.runtime.benchmarking import benchmarker
     from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 
-    # Both are put back after the test.
-    monkeypatch.setitem(vars(benchmarker), "benchmark_gpu", benchmarker.benchmark_gpu)
-    monkeypatch.setattr(
-        CachingAutotuner, "copy_args_to_cpu_if_needed", CachingAutotuner.copy_args_to_cpu_if_needed
-    )
+    # They are put back after the test.
+    for name in ["benchmark_gpu", "benchmark_cpu"]:
+        monkeypatch.setitem(vars(benchmarker), name, getattr(benchmarker, name))
+    for name in ["copy_args_to_cpu_if_needed", "bench"]:
+        monkeypatch.setattr(CachingAutotuner, name, getattr(CachingAutotuner, name))
     monkeypatch.setattr(torch.cuda, "max_memory_allocated", lambda: pytest.fail("the peak was consulted"))
     timer = Timer(METHOD, on_gpu=False, is_cold=False)
 
     def on_gpu(run, runs, is_watched):
-        assert (runs, is_watched) == (8, True)
+        assert (runs, is_watched, said) == (8, True, [{"hold": True}])
         run()
         return [900.0] + [4.0] * (runs - 1)
 
     timer._on_gpu = on_gpu
-    timer.time_inductors_trials()
+    said = []
+    Trials(timer, SimpleNamespace(say=said.append, hear=lambda: {"was_idle": False})).take_over()
 
     def launcher(x, stream):
         x.add_(1)
@@ -98,13 +100,16 @@ def test_inductors_autotuner_is_timed_by_us_and_restores_nothing_from_the_host(m
         custom_kernel=False,
         inductor_meta={},
         optimize_mem=True,
-        fn=SimpleNamespace(arg_names=["x"]),
+        fn=SimpleNamespace(arg_names=["x"], src="def kernel(x): ..."),
+        triton_meta={},
         mutated_arg_names=["x"],
         reset_to_zero_arg_names=[],
         device_props=SimpleNamespace(type="cuda"),
         get_device_interface=lambda: SimpleNamespace(get_raw_stream=int, current_device=int),
     )
-    assert (tuner.bench(launcher, x), x.item()) == (0.004, 0)
+    for _ in range(2):
+        assert (tuner.bench(launcher, x), x.item()) == (0.004, 0)
+    assert said == [{"hold": True}, {"hold": False}], "a trial is timed once"
 
 
 def test_an_estimate_and_a_warm_up_come_first_and_the_gpu_is_waited_for_after_every_few_runs(queue):

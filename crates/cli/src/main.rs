@@ -4,6 +4,7 @@ mod commands;
 mod compilers;
 mod files;
 mod flags;
+mod measuring;
 mod pipeline;
 mod reading;
 #[cfg(test)]
@@ -12,6 +13,7 @@ mod selection;
 mod status;
 mod sweeps;
 mod ui;
+mod verdicts;
 mod workers;
 
 use std::num::NonZeroUsize;
@@ -67,6 +69,8 @@ enum Command {
     Export(commands::export::Args),
     /// Find the smallest export of a point on which a command still fails
     Shrink(commands::shrink::Args),
+    /// Say what a change to Inductor did to the code, the results and the times of points
+    Ab(Box<commands::ab::Args>),
     /// Say which points and models got faster or slower between two sweeps
     Compare(commands::compare::Args),
     /// Compile patterns to native kernels, without PyTorch or a GPU
@@ -111,6 +115,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Command::Diff(args) => commands::diff::run(args),
         Command::Export(args) => commands::export::run(args),
         Command::Shrink(args) => commands::shrink::run(args),
+        Command::Ab(args) => commands::ab::run(*args),
         Command::Compare(args) => commands::compare::run(args),
         Command::Compile(args) => commands::compile::run(args),
         Command::Run(args) => commands::run::run(args),

@@ -20,12 +20,19 @@ pub(crate) fn corpus(root: &Path, bind: &flags::Bind) -> anyhow::Result<(Kept, S
 }
 
 fn corpus_at(root: &Path, bindings: &Bindings) -> anyhow::Result<(Kept, Status)> {
+    let corpus = quietly(root, bindings)?;
+    let status = ui::diagnostics(&corpus.diagnostics);
+    Ok((Kept::new(corpus), status))
+}
+
+/// Without a word on what cannot be read.
+pub(crate) fn quietly(root: &Path, bindings: &Bindings) -> anyhow::Result<Corpus> {
     let _lock = lock_for_reading(root, ui::waiting)?;
     let corpus = match recanon_os::cache_root().map(Cache::at) {
         Some(cache) => Corpus::read_cached(root, bindings, &cache),
         None => Corpus::read(root, bindings),
     };
-    let corpus = corpus.map_err(|error| match error {
+    corpus.map_err(|error| match error {
         CorpusError::Scan(ScanError::NoCorpus(_)) => {
             anyhow::anyhow!(
                 "{}: not a corpus; `recanon canonicalize` builds one from captures",
@@ -33,9 +40,7 @@ fn corpus_at(root: &Path, bindings: &Bindings) -> anyhow::Result<(Kept, Status)>
             )
         }
         other => other.into(),
-    })?;
-    let status = ui::diagnostics(&corpus.diagnostics);
-    Ok((Kept::new(corpus), status))
+    })
 }
 
 /// The one pattern and point that `name` means.

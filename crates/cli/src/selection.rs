@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use recanon_corpus::find::Queries;
-use recanon_corpus::{Candidates, Chosen};
+use recanon_corpus::{Candidates, Chosen, Corpus};
 use recanon_pattern::{Matcher, Operands};
 
 use crate::{Status, flags, reading, ui};
@@ -42,6 +42,16 @@ impl Selection {
     ) -> Self {
         let models = flags::Models::default();
         Selection { patterns: vec![name], corpus, set: None, models, find: None, all_shapes, bind }
+    }
+
+    /// Takes every point if nothing is asked for.
+    pub(crate) fn widen_if_empty(&mut self) {
+        self.all_shapes |= self.patterns.is_empty() && self.set.is_none() && self.find.is_none();
+    }
+
+    /// For its models. What is wrong with the points that are chosen has been said.
+    pub(crate) fn whole_corpus(&self) -> Option<Corpus> {
+        reading::quietly(&self.corpus.path, &self.bind.bindings()).ok()
     }
 
     /// At least one point, in the order of their names.

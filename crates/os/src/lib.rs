@@ -17,7 +17,7 @@ mod file_lock;
 mod folder;
 mod lock;
 
-pub use caches::cache_root;
+pub use caches::{cache_root, evict_beside};
 pub use child::{Child, Ending, Exit, Group, Limit, catch_endings, lines_from_parent, run_in_foreground};
 pub use error::FolderError;
 pub use file::{NewFile, PARTIAL_PREFIX, write_file};

@@ -19,6 +19,8 @@ pub enum Kind {
     Shrunk,
     /// An HTML page.
     Report,
+    /// The diffs of `ab`, or what one of its sides has printed.
+    Notes,
     /// A list of points to time.
     BenchmarkSet,
     /// The C or CUDA source of a native kernel, or the plan of a point.
@@ -37,6 +39,7 @@ impl Kind {
             Kind::Export => "export",
             Kind::Shrunk => "shrink",
             Kind::Report => "report",
+            Kind::Notes => "ab",
             Kind::BenchmarkSet => "top",
             Kind::KernelSource => "compile",
             Kind::Inputs => "inputs",
@@ -52,6 +55,7 @@ impl Kind {
             Kind::Export => head_holds(file, &[EXPORTED]),
             Kind::Shrunk => head_holds(file, &[EXPORTED, "\"\"\"Shrunk by recanon from "]),
             Kind::Report => head_holds(file, &["<title>recanon report</title>"]),
+            Kind::Notes => head_holds(file, &["# recanon ab: "]),
             Kind::KernelSource => head_holds(file, &["#define HELPER static ", "# A plan by recanon"]),
             Kind::BenchmarkSet => {
                 let text = head(file)?;

@@ -54,15 +54,26 @@ def eager(job: dict[str, Any]) -> Function:
     return lambda arguments: forward(*[arguments[position] for position in passed])
 
 
-def inductor(job: dict[str, Any], device: str, options: dict[str, Any]) -> tuple[Function, dict[str, Any]]:
+def inductor(job: dict[str, Any], options: dict[str, Any]) -> tuple[Function, dict[str, Any]]:
+    from torch._inductor import metrics
+
+    compiled, positions = compiled_by_inductor(job, options), _tensor_positions(job)
+    facts = {"kernels": metrics.generated_kernel_count}
+    return (lambda arguments: compiled(*[arguments[position] for position in positions])), facts
+
+
+def _tensor_positions(job: dict[str, Any]) -> list[int]:
+    return [position for position, it in enumerate(job["arguments"]) if "storage" in it]
+
+
+def compiled_by_inductor(job: dict[str, Any], options: dict[str, Any]) -> Any:
     import torch._inductor
     from torch._inductor import metrics
     from torch._subclasses.fake_tensor import FakeTensorMode
     from torch.fx.experimental.proxy_tensor import make_fx
     from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
-    forward = eager(job)
-    positions = [position for position, it in enumerate(job["arguments"]) if "storage" in it]
+    forward, positions = eager(job), _tensor_positions(job)
     with FakeTensorMode(shape_env=ShapeEnv(), static_shapes=True, allow_non_fake_inputs=True):
         arguments = memory.views(job["arguments"], memory.placeholders(job["arguments"]))
         fakes = [arguments[position] for position in positions]
@@ -73,9 +84,8 @@ def inductor(job: dict[str, Any], device: str, options: dict[str, Any]) -> tuple
 
         graph = make_fx(of_tensors)(*fakes)
     metrics.reset()
-    compiled = torch._inductor.compile(graph, list(fakes), options)
-    facts = {"kernels": metrics.generated_kernel_count}
-    return (lambda arguments: compiled(*[arguments[position] for position in positions])), facts
+    tuning = {"coordinate_descent_tuning": True} if job.get("is_tuned") else {}
+    return torch._inductor.compile(graph, list(fakes), {**options, **tuning})
 
 
 def native(job: dict[str, Any], device: str, specialize: bool) -> tuple[Function, dict[str, Any]]:

@@ -66,7 +66,7 @@ def start_here(folder: str) -> None:
 
 
 def drive(request: dict[str, Any], home: str | None) -> Iterator[dict[str, Any]]:
-    gpus = int(request["settings"]["device"] == "cuda")
+    gpus = int(request["device"] == "cuda")
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     nodes = [node for node in nodes if node.get("CPU", 0) >= 1 and node.get("GPU", 0) >= gpus]
     if not nodes:
@@ -96,7 +96,7 @@ def drive(request: dict[str, Any], home: str | None) -> Iterator[dict[str, Any]]
             if isinstance(cause, ChildProcessError) and not has_begun:
                 sys.exit(reason)
             failure = {"category": "crash", "reason": f"its Ray task failed: {reason}", "error": str(error)}
-            reports = [{"job": job, "outcome": {"failed": failure}} for job in positions]
+            reports = [{"job": job, "lost": failure} for job in positions]
         for report in reports:
             if report["job"] in positions:
                 yield {**report, "job": positions.pop(report["job"])}

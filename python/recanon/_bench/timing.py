@@ -6,10 +6,10 @@ The steps are those of `recanon_gpu::timing`, whose numbers the scheduler sends.
 from __future__ import annotations
 
 import functools
+import itertools
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from time import perf_counter_ns
-from typing import Any
 
 import torch
 
@@ -39,24 +39,10 @@ class Timer:
             torch.cuda._sleep(self.method.wake_cycles)
             self.wait()
 
-    def time_inductors_trials(self) -> None:
-        """Inductor's own timer can pick a launch shape that is 50% slower, and another in the next sweep."""
-        from torch._inductor.runtime.benchmarking import benchmarker
-        from torch._inductor.runtime.triton_heuristics import CachingAutotuner
-
-        theirs = benchmarker.benchmark_gpu
-
-        def milliseconds(run: Run, **options: Any) -> Any:
-            if "return_mode" in options or "quantiles" in options:
-                return theirs(run, **options)
-            # A trial is launched from Python, which can be slower than its kernel.
-            times = sorted(self._on_gpu(run, self.method.inductor_trial_runs, is_watched=True))
-            return statistics.fmean(times[: len(times) // 2]) / 1e3
-
-        vars(benchmarker)["benchmark_gpu"] = milliseconds
-        # A trial's time includes cloning what the kernel changes, or else uploading it from the host if a
-        # clone would raise the peak of memory. One kernel's trials could differ in that, so all clone.
-        setattr(CachingAutotuner, "copy_args_to_cpu_if_needed", lambda *_, **__: {})  # noqa: B010
+    def trial_ms(self, run: Run) -> float:
+        """One of Inductor's trials. It is launched from Python, which can be slower than its kernel."""
+        times = sorted(self._on_gpu(run, self.method.inductor_trial_runs, is_watched=True))
+        return statistics.fmean(times[: len(times) // 2]) / 1e3
 
     def wait(self) -> None:
         if self.on_gpu:
@@ -92,7 +78,15 @@ class Timer:
         after: Run = lambda: None,
         restored: int = 0,
     ) -> list[list[float]]:
-        """`before` restores as many inputs as `restored` says, and `after` follows each round."""
+        """`after` follows each round."""
+        rounds = []
+        for times in itertools.islice(self.sampling(run, before, restored), count or self.method.rounds):
+            rounds.append(times)
+            after()
+        return rounds
+
+    def sampling(self, run: Run, before: Before = None, restored: int = 0) -> Iterator[list[float]]:
+        """Rounds without end. `before` restores as many inputs as `restored` says."""
         method = self.method
 
         def sample(runs: int) -> list[float]:
@@ -107,13 +101,12 @@ class Timer:
         runs = min(max(runs, method.fewest_in_round), method.most_in_round)
         # A round of warm-up.
         sample(runs)
-        rounds = []
-        for number in range(method.rounds if count is None else count):
-            if number > 0 and isinstance(run, Replay):
+        for number in itertools.count(1):
+            yield sample(runs)
+            if isinstance(run, Replay):
+                if number % method.rounds == 0:
+                    torch.cuda.empty_cache()
                 run.move(method.most_moved_bytes)
-            rounds.append(sample(runs))
-            after()
-        return rounds
 
     def copy_rounds(self, size: int | None) -> list[list[float]]:
         """Reading half of `size` bytes and writing the other half."""

@@ -1,18 +1,16 @@
-"""Answers the scheduler in lines of JSON: start, then compile, run and time for every point."""
+"""Answers the scheduler in lines of JSON: start, then the steps of every point."""
 
 from __future__ import annotations
 
 import ctypes
 import gc
-import json
-import os
 import platform
 import signal
-import sys
 import traceback
 from typing import Any
 
 from . import startup
+from .conversation import Conversation
 from .method import Method
 
 PR_SET_PDEATHSIG = 1
@@ -29,24 +27,31 @@ CAUSES = {
 
 
 class Worker:
-    def __init__(self, settings: dict[str, Any]) -> None:
+    def __init__(self, settings: dict[str, Any], conversation: Conversation) -> None:
         self.settings, self.on_gpu = settings, settings["device"] == "cuda"
         # The judge would otherwise import Inductor's operators while other workers wait for the GPU.
         is_judge_on_gpu = self.on_gpu and settings["verify"]
         startup.load(settings["backend"] == "inductor" or is_judge_on_gpu, self.on_gpu)
         import torch
 
-        from . import backends, judging, point, timing
+        from . import backends, judging, point, timing, tuning
 
         if self.on_gpu and not torch.cuda.is_available():
             raise RuntimeError(f"PyTorch {torch.__version__} cannot use the GPU")
         torch.set_grad_enabled(False)
+        self.side, self.facts = None, {}
+        if settings["side"]:
+            from .._code.side import Side
+
+            self.side = Side(settings["side"])
+        self.options = backends.inductor_options(settings["inductor_config"])
+        if self.side:
+            self.facts = self.side.survey(self.options, self.on_gpu)
+        self.timer = timing.Timer(Method(**settings["timing"]), self.on_gpu, settings["l2"] == "cold")
+        self.trials = tuning.Trials(self.timer, conversation)
         if settings["backend"] == "inductor":
             backends.forget_earlier_tuning()
-        self.options = backends.inductor_options(settings["inductor_config"])
-        self.timer = timing.Timer(Method(**settings["timing"]), self.on_gpu, settings["l2"] == "cold")
-        if self.on_gpu and settings["backend"] == "inductor":
-            self.timer.time_inductors_trials()
+            self.trials.take_over()
         if is_judge_on_gpu:
             judging.warm_up(self.timer.device)
         self.point: point.Point | None = None
@@ -67,27 +72,53 @@ class Worker:
             "threads": None if self.on_gpu else torch.get_num_threads(),
         }
 
-    def answer(self, step: str, request: dict[str, Any]) -> dict[str, Any]:
+    def answer(self, step: str, request: dict[str, Any]) -> Any:
+        from . import backends, rivalry
         from .point import Point
 
+        if step == "facts":
+            return self.facts
+        if step == "code":
+            assert self.side is not None
+            return self.side.code(lambda: backends.compiled_by_inductor(request, self.options))
         if step == "compile":
+            self.trials.times.clear()
             self.point = Point(request, self.settings["backend"], self.timer)
             return self.point.compile(self.options, self.settings.get("specialize", False))
-        assert self.point is not None
-        if step == "run":
-            return self.point.run(request, self.settings["verify"])
-        if step == "judge":
-            self.point.judge(request["trial"], request["seed"])
-            reply = self.judgement()
-        else:
-            reply = self.point.time()
+        if step == "end":
+            self.release()
+            return self.end(request["copy_bytes"], is_last=True)
+        point = self.point
+        assert point is not None
+        match step:
+            case "borrow":
+                return point.borrow(request)
+            case "tune" | "run":
+                self.trials.times |= request["trials"]
+                reply = point.tune() if step == "tune" else point.run(request, request["is_judged"])
+                return {**reply, "trials": self.trials.times}
+            case "peak":
+                return rivalry.peak_bytes(point)
+            case "bits":
+                return rivalry.bits(point, request["trial"], request["seed"])
+            case "fault":
+                return rivalry.fault(point, request["trial"], request["seed"])
+            case "round":
+                return point.round()
+            case "judge":
+                point.judge(request["trial"], request["seed"])
+                reply = self.judgement()
+            case _:
+                reply = point.time()
         if request["is_last"]:
             self.release()
-        if step == "time":
-            reply["copy_rounds"] = self.timer.copy_rounds(request["copy_bytes"])
-        if request["is_last"]:
+        return reply | self.end(request.get("copy_bytes"), request["is_last"])
+
+    def end(self, copy_bytes: int | None, is_last: bool) -> dict[str, Any]:
+        copy_rounds = self.timer.copy_rounds(copy_bytes)
+        if is_last:
             self.timer.release()
-        return reply
+        return {"copy_rounds": copy_rounds}
 
     def judgement(self) -> dict[str, Any]:
         """What the trials of the point have shown so far."""
@@ -124,17 +155,14 @@ def failure(error: Exception) -> dict[str, Any]:
 def main() -> None:
     # A worker that hangs would otherwise outlive a scheduler that is killed.
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-    # Whatever a compiler or a kernel prints or reads must stay out of the conversation.
-    requests, replies = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w", buffering=1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    conversation = Conversation()
     worker = None
-    for line in requests:
-        ((step, request),) = json.loads(line).items()
+    while message := conversation.hear():
+        ((step, request),) = message.items()
         reply: dict[str, Any]
         try:
             if worker is None:
-                worker = Worker(request)
+                worker = Worker(request, conversation)
                 reply = {"done": worker.versions()}
             else:
                 reply = {"done": worker.answer(step, request)}
@@ -144,5 +172,4 @@ def main() -> None:
                 worker = None
         if "failed" in reply:
             reply["is_usable"] = worker is not None and worker.recover()
-        sys.stdout.flush()
-        print(json.dumps(reply), file=replies)
+        conversation.say(reply)

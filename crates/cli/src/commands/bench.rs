@@ -4,12 +4,12 @@ use std::io::{BufReader, stdin, stdout};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use recanon_bench::{Backend, Device, Executor, Plan, Settings};
-use recanon_sweep::{Failure, Finished, Outcome, Place, Run, Setup, Shard, Summary, Sweep};
+use recanon_bench::{Backend, Device, Plan, Settings};
+use recanon_sweep::{Failure, Finished, Outcome, Place, Run, Summary, Sweep};
 
+use crate::measuring::{self, Measuring};
 use crate::selection::Selection;
-use crate::workers::Workers;
-use crate::{Status, compilers, flags, ui};
+use crate::{Status, compilers, ui};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -21,14 +21,8 @@ pub(crate) struct Args {
     /// What runs the points
     #[arg(long, value_enum, default_value = "inductor")]
     backend: BackendFlag,
-    /// Where they run [default: the GPU if there is one]
-    #[arg(long)]
-    device: Option<flags::Device>,
     #[command(flatten)]
-    workers: Workers,
-    /// Set torch._inductor.config.K to the Python literal or string V; may be repeated
-    #[arg(long, value_name = "K=V", value_parser = option)]
-    inductor_config: Vec<(String, String)>,
+    measuring: Measuring,
     /// Write sizes and constants into native kernels, instead of passing them
     #[arg(long)]
     specialize: bool,
@@ -38,21 +32,9 @@ pub(crate) struct Args {
     /// Repeat the trials of the sweep that printed this seed [default: a new one]
     #[arg(long, value_name = "N", requires = "verify")]
     judge_seed: Option<u64>,
-    /// Leave the L2 cache warm between timed runs
-    #[arg(long)]
-    warm_l2: bool,
-    /// The seed of the inputs [default: 0]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
     /// Keep the times that the file has, and measure the other points
     #[arg(long)]
     resume: bool,
-    /// Where the workers run; ray uses the cluster at $RAY_ADDRESS, or starts one here
-    #[arg(long, default_value = "local", value_parser = ["local", "ray"])]
-    executor: String,
-    /// Measure one of N parts; number them from 0 or from 1
-    #[arg(long, value_name = "I/N", value_parser = shard)]
-    shard: Option<Shard>,
     /// Measure nothing, and join these files of results into one
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["patterns", "resume", "shard", "set", "find", "globs", "backend", "verify"])]
     merge: Vec<PathBuf>,
@@ -73,18 +55,6 @@ enum BackendFlag {
     Native,
 }
 
-fn option(text: &str) -> Result<(String, String), &'static str> {
-    let pair = text.split_once('=').filter(|(name, _)| !name.trim().is_empty());
-    pair.map(|(name, value)| (name.trim().into(), value.trim().into()))
-        .ok_or("expected K=V, such as max_autotune=True")
-}
-
-fn shard(text: &str) -> Result<Shard, &'static str> {
-    let shard =
-        text.split_once('/').and_then(|(part, parts)| Shard::new(part.parse().ok()?, parts.parse().ok()?));
-    shard.ok_or("expected I/N, with I at most N, such as 2/8")
-}
-
 impl Args {
     fn settings(&self) -> Result<Settings> {
         let backend = match self.backend {
@@ -93,37 +63,11 @@ impl Args {
             BackendFlag::Oracle => Backend::Oracle,
             BackendFlag::Native => Backend::Native,
         };
-        ensure!(
-            self.inductor_config.is_empty() || backend == Backend::Inductor,
-            "--inductor-config needs --backend inductor"
-        );
         ensure!(!self.specialize || backend == Backend::Native, "--specialize needs --backend native");
-        let on_ray = self.executor == "ray";
-        ensure!(
-            !on_ray || self.workers.gpus.is_empty(),
-            "--gpus cannot be used with Ray, which hands out the GPUs"
-        );
-        // The machine that drives a cluster need not have a GPU itself.
-        let is_remote = on_ray && std::env::var_os("RAY_ADDRESS").is_some_and(|address| !address.is_empty());
-        let mut settings =
-            self.workers.settings(backend, self.device.or(is_remote.then_some(flags::Device::Cuda)))?;
-        settings.inductor_config = self.inductor_config.iter().cloned().collect();
-        (settings.verify, settings.judge_seed) =
-            (self.verify, self.judge_seed.unwrap_or(settings.judge_seed));
-        (settings.warm_l2, settings.seed) = (self.warm_l2, self.seed.unwrap_or(0));
-        settings.specialize = self.specialize;
+        let mut settings = self.measuring.settings(backend)?;
+        (settings.verify, settings.specialize) = (self.verify, self.specialize);
+        settings.judge_seed = self.judge_seed.unwrap_or(settings.judge_seed);
         Ok(settings)
-    }
-
-    /// The conditions that flags ask for.
-    fn stated(&self) -> Setup {
-        let mut stated = Setup::default();
-        stated.device = self.device.map(|device| device.name().into());
-        (stated.seed, stated.l2) = (self.seed, self.warm_l2.then(|| "warm".into()));
-        stated.specialize = self.specialize.then_some(true);
-        stated.inductor_config =
-            self.inductor_config.iter().map(|(name, it)| (name.clone(), it.as_str().into())).collect();
-        stated
     }
 }
 
@@ -132,34 +76,27 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let is_the_set = recanon_output::replaces_any(&args.out, &args.selection.set);
     ensure!(!is_the_set, "{}: would replace the set", args.out.display());
     if !args.merge.is_empty() {
-        return sum_up(&Run::merge(&args.merge, &args.stated(), &args.out)?, &args);
+        let mut stated = args.measuring.stated();
+        stated.specialize = args.specialize.then_some(true);
+        return sum_up(&Run::merge(&args.merge, &stated, &args.out)?, &args);
     }
     let (chosen, reading) = args.selection.choose()?;
     let settings = args.settings()?;
-    let local = args.workers.local();
-    if let Some(name) = local.disturbed_option(&settings) {
-        ui::warning(format_args!(
-            "{name} can time kernels while compiling, which other workers disturb; --workers 1 avoids that"
-        ));
-    }
-    if settings.backend == Backend::Native && args.executor != "ray" {
+    let local = args.measuring.workers.local();
+    if settings.backend == Backend::Native && !args.measuring.is_on_ray() {
         // What a worker would warn of goes only to its log.
         let cache = compilers::cache()?;
         if settings.device == Device::Cpu {
             compilers::open(recanon_native::Target::Cpu, "", cache)?;
         }
     }
-    let mut setup = settings.setup();
-    setup.timestamp = Some(jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
-    setup.bind =
-        args.selection.bind.bindings().iter().map(|(symbol, &value)| (symbol.clone(), value)).collect();
-    let mut sweep = Sweep::new(setup);
-    sweep.select(chosen.iter().map(|point| point.place.clone()).collect(), args.shard);
+    let mut sweep = Sweep::new(measuring::setup(&settings, &args.selection.bind));
+    sweep.select(chosen.iter().map(|point| point.place.clone()).collect(), args.measuring.shard);
     let run = Run::begin(&args.out, sweep, args.resume)?;
     let plan = Plan::new(&chosen, &run, &settings);
     plan.refused.iter().for_each(|(place, failure)| tell(place, failure));
 
-    let executor = if args.executor == "ray" { Executor::Ray(&local) } else { Executor::Local(&local) };
+    let executor = args.measuring.executor(&local);
     let (cancelled, bar) =
         (recanon_os::catch_endings()?, ui::progress("points", Some(plan.jobs.len() as u64)));
     let finished = plan.measure(run, executor, &settings, &cancelled, |places, outcome| {

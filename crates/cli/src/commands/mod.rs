@@ -1,5 +1,6 @@
 //! One module for each command: its flags, and a `run` that wires the libraries together.
 
+pub(crate) mod ab;
 pub(crate) mod bench;
 pub(crate) mod canonicalize;
 pub(crate) mod capture;

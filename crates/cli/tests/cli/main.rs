@@ -1,5 +1,6 @@
 //! The commands, run as a user runs them. They are one test binary, since each takes seconds to link.
 
+mod ab;
 mod bench;
 mod bind;
 mod cache;

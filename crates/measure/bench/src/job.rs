@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use recanon_corpus::Chosen;
 use recanon_emit::{Runnable, forward_text};
+use recanon_gpu::timing::METHOD;
 use recanon_ir::json::from_scalar;
 use recanon_ir::{Graph, InputSpec, Inputs, SpecError, TensorSpec, Types};
 use serde::{Deserialize, Serialize};
@@ -61,7 +62,7 @@ impl Job {
     }
 
     /// A point of a corpus, with what must be mended for it to run.
-    pub(crate) fn of(chosen: &Chosen, settings: &Settings) -> Job {
+    pub fn of(chosen: &Chosen, settings: &Settings) -> Job {
         let (graph, mut inputs) = (&chosen.pattern.graph, chosen.point().inputs.clone());
         recanon_analysis::mend_to_run(graph, &mut inputs);
         Job::new(&chosen.place.name(), graph, &inputs, settings)
@@ -75,8 +76,26 @@ impl Job {
         self
     }
 
+    /// The same, compiled with coordinate descent.
+    pub(crate) fn tuned(&self) -> Job {
+        let mut job = self.clone();
+        job.program["is_tuned"] = true.into();
+        job
+    }
+
+    pub(crate) fn is_tuned(&self) -> bool {
+        self.program["is_tuned"] == true
+    }
+
+    /// A guess at the memory of a run that tunes: its inputs, clones of them, outputs, temporaries and the flush.
+    pub(crate) fn working_bytes(&self) -> u64 {
+        let storages = self.program["arguments"].as_array().into_iter().flatten();
+        let inputs = storages.filter_map(|it| it["storage_bytes"].as_u64()).fold(0, u64::saturating_add);
+        inputs.max(self.bytes.unwrap_or(0)).min(1 << 50) * 3 + METHOD.flush_bytes as u64
+    }
+
     /// Equal for jobs that run the same code on the same kind of inputs, so that one can stand for both.
-    pub(crate) fn identity(&self) -> String {
+    pub fn identity(&self) -> String {
         let passed = self.program["passed"].as_array().into_iter().flatten();
         let inputs: Vec<_> =
             passed.filter_map(|position| self.inputs.get(position.as_u64()? as usize)).collect();

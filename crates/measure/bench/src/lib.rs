@@ -14,6 +14,7 @@
 //! }
 //! ```
 
+mod contest;
 mod error;
 mod job;
 mod judge;
@@ -27,8 +28,10 @@ mod ray;
 mod rulings;
 mod scripts;
 mod settings;
+mod side;
 mod template;
 
+pub use contest::{Bout, Contest, Entrant, Facts, Race, Score, Stamps, Survey, Task, Written};
 pub use error::Error;
 pub use job::Job;
 pub use judge::{Ruling, Times};
@@ -40,4 +43,5 @@ pub use plan::{Executor, Plan};
 pub use ray::{run_on_ray, serve_batch};
 pub use rulings::Rulings;
 pub use settings::{Backend, Device, Settings};
+pub use side::{Overlay, SetupFile, Side};
 pub use template::{Template, TemplateError};

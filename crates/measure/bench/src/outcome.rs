@@ -23,6 +23,10 @@ pub struct Report {
     pub judgement: Judgement,
 }
 
+pub(crate) fn rounded(value: f64) -> f64 {
+    (value * 1e4).round() / 1e4
+}
+
 /// `None` if there is no sample.
 pub(crate) fn measurement(rounds: &[Vec<f64>], copy_rounds: &[Vec<f64>]) -> Option<Measurement> {
     let times = rounds.concat();
@@ -32,7 +36,6 @@ pub(crate) fn measurement(rounds: &[Vec<f64>], copy_rounds: &[Vec<f64>]) -> Opti
     let squares: f64 = medians.iter().map(|median| (median - all.median_us).powi(2)).sum();
     let drift = (squares / (medians.len().max(2) - 1) as f64).sqrt();
     let copy_us = Timing::of_samples(&copy_rounds.concat()).map(|copy| copy.median_us).filter(|&it| it > 0.0);
-    let rounded = |value: f64| (value * 1e4).round() / 1e4;
     Some(Measurement {
         compiled_us: rounded(all.median_us),
         memcopy_sol_us: copy_us.map(rounded),

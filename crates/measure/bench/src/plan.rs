@@ -5,9 +5,15 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use rayon::prelude::*;
 use recanon_corpus::Chosen;
+use recanon_gpu::timing::METHOD;
 use recanon_sweep::{Failure, Finished, Outcome, Place, Run};
+use serde_json::json;
 
-use crate::{Backend, Error, Job, Local, Report, Settings, run_on_ray};
+use crate::contest::{Bout, Contest, Score};
+use crate::local::Station;
+use crate::ray::hold_on_ray;
+use crate::scripts::MODULES;
+use crate::{Backend, Device, Error, Job, Local, Report, Settings, run_on_ray};
 
 /// One job for all the points that are equal.
 #[derive(Debug, Default)]
@@ -28,6 +34,39 @@ pub enum Executor<'a> {
     Local(&'a Local),
     /// As [`run_on_ray`] has it.
     Ray(&'a Local),
+}
+
+impl Executor<'_> {
+    /// Gives `receive` a score for each bout as it ends. Once `cancelled` is set, those under way get none.
+    ///
+    /// # Errors
+    /// As [`Local::run`] and [`run_on_ray`].
+    pub fn hold(
+        self,
+        contest: &Contest,
+        bouts: &[Bout],
+        cancelled: &AtomicBool,
+        receive: &mut dyn FnMut(Score),
+    ) -> Result<(), Error> {
+        match self {
+            _ if bouts.is_empty() => Ok(()),
+            Executor::Local(local) => contest.hold_here(local, bouts, cancelled, receive),
+            Executor::Ray(local) => hold_on_ray(local, contest, bouts, cancelled, receive),
+        }
+    }
+
+    /// A digest of the interpreter, the hardware and the workers' own code.
+    ///
+    /// # Errors
+    /// If a device cannot be opened.
+    pub fn fingerprint(self, device: Device) -> Result<String, Error> {
+        let (Executor::Local(local) | Executor::Ray(local)) = self;
+        let stations = if matches!(self, Executor::Local(_)) { local.stations(device)? } else { Vec::new() };
+        let names = Vec::from_iter(stations.iter().map(Station::name));
+        let all =
+            json!([local.python.to_string_lossy(), names, sysinfo::System::host_name(), MODULES, METHOD]);
+        Ok(blake3::hash(all.to_string().as_bytes()).to_string())
+    }
 }
 
 impl<'a> Plan<'a> {

@@ -8,9 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use recanon_os::{Child, Ending, Limit};
+use recanon_sweep::{Failure, Outcome};
 use serde::Deserialize;
-use serde_json::json;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
+use crate::contest::{Bout, Contest, Score};
 use crate::scripts::Scripts;
 use crate::{Error, Job, Local, Report, Settings};
 
@@ -22,11 +25,23 @@ const LOG_BYTES: u64 = 4000;
 #[derive(Deserialize)]
 struct Batch {
     version: String,
-    settings: Settings,
-    jobs: Vec<Job>,
+    settings: Option<Settings>,
+    contest: Option<Contest>,
+    jobs: Value,
     python: PathBuf,
     cores: usize,
     workers: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Delivery<R> {
+    /// Its task has died too often.
+    Lost {
+        job: usize,
+        lost: Failure,
+    },
+    Made(R),
 }
 
 /// As [`Local::run`], on the cluster at `RAY_ADDRESS`, or else on a private Ray on this machine. `local` gives the
@@ -41,6 +56,36 @@ pub fn run_on_ray(
     cancelled: &AtomicBool,
     receive: &mut dyn FnMut(Report),
 ) -> Result<(), Error> {
+    let request = json!({"settings": settings, "device": settings.device, "jobs": jobs});
+    drive(local, request, cancelled, &mut |delivery| match delivery {
+        Delivery::Made(report) => receive(report),
+        Delivery::Lost { job, lost } => {
+            let (machine, judgement) = Default::default();
+            receive(Report { job, outcome: Outcome::Failed(lost), machine, judgement });
+        }
+    })
+}
+
+pub(crate) fn hold_on_ray(
+    local: &Local,
+    contest: &Contest,
+    bouts: &[Bout],
+    cancelled: &AtomicBool,
+    receive: &mut dyn FnMut(Score),
+) -> Result<(), Error> {
+    let request = json!({"contest": contest, "device": contest.settings[0].device, "jobs": bouts});
+    drive(local, request, cancelled, &mut |delivery| match delivery {
+        Delivery::Made(score) => receive(score),
+        Delivery::Lost { job, lost } => receive(Score::lost(job, lost)),
+    })
+}
+
+fn drive<R: DeserializeOwned>(
+    local: &Local,
+    mut request: Value,
+    cancelled: &AtomicBool,
+    receive: &mut dyn FnMut(Delivery<R>),
+) -> Result<(), Error> {
     let scripts = Scripts::unpack()?;
     let mut command = scripts.cluster(&local.python);
     if std::env::var_os("RAY_ADDRESS").is_none_or(|address| address.is_empty()) {
@@ -50,13 +95,12 @@ pub fn run_on_ray(
     let python = local.python.display();
     let mut driver = Child::conversing(&mut command)
         .map_err(|error| Error::Ray(format!("could not run {python}: {error}")))?;
-    let (binary, workers) = (local.binary.to_string_lossy(), local.workers);
-    let request =
-        json!({"version": VERSION, "settings": settings, "jobs": jobs, "binary": binary, "workers": workers});
+    (request["version"], request["workers"]) = (VERSION.into(), local.workers.into());
+    request["binary"] = local.binary.to_string_lossy().into();
     driver.send(&recanon_ir::json::to_line(&request));
     let is_cancelled = || cancelled.load(SeqCst);
-    let read = |line: &str| serde_json::from_str::<Report>(line).ok().filter(|it| it.job < jobs.len());
-    for _ in jobs.iter().take_while(|_| !is_cancelled()) {
+    let read = |line: &str| serde_json::from_str(line).ok();
+    for _ in request["jobs"].as_array().into_iter().flatten().take_while(|_| !is_cancelled()) {
         match driver.receive(Limit::of(Duration::MAX).or_until(&is_cancelled), read) {
             Ok(report) => receive(report),
             Err(Ending::Exited(_)) => {
@@ -93,7 +137,12 @@ pub fn serve_batch(mut input: impl BufRead + Send + 'static, mut output: impl Wr
         orphaned.store(true, SeqCst);
     });
     let local = Local { workers: batch.workers, ..Local::new(batch.python, batch.cores) };
-    local.run(&batch.settings, &batch.jobs, &cancelled, &mut |report| {
-        _ = writeln!(output, "{}", json!(report)).and_then(|()| output.flush());
-    })
+    let mut say = |line: Value| _ = writeln!(output, "{line}").and_then(|()| output.flush());
+    if let Some(contest) = &batch.contest {
+        let bouts: Vec<Bout> = serde_json::from_value(batch.jobs).map_err(io::Error::other)?;
+        return contest.hold_here(&local, &bouts, &cancelled, &mut |score| say(json!(score)));
+    }
+    let jobs: Vec<Job> = serde_json::from_value(batch.jobs).map_err(io::Error::other)?;
+    let settings = batch.settings.ok_or_else(|| io::Error::other("the batch has no settings"))?;
+    local.run(&settings, &jobs, &cancelled, &mut |report| say(json!(report)))
 }

@@ -12,6 +12,36 @@ macro_rules! files {
 
 const PACKAGE: &str = "recanon_bench";
 
+pub(crate) const MODULES: &[(&str, &str)] = &files![
+    "_binary.py",
+    "_bench/backends.py",
+    "_bench/conversation.py",
+    "_bench/judging.py",
+    "_bench/memory.py",
+    "_bench/method.py",
+    "_bench/oracles.py",
+    "_bench/point.py",
+    "_bench/replay.py",
+    "_bench/rivalry.py",
+    "_bench/startup.py",
+    "_bench/streams.py",
+    "_bench/timing.py",
+    "_bench/tuning.py",
+    "_bench/worker.py",
+    "_code/facts.py",
+    "_code/files.py",
+    "_code/origin.py",
+    "_code/reach.py",
+    "_code/setup.py",
+    "_code/side.py",
+    "_code/text.py",
+    "_code/written.py",
+    "_native/layout.py",
+    "_native/planner.py",
+    "_native/program.py",
+    "_native/targets.py"
+];
+
 const GRAPH_CACHES: [&str; 4] = [
     "TORCHINDUCTOR_FX_GRAPH_CACHE",
     "TORCHINDUCTOR_FX_GRAPH_REMOTE_CACHE",
@@ -24,29 +54,11 @@ pub(crate) struct Scripts(TempDir);
 impl Scripts {
     pub(crate) fn unpack() -> io::Result<Scripts> {
         let folder = tempfile::Builder::new().prefix("recanon-").tempdir()?;
-        let package = files![
-            "_binary.py",
-            "_bench/backends.py",
-            "_bench/judging.py",
-            "_bench/memory.py",
-            "_bench/method.py",
-            "_bench/oracles.py",
-            "_bench/point.py",
-            "_bench/replay.py",
-            "_bench/startup.py",
-            "_bench/streams.py",
-            "_bench/timing.py",
-            "_bench/worker.py",
-            "_native/layout.py",
-            "_native/planner.py",
-            "_native/program.py",
-            "_native/targets.py"
-        ];
-        for inside in ["", "_bench", "_judge", "_native"].map(|name| folder.path().join(PACKAGE).join(name)) {
-            fs::create_dir(&inside)?;
-            fs::write(inside.join("__init__.py"), "")?;
+        for inside in ["", "_bench", "_code", "_judge", "_native"] {
+            fs::create_dir(folder.path().join(PACKAGE).join(inside))?;
+            fs::write(folder.path().join(PACKAGE).join(inside).join("__init__.py"), "")?;
         }
-        package
+        MODULES
             .iter()
             .try_for_each(|(name, text)| fs::write(folder.path().join(PACKAGE).join(name), text))?;
         for (name, text) in recanon_emit::JUDGE_MODULES {

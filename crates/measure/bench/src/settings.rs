@@ -67,6 +67,9 @@ pub struct Settings {
     /// For [`Backend::Native`]: whether sizes are written into the kernels.
     #[serde(default)]
     pub specialize: bool,
+    /// For [`Backend::Inductor`]: whether each point is also measured with coordinate descent.
+    #[serde(default)]
+    pub tuned: bool,
 }
 
 impl Settings {
@@ -84,12 +87,22 @@ impl Settings {
             inductor_config,
             timeout,
             specialize: false,
+            tuned: false,
         }
     }
 
     /// Only judging takes a native sweep to PyTorch.
     pub(crate) fn needs_python(&self) -> bool {
         self.backend != Backend::Native || self.verify
+    }
+
+    pub(crate) fn has_tuning_option(&self) -> bool {
+        self.inductor_config.keys().any(|name| name.contains("coordinate_descent_tuning"))
+    }
+
+    /// Whether coordinate descent compiles kernels in the first run of some points.
+    pub(crate) fn compiles_in_first_run(&self) -> bool {
+        self.device == Device::Cuda && (self.tuned || self.has_tuning_option())
     }
 
     /// As a sweep records them.
@@ -99,6 +112,7 @@ impl Settings {
             ["backend", "device", "l2"].map(|key| conditions[key].as_str().map(String::from));
         (setup.seed, setup.verify) = (Some(self.seed), Some(self.verify));
         setup.specialize = (self.backend == Backend::Native).then_some(self.specialize);
+        setup.tuned = self.tuned;
         setup.inductor_config =
             self.inductor_config.iter().map(|(name, it)| (name.clone(), json!(it))).collect();
         setup
@@ -114,6 +128,7 @@ impl Settings {
             "verify": self.verify,
             "inductor_config": self.inductor_config,
             "timing": METHOD,
+            "side": null,
         });
         if self.backend == Backend::Native {
             conditions["specialize"] = self.specialize.into();

@@ -103,6 +103,7 @@ function moversView() {
     section("Slower", ["slower"], moved),
     section("Faster", ["faster"], moved),
     section("Inconclusive", ["inconclusive"], moved),
+    codeCards(moved),
     section("Fixed", ["fixed"], uncompared),
     section("Not measured in both", ["unmeasured", "only_base", "only_head"], uncompared),
   ];

@@ -43,6 +43,7 @@ async function patternView(name, id) {
   return [
     html("h1", {}, pattern.name, tags(pattern.tags)),
     card(counted(pattern.points.length, "point"), listed),
+    point.packedDiff && (await diffCard(point)),
     graph?.types[position]
       ? graphCards(graph, position, `Graph at ${point.id}`)
       : note("No corpus gave this point's graph."),

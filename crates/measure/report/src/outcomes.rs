@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use recanon_corpus::{Corpus, Places, Point};
-use recanon_sweep::{Entry, Miss, Sweep};
+use recanon_sweep::{Entry, Miss, Pair, Sweep};
 use serde::Serialize;
 
 const DEFAULT_LABEL: &str = "default";
@@ -45,6 +45,10 @@ pub struct Time {
     pub bytes: Option<u64>,
     /// The kernels that one run launches.
     pub kernels: Option<u64>,
+    /// The seconds of compiling and of the first run.
+    pub compile_s: Option<f64>,
+    /// The most memory that one run holds at a time.
+    pub peak_bytes: Option<u64>,
     #[serde(skip)]
     pub(crate) min_us: Option<f64>,
     #[serde(skip)]
@@ -52,7 +56,7 @@ pub struct Time {
     #[serde(skip)]
     pub(crate) work: Option<u64>,
     #[serde(skip)]
-    has_default_label: bool,
+    pub(crate) has_default_label: bool,
 }
 
 impl<'a> Outcome<'a> {
@@ -70,6 +74,8 @@ impl<'a> Outcome<'a> {
                 sol_us: timing.sol_us,
                 bytes: timing.bytes,
                 kernels: timing.kernels,
+                compile_s: timing.compile_s,
+                peak_bytes: timing.peak_bytes,
                 min_us: timing.min_us,
                 cuda_graph: timing.cuda_graph,
                 work: timing.work,
@@ -100,6 +106,7 @@ pub(crate) struct Row<'a> {
     pub(crate) point: Option<&'a Point>,
     /// One for each sweep.
     pub(crate) outcomes: Vec<Outcome<'a>>,
+    pub(crate) pairs: Vec<Option<&'a Pair>>,
 }
 
 impl Row<'_> {
@@ -122,15 +129,19 @@ impl Row<'_> {
 pub(crate) fn line_up<'a>(sweeps: &[&'a Sweep], corpus: Option<&'a Corpus>) -> BTreeMap<Name<'a>, Row<'a>> {
     let names = Names::of(sweeps, corpus);
     let mut rows = BTreeMap::new();
-    let empty = |point| Row { point, outcomes: vec![Outcome::Missing; sweeps.len()] };
+    let empty = |point| Row {
+        point,
+        outcomes: vec![Outcome::Missing; sweeps.len()],
+        pairs: vec![None; sweeps.len()],
+    };
     for (side, sweep) in sweeps.iter().enumerate() {
         for entry in sweep.entries() {
             let Some(label) = &entry.label else { continue };
             let (name, point) = names.find(&entry.folder, label, entry.point.as_deref());
             let outcome = Outcome::of(entry);
-            let kept = &mut rows.entry(name).or_insert_with(|| empty(point)).outcomes[side];
-            if outcome.rank() < kept.rank() {
-                *kept = outcome;
+            let row = rows.entry(name).or_insert_with(|| empty(point));
+            if outcome.rank() < row.outcomes[side].rank() {
+                (row.outcomes[side], row.pairs[side]) = (outcome, entry.pair.as_ref());
             }
         }
     }

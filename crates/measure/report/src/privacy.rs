@@ -21,9 +21,9 @@ pub fn learn_names(scrubber: &mut Scrubber, sweeps: &[&Sweep], corpus: Option<&C
 }
 
 /// A scrubber that knows this machine's names, and those in the paths of `inputs`.
-pub fn scrubber_for<'a>(inputs: impl Iterator<Item = &'a Path>) -> Scrubber {
+pub fn scrubber_for<'a>(inputs: impl IntoIterator<Item = &'a Path>) -> Scrubber {
     let mut scrubber = Scrubber::of_this_machine();
-    inputs.flat_map(std::path::absolute).for_each(|path| scrubber.learn(&path.to_string_lossy()));
+    inputs.into_iter().flat_map(std::path::absolute).for_each(|path| scrubber.learn(&path.to_string_lossy()));
     scrubber
 }
 

@@ -37,6 +37,28 @@ fn verdicts(scratch: &Folder) -> Value {
 }
 
 #[test]
+fn what_drift_could_explain_gets_no_verdict() {
+    // Each point takes 100 us in the base, beside a copy of 50.
+    let with = |head: &[(f64, f64)]| {
+        let scratch = Folder::default();
+        for (name, times) in [("base.json", &vec![(100.0, 50.0); head.len()][..]), ("head.json", head)] {
+            let result = |(time, copy)| json!({"compiled_us": time, "noise_us": 0.1, "memcopy_sol_us": copy});
+            let results = times.iter().enumerate().map(|(at, &it)| (format!("p{at}"), result(it)));
+            scratch.write(name, json!({REPRO: Value::from_iter(results)}).to_string());
+        }
+        (verdicts(&scratch), warnings(&scratch).contains("drift"))
+    };
+    let quiet = with(&[(59.0, 50.2), (100.0, 49.9), (100.0, 50.0), (140.0, 70.0)]);
+    assert_eq!(quiet, (json!({"p0": "faster", "p1": "same", "p2": "same", "p3": "inconclusive"}), true));
+    let freed = with(&[(59.0, 30.0), (59.0, 50.0), (100.0, 30.0), (20.0, 31.0)]).0;
+    assert_eq!(
+        freed,
+        json!({"p0": "inconclusive", "p1": "inconclusive", "p2": "inconclusive", "p3": "faster"})
+    );
+    assert_eq!(with(&[(200.0, 55.0), (101.0, 52.0)]), (json!({"p0": "slower", "p1": "inconclusive"}), true));
+}
+
+#[test]
 fn a_point_moves_only_past_its_noise_and_both_floors() {
     let cases = [
         // Three combined standard errors are 3 * hypot(3, 4) = 15.

@@ -1,9 +1,11 @@
 //! What a file says of one point.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::outcome::{Outcome, Place, folder_of};
-use crate::values::{count, text, time};
+use crate::pair::Pair;
+use crate::values::{count, members, text, time};
 
 /// Between the path and the label, in the key of a failure.
 pub(crate) const LABEL_MARK: &str = "::SHAPE::";
@@ -22,6 +24,8 @@ pub struct Entry {
     pub point: Option<String>,
     /// The time, or why there is none.
     pub result: Result<Timing, Miss>,
+    /// What `ab` adds.
+    pub pair: Option<Pair>,
     /// What the fields above were read from. It is written back as it is, with the keys that we do not know.
     pub(crate) saved: Value,
 }
@@ -50,6 +54,10 @@ pub struct Timing {
     pub kernels: Option<u64>,
     /// Whether it was timed as a CUDA graph.
     pub cuda_graph: Option<bool>,
+    /// The seconds of compiling and of the first run.
+    pub compile_s: Option<f64>,
+    /// The most memory that one run holds at a time.
+    pub peak_bytes: Option<u64>,
 }
 
 /// Why a sweep has no time for a point.
@@ -78,7 +86,8 @@ pub enum Status {
 impl Entry {
     pub(crate) fn new(file: &str, label: Option<&str>, result: Result<Timing, Miss>, saved: Value) -> Entry {
         let (label, point) = (label.map(String::from), text(&saved["point"]));
-        Entry { file: file.into(), folder: folder_of(file), label, point, result, saved }
+        let pair = saved.get("pair").and_then(|it| Pair::deserialize(it).ok());
+        Entry { file: file.into(), folder: folder_of(file), label, point, result, pair, saved }
     }
 
     /// One that is listed among the results. `None` if it has no usable time.
@@ -99,6 +108,8 @@ impl Entry {
             bytes: count(&saved["total_bytes"]),
             kernels: count(&saved["n_kernels"]),
             cuda_graph: saved["cuda_graph"].as_bool(),
+            compile_s: time(&saved["compile_s"]),
+            peak_bytes: count(&saved["peak_bytes"]),
         };
         Some(Entry::new(file, Some(label), Ok(timing), saved))
     }
@@ -120,10 +131,13 @@ impl Entry {
         outcome: &Outcome,
         same_as: Option<&Place>,
         verify: bool,
+        pair: Option<&Pair>,
     ) -> Entry {
         let (mut saved, more) = match outcome {
             Outcome::Measured(it) => {
-                (json!(it), vec![("coord_descent_us", Value::Null), ("gap_cd", Value::Null)])
+                let (time, gap) =
+                    it.coord_descent.as_ref().map(|it| (it.compiled_us, it.gap_default)).unzip();
+                (json!(it), vec![("coord_descent_us", json!(time)), ("gap_cd", json!(gap))])
             }
             Outcome::Failed(it) => {
                 (json!(it), vec![("status", json!(if it.is_skip() { "skipped" } else { "failed" }))])
@@ -136,10 +150,27 @@ impl Entry {
             place.work.map(|work| ("work", format!("{work:016x}").into())),
             (!place.guessed.is_empty()).then(|| ("guessed", json!(place.guessed))),
             same_as.map(|other| ("same_as", other.name().into())),
+            pair.map(|pair| ("pair", json!(pair))),
         ];
         more.into_iter().chain(optional.into_iter().flatten()).for_each(|(key, value)| saved[key] = value);
         let timed = is_timed.then(|| Entry::of_result(&place.file, &place.label, saved.clone(), true));
         timed.flatten().unwrap_or_else(|| Entry::of_failure(&place.file, Some(&place.label), saved))
+    }
+
+    /// With the figures of its tuned kernels in place of its own.
+    pub(crate) fn tuned(&self, is_ours: bool) -> Entry {
+        let (mut saved, label) = (json!({}), self.label.as_deref().unwrap_or_default());
+        (saved["compiled_us"], saved["gap_default"]) =
+            (self.saved["coord_descent_us"].clone(), self.saved["gap_cd"].clone());
+        for key in ["work", "total_bytes", "memcopy_sol_us"] {
+            saved[key] = self.saved[key].clone();
+        }
+        members(&self.saved["coord_descent"]).for_each(|(key, value)| saved[key] = value.clone());
+        let untuned = || Miss { is_skipped: true, is_wrong: false, cause: "it has no tuned time".into() };
+        let tuned =
+            |_| Entry::of_result(&self.file, label, saved, is_ours).map_or(Err(untuned()), |it| it.result);
+        let pair = self.pair.clone().map(|pair| Pair { difference: pair.tuned_difference, ..pair });
+        Entry { result: self.result.clone().and_then(tuned), pair, ..self.clone() }
     }
 
     /// `FOLDER@POINT`, if the point's id is recorded.

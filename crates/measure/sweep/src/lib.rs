@@ -27,6 +27,7 @@ mod journal;
 mod merge;
 mod oracles;
 mod outcome;
+mod pair;
 mod privacy;
 mod read;
 mod run;
@@ -39,6 +40,7 @@ mod write;
 
 pub use entry::{Entry, Miss, Status, Timing};
 pub use outcome::{Failure, Measurement, Outcome, Place};
+pub use pair::{Code, Difference, Numerics, Pair, Shift};
 pub use run::{Finished, Run};
 pub use selections::Shard;
 pub use setup::{Machine, Setup};

@@ -87,13 +87,19 @@ pub struct Measurement {
     /// If it was verified: the seed that repeats its trials.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judge_seed: Option<u64>,
+    /// The most memory that one run holds at a time, without its inputs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peak_bytes: Option<u64>,
+    /// The same figures with coordinate descent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coord_descent: Option<Box<Measurement>>,
 }
 
 /// Why a point has no time.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
-    /// `crash`, `timeout`, `illegal_address`, `out_of_memory`, `error`, `verification`, `unverifiable` or
-    /// `unsupported`.
+    /// `crash`, `timeout`, `illegal_address`, `out_of_memory`, `error`, `verification`, `unverifiable`,
+    /// `unsupported` or `untimed`.
     pub category: String,
     /// One line.
     pub reason: String,
@@ -107,8 +113,14 @@ impl Failure {
         Failure { category: category.into(), reason: reason.to_string(), error: String::new() }
     }
 
-    /// Whether the backend has nothing to run, rather than something that went wrong.
+    /// As that of the point, if it was its tuned kernels that failed.
+    #[must_use]
+    pub fn of_tuning(self) -> Failure {
+        Failure { reason: format!("with coordinate descent, {}", self.reason), ..self }
+    }
+
+    /// Whether there was nothing to run, rather than something that went wrong.
     pub fn is_skip(&self) -> bool {
-        self.category == "unsupported"
+        self.category == "unsupported" || self.category == "untimed"
     }
 }

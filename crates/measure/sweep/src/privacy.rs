@@ -13,6 +13,14 @@ static SCRUBBER: LazyLock<Scrubber> = LazyLock::new(Scrubber::of_this_machine);
 
 pub(crate) fn entry(mut entry: Entry) -> Entry {
     entry.file = key(&SCRUBBER, &entry.file);
+    if let Some(Value::Object(pair)) = entry.saved.get_mut("pair") {
+        for text in
+            pair.iter_mut().filter(|(key, _)| ["diff", "fault"].contains(&key.as_str())).map(|it| it.1)
+        {
+            *text = SCRUBBER.scrub(text.as_str().unwrap_or_default()).into();
+        }
+        entry = Entry::new(&entry.file, entry.label.as_deref(), entry.result, entry.saved);
+    }
     if entry.result.is_ok() {
         return entry;
     }
@@ -26,7 +34,7 @@ pub(crate) fn machine(mut machine: Machine) -> Machine {
 }
 
 pub(crate) fn setup(mut setup: Setup) -> Setup {
-    settings(&SCRUBBER, setup.inductor_config.values_mut());
+    settings(&SCRUBBER, setup.inductor_config.values_mut().chain(setup.side.values_mut()));
     setup.machines = setup.machines.into_iter().map(machine).collect();
     setup
 }

@@ -13,6 +13,7 @@ use serde_json::{Map, Value};
 use crate::entry::Entry;
 use crate::file::{self, Growing, unwritable};
 use crate::outcome::{Outcome, Place};
+use crate::pair::Pair;
 use crate::read::{self, unfinished_path};
 use crate::setup::{Machine, Setup};
 use crate::sweep::Sweep;
@@ -135,11 +136,16 @@ impl Run {
 
     /// Notes what became of points that are equal, of which the first was measured.
     pub fn record(&mut self, places: &[&Place], outcome: &Outcome) {
+        self.record_paired(places, outcome, None);
+    }
+
+    /// The same, with what `ab` adds.
+    pub fn record_paired(&mut self, places: &[&Place], outcome: &Outcome, pair: Option<&Pair>) {
         self.clock();
         for (position, place) in places.iter().enumerate() {
             let (same_as, verify) =
                 ((position > 0).then_some(places[0]), self.sweep.setup.verify == Some(true));
-            let entry = privacy::entry(Entry::of_outcome(place, outcome, same_as, verify));
+            let entry = privacy::entry(Entry::of_outcome(place, outcome, same_as, verify, pair));
             self.news.iter_mut().for_each(|news| *news += &journal::line(&entry, self.sweep.seconds));
             self.sweep.put(entry);
         }

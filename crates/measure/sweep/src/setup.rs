@@ -38,6 +38,12 @@ pub struct Setup {
     pub pytorch_commit: Option<String>,
     /// The settings that differ from Inductor's defaults.
     pub inductor_config: BTreeMap<String, Value>,
+    /// What else made it a side of `ab`: its `setup`, `python` and `commit`, and each variable under `$NAME`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub side: BTreeMap<String, Value>,
+    /// Whether its points were also measured with coordinate descent.
+    #[serde(skip)]
+    pub tuned: bool,
     /// Several, if shards were merged.
     pub machines: Vec<Machine>,
     /// Whether results were judged.
@@ -100,6 +106,8 @@ impl Setup {
             selected: count(&metadata["selected"]),
             pytorch_commit: text(&metadata["pytorch_commit"]),
             inductor_config: metadata["inductor_config"].as_object().cloned().into_iter().flatten().collect(),
+            side: members(&metadata["side"]).map(|(key, value)| (key.clone(), value.clone())).collect(),
+            tuned: metadata["tuned"] == true,
             machines: listed.chain(named).collect(),
             verify: metadata["verify"].as_bool(),
             specialize: metadata["specialize"].as_bool(),

@@ -94,6 +94,15 @@ impl Sweep {
         self.entries.iter().filter_map(|entry| Some((entry, entry.result.as_ref().err()?)))
     }
 
+    /// The same with the times of coordinate descent. A point that has none counts as skipped.
+    #[must_use]
+    pub fn tuned(&self) -> Sweep {
+        Sweep {
+            entries: self.entries.iter().map(|it| it.tuned(self.setup.is_ours())).collect(),
+            ..self.clone()
+        }
+    }
+
     /// Of its results.
     pub fn counts(&self) -> Counts {
         self.entries.iter().map(Entry::status).collect()

@@ -1,5 +1,6 @@
 //! A child that may crash, hang or start others, and that leaves none of them behind.
 
+use std::borrow::BorrowMut;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::fs::FileExt;
@@ -26,6 +27,9 @@ pub struct Child {
     lines: Receiver<String>,
     /// A pipe would fill up, or stay open for as long as any descendant lives.
     log: File,
+    /// How much of it has been handed on.
+    told: u64,
+    is_killed: bool,
 }
 
 /// A [`Child`] with all that it has started.
@@ -53,7 +57,7 @@ impl Child {
                 lines.map(|line| String::from_utf8_lossy(&line).into()).try_for_each(|line| sender.send(line))
             });
         }
-        Ok(Child { process, lines, log })
+        Ok(Child { process, lines, log, told: 0, is_killed: false })
     }
 
     /// For stopping it from another thread.
@@ -69,7 +73,11 @@ impl Child {
     }
 
     /// What `read` makes of the next line that it knows. Others, which anything may have printed, are passed by.
-    pub fn receive<T>(&mut self, mut limit: Limit, read: impl Fn(&str) -> Option<T>) -> Result<T, Ending> {
+    pub fn receive<'a, T>(
+        &mut self,
+        mut limit: impl BorrowMut<Limit<'a>>,
+        read: impl Fn(&str) -> Option<T>,
+    ) -> Result<T, Ending> {
         loop {
             let line = match self.lines.recv_timeout(TICK) {
                 Ok(line) => Some(line),
@@ -83,7 +91,7 @@ impl Child {
             if let Some(message) = line.and_then(|line| read(&line)) {
                 return Ok(message);
             }
-            limit.look().map_or(Ok(()), Err)?;
+            limit.borrow_mut().look().map_or(Ok(()), Err)?;
         }
     }
 
@@ -107,18 +115,35 @@ impl Child {
 
     /// Ends it and its group now. The log can still be read.
     pub fn kill(&mut self) {
-        self.group().signal(Signal::KILL);
-        // It may have left its group.
-        _ = self.process.kill();
-        _ = self.process.wait();
+        // Its number may be another's by the second time.
+        if !std::mem::replace(&mut self.is_killed, true) {
+            self.group().signal(Signal::KILL);
+            // It may have left its group.
+            _ = self.process.kill();
+            _ = self.process.wait();
+        }
     }
 
     /// The last `bytes` of the log, or all of a shorter one.
     pub fn log_tail(&self, bytes: u64) -> String {
-        let length = self.log.metadata().map_or(0, |it| it.len());
-        let mut tail = vec![0; length.min(bytes) as usize];
-        _ = self.log.read_exact_at(&mut tail, length.saturating_sub(bytes));
-        String::from_utf8_lossy(&tail).into()
+        self.log_before(self.log_length(), bytes)
+    }
+
+    /// The same, of what has been added since this was last called.
+    pub fn log_news(&mut self, bytes: u64) -> String {
+        let length = self.log_length();
+        let added = length.saturating_sub(std::mem::replace(&mut self.told, length));
+        self.log_before(length, bytes.min(added))
+    }
+
+    fn log_length(&self) -> u64 {
+        self.log.metadata().map_or(0, |it| it.len())
+    }
+
+    fn log_before(&self, end: u64, bytes: u64) -> String {
+        let mut text = vec![0; end.min(bytes) as usize];
+        _ = self.log.read_exact_at(&mut text, end.saturating_sub(bytes));
+        String::from_utf8_lossy(&text).into()
     }
 
     fn exit(&mut self) -> Option<Exit> {

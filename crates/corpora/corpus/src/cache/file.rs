@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use recanon_os::{NewFile, PARTIAL_PREFIX};
+use recanon_os::NewFile;
 use recanon_scan::Bindings;
 
 const VERSION: u32 = 1;
@@ -66,26 +66,6 @@ impl CacheFile<'_> {
         file.as_file().write_all(self.checksum(body).as_bytes())?;
         file.as_file().write_all(body)?;
         file.commit()?;
-        self.evict()
-    }
-
-    fn evict(&self) -> io::Result<()> {
-        // What a killed run has left is evicted in its turn.
-        let is_ours = |name: &str| name.ends_with(SUFFIX) || name.starts_with(PARTIAL_PREFIX);
-        let ours = self.folder.read_dir()?.flatten().filter(|it| is_ours(&it.file_name().to_string_lossy()));
-        let described = ours.filter_map(|entry| {
-            let (metadata, path) = (entry.metadata().ok()?, entry.path());
-            Some((path == self.path(), metadata.modified().ok()?, metadata.len(), path))
-        });
-        let mut files: Vec<_> = described.collect();
-        files.sort();
-        let mut total = 0_u64;
-        for (newer, (_, _, bytes, path)) in files.into_iter().rev().enumerate() {
-            total = total.saturating_add(bytes);
-            if newer >= MAX_FILES || total > MAX_BYTES {
-                _ = fs::remove_file(path);
-            }
-        }
-        Ok(())
+        recanon_os::evict_beside(&self.path(), MAX_FILES, MAX_BYTES)
     }
 }

@@ -1,24 +1,21 @@
 //! Hands jobs to a thread for each worker process.
 
 use std::cmp::Reverse;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
 
-use crossbeam_channel::Sender;
+use crossbeam_channel::{Receiver, Sender};
 use recanon_sweep::Outcome;
 
 use super::Local;
+use super::command::Recipe;
 use super::shared::Shared;
 use super::station::Station;
-use super::worker::Worker;
-use crate::scripts::Scripts;
+use super::worker::{JOBS_PER_WORKER, Worker};
 use crate::{Device, Error, Job, Report, Settings};
 
 /// What a worker takes with PyTorch and Inductor loaded, on the host and on its GPU, with room for its tensors.
 const HOST_BYTES_PER_WORKER: u64 = 2 << 30;
 const GPU_BYTES_PER_WORKER: u64 = 4 << 30;
-
-/// Every compiled program stays loaded, so a worker is replaced after so many.
-const JOBS_PER_WORKER: usize = 256;
 
 impl Local {
     /// Gives `receive` a report on each job as it ends. Once `cancelled` is set, jobs under way get none.
@@ -32,62 +29,61 @@ impl Local {
         cancelled: &AtomicBool,
         receive: &mut dyn FnMut(Report),
     ) -> Result<(), Error> {
-        let stations = match settings.device {
-            Device::Cpu => vec![Station::of_cpu()],
-            Device::Cuda => self.gpus.iter().map(|&gpu| Station::of_gpu(gpu)).collect::<Result<_, _>>()?,
-        };
+        let (stations, shared) = (self.stations(settings.device)?, Shared::new(self, cancelled)?);
         // A long compile that started last would end last by far.
-        let mut order = Vec::from_iter(0..jobs.len());
-        order.sort_by_key(|&position| Reverse(jobs[position].length()));
-        let (scripts, next_job, aborted) = (Scripts::unpack()?, 0.into(), false.into());
-        let shared = &Shared { settings, jobs, order, next_job, local: self, scripts, cancelled, aborted };
-        let each = self.workers.unwrap_or_else(|| self.default_workers(&stations)).max(1);
-        std::thread::scope(|scope| {
-            let (sender, reports) = crossbeam_channel::unbounded();
-            for station in stations.iter().cycle().take(jobs.len().min(each.saturating_mul(stations.len()))) {
-                let sender = sender.clone();
-                scope.spawn(move || work(shared, station, &sender));
-            }
-            drop(sender);
-            // Once every job has ended, workers that are still starting are not waited for.
-            let ended = reports.iter().take(jobs.len()).try_for_each(|report| report.map(&mut *receive));
-            shared.aborted.store(true, SeqCst);
-            ended
-        })
+        let mut order = Vec::from_iter(jobs.iter().enumerate());
+        order.sort_by_key(|(_, job)| Reverse(job.length()));
+        let (sender, queue) = crossbeam_channel::unbounded();
+        order.into_iter().for_each(|job| _ = sender.send(job));
+        let (each, recipe) = (self.threads(&stations, 1, 1), Recipe::of_sweep(settings));
+        let work = |station: &Station, reports: &_| work(&shared, station, &recipe, &queue, reports);
+        shared.spread((&stations, each), jobs.len(), work, receive)
     }
 
-    fn default_workers(&self, stations: &[Station]) -> usize {
+    pub(crate) fn stations(&self, device: Device) -> Result<Vec<Station>, Error> {
+        match device {
+            Device::Cpu => Ok(vec![Station::of_cpu()]),
+            Device::Cuda => self.gpus.iter().map(|&gpu| Station::of_gpu(gpu)).collect(),
+        }
+    }
+
+    /// For each station, if a thread has so many `workers`, of which some are `busy` at a time.
+    pub(crate) fn threads(&self, stations: &[Station], workers: usize, busy: usize) -> usize {
+        if let Some(asked) = self.workers {
+            return asked / workers;
+        }
         let mut system = sysinfo::System::new();
         system.refresh_memory();
         let free =
             system.available_memory().min(system.cgroup_limits().map_or(u64::MAX, |it| it.total_memory));
-        let in_all = self.cores.min((free / HOST_BYTES_PER_WORKER) as usize);
+        let in_all = (self.cores / busy).min((free / HOST_BYTES_PER_WORKER) as usize / workers);
         let gpus = stations.iter().filter_map(Station::gpu_bytes);
-        gpus.map(|bytes| (bytes / GPU_BYTES_PER_WORKER) as usize)
+        gpus.map(|bytes| (bytes / GPU_BYTES_PER_WORKER) as usize / workers)
             .fold(in_all / stations.len().max(1), usize::min)
     }
 }
 
-fn work(shared: &Shared, station: &Station, reports: &Sender<Result<Report, Error>>) {
-    while !shared.is_over() && shared.next_job.load(SeqCst) < shared.jobs.len() {
-        let mut worker = match Worker::start(shared, station) {
+fn work(
+    shared: &Shared,
+    station: &Station,
+    recipe: &Recipe,
+    queue: &Receiver<(usize, &Job)>,
+    reports: &Sender<Result<Report, Error>>,
+) {
+    while !shared.is_over() && !queue.is_empty() {
+        let mut worker = match Worker::launch(shared, station, recipe).and_then(Worker::ready) {
             Ok(worker) => worker,
             Err(_) if shared.is_over() => return,
             Err(error) => return drop(reports.send(Err(error))),
         };
-        for _ in 0..JOBS_PER_WORKER {
-            let Some(&position) = shared.order.get(shared.next_job.fetch_add(1, SeqCst)) else { return };
-            let (outcome, machine) = match worker.measure(&shared.jobs[position]) {
+        for (position, job) in queue.try_iter().take(JOBS_PER_WORKER) {
+            let (outcome, machine) = match worker.measure(job, recipe.settings.verify) {
                 Ok(measurement) => (Outcome::Measured(measurement), worker.machine()),
                 Err(_) if shared.is_over() => return,
                 Err(failure) => (Outcome::Failed(failure), Default::default()),
             };
-            _ = reports.send(Ok(Report {
-                job: position,
-                outcome,
-                machine,
-                judgement: worker.take_judgement(),
-            }));
+            let judgement = std::mem::take(&mut worker.judgement);
+            _ = reports.send(Ok(Report { job: position, outcome, machine, judgement }));
             if !worker.is_alive() {
                 break;
             }

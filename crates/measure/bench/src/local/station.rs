@@ -1,6 +1,6 @@
 //! One device, and the workers that take turns on it.
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use recanon_gpu::{Engine, Gpu};
@@ -9,10 +9,17 @@ use serde_json::{Map, Value};
 
 use crate::{Error, machine};
 
-pub(super) struct Station {
+/// After so long without work, a GPU may have lowered its clocks.
+const IDLE: Duration = Duration::from_millis(200);
+
+pub(crate) struct Station {
     /// Whoever holds it has the turn.
     engine: Mutex<Engine>,
+    /// Whoever holds it may stop the others.
+    floor: Mutex<()>,
     crew: Mutex<Crew>,
+    /// The bytes of all the [`Room`] that is taken.
+    taken: (Mutex<u64>, Condvar),
     gpu: Option<GpuFacts>,
     hardware: Map<String, Value>,
     state: OnceLock<Map<String, Value>>,
@@ -32,10 +39,18 @@ struct Crew {
     timing_since: Option<Instant>,
     /// Of all the quiet spells that have ended.
     quiet_time: Duration,
+    last_quiet: Option<Instant>,
 }
 
 /// Lets the other workers go on when it is dropped.
-pub(super) struct Quiet<'a>(&'a Station);
+pub(crate) struct Quiet<'a> {
+    station: &'a Station,
+    pub(super) was_idle: bool,
+    _floor: MutexGuard<'a, ()>,
+}
+
+/// A share of the GPU's memory, until it is dropped.
+pub(crate) struct Room<'a>(&'a Station, u64);
 
 impl Station {
     pub(super) fn of_cpu() -> Station {
@@ -49,10 +64,15 @@ impl Station {
     }
 
     fn new(engine: Engine, gpu: Option<GpuFacts>, hardware: Map<String, Value>) -> Station {
-        Station { engine: engine.into(), crew: Mutex::default(), gpu, hardware, state: OnceLock::new() }
+        let (floor, crew, taken, state) = Default::default();
+        Station { engine: engine.into(), floor, crew, taken, gpu, hardware, state }
     }
 
-    pub(super) fn gpu_bytes(&self) -> Option<u64> {
+    pub(crate) fn name(&self) -> &str {
+        self.hardware["name"].as_str().unwrap_or_default()
+    }
+
+    pub(crate) fn gpu_bytes(&self) -> Option<u64> {
         self.gpu.as_ref().map(|gpu| gpu.free_bytes)
     }
 
@@ -74,6 +94,24 @@ impl Station {
         self.engine.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The other half is for the workers' contexts and for whoever has the turn.
+    fn all_room(&self) -> u64 {
+        self.gpu_bytes().unwrap_or_default() / 2
+    }
+
+    pub(super) fn has_room_for(&self, bytes: u64) -> bool {
+        bytes <= self.all_room()
+    }
+
+    /// Waits until so much is free, or else all.
+    pub(super) fn room(&self, bytes: u64) -> Room<'_> {
+        let (bytes, (taken, freed)) = (bytes.min(self.all_room()), &self.taken);
+        let taken = taken.lock().unwrap_or_else(PoisonError::into_inner);
+        let taken = freed.wait_while(taken, |taken| *taken + bytes > self.all_room());
+        *taken.unwrap_or_else(PoisonError::into_inner) += bytes;
+        Room(self, bytes)
+    }
+
     fn crew(&self) -> MutexGuard<'_, Crew> {
         self.crew.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -91,11 +129,16 @@ impl Station {
     }
 
     /// Stops the other workers. Even compiling launches small kernels, and takes the cores that launch ours.
-    pub(super) fn quiet_for(&self, worker: Group) -> Quiet<'_> {
+    pub(crate) fn quiet_for(&self, worker: Group) -> Quiet<'_> {
+        let _floor = self.floor.lock().unwrap_or_else(PoisonError::into_inner);
         let mut crew = self.crew();
         (crew.timing, crew.timing_since) = (Some(worker), Some(Instant::now()));
         crew.others().for_each(Group::pause);
-        Quiet(self)
+        Quiet { station: self, was_idle: crew.last_quiet.is_none_or(|it| it.elapsed() > IDLE), _floor }
+    }
+
+    pub(super) fn is_quiet_for(&self, worker: Group) -> bool {
+        self.crew().timing == Some(worker)
     }
 
     /// For how long workers have been stopped so far.
@@ -118,11 +161,29 @@ impl Crew {
     }
 }
 
+impl Quiet<'_> {
+    /// Stops the worker that had it, whose threads may still spin.
+    pub(crate) fn pass_to(&self, worker: Group) {
+        let mut crew = self.station.crew();
+        let before = crew.timing.replace(worker);
+        crew.others().filter(|&member| Some(member) == before).for_each(Group::pause);
+        worker.resume();
+    }
+}
+
+impl Drop for Room<'_> {
+    fn drop(&mut self) {
+        let (taken, freed) = &self.0.taken;
+        *taken.lock().unwrap_or_else(PoisonError::into_inner) -= self.1;
+        freed.notify_all();
+    }
+}
+
 impl Drop for Quiet<'_> {
     fn drop(&mut self) {
-        let mut crew = self.0.crew();
+        let mut crew = self.station.crew();
         crew.others().for_each(Group::resume);
         crew.quiet_time = crew.quiet_time();
-        (crew.timing, crew.timing_since) = (None, None);
+        (crew.timing, crew.timing_since, crew.last_quiet) = (None, None, Some(Instant::now()));
     }
 }

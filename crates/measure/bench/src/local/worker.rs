@@ -2,219 +2,158 @@
 
 use std::time::{Duration, Instant};
 
-use recanon_gpu::{Engine, SharedMemory};
 use recanon_os::{Child, Ending, Exit, Group, Limit};
-use recanon_sweep::{Failure, Measurement};
+use recanon_sweep::Failure;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::command;
+use super::command::Recipe;
 use super::shared::Shared;
 use super::station::Station;
-use crate::judgement::{TRIALS, believe};
-use crate::{Error, Job, Judgement};
+use crate::{Error, Judgement, Settings};
 
+/// Every compiled program stays loaded, so a worker is replaced after so many.
+pub(crate) const JOBS_PER_WORKER: usize = 256;
 const START_TIMEOUT: Duration = Duration::from_secs(600);
 /// A worker that is killed while it starts is tried again.
 const STARTS: usize = 3;
-/// More memory than this is not kept for the next point.
-const KEPT_BYTES: u64 = 1 << 30;
 /// What a failure keeps of the end of a worker's standard error.
 const LOG_BYTES: u64 = 4000;
+/// What is kept of all that it prints for one point.
+const PRINTED_BYTES: u64 = 8 << 20;
 
-pub(super) struct Worker<'a> {
+pub(crate) struct Worker<'a> {
     shared: &'a Shared<'a>,
-    station: &'a Station,
-    group: Group,
-    process: Option<Child>,
+    recipe: &'a Recipe<'a>,
+    pub(super) station: &'a Station,
+    pub(crate) group: Group,
+    process: Child,
+    is_alive: bool,
     versions: Map<String, Value>,
     /// Of the job that it has, or had last.
-    judgement: Judgement,
+    pub(super) judgement: Judgement,
+    /// For how long it has had the others stopped by asking.
+    pub(super) held: Duration,
 }
 
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Reply<T> {
-    Done { done: T },
-    Failed { failed: Failure, is_usable: bool, judgement: Option<Judgement> },
-}
-
-/// The reply to `compile`, and to `run`.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Prepared {
-    seconds: f64,
-    kernels: Option<u64>,
-    is_cached: bool,
-}
-
-#[derive(Deserialize)]
-struct Timed {
-    rounds: Vec<Vec<f64>>,
-    copy_rounds: Vec<Vec<f64>>,
-    cuda_graph: bool,
+    Failed {
+        failed: Failure,
+        is_usable: bool,
+        judgement: Option<Judgement>,
+    },
+    /// In the middle of a step, it wants the device for itself, or no longer does.
+    Hold {
+        hold: bool,
+    },
+    Done {
+        done: T,
+    },
 }
 
 impl<'a> Worker<'a> {
-    pub(super) fn start(shared: &'a Shared<'a>, station: &'a Station) -> Result<Worker<'a>, Error> {
-        let mut command = command::of_worker(shared, station);
-        let program = command.get_program().display().to_string();
-        let refused = |cause: &dyn std::fmt::Display| {
-            Error::Worker(format!("could not start a worker with {program}: {cause}"))
-        };
-        let mut starts = 0;
+    /// The process ends with the thread that calls this.
+    pub(crate) fn launch(
+        shared: &'a Shared<'a>,
+        station: &'a Station,
+        recipe: &'a Recipe<'a>,
+    ) -> Result<Worker<'a>, Error> {
+        let process = Child::conversing(&mut recipe.command(shared, station));
+        let process = process.map_err(|error| refusal(shared, station, recipe, error))?;
+        let (group, (versions, judgement, held)) = (process.group(), Default::default());
+        station.join(group);
+        let mut worker =
+            Worker { shared, recipe, station, group, process, is_alive: true, versions, judgement, held };
+        worker.send("start", recipe.greeting.clone());
+        Ok(worker)
+    }
+
+    /// Waits until it has started.
+    pub(crate) fn ready(mut self) -> Result<Worker<'a>, Error> {
+        let Worker { shared, station, recipe, .. } = self;
+        let mut starts = 1;
         loop {
-            let process = Child::conversing(&mut command).map_err(|error| refused(&error))?;
-            let group = process.group();
-            station.join(group);
-            let (process, (versions, judgement)) = (Some(process), Default::default());
-            let mut worker = Worker { shared, station, group, process, versions, judgement };
-            starts += 1;
-            match worker.ask("start", shared.settings.conditions(), START_TIMEOUT) {
+            match self.reply("start", START_TIMEOUT) {
                 Ok(versions) => {
-                    worker.versions = versions;
-                    return Ok(worker);
+                    self.versions = versions;
+                    return Ok(self);
                 }
-                Err(failure) if failure.category == "crash" && starts < STARTS => {}
-                Err(failure) => return Err(refused(&failure.reason)),
+                Err(failure) if failure.category == "crash" && starts < STARTS => starts += 1,
+                Err(failure) => return Err(refusal(shared, station, recipe, failure.reason)),
             }
+            self = Worker::launch(shared, station, recipe)?;
         }
     }
 
-    pub(super) fn is_alive(&self) -> bool {
-        self.process.is_some()
+    pub(crate) fn settings(&self) -> &'a Settings {
+        self.recipe.settings
     }
 
-    pub(super) fn machine(&self) -> Map<String, Value> {
+    pub(crate) fn is_alive(&self) -> bool {
+        self.is_alive
+    }
+
+    pub(crate) fn machine(&self) -> Map<String, Value> {
         self.station.machine().into_iter().chain(self.versions.clone()).collect()
     }
 
-    pub(super) fn take_judgement(&mut self) -> Judgement {
-        std::mem::take(&mut self.judgement)
-    }
-
-    pub(super) fn measure(&mut self, job: &Job) -> Result<Measurement, Failure> {
-        let compiled = self.compile(job)?;
-        let (first_run, timed) = self.take_turn(job, &mut self.station.turn())?;
-        let measurement = crate::outcome::measurement(&timed.rounds, &timed.copy_rounds);
-        let settings = self.shared.settings;
-        let measured = Measurement {
-            total_bytes: job.bytes,
-            n_kernels: compiled.kernels.or(first_run.kernels),
-            compile_s: ((compiled.seconds + first_run.seconds) * 1e3).round() / 1e3,
-            compile_cached: compiled.is_cached,
-            cuda_graph: timed.cuda_graph,
-            judge_seed: settings.verify.then_some(settings.judge_seed),
-            ..measurement.ok_or_else(|| Failure::new("error", "no run was timed"))?
-        };
-        if let Some(least_bytes) = job.least_bytes.filter(|_| settings.verify) {
-            believe(&measured, least_bytes, settings.device)?;
-        }
-        Ok(measured)
-    }
-
-    /// The worker's clock goes on while it is stopped for another's turn, which is no part of compiling.
-    fn compile(&mut self, job: &Job) -> Result<Prepared, Failure> {
-        let settings = self.shared.settings;
-        let request = if settings.needs_python() { job.program.clone() } else { json!(job) };
-        let (started, quiet_before) = (Instant::now(), self.station.quiet_time());
-        let mut compiled: Prepared = self.ask("compile", request, settings.timeout)?;
-        let stopped = (self.station.quiet_time() - quiet_before).as_secs_f64();
-        let waited = started.elapsed().as_secs_f64();
-        if compiled.seconds <= waited {
-            compiled.seconds = compiled.seconds.min(waited - stopped).max(0.0);
-        }
-        Ok(compiled)
-    }
-
-    fn take_turn(&mut self, job: &Job, engine: &mut Engine) -> Result<(Prepared, Timed), Failure> {
-        if !self.shared.settings.needs_python() {
-            // A native worker makes the inputs itself.
-            return self.run_and_time(job, json!({}));
-        }
-        let inputs = job.inputs().map_err(|error| Failure::new("error", error))?;
-        let tensors = engine.generate(&inputs, self.shared.settings.seed).map_err(of_inputs)?;
-        let (memory, starts) = tensors.share().map_err(of_inputs)?;
-        let (handle, file) = match &memory {
-            SharedMemory::Cuda(handle) => (Some(&handle[..]), None),
-            SharedMemory::File(file) => (None, Some(file)),
-            _ => (None, None),
-        };
-        let shared = json!({"cuda_handle": handle, "file": file, "starts": starts});
-        let (settings, bytes) = (self.shared.settings, tensors.bytes());
-        let measured = self.run_and_time(job, shared).and_then(|measured| {
-            for trial in (1..TRIALS).filter(|_| settings.verify) {
-                // The same inputs take the same place.
-                let seed = settings.judge_seed.wrapping_add(trial);
-                engine.generate(&inputs, seed).map_err(of_inputs).inspect_err(|_| self.end())?;
-                self.judge(trial, seed)?;
-            }
-            Ok(measured)
-        });
-        if bytes > KEPT_BYTES {
-            engine.release();
-        }
-        measured
-    }
-
-    fn run_and_time(&mut self, job: &Job, inputs: Value) -> Result<(Prepared, Timed), Failure> {
-        let (station, group, settings) = (self.station, self.group, self.shared.settings);
-        // The first run may tune kernels, which needs quiet as much as the timed runs do.
-        let tunes = station.gpu_bytes().is_some() || !settings.needs_python();
-        let mut quiet = tunes.then(|| station.quiet_for(group));
-        let first_run = self.ask("run", inputs, settings.timeout)?;
-        if settings.verify {
-            quiet = None;
-            self.judge(0, settings.seed)?;
-        }
-        quiet.get_or_insert_with(|| station.quiet_for(group));
-        let request = json!({"copy_bytes": job.bytes, "is_last": !settings.verify});
-        Ok((first_run, self.ask("time", request, settings.timeout)?))
-    }
-
-    fn judge(&mut self, trial: u64, seed: u64) -> Result<(), Failure> {
-        let request = json!({"trial": trial, "seed": seed, "is_last": trial + 1 == TRIALS});
-        self.judgement = self.ask("judge", request, self.shared.settings.timeout)?;
-        Ok(())
+    /// What it has printed since this was last called.
+    pub(crate) fn printed(&mut self) -> String {
+        self.process.log_news(PRINTED_BYTES)
     }
 
     /// After a failure that the process may not have survived, it is gone when this returns.
-    fn ask<T: DeserializeOwned>(
-        &mut self,
-        step: &str,
-        request: Value,
-        timeout: Duration,
-    ) -> Result<T, Failure> {
-        let process = self.process.as_mut().ok_or_else(|| Failure::new("crash", "the worker has gone"))?;
-        process.send(&recanon_ir::json::to_line(&json!({step: request})));
-        let (is_over, has_stopped) = (|| self.shared.is_over(), || self.station.has_stopped(self.group));
-        let limit = Limit::of(timeout).or_until(&is_over).except_while(&has_stopped);
-        let reply = process.receive(limit, |line| serde_json::from_str(line).ok());
-        let log = || process.log_tail(LOG_BYTES).trim().into();
-        let failure = match reply {
-            Ok(Reply::Done { done }) => return Ok(done),
-            Ok(Reply::Failed { failed, is_usable, judgement }) => {
-                self.judgement = judgement.unwrap_or_default();
-                if is_usable {
-                    return Err(failed);
+    pub(crate) fn ask<T: DeserializeOwned>(&mut self, step: &str, request: Value) -> Result<T, Failure> {
+        self.send(step, request);
+        self.reply(step, self.settings().timeout)
+    }
+
+    fn send(&mut self, step: &str, request: Value) {
+        self.process.send(&recanon_ir::json::to_line(&json!({step: request})));
+    }
+
+    fn reply<T: DeserializeOwned>(&mut self, step: &str, timeout: Duration) -> Result<T, Failure> {
+        let Worker { shared, station, group, .. } = *self;
+        let (is_over, has_stopped) = (|| shared.is_over(), || station.has_stopped(group));
+        let mut limit = Limit::of(timeout).or_until(&is_over).except_while(&has_stopped);
+        let mut hold = None;
+        let failure = loop {
+            let reply = self.process.receive(&mut limit, |line| serde_json::from_str(line).ok());
+            self.held += hold.take().map_or(Duration::ZERO, |(_quiet, since): (_, Instant)| since.elapsed());
+            let log = || self.process.log_tail(LOG_BYTES).trim().into();
+            match reply {
+                Ok(Reply::Done { done }) => return Ok(done),
+                Ok(Reply::Hold { hold: false }) => {}
+                Ok(Reply::Hold { hold: true }) => {
+                    hold = (!station.is_quiet_for(group)).then(|| (station.quiet_for(group), Instant::now()));
+                    self.send("was_idle", hold.as_ref().is_some_and(|(quiet, _)| quiet.was_idle).into());
                 }
-                failed
-            }
-            Err(Ending::Exited(exit)) => of_death(exit, log()),
-            Err(Ending::Cancelled) => Failure::new("error", "it was cancelled"),
-            Err(Ending::TimedOut) => {
-                let reason = format!("the step `{step}` took more than {} s", timeout.as_secs_f64());
-                Failure { error: log(), ..Failure::new("timeout", reason) }
+                Ok(Reply::Failed { failed, is_usable, judgement }) => {
+                    self.judgement = judgement.unwrap_or_default();
+                    if is_usable {
+                        return Err(failed);
+                    }
+                    break failed;
+                }
+                Err(Ending::Exited(exit)) => break of_death(exit, log()),
+                Err(Ending::Cancelled) => break Failure::new("error", "it was cancelled"),
+                Err(Ending::TimedOut) => {
+                    let reason = format!("the step `{step}` took more than {} s", timeout.as_secs_f64());
+                    break Failure { error: log(), ..Failure::new("timeout", reason) };
+                }
             }
         };
         self.end();
         Err(failure)
     }
 
-    fn end(&mut self) {
-        if let Some(process) = self.process.take() {
-            self.station.leave(process.group());
+    pub(crate) fn end(&mut self) {
+        if std::mem::take(&mut self.is_alive) {
+            self.station.leave(self.group);
+            self.process.kill();
         }
     }
 }
@@ -225,14 +164,9 @@ impl Drop for Worker<'_> {
     }
 }
 
-fn of_inputs(error: recanon_gpu::Error) -> Failure {
-    use recanon_gpu::Error::{OutOfHostMemory, TooLarge};
-    let is_memory =
-        matches!(error, TooLarge { .. } | OutOfHostMemory(_)) || error.to_string().contains("OutOfMemory");
-    Failure::new(
-        if is_memory { "out_of_memory" } else { "error" },
-        format!("its inputs could not be made: {error}"),
-    )
+fn refusal(shared: &Shared, station: &Station, recipe: &Recipe, cause: impl std::fmt::Display) -> Error {
+    let command = recipe.command(shared, station);
+    Error::Worker(format!("could not start a worker with {}: {cause}", command.get_program().display()))
 }
 
 fn of_death(exit: Exit, log: String) -> Failure {

@@ -6,8 +6,9 @@ use recanon_corpus::Corpus;
 use recanon_sweep::{Setup, Sweep};
 use serde::Serialize;
 
+use super::drift::Drift;
 use super::points::distance;
-use super::{Change, ModelChange, PointChange, judge, models, warnings};
+use super::{Change, CodeChange, ModelChange, PointChange, judge, models, warnings};
 use crate::outcomes;
 
 /// What changed from one sweep to another.
@@ -24,6 +25,9 @@ pub struct Comparison<'a> {
     pub counts: BTreeMap<Change, usize>,
     /// The geometric mean of the points' ratios.
     pub geomean_ratio: Option<f64>,
+    /// If the sweeps are the two sides of `ab`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<CodeChange<'a>>,
     /// Those with a point that moved first, then the largest change first. None without a corpus.
     pub models: Option<Vec<ModelChange<'a>>>,
     /// By verdict, then the largest change first.
@@ -37,6 +41,8 @@ impl<'a> Comparison<'a> {
     pub fn of(base: &'a Sweep, head: &'a Sweep, corpus: Option<&'a Corpus>) -> Comparison<'a> {
         let mut points: Vec<_> =
             outcomes::line_up(&[base, head], corpus).into_iter().map(PointChange::of).collect();
+        let drift = Drift::of(points.iter().filter(|it| it.pair.is_none()).filter_map(PointChange::times));
+        points.iter_mut().for_each(|point| point.allow_for(drift));
         points.sort_by(|a, b| a.change.cmp(&b.change).then(distance(b.ratio).total_cmp(&distance(a.ratio))));
         let logarithms: Vec<_> = points.iter().filter_map(|point| Some(point.ratio?.ln())).collect();
         Comparison {
@@ -46,15 +52,16 @@ impl<'a> Comparison<'a> {
             counts: points.chunk_by(|a, b| a.change == b.change).map(|it| (it[0].change, it.len())).collect(),
             geomean_ratio: (!logarithms.is_empty())
                 .then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp()),
-            models: corpus.map(|corpus| models::roll_up(corpus, &points)),
+            code: CodeChange::of(&points),
+            models: corpus.map(|corpus| models::roll_up(corpus, &points, base.setup.device.as_deref())),
             points,
             is_head_unfinished: head.setup.complete == Some(false) || head.is_outdated,
         }
     }
 
-    /// The number of points that both sweeps measured.
+    /// The number of points that both sweeps measured, or whose code `ab` has compared.
     pub fn compared(&self) -> usize {
-        self.points.iter().filter_map(PointChange::times).count()
+        self.points.iter().filter(|it| it.is_compared()).count()
     }
 
     /// What keeps the head from passing as no more than `share` slower: that it is unfinished; the points that it

@@ -42,8 +42,15 @@ pub(super) fn error_us(base: &Time, head: &Time) -> f64 {
 
 /// The largest difference that noise can explain.
 pub(super) fn threshold_us(base: &Time, head: &Time) -> f64 {
-    let floor = FLOOR_US.max(FLOOR_SHARE * base.time_us.min(head.time_us));
-    floor.max(STANDARD_ERRORS * error_us(base, head))
+    floor_us(base.time_us.min(head.time_us)).max(STANDARD_ERRORS * error_us(base, head))
+}
+
+pub(super) fn floor_us(time_us: f64) -> f64 {
+    FLOOR_US.max(FLOOR_SHARE * time_us)
+}
+
+pub(super) fn is_near(base: &Time, head: &Time) -> bool {
+    are_same(base.time_us, head.time_us, 0.0)
 }
 
 pub(super) fn is_far_above(long_us: f64, short_us: f64) -> bool {

@@ -23,7 +23,8 @@ impl Markup<'_> {
         }
     }
 
-    fn text(self, text: &str) -> String {
+    /// One line, as it is to be shown.
+    pub fn text(self, text: &str) -> String {
         let mut escaped = String::new();
         for character in self.scrub(text).chars() {
             if self.is_markdown() && r"\`*_[]<>|&~$".contains(character) {
@@ -37,6 +38,20 @@ impl Markup<'_> {
     pub(super) fn list(self, items: impl Iterator<Item = String>) -> String {
         let bullet = if self.is_markdown() { "- " } else { "" };
         items.map(|item| format!("{bullet}{}", self.text(&item))).collect::<Vec<_>>().join("\n")
+    }
+
+    /// A title, to be followed by a line break.
+    pub fn heading(self, title: &str) -> String {
+        if self.is_markdown() { format!("### {}\n", self.text(title)) } else { self.text(title) }
+    }
+
+    pub(super) fn diff(self, diff: &str) -> String {
+        if !self.is_markdown() || diff.is_empty() {
+            return diff.into();
+        }
+        let longest_run = diff.split(|it| it != '`').map(str::len).max().unwrap_or(0);
+        let fence = "`".repeat(longest_run.max(2) + 1);
+        format!("\n{fence}diff\n{}\n{fence}", self.scrub(diff))
     }
 
     /// The first `limit` of `rows` under a title, or nothing if there are none. `header` is as for [`recanon_text::table`].

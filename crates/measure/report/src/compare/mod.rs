@@ -1,7 +1,9 @@
 //! Two sweeps, point by point.
 
 mod change;
+mod code;
 mod comparison;
+mod drift;
 mod judge;
 mod markup;
 mod models;
@@ -10,6 +12,7 @@ mod text;
 mod warnings;
 
 pub use change::Change;
+pub use code::{CodeChange, Group};
 pub use comparison::Comparison;
 pub use markup::Markup;
 pub use models::ModelChange;

@@ -1,8 +1,11 @@
 //! The verdict on one point.
 
 use recanon_corpus::Point;
-use serde::Serialize;
+use recanon_sweep::{Code, Numerics, Pair, Shift};
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
+use super::drift::Drift;
 use super::{Change, judge};
 use crate::outcomes::{Name, Row};
 use crate::{Outcome, Time};
@@ -27,8 +30,24 @@ pub struct PointChange<'a> {
     pub head: Outcome<'a>,
     /// The models that run it.
     pub models: Vec<&'a str>,
+    /// What `ab` has found, if the two results are its pair.
+    #[serde(flatten, serialize_with = "of_pair")]
+    pub pair: Option<&'a Pair>,
+    /// Whether drift has cost it its verdict.
+    #[serde(skip)]
+    pub(super) has_drifted: bool,
     #[serde(skip)]
     pub(super) stored: Option<&'a Point>,
+}
+
+fn of_pair<S: Serializer>(pair: &Option<&Pair>, serializer: S) -> Result<S::Ok, S::Error> {
+    let members = pair.map(|Pair { code, numerics, fault, causes, marks, diff, kernels, difference, .. }| {
+        json!({
+            "code": code, "numerics": numerics, "fault": fault, "causes": causes, "marks": marks, "diff": diff,
+            "kernels": kernels, "difference": difference,
+        })
+    });
+    members.serialize(serializer)
 }
 
 impl<'a> PointChange<'a> {
@@ -46,10 +65,67 @@ impl<'a> PointChange<'a> {
         self.times().and_then(|(base, head)| judge::mismatch(&base, &head))
     }
 
+    pub(super) fn is_compared(&self) -> bool {
+        self.times().is_some() || self.pair.is_some_and(|it| it.code.is_some())
+    }
+
+    /// Whether it is shown to run the same on both sides, and so was not timed against itself.
+    pub fn is_unchanged(&self) -> bool {
+        self.pair.is_some_and(|it| it.code == Some(Code::Same) && it.difference.is_none())
+            && self.change == Change::Same
+    }
+
+    /// Whether the head's results are wrong where the base's are not.
+    pub fn is_wrong(&self) -> bool {
+        self.pair.is_some_and(|it| it.numerics == Some(Numerics::Wrong))
+    }
+
+    /// The standard error of the difference of its times.
+    pub(super) fn error_us(&self) -> f64 {
+        match (self.pair, self.times()) {
+            (Some(pair), _) => pair.difference.map_or(0.0, |it| it.error_us),
+            (None, times) => times.map_or(0.0, |(base, head)| judge::error_us(&base, &head)),
+        }
+    }
+
+    /// Withdraws a verdict that drift could explain.
+    pub(super) fn allow_for(&mut self, drift: Drift) {
+        if let Some((base, head)) = self.times().filter(|_| self.pair.is_none())
+            && self.change != Change::Inconclusive
+            && !drift.spares(self.change, &base, &head)
+        {
+            (self.change, self.has_drifted) = (Change::Inconclusive, true);
+        }
+    }
+
     pub(super) fn of(((dir, point), row): (Name<'a>, Row<'a>)) -> PointChange<'a> {
         let (base, head) = (row.outcomes[0], row.outcomes[1]);
+        let pair = row.pairs[1].filter(|pair| row.pairs[0].is_some_and(|other| other.id == pair.id));
         let (mut ratio, mut threshold_us) = (None, None);
+        let has_failed = |outcome| matches!(outcome, Outcome::Failed { .. });
         let change = match (base, head) {
+            _ if pair.is_some() && has_failed(base) != has_failed(head) => {
+                if has_failed(head) {
+                    Change::Broken
+                } else {
+                    Change::Fixed
+                }
+            }
+            (Outcome::Measured(base), Outcome::Measured(head))
+                if let Some(difference) = pair.and_then(|it| it.difference) =>
+            {
+                (ratio, threshold_us) = (ratio_of(base.time_us, head.time_us), Some(difference.threshold_us));
+                match difference.shift {
+                    Shift::Slower => Change::Slower,
+                    Shift::Faster => Change::Faster,
+                    Shift::Same => Change::Same,
+                    Shift::Inconclusive => Change::Inconclusive,
+                }
+            }
+            _ if pair.is_some_and(|it| it.code == Some(Code::Same)) && !has_failed(head) => {
+                ratio = Some(1.0);
+                Change::Same
+            }
             (Outcome::Measured(base), Outcome::Measured(head)) if judge::mismatch(&base, &head).is_some() => {
                 Change::Inconclusive
             }
@@ -65,7 +141,19 @@ impl<'a> PointChange<'a> {
             _ => Change::Unmeasured,
         };
         let models = row.point.iter().flat_map(|it| &it.usages).map(|usage| usage.model.as_str()).collect();
-        PointChange { dir, point, change, ratio, threshold_us, base, head, models, stored: row.point }
+        PointChange {
+            dir,
+            point,
+            change,
+            ratio,
+            threshold_us,
+            base,
+            head,
+            models,
+            pair,
+            has_drifted: false,
+            stored: row.point,
+        }
     }
 }
 

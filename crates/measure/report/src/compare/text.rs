@@ -12,7 +12,11 @@ const CAUSE_LENGTH: usize = 100;
 impl Comparison<'_> {
     /// A page whose tables have at most `limit` rows, except for those of failures.
     pub fn to_text(&self, markup: Markup, limit: usize) -> String {
-        let with = |changes: &'static [Change]| self.points.iter().filter(|it| changes.contains(&it.change));
+        // The groups list the points of which only the code was asked for.
+        let is_untimed = |it: &PointChange| it.change == Change::Unmeasured && it.is_compared();
+        let with = |changes: &'static [Change]| {
+            self.points.iter().filter(move |it| changes.contains(&it.change) && !is_untimed(it))
+        };
         let moved = |title, changes| {
             let header = ["point", ">base", ">head", ">change", ">kernels", "models"];
             markup.table(title, header, with(changes).filter_map(moved_row), limit)
@@ -21,7 +25,12 @@ impl Comparison<'_> {
             let rows = with(changes).map(|point| uncompared_row(point, markup));
             markup.table(title, ["point", "base", "head", "models"], rows, limit)
         };
-        let measured = self.models.iter().flatten().filter(|model| model.change != Change::Unmeasured);
+        let is_listed = |model: &&ModelChange| {
+            model.change != Change::Unmeasured
+                && (model.changed != Some(0) || model.slower + model.faster > 0)
+        };
+        let measured = self.models.iter().flatten().filter(is_listed);
+        let faults = self.points.iter().filter_map(|it| Some([it.name(), it.pair?.fault.clone()?]));
         let model_header =
             ["model", ">base", ">head", ">change", "verdict", "points", ">runs measured", ">bytes measured"];
 
@@ -30,9 +39,12 @@ impl Comparison<'_> {
         if markup.is_markdown() {
             setups.extend(self.warnings.iter().map(|warning| format!("warning: {warning}")));
         }
+        let code = self.code.iter().flat_map(|code| code.summary(&self.points));
+        let groups = self.code.iter().flat_map(|code| code.sections(markup, limit));
         let sections = [
-            Some(markup.list(summary(self).into_iter().chain(setups))),
+            Some(markup.list(code.chain(summary(self)).chain(setups))),
             uncompared("Broken", &[Change::Broken], usize::MAX),
+            markup.table("Results that the judge does not pass", ["point", "finding"], faults, usize::MAX),
             moved("Slower", &[Change::Slower]),
             moved("Faster", &[Change::Faster]),
             moved("Inconclusive", &[Change::Inconclusive]),
@@ -42,7 +54,7 @@ impl Comparison<'_> {
             uncompared("Only in the base", &[Change::OnlyBase], limit),
             uncompared("Only in the head", &[Change::OnlyHead], limit),
         ];
-        sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+        sections.into_iter().flatten().chain(groups).collect::<Vec<_>>().join("\n\n")
     }
 }
 
@@ -95,10 +107,11 @@ fn setup(side: &str, setup: &Setup) -> String {
         setup.pytorch_commit.as_ref().map(|commit| format!("commit {commit:.10}")),
         setup.l2.as_ref().map(|l2| format!("L2 {l2}")),
     ];
-    let settings = setup.inductor_config.iter().map(|(name, value)| match value.as_str() {
-        Some(written) => format!("{name}={written}"),
-        None => format!("{name}={value}"),
-    });
+    let settings =
+        setup.inductor_config.iter().chain(&setup.side).map(|(name, value)| match value.as_str() {
+            Some(written) => format!("{name}={written}"),
+            None => format!("{name}={value}"),
+        });
     let facts = Vec::from_iter(facts.into_iter().flatten().chain(settings));
     format!("{side}: {}", if facts.is_empty() { "no setup recorded".into() } else { facts.join(", ") })
 }
@@ -137,10 +150,11 @@ fn model_row(model: &ModelChange) -> [String; 8] {
         (model.inconclusive, Change::Inconclusive),
     ];
     let moved = moved.iter().filter(|(number, _)| *number > 0);
+    let about = if model.estimated_us > 0.0 { "about " } else { "" };
     [
         model.model.into(),
-        time(model.base_us),
-        time(model.head_us),
+        format!("{about}{}", time(model.base_us)),
+        format!("{about}{}", time(model.head_us)),
         change(model.ratio),
         words(model.change).into(),
         Vec::from_iter(moved.map(|(number, change)| format!("{number} {}", words(*change)))).join(", "),

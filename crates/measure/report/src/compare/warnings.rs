@@ -84,7 +84,8 @@ fn of_points(points: &[PointChange], has_corpus: bool) -> Vec<String> {
         point.times().is_some_and(|(base, head)| base.noise_us.is_none() || head.noise_us.is_none())
     });
     warn_of("not in the corpus, so in no model", &|point| has_corpus && point.stored.is_none());
-    if points.iter().all(|point| point.times().is_none()) {
+    warn_of("the copies' times show drift that could explain the difference", &|point| point.has_drifted);
+    if !points.iter().any(PointChange::is_compared) {
         warnings.push("no point was measured in both sweeps".into());
         if !has_corpus {
             warnings.push("only a corpus can pair the public runner's labels with ids".into());

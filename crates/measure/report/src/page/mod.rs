@@ -32,6 +32,7 @@ const SCRIPTS: &str = joined!(
     "points.js",
     "layout.js",
     "graph.js",
+    "diff.js",
     "pattern.js",
     "patterns.js",
     "movers.js",

@@ -6,8 +6,9 @@ use rayon::prelude::*;
 use recanon_corpus::{Corpus, Pattern, Point};
 use recanon_pattern::{Library, Matcher, Operands, Subject};
 use recanon_scrub::Scrubber;
-use recanon_sweep::Sweep;
+use recanon_sweep::{Code, Numerics, Sweep};
 use serde::Serialize;
+use serde_json::json;
 
 use super::{graph, packed};
 use crate::outcomes::{self, Row};
@@ -45,6 +46,10 @@ struct ListedPoint<'a> {
     outcomes: Vec<Outcome<'a>>,
     change: Option<Change>,
     ratio: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    numerics: Option<Numerics>,
+    #[serde(rename = "packedDiff", skip_serializing_if = "Option::is_none")]
+    diff: Option<String>,
 }
 
 impl<'a> Listing<'a> {
@@ -57,6 +62,14 @@ impl<'a> Listing<'a> {
         let stored = corpus.map_or(&[][..], |corpus| &corpus.patterns);
         let usages = stored.iter().flat_map(|pattern| &pattern.points).flat_map(|point| &point.usages);
         let models = Vec::from_iter(BTreeSet::from_iter(usages.map(|usage| usage.model.as_str())));
+        let changed = changes
+            .par_iter()
+            .filter_map(|it| Some((it, it.pair.filter(|it| it.code == Some(Code::Changed))?)));
+        let packed = changed.map(|(it, pair)| {
+            let shown = json!({"diff": pair.diff, "causes": pair.causes, "fault": pair.fault});
+            Ok(((it.dir, it.point), packed::pack(&shown, scrubber)?))
+        });
+        let diffs: HashMap<_, _> = packed.collect::<serde_json::Result<_>>()?;
         let changes: HashMap<_, _> = changes.iter().map(|it| ((it.dir, it.point), it)).collect();
         let listed = |name @ (_, id), point: Option<&Point>, row: Option<Row<'a>>| {
             let outcomes = row.map(|row| row.outcomes).unwrap_or_default();
@@ -72,6 +85,8 @@ impl<'a> Listing<'a> {
                 outcomes,
                 change: changes.get(&name).map(|it| it.change),
                 ratio: changes.get(&name).and_then(|it| it.ratio),
+                numerics: changes.get(&name).and_then(|it| it.pair?.numerics),
+                diff: diffs.get(&name).cloned(),
             }
         };
 

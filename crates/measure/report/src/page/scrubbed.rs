@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 /// The members that hold what was scrubbed and then packed.
-const PACKED: [&str; 2] = ["graph", "code"];
+const PACKED: [&str; 3] = ["graph", "code", "packedDiff"];
 
 /// The JSON of `value`, with every text scrubbed. Texts that differed still do, since the page links by names.
 pub(super) fn json(value: &impl Serialize, scrubber: &Scrubber) -> serde_json::Result<String> {
@@ -35,7 +35,8 @@ fn gather<'a>(value: &'a mut Value, texts: &mut Vec<&'a mut String>) {
         Value::String(text) => texts.push(text),
         Value::Array(items) => items.iter_mut().for_each(|item| gather(item, texts)),
         Value::Object(members) => {
-            let open = members.iter_mut().filter(|(key, _)| !PACKED.contains(&key.as_str()));
+            let open =
+                members.iter_mut().filter(|(key, it)| !(it.is_string() && PACKED.contains(&key.as_str())));
             open.for_each(|(_, member)| gather(member, texts));
         }
         _ => {}
