@@ -11,6 +11,8 @@ import torch
 
 ROOT = Path(__file__).resolve().parents[1]
 RECANON = os.environ.setdefault("RECANON", str(ROOT / "target/debug/recanon"))
+# Otherwise each process that compiles for the CPU first imports PyTorch again, several times.
+os.environ.setdefault("TORCHINDUCTOR_VEC_ISA_OK", "1")
 sys.dont_write_bytecode = True
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -197,7 +197,7 @@ def test_ray_holds_back_no_report_and_loses_none_in_a_retry(tmp_path):
     binary = tmp_path / "recanon"
     binary.write_text(UNSTEADY_BATCH)
     binary.chmod(0o755)
-    request = {"binary": str(binary), "settings": {"device": "cpu"}, "jobs": [{}] * 3}
+    request = {"binary": str(binary), "device": "cpu", "jobs": [{}] * 3}
     # As recanon starts it, on loopback.
     environment = {**os.environ, "RAY_ADDRESS": "", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     command, pipe = [sys.executable, ROOT / "python/recanon/_bench/cluster.py"], subprocess.PIPE

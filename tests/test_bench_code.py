@@ -127,13 +127,12 @@ def test_what_only_writes_code_is_no_fact(differences):
     text = """
         from torch._inductor import lowering
         from torch._inductor.runtime import triton_heuristics
-        patch.setattr(torch._inductor.config, "post_grad_custom_post_pass", lambda graph: None)
         patch.setattr(lowering, "rsqrt", None)
         patch.setattr(triton_heuristics, "pointwise", lambda: None)
         patch.setenv("MY_PASS", "1")
         patch.setenv("TORCHINDUCTOR_SPLIT_REDUCTIONS", "0")
     """
-    assert differences(text, combo_kernels=True) == []
+    assert differences(text, combo_kernels=True, post_grad_custom_post_pass=print) == []
 
 
 @pytest.mark.parametrize(

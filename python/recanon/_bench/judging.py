@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -21,6 +22,7 @@ from .replay import Replay
 from .timing import Run, Timer
 
 
+@functools.cache
 def warm_up(device: torch.device | str) -> None:
     """A GPU loads each kernel at its first use, which would otherwise be while other workers wait for it."""
 

@@ -73,11 +73,13 @@ class Worker:
         }
 
     def answer(self, step: str, request: dict[str, Any]) -> Any:
-        from . import backends, rivalry
+        from . import backends, judging, rivalry
         from .point import Point
 
         if step == "facts":
             return self.facts
+        if step == "warm_judge":
+            return judging.warm_up(self.timer.device)
         if step == "code":
             assert self.side is not None
             return self.side.code(lambda: backends.compiled_by_inductor(request, self.options))

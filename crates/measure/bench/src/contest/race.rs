@@ -50,7 +50,14 @@ pub(super) fn run(
     job: &Job,
     plan: Plan,
 ) -> Result<Heat, Fall> {
-    let [base, head] = at_once(workers.each_mut(), |worker| worker.compile(job));
+    let [base, head] = at_once(workers.each_mut(), |worker| {
+        let compiled = worker.compile(job)?;
+        // Otherwise the judge would load its kernels while the others wait for the turn.
+        if plan.is_judged && station.gpu_bytes().is_some() {
+            worker.ask::<()>("warm_judge", json!({}))?;
+        }
+        Ok(compiled)
+    });
     let mut compiled = [base.map_err(by(BASE))?, head.map_err(by(HEAD))?];
     let _room = workers[BASE].room_to_tune(job, 2);
     let mut trials = Trials::new();
@@ -107,7 +114,7 @@ impl Turn<'_, '_> {
 
         let (device, groups) =
             (self.workers[BASE].settings().device, self.workers.each_ref().map(|it| it.group));
-        let quiet = self.station.quiet_for(groups[BASE]);
+        let quiet = self.station.quiet_for_race(groups[BASE]);
         let mut rounds: [Vec<Vec<f64>>; 2] = Default::default();
         let difference = loop {
             // Neither side is always the first.
@@ -137,7 +144,7 @@ impl Turn<'_, '_> {
 
     /// In which kernels are tuned.
     fn run_first(&mut self, plan: Plan) -> Result<[Ran; 2], Fall> {
-        let quiet = self.station.gpu_bytes().map(|_| self.station.quiet_for(self.workers[BASE].group));
+        let quiet = self.station.gpu_bytes().map(|_| self.station.quiet_for_race(self.workers[BASE].group));
         let mut base: Ran = self.ask(BASE, "run", self.loan.to_run(false, &Trials::new()))?;
         base.trials.retain(|_, _| plan.shares_trials);
         self.refill(0)?;

@@ -34,9 +34,12 @@ struct GpuFacts {
 #[derive(Default)]
 struct Crew {
     members: Vec<Group>,
-    /// While there is one, all other members are stopped.
+    /// The one that has the floor.
     timing: Option<Group>,
+    /// While there is one, all other members are stopped.
     timing_since: Option<Instant>,
+    /// Whether any has run trials outside its turn.
+    has_tuners: bool,
     /// Of all the quiet spells that have ended.
     quiet_time: Duration,
     last_quiet: Option<Instant>,
@@ -119,7 +122,7 @@ impl Station {
     pub(super) fn join(&self, worker: Group) {
         let mut crew = self.crew();
         crew.members.push(worker);
-        if crew.timing.is_some() {
+        if crew.timing_since.is_some() {
             worker.pause();
         }
     }
@@ -129,10 +132,26 @@ impl Station {
     }
 
     /// Stops the other workers. Even compiling launches small kernels, and takes the cores that launch ours.
-    pub(crate) fn quiet_for(&self, worker: Group) -> Quiet<'_> {
+    pub(super) fn quiet_for(&self, worker: Group) -> Quiet<'_> {
+        self.floor_for(worker, true)
+    }
+
+    /// The same, outside its turn.
+    pub(super) fn quiet_for_trial(&self, worker: Group) -> Quiet<'_> {
+        self.crew().has_tuners = true;
+        self.quiet_for(worker)
+    }
+
+    /// What little those that compile do to a GPU, both sides of a race suffer alike, so they may go on.
+    pub(crate) fn quiet_for_race(&self, worker: Group) -> Quiet<'_> {
+        let has_tuners = self.crew().has_tuners;
+        self.floor_for(worker, self.gpu.is_none() || has_tuners)
+    }
+
+    fn floor_for(&self, worker: Group, stops_others: bool) -> Quiet<'_> {
         let _floor = self.floor.lock().unwrap_or_else(PoisonError::into_inner);
         let mut crew = self.crew();
-        (crew.timing, crew.timing_since) = (Some(worker), Some(Instant::now()));
+        (crew.timing, crew.timing_since) = (Some(worker), stops_others.then(Instant::now));
         crew.others().for_each(Group::pause);
         Quiet { station: self, was_idle: crew.last_quiet.is_none_or(|it| it.elapsed() > IDLE), _floor }
     }
@@ -147,7 +166,7 @@ impl Station {
     }
 
     pub(super) fn has_stopped(&self, worker: Group) -> bool {
-        self.crew().timing.is_some_and(|timing| timing != worker)
+        self.crew().others().any(|stopped| stopped == worker)
     }
 }
 
@@ -156,8 +175,12 @@ impl Crew {
         self.quiet_time + self.timing_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
+    /// Those that are to be stopped.
     fn others(&self) -> impl Iterator<Item = Group> {
-        self.members.iter().copied().filter(|&member| Some(member) != self.timing)
+        self.members
+            .iter()
+            .copied()
+            .filter(|&member| self.timing_since.is_some() && Some(member) != self.timing)
     }
 }
 

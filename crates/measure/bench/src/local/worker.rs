@@ -128,7 +128,8 @@ impl<'a> Worker<'a> {
                 Ok(Reply::Done { done }) => return Ok(done),
                 Ok(Reply::Hold { hold: false }) => {}
                 Ok(Reply::Hold { hold: true }) => {
-                    hold = (!station.is_quiet_for(group)).then(|| (station.quiet_for(group), Instant::now()));
+                    hold = (!station.is_quiet_for(group))
+                        .then(|| (station.quiet_for_trial(group), Instant::now()));
                     self.send("was_idle", hold.as_ref().is_some_and(|(quiet, _)| quiet.was_idle).into());
                 }
                 Ok(Reply::Failed { failed, is_usable, judgement }) => {
