@@ -31,6 +31,9 @@ fn environment(sh: &Shell, name: &str, wanted: &str) -> anyhow::Result<PathBuf> 
         return Ok(python.into());
     }
     let venv = crate::target_dir().join(name);
+    // Another task may be installing it.
+    let lock = std::fs::File::create(sh.create_dir(&venv)?.join("lock"))?;
+    lock.lock()?;
     let [python, asked, installed] =
         ["bin/python", "requirements.txt", "installed.txt"].map(|it| venv.join(it));
     if !sh.read_file(&installed).is_ok_and(|installed| installed == wanted) {
