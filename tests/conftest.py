@@ -11,11 +11,24 @@ import torch
 
 ROOT = Path(__file__).resolve().parents[1]
 RECANON = os.environ.setdefault("RECANON", str(ROOT / "target/debug/recanon"))
-# Otherwise each process that compiles for the CPU first imports PyTorch again, several times.
-os.environ.setdefault("TORCHINDUCTOR_VEC_ISA_OK", "1")
+# Inductor's scalar C++ compiles much sooner, and no process need first try out the vector instructions.
+os.environ.setdefault("TORCHINDUCTOR_VEC_ISA_OK", "0")
 sys.dont_write_bytecode = True
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files come first, so that no worker is left alone with one."""
+    slowest = [
+        "test_bench",
+        "test_native_operators",
+        "test_capture",
+        "test_bench_ab",
+        "test_native_graphs",
+        "test_judge",
+    ]
+    items.sort(key=lambda it: [*slowest, it.path.stem].index(it.path.stem))
 
 
 def recanon(*arguments, status=0):

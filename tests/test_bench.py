@@ -85,12 +85,7 @@ def test_inductor_is_verified_compared_and_reported(tmp_path):
     # Eager makes a kernel for each operator, so one kernel shows that Inductor ran.
     corpus = corpus_of(tmp_path, half=scaled(0.5), twice=scaled(2.0), broken=faulty("error"))
     base, head = tmp_path / "base.json", tmp_path / "head.json"
-    options = [
-        "--inductor-config",
-        "cpp.vec_isa_ok=True",
-        "--inductor-config",
-        "cpp_cache_precompile_headers=False",
-    ]
+    options = ["--inductor-config", "cpp.vec_isa_ok=False"]
     bench(corpus, base, "--verify", "--workers", 1, *options, status=1)
     results = by_model(corpus, base)
     assert results["broken"]["reason"] == "ValueError: planted"
@@ -153,9 +148,16 @@ def test_a_broken_capture_costs_one_point(tmp_path):
 
 
 @needs_gpu
-def test_options_that_time_while_compiling_are_warned_of(tmp_path):
-    corpus, flags = corpus_of(tmp_path, exp=unary("exp")), ["--inductor-config", "max_autotune=off"]
-    assert "--workers 1" in bench(corpus, tmp_path / "sweep.json", *flags, device="cuda", status=2)
+def test_kernels_are_tuned_by_several_workers_at_once(tmp_path):
+    rows = ["a = aten.exp.default(x)", "b = aten.sum.dim_IntList(a, [1])", "return (b,)"]
+    product = region(
+        ["x"], ["y = aten.permute.default(x, [1, 0])", "z = aten.mm.default(x, y)", "return (z,)"], [X]
+    )
+    corpus = corpus_of(tmp_path, rows=region(["x"], rows, [X]), product=product, plain=unary("sin"))
+    flags = ["--tuned", "--verify", "--workers", 3, "--inductor-config", "max_autotune=True"]
+    assert bench(corpus, tmp_path / "sweep.json", *flags, device="cuda") == ""
+    for result in by_model(corpus, tmp_path / "sweep.json").values():
+        assert 0 < result["coord_descent_us"] < 2 * result["compiled_us"] and result["gap_cd"] > 0
 
 
 def test_an_interrupted_sweep_resumes(tmp_path):

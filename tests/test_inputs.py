@@ -3,6 +3,7 @@
 import json
 import math
 
+import numpy
 import pytest
 import torch
 from conftest import needs_gpu, recanon
@@ -49,7 +50,8 @@ def assert_same_bits(found, expected):
 
 def assert_fits(values, cumulative):
     """Kolmogorov and Smirnov's test, at a significance of 1e-4."""
-    distinct, counts = values.double().unique(return_counts=True)
+    # NumPy sorts many times as fast.
+    distinct, counts = map(torch.from_numpy, numpy.unique(values.double().numpy(), return_counts=True))
     # A rounded value stands for everything up to halfway to the next.
     expected = cumulative((distinct[:-1] + distinct[1:]) / 2)
     distance = (counts.cumsum(0)[:-1].double() / len(values) - expected).abs().max()

@@ -38,7 +38,7 @@ pub fn with_torch(sh: &Shell, version: &str) -> anyhow::Result<()> {
 
 fn pytest<'a>(sh: &'a Shell, python: &Path, files: &[PathBuf]) -> Cmd<'a> {
     let recanon = crate::target_dir().join("debug/recanon");
-    // In the order of their names the slowest files come early, so no worker is left alone with one.
+    // `conftest.py` has put the files in a good order.
     let spread = "--numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder".split(' ');
     let pytest = cmd!(sh, "{python} -m pytest {spread...} {files...}");
     // Many tests start PyTorch, which takes three times as long without bytecode.
