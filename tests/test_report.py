@@ -193,6 +193,18 @@ def test_what_noise_hides_is_inconclusive(show, inputs, tmp_path):
     ]
 
 
+def test_the_diffs_of_ab_are_grouped_and_shown_as_text(show, tmp_path):
+    found = {"code": "changed", "numerics": "within", "marks": ["+rsqrt"], "diff": f"@@\n-sqrt\n+{HOSTILE}\n"}
+    for side, pair in [("base", {}), ("head", found)]:
+        result = {"compiled_us": 5, "point": "00000001", "pair": {"id": "1", **pair}}
+        (tmp_path / f"{side}.json").write_text(json.dumps({"sum_aaaa/repro.py": {"default": result}}))
+    page = show(f"{tmp_path}/base.json {tmp_path}/head.json --corpus corpus")
+    page.click("nav a", "Movers")
+    assert [row[0] for row in rows(page, "Code of 1 point: +rsqrt")] == ["sum_aaaa@00000001"]
+    page.click("td a", "sum_aaaa@00000001")
+    assert (page.texts(".diff .removed"), page.texts(".diff .added")) == (["-sqrt"], [f"+{HOSTILE}"])
+
+
 def test_source_and_ir_are_linked_both_ways(show):
     page = show("--trace parsed")
     page.click("td a", HOSTILE)

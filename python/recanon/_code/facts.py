@@ -6,9 +6,9 @@ import contextlib
 import hashlib
 import importlib
 import importlib.metadata
+import operator
 import os
 import platform
-import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
@@ -69,12 +69,26 @@ WRITERS = (
 )
 # Operators that the wrapper calls may be written in these.
 OPERATORS = ["_ops.py", "_inductor/inductor_prims.py", "_prims/*.py", "_native/**/*.py"]
+# What PyTorch's libraries are told.
+SETTINGS = """
+    are_deterministic_algorithms_enabled backends.cpu.get_cpu_capability backends.cuda.cudnn_sdp_enabled
+    backends.cuda.flash_sdp_enabled backends.cuda.math_sdp_enabled backends.cuda.mem_efficient_sdp_enabled
+    backends.cuda.matmul.allow_bf16_reduced_precision_reduction backends.cuda.matmul.allow_fp16_accumulation
+    backends.cuda.matmul.allow_fp16_reduced_precision_reduction backends.cuda.matmul.allow_tf32
+    backends.cuda.matmul.fp32_precision backends.cuda.preferred_blas_library backends.cudnn.allow_tf32
+    backends.cudnn.benchmark backends.cudnn.conv.fp32_precision backends.cudnn.deterministic
+    backends.cudnn.enabled backends.mkldnn.conv.fp32_precision backends.mkldnn.enabled
+    backends.mkldnn.matmul.fp32_precision
+"""
 # Variables that only say what is logged, or where things lie.
 HARMLESS = (
     "PYTHONPATH PYTHONPYCACHE TORCH_COMPILE_DEBUG TORCH_LOGS TORCH_TRACE TORCHINDUCTOR_CACHE TRITON_CACHE"
 )
 # Variables that compiled code reads, whoever else does.
-NATIVE = "ATEN_ CU DNNL_ GOMP_ KMP_ LD_ LLVM_ MALLOC_ MKL MLIR_ NV OMP_ ONEDNN_ PATH PTXAS PYTORCH_ TRITON_"
+NATIVE = """
+    ATEN_ CUBLAS CUDA CUDNN CUFFT CUSOLVER CUSPARSE DNNL_ GOMP_ KMP_ LD_ LLVM_ MALLOC_ MKL MLIR_ NVIDIA_
+    NVPTX_ OMP_ ONEDNN_ PTXAS PYTORCH_ TRITON_
+"""
 
 
 def modules_of(entries: Iterable[str]) -> Iterator[tuple[ModuleType, str | None]]:
@@ -108,6 +122,8 @@ def survey(setup: Setup, variables: Iterable[str], compares_builds: bool) -> dic
         is_harmless = name.startswith(tuple(HARMLESS.split()))
         if not is_harmless and (name in later or not _only_writers_read(name, setup)):
             facts["any"][f"${name}"] = digest(repr(os.environ.get(name)))
+        elif not is_harmless and setup.operators:
+            facts["library"][f"${name}"] = digest(repr(os.environ.get(name)))
     if compares_builds:
         facts["any"] |= _sources("torch", ["*.so", "lib/*.so*"]) | _vendored()
         facts["triton"] |= _sources("triton", ["_C/libtriton*.so", "backends/nvidia/bin/ptxas*", "**/*.bc"])
@@ -136,28 +152,17 @@ def _options(reach: Reach) -> dict[str, str]:
 
 
 def _state() -> dict[str, str]:
-    backends: Any = torch.backends
-    matmul = backends.cuda.matmul
     state = {
         "the version of Python": platform.python_version(),
         "the version of PyTorch": (torch.__version__, torch.version.git_version, torch.version.cuda),
-        "the threads": (torch.get_num_threads(), sorted(os.sched_getaffinity(0)), threading.active_count()),
-        "the CPU's instructions": backends.cpu.get_cpu_capability(),
+        "the threads": (torch.get_num_threads(), sorted(os.sched_getaffinity(0))),
         "the flushing of denormals": bool(torch.full([], 1e-40) * 1),
-        "determinism": (torch.are_deterministic_algorithms_enabled(), backends.cudnn.deterministic),
-        "the choice of libraries": (
-            backends.cudnn.enabled,
-            backends.cudnn.benchmark,
-            backends.mkldnn.enabled,
-        ),
-        "the precision of products": (
-            [getattr(it, "fp32_precision", None) or it.allow_tf32 for it in (matmul, backends.cudnn.conv)]
-            if hasattr(backends.cudnn, "conv")
-            else [matmul.allow_tf32, backends.cudnn.allow_tf32],
-            matmul.allow_bf16_reduced_precision_reduction,
-            matmul.allow_fp16_reduced_precision_reduction,
-        ),
     }
+    for name in SETTINGS.split():
+        # A release may lack it, or refuse the old name of a setting that was made by its new one.
+        with contextlib.suppress(AttributeError, RuntimeError):
+            setting = operator.attrgetter(name)(torch)
+            state[f"torch.{name}"] = setting() if callable(setting) else setting
     return {name: digest(repr(value)) for name, value in state.items()}
 
 
@@ -191,7 +196,7 @@ def _content(path: Path) -> str:
 
 
 def _only_writers_read(variable: str, setup: Setup) -> bool:
-    if variable.startswith(tuple(NATIVE.split())):
+    if variable == "PATH" or variable.startswith(tuple(NATIVE.split())):
         return False
     folder = folder_of("torch")
     assert folder is not None

@@ -12,6 +12,7 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import torch
+from torch._dynamo.utils import counters
 from torch._inductor import utils
 
 from .origin import is_foreign, is_within, without_places
@@ -57,7 +58,8 @@ class Reach:
             return repr(without_places(value))
         if isinstance(value, PLAIN):
             return repr(value)
-        if id(value) in self.open:
+        # Any pass may count something in `counters`.
+        if id(value) in self.open or value is counters:
             return "itself"
         self.open.append(id(value))
         try:

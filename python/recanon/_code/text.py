@@ -38,7 +38,7 @@ def normalized(wrapper: str) -> str:
         name, language, arguments, source = found.groups()
         if language == "triton":
             source = METADATA.sub(_one_key_a_line, PYTHON_COMMENT.sub(r"\1", source))
-        else:
+        elif language in ("cpp", "cpp_pybinding", "cuda", "rocm"):
             source = CPP_COMMENT.sub(r"\1", source)
         # No two kernels share a number, so that a diff can match them up.
         source = _renumbered(source, "tmp", temporaries)

@@ -18,6 +18,7 @@ import torch
 from torch._inductor import codecache, cpp_builder, cpu_vec_isa, metrics
 from torch._inductor.runtime import triton_helpers
 from torch._inductor.runtime.triton_heuristics import CachingAutotuner
+from torch._library import custom_ops
 
 from . import text
 from .origin import is_foreign, without_places
@@ -123,6 +124,12 @@ def _helpers(code: str, wrapper: ModuleType) -> Iterator[str]:
     reach, names = Reach((triton_helpers.__name__,)), set(re.findall(r"\w+", code))
     for name in sorted(set(re.findall(r"\btriton_helpers\.(\w+)", code)) - {"set_driver_to_gpu"}):
         reach.add(f"{triton_helpers.__name__}.{name}", getattr(triton_helpers, name, None))
+    for alias, name in sorted(set(re.findall(r"\b(libdevice|tl_math)\.(\w+)", code))):
+        module = getattr(triton_helpers, alias.removeprefix("tl_"))
+        reach.add(f"{alias}.{name}", [getattr(module, "__name__", None), getattr(module, name, None)])
+    for space, name in sorted(set(re.findall(r"\btorch\.ops\.(\w+)\.(\w+)", code))):
+        if defined := custom_ops.OPDEFS.get(f"{space}::{name}"):
+            reach.add(f"{space}.{name}", [defined._init_fn, *defined._backend_fns.values()])
     for name in sorted(set(re.findall(r"\bextern_kernels\.(\w+)", code))):
         reach.add(f"extern_kernels.{name}", getattr(wrapper.extern_kernels, name, None))
     own = (it for it in vars(wrapper).values() if _is_generated(it))

@@ -63,6 +63,8 @@ impl Executor<'_> {
         let (Executor::Local(local) | Executor::Ray(local)) = self;
         let stations = if matches!(self, Executor::Local(_)) { local.stations(device)? } else { Vec::new() };
         let names = Vec::from_iter(stations.iter().map(Station::name));
+        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        let names = (names, status.lines().find(|line| line.starts_with("Cpus_allowed:")));
         let all =
             json!([local.python.to_string_lossy(), names, sysinfo::System::host_name(), MODULES, METHOD]);
         Ok(blake3::hash(all.to_string().as_bytes()).to_string())
