@@ -1,12 +1,14 @@
 """What `ab` takes for a point's code and for a side's facts. No kernel is compiled here."""
 
 import os
+import subprocess
 import sys
 import textwrap
 
 import pytest
 import torch
 import torch._inductor.compile_fx
+from conftest import ROOT
 from recanon._code import facts
 from recanon._code.setup import NAME, Setup, SetupError
 from recanon._code.text import normalized
@@ -39,6 +41,8 @@ def test_names_and_comments_are_no_change_but_all_else_is():
 
     assert text() == text(name="cpp_fused_mul_7", a=5, b=3, operand=5)
     assert len({text(), text(operand=1), text(pragma="parallel"), text(text="b")}) == 4
+    in_python = "k = async_compile.pallas('k', r'''\ny = x // {}\n''')"
+    assert normalized(in_python.format(8)) != normalized(in_python.format(16))
 
 
 @pytest.fixture
@@ -89,6 +93,29 @@ def test_a_heuristic_or_a_helper_changes_only_the_kernels_that_have_it(triton_co
     assert [a == b for a, b in zip(both(), usual, strict=True)] == [False, True]
 
 
+def test_a_function_of_libdevice_and_the_body_of_an_operator_are_code(triton_code, monkeypatch):
+    def with_body(body):
+        operator = torch.library.custom_op("ab_test::f", body, mutates_args=(), schema="(Tensor x) -> Tensor")
+        operator.register_fake(torch.empty_like)
+        return triton_code(lambda x: (operator(x.tanh()),))["text"]
+
+    usual = with_body(lambda x: x + 1)
+    assert usual == with_body(lambda x: x + 1) != with_body(lambda x: x + 2)
+    monkeypatch.setattr(triton_helpers.libdevice, "tanh", triton_helpers.libdevice.exp)
+    assert usual != with_body(lambda x: x + 1)
+
+
+def test_a_folder_that_is_listed_counts_as_read(tmp_path):
+    program = f"""if True:
+        import glob
+        from recanon._code.files import Files
+        files = Files([])
+        glob.glob({str(tmp_path / "*.py")!r})
+        assert {str(tmp_path)!r} in files.news()
+    """
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=ROOT / "python")
+
+
 def test_a_wrapper_around_the_compiled_function_is_a_change(triton_code, monkeypatch):
     usual, real = triton_code(doubled)["text"], torch._inductor.compile
 
@@ -129,7 +156,8 @@ def test_what_only_writes_code_is_no_fact(differences):
         from torch._inductor.runtime import triton_heuristics
         patch.setattr(lowering, "rsqrt", None)
         patch.setattr(triton_heuristics, "pointwise", lambda: None)
-        patch.setenv("MY_PASS", "1")
+        patch.setenv("CUSTOM_PASS", "1")
+        patch.setitem(torch._dynamo.utils.counters["inductor"], "my_pass", 1)
         patch.setenv("TORCHINDUCTOR_SPLIT_REDUCTIONS", "0")
     """
     assert differences(text, combo_kernels=True, post_grad_custom_post_pass=print) == []
@@ -143,6 +171,7 @@ def test_what_only_writes_code_is_no_fact(differences):
         ("patch.setitem(torch._inductor.runtime.hints.TRITON_MAX_BLOCK, 'X', 1)", ["triton"]),
         ("patch.setattr(torch._inductor.cpp_builder.CppBuilder, 'build', print)", ["cpp"]),
         ("patch.setattr(torch, 'empty_strided', torch.empty)", ["any"]),
+        ("patch.setattr(torch.backends.cudnn, 'benchmark', True)", ["any"]),
         ("patch.setenv('UN' + 'KNOWN', '1')", ["any"]),
     ],
 )

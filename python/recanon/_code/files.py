@@ -1,4 +1,4 @@
-"""The files and folders that this process has read. What it wrote holds for as long as they stay as they are."""
+"""The files and folders that this process has read. What it wrote holds while they stay as they are."""
 
 from __future__ import annotations
 

@@ -11,6 +11,9 @@ TRIPLE = r"(?s:'''.*?'''" + r'|""".*?""")'
 PYTHON_COMMENT = re.compile(rf"({TRIPLE}|{QUOTED})|[ \t]*#.*")
 CPP_COMMENT = re.compile(rf"({QUOTED})|[ \t]*(?://.*|(?s:/\*.*?\*/))")
 KERNEL = re.compile(r"^(\w+) = async_compile\.(\w+)\((.*?)'''((?s:.*?))'''", re.MULTILINE)
+# Since PyTorch 2.16 a Triton kernel is a function of the wrapper.
+INLINE_KERNEL = re.compile(r"^@triton_heuristics\.(?:.*\n)+?def (\w+)\(.*\n(?:[ \t].*\n|\n)*", re.MULTILINE)
+CACHED_FILE = re.compile(r"filename=os\.path\.join\(cache_dir\(\), '\w+', '\w+\.py'\)")
 SCRIPT = re.compile(r"^def (get_args|benchmark_compiled_module)\(.*\n(?:[ \t].*\n|\n)*", re.MULTILINE)
 MAIN = re.compile(r"""^if __name__ == ["']__main__["']:\n(?:[ \t].*\n|\n)*""", re.MULTILINE)
 METADATA = re.compile(r"^ +(?:triton|inductor)_meta=\{.*", re.MULTILINE)
@@ -27,7 +30,8 @@ def _without_blank_lines(text: str) -> str:
 
 def kernel_names(wrapper: str) -> dict[str, str]:
     """For each kernel's name, the one that it has in `normalized`."""
-    names = dict.fromkeys(found[1] for found in KERNEL.finditer(wrapper))
+    kernels = sorted([*KERNEL.finditer(wrapper), *INLINE_KERNEL.finditer(wrapper)], key=re.Match.start)
+    names = dict.fromkeys(found[1] for found in kernels)
     return {name: f"kernel{number}" for number, name in enumerate(names)}
 
 
@@ -44,7 +48,13 @@ def normalized(wrapper: str) -> str:
         source = _renumbered(source, "tmp", temporaries)
         return f"{name} = async_compile.{language}({arguments}'''{source}'''"
 
+    def inline_kernel(found: re.Match[str]) -> str:
+        source = CACHED_FILE.sub("filename=__file__", found[0])
+        return _renumbered(METADATA.sub(_one_key_a_line, source), "tmp", temporaries)
+
     text = python_without_comments(KERNEL.sub(kernel, MAIN.sub("", SCRIPT.sub("", wrapper + "\n"))))
+    if "async_compile.triton(" not in text:
+        text = INLINE_KERNEL.sub(inline_kernel, text)
     if names := kernel_names(wrapper):
         text = re.sub(rf"\b({'|'.join(names)})\b", lambda found: names[found[1]], text)
     return _renumbered(text, "buf", itertools.count())

@@ -88,11 +88,14 @@ def written(compile_point: Callable[[], Any]) -> dict[str, Any]:
     for wrapper in recording.wrappers:
         source = Path(str(wrapper.__file__)).read_text(encoding="utf-8")
         parts.append(code := text.normalized(source))
-        kernels = {name: getattr(wrapper, old, None) for old, name in text.kernel_names(source).items()}
+        names = text.kernel_names(source)
+        kernels = {name: it for name, it in vars(wrapper).items() if isinstance(it, CachingAutotuner)}
         for name, kernel in kernels.items():
-            if isinstance(kernel, CachingAutotuner):
-                uses.add("triton")
-                parts += _section(f"launches of {name}", _launches(kernel))
+            parts += _section(f"launches of {names.get(name, name)}", _launches(kernel))
+        if "@triton" in code:
+            uses.add("triton")
+        if "@triton_heuristics." in code and not kernels:
+            parts += _section("launches that could not be seen", [uuid.uuid4().hex])
         parts += _section("helpers and constants", _helpers(code, wrapper))
         uses.update(["library"] if CALLS_LIBRARY.search(code) else [])
     if recording.commands:
@@ -126,7 +129,10 @@ def _helpers(code: str, wrapper: ModuleType) -> Iterator[str]:
         reach.add(f"{triton_helpers.__name__}.{name}", getattr(triton_helpers, name, None))
     for alias, name in sorted(set(re.findall(r"\b(libdevice|tl_math)\.(\w+)", code))):
         module = getattr(triton_helpers, alias.removeprefix("tl_"))
-        reach.add(f"{alias}.{name}", [getattr(module, "__name__", None), getattr(module, name, None)])
+        function = getattr(module, name, None)
+        reach.add(
+            f"{alias}.{name}", [*(getattr(it, "__name__", None) for it in (module, function)), function]
+        )
     for space, name in sorted(set(re.findall(r"\btorch\.ops\.(\w+)\.(\w+)", code))):
         if defined := custom_ops.OPDEFS.get(f"{space}::{name}"):
             reach.add(f"{space}.{name}", [defined._init_fn, *defined._backend_fns.values()])

@@ -147,6 +147,7 @@ fn a_killed_run_goes_on_with_the_races_that_still_hold() {
     scratch.write("head.json", changed("log", json!({"call": "exp"})));
     let answer = ab(&scratch, "--json", 0).json();
     assert_eq!((steps(&scratch, "compile"), &answer["counts"]), ("bbdd".into(), &json!({"same": 4})));
+    ab(&scratch, "--code-only", 0);
     ab(&scratch, "--resume", 0);
     assert_eq!(steps(&scratch, "compile"), "");
 }

@@ -139,8 +139,9 @@ impl Experiment<'_> {
         let Contest { settings, sides, .. } = &self.contest;
         let plan = Plan::new(self.chosen, run, &settings[0]);
         let keys = plan.jobs.iter().map(|job| blake3::hash(job.identity().as_bytes()).to_string()).collect();
-        let cache =
-            recanon_os::cache_root().map_or_else(|| folder.path.join(".code"), |root| root.join("ab"));
+        // The hardware of a cluster is not known here.
+        let shared = recanon_os::cache_root().filter(|_| matches!(self.executor, Executor::Local(_)));
+        let cache = shared.map_or_else(|| folder.path.join(".code"), |root| root.join("ab"));
         let machine = self.executor.fingerprint(settings[0].device)?;
         let store = |side: usize| {
             let it = &settings[side];
@@ -150,7 +151,11 @@ impl Experiment<'_> {
                 &json!([machine, conditions, sides[side], self.contest.compares_builds()]),
             ))
         };
-        let progress = Progress::open(&folder.path, self.resumes)?;
+        let progress = if self.task == Task::Code {
+            Progress::default()
+        } else {
+            Progress::open(&folder.path, self.resumes)?
+        };
         Ok(State { plan, keys, stores: [store(0), store(1)], progress, scores: BTreeMap::new() })
     }
 
@@ -178,8 +183,7 @@ impl Experiment<'_> {
                 unsaved = Err(error);
                 self.cancelled.store(true, SeqCst);
             }
-            let earlier =
-                progress.races.get(key).filter(|(id, _)| *id == score.id && self.task != Task::Code);
+            let earlier = progress.races.get(key).filter(|(id, _)| *id == score.id);
             score.race = score.race.take().or_else(|| earlier.map(|(_, race)| race.clone()));
             scores.insert(score.job, score);
             observe(Stage { what: "points", done: scores.len(), all: bouts.len() });

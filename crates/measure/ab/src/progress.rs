@@ -18,9 +18,11 @@ enum Line {
     Finished,
 }
 
+/// The default one keeps nothing.
+#[derive(Default)]
 pub(crate) struct Progress {
     path: PathBuf,
-    file: File,
+    file: Option<File>,
     /// By job, each with the id of its score.
     pub(crate) races: HashMap<String, (String, Race)>,
 }
@@ -39,7 +41,8 @@ impl Progress {
             Line::Raced { job, id, race } => Some((job, (id, *race))),
             _ => None,
         });
-        let progress = Progress { file: lines::open(&path).map_err(failed)?, races: races.collect(), path };
+        let progress =
+            Progress { file: Some(lines::open(&path).map_err(failed)?), races: races.collect(), path };
         progress.write(&Line::Begun).map(|()| progress)
     }
 
@@ -54,6 +57,9 @@ impl Progress {
     }
 
     fn write(&self, line: &Line) -> Result<(), Error> {
-        lines::append(&self.file, line).map_err(|error| Error::Io(self.path.clone(), error))
+        self.file
+            .iter()
+            .try_for_each(|file| lines::append(file, line))
+            .map_err(|error| Error::Io(self.path.clone(), error))
     }
 }

@@ -14,7 +14,7 @@ async function diffCard(point) {
 
 function codeCards(columns) {
   const { code } = comparison;
-  if (!code) return [];
+  if (!code || code.same + code.changed === 0) return [];
   if (!code.changed) return note(`It fired on nothing: the code is the same for ${counted(code.same, "point")}.`);
   const byName = new Map(points.map((point) => [point.name, point]));
   return code.groups.map((group) =>

@@ -57,6 +57,7 @@ pub(super) fn of(device: Device, base: &[Vec<f64>], head: &[Vec<f64>]) -> Option
     let shift = match most_us.max(-least_us) {
         _ if difference_us > threshold_us => Shift::Slower,
         _ if -difference_us > threshold_us => Shift::Faster,
+        _ if is_last && difference_us.abs() > floor_us => Shift::Inconclusive,
         reach_us if reach_us <= floor_us || (is_last && reach_us <= SAME_FLOORS * floor_us) => Shift::Same,
         _ if is_last => Shift::Inconclusive,
         _ => return None,
@@ -113,6 +114,12 @@ mod tests {
     fn what_noise_hides_is_inconclusive() {
         assert!(count(Shift::Inconclusive, 1.0, 0.0, 0.6) >= 190);
         assert_eq!(count(Shift::Slower, 1.0, 0.0, 0.6) + count(Shift::Faster, 1.0, 0.0, 0.6), 0);
+    }
+
+    #[test]
+    fn a_slowdown_that_is_not_certain_is_not_the_same() {
+        let head = Vec::from_iter((0..48).map(|at| vec![[100.5, 103.0, 104.4][at % 3]]));
+        assert_eq!(of(Device::Cuda, &vec![vec![100.0]; 48], &head).unwrap().shift, Shift::Inconclusive);
     }
 
     #[test]
