@@ -10,6 +10,7 @@ import torch
 import torch._inductor.compile_fx
 from conftest import ROOT
 from recanon._code import facts
+from recanon._code.origin import without_places
 from recanon._code.setup import NAME, Setup, SetupError
 from recanon._code.text import normalized
 from recanon._code.written import written
@@ -43,6 +44,12 @@ def test_names_and_comments_are_no_change_but_all_else_is():
     assert len({text(), text(operand=1), text(pragma="parallel"), text(text="b")}) == 4
     in_python = "k = async_compile.pallas('k', r'''\ny = x // {}\n''')"
     assert normalized(in_python.format(8)) != normalized(in_python.format(16))
+
+
+def test_the_place_of_pytorch_is_no_change():
+    place = os.path.dirname(torch.__file__)
+    assert without_places(f"{place} -I{place}/include") == "<torch> -I<torch>/include"
+    assert "<torch>" not in without_places(f"{place}vision")
 
 
 @pytest.fixture

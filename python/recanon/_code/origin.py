@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib.util
-import os
+import re
 import sys
 from pathlib import Path
 
@@ -35,5 +35,6 @@ def without_places(text: str) -> str:
     torch = folder_of("torch")
     places = {cache_dir(): "<cache>", str(torch): "<torch>", sys.prefix: "<python>"}
     for place in sorted(places, key=len, reverse=True):
-        text = text.replace(place + os.sep, places[place] + os.sep)
+        if place in text:
+            text = re.sub(rf"{re.escape(place)}(?![\w.-])", places[place], text)
     return text
