@@ -1,7 +1,11 @@
 //! Showing a comparison, and the status that it amounts to.
 
+use std::path::Path;
+
 use anyhow::Result;
+use recanon_corpus::Corpus;
 use recanon_report::{Comparison, Markup};
+use recanon_sweep::Sweep;
 use recanon_text::count;
 use serde::Serialize;
 
@@ -40,6 +44,22 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Verdicts {
+    /// Markdown is posted, so it is cleared of the names that `paths`, `sweeps` and `corpus` give away.
+    pub(crate) fn in_markup<'a, T>(
+        &self,
+        paths: impl IntoIterator<Item = &'a Path>,
+        sweeps: &[&Sweep],
+        corpus: Option<&Corpus>,
+        write: impl FnOnce(Markup) -> T,
+    ) -> T {
+        if !self.markdown {
+            return write(Markup::Plain);
+        }
+        let mut scrubber = recanon_report::scrubber_for(paths);
+        recanon_report::learn_names(&mut scrubber, sweeps, corpus);
+        write(Markup::Markdown(&scrubber))
+    }
+
     pub(crate) fn as_json<'a>(&self, comparison: &'a Comparison) -> Json<'a> {
         let regressions = self.fail_on_regression.map(|percent| comparison.regressions(percent / 100.0));
         Json { version: 1, regressions, comparison }

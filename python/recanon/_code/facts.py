@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import importlib
 import importlib.metadata
+import itertools
 import operator
 import os
 import platform
@@ -204,5 +205,5 @@ def _only_writers_read(variable: str, setup: Setup) -> bool:
     paths = (
         Path(at, name) for it in places for at, _, names in os.walk(it, followlinks=True) for name in names
     )
-    sources = (*setup.sources, *(path.read_bytes() for path in paths if path.suffix == ".py"))
+    sources = itertools.chain(setup.sources, (path.read_bytes() for path in paths if path.suffix == ".py"))
     return any(f"{quote}{variable}{quote}".encode() in source for source in sources for quote in "'\"")

@@ -8,7 +8,7 @@ use anyhow::Result;
 use recanon_ab::{Commit, Error, Experiment, Folder, History, Results};
 use recanon_bench::{Backend, Task};
 use recanon_corpus::Corpus;
-use recanon_report::{Change, Comparison, Markup};
+use recanon_report::{Comparison, Markup, Outcome};
 use recanon_sweep::Sweep;
 use serde_json::{Value, json};
 
@@ -112,15 +112,12 @@ fn in_markup<T>(
     corpus: Option<&Corpus>,
     write: impl FnOnce(Markup) -> T,
 ) -> T {
-    let mut scrubber = recanon_report::scrubber_for([&*args.out, &args.selection.corpus.path]);
-    recanon_report::learn_names(&mut scrubber, sweeps, corpus);
-    write(if args.verdicts.markdown { Markup::Markdown(&scrubber) } else { Markup::Plain })
+    args.verdicts.in_markup([&*args.out, &args.selection.corpus.path], sweeps, corpus, write)
 }
 
+/// A point that is wrong or broken has failed too.
 fn of_faults(comparison: &Comparison) -> Status {
-    let has_failed =
-        |it: &recanon_report::PointChange| matches!(it.head, recanon_report::Outcome::Failed { .. });
-    Status::clean_if(!comparison.points.iter().any(|it| it.change == Change::Broken || has_failed(it)))
+    Status::clean_if(!comparison.points.iter().any(|it| matches!(it.head, Outcome::Failed { .. })))
 }
 
 fn show(args: &Args, results: Results, corpus: Option<&Corpus>) -> Result<Status> {
@@ -153,9 +150,16 @@ fn each_commit(args: &Args, history: &History, mut experiment: Experiment) -> Re
             }
             observed(&experiment, &folder)
         };
-        let results = refusal.clone().map_or_else(|| Ok(run()), Err).map(|ran| ran.map(judged));
+        let results = match refusal {
+            Some(cause) => Err(cause.clone()),
+            None => match run() {
+                // A commit may break PyTorch, and the next mend it.
+                Err(Error::Bench(recanon_bench::Error::Worker(cause))) => Err(cause),
+                ran => Ok(judged(ran?)),
+            },
+        };
         let (mut entry, text) = match results {
-            Ok(Ok([base, head])) => {
+            Ok([base, head]) => {
                 let comparison = Comparison::of(&base, &head, corpus);
                 comparison.warnings.iter().for_each(ui::warning);
                 status = status.and(args.verdicts.status(&comparison)).and(of_faults(&comparison));
@@ -163,8 +167,7 @@ fn each_commit(args: &Args, history: &History, mut experiment: Experiment) -> Re
                     in_markup(args, &[&base, &head], corpus, |it| args.verdicts.as_text(&comparison, it));
                 (json!(args.verdicts.as_json(&comparison)), text)
             }
-            // A commit may break PyTorch, and the next mend it.
-            Ok(Err(Error::Bench(recanon_bench::Error::Worker(cause)))) | Err(cause) => {
+            Err(cause) => {
                 ui::error(format_args!("{id:.10} is refused: {cause}"));
                 status = Status::Findings;
                 (
@@ -172,7 +175,6 @@ fn each_commit(args: &Args, history: &History, mut experiment: Experiment) -> Re
                     in_markup(args, &[], None, |it| it.text(&format!("Refused: {cause}"))),
                 )
             }
-            Ok(Err(error)) => return Err(error.into()),
         };
         (entry["commit"], entry["subject"]) = (Value::from(&**id), Value::from(&**subject));
         listed.push(entry);

@@ -25,12 +25,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let mut read = |path| sweeps::read(path, &mut status).map(|it| if args.tuned { it.tuned() } else { it });
     let (base, head) = (read(&args.base)?, read(&args.head)?);
     let corpus = args.corpus.read(&mut status)?;
-    let scrubber = args.verdicts.markdown.then(|| {
-        let mut scrubber =
-            recanon_report::scrubber_for([&*args.base, &args.head].into_iter().chain(args.corpus.path()));
-        recanon_report::learn_names(&mut scrubber, &[&base, &head], corpus.as_deref());
-        scrubber
-    });
-    let markup = scrubber.as_ref().map_or(Markup::Plain, Markup::Markdown);
-    Ok(args.verdicts.show(&Comparison::of(&base, &head, corpus.as_deref()), markup)?.and(status))
+    let comparison = Comparison::of(&base, &head, corpus.as_deref());
+    let paths = [&*args.base, &args.head].into_iter().chain(args.corpus.path());
+    let show = |markup: Markup| args.verdicts.show(&comparison, markup);
+    Ok(args.verdicts.in_markup(paths, &[&base, &head], corpus.as_deref(), show)?.and(status))
 }

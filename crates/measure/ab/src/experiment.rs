@@ -4,16 +4,15 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use rayon::prelude::*;
-use recanon_bench::{Bout, Contest, Executor, Plan, Race, Score, Task};
+use recanon_bench::{Bout, Contest, Executor, Plan, Race, SIDES, Score, Task};
 use recanon_corpus::{Chosen, Corpus};
 use recanon_sweep::{Outcome, Pair, Run, Setup, Shard, Sweep};
 use serde_json::{Value, json};
 
-use crate::folder::{self, SIDES};
 use crate::progress::Progress;
 use crate::store::{self, Store};
 use crate::tally::{self, Tally};
-use crate::{Error, Folder, Results, weights};
+use crate::{Error, Folder, Results, folder, weights};
 
 /// All that a run is given.
 #[derive(Clone)]

@@ -3,14 +3,13 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use recanon_bench::SIDES;
 use recanon_corpus::Corpus;
 use recanon_output::{Kind, Output, source_of};
 use recanon_report::{Comparison, Page, scrubber_for};
 use recanon_sweep::{Code, Finished, Run, Setup, Sweep};
 
 use crate::Error;
-
-pub(crate) const SIDES: [&str; 2] = ["base", "head"];
 
 /// The right to write two sweeps, their page, their diffs and two logs into one folder.
 #[derive(Debug)]

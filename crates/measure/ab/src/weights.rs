@@ -3,9 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use recanon_corpus::{Chosen, Corpus, Point};
-
-/// As for a model's verdict. Below it, a total says too little to be worth the wait.
-const COVERAGE: f64 = 0.9;
+use recanon_report::MODEL_COVERAGE;
 
 /// The names of the `chosen` points whose models are covered by them, and run one of the `movers`.
 pub(crate) fn needed(corpus: &Corpus, chosen: &[Chosen], movers: &HashSet<String>) -> HashSet<String> {
@@ -24,7 +22,7 @@ pub(crate) fn needed(corpus: &Corpus, chosen: &[Chosen], movers: &HashSet<String
     let is_weighed = |uses: &Vec<(String, f64)>| {
         let covered: f64 = uses.iter().filter(|(name, _)| chosen.contains(name)).map(|(_, runs)| runs).sum();
         uses.iter().any(|(name, _)| movers.contains(name))
-            && covered >= COVERAGE * uses.iter().map(|it| it.1).sum::<f64>()
+            && covered >= MODEL_COVERAGE * uses.iter().map(|it| it.1).sum::<f64>()
     };
     models.into_values().filter(is_weighed).flatten().map(|(name, _)| name).collect()
 }

@@ -31,7 +31,7 @@ mod settings;
 mod side;
 mod template;
 
-pub use contest::{Bout, Contest, Entrant, Facts, Race, Score, Stamps, Survey, Task, Written};
+pub use contest::{Bout, Contest, Entrant, Facts, Race, SIDES, Score, Stamps, Survey, Task, Written};
 pub use error::Error;
 pub use job::Job;
 pub use judge::{Ruling, Times};

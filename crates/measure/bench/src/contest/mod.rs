@@ -7,4 +7,4 @@ mod race;
 mod schedule;
 mod terms;
 
-pub use terms::{Bout, Contest, Entrant, Facts, Race, Score, Stamps, Survey, Task, Written};
+pub use terms::{Bout, Contest, Entrant, Facts, Race, SIDES, Score, Stamps, Survey, Task, Written};

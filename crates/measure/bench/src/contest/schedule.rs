@@ -10,11 +10,9 @@ use super::corner::Corner;
 use super::difference::confirmed;
 use super::queue::{Next, Queue};
 use super::race::{self, Fall, Plan, at_once};
-use super::terms::{Bout, Contest, Race, Score, Task};
+use super::terms::{Bout, Contest, Race, SIDES, Score, Task};
 use crate::local::{Recipe, Shared, Station};
 use crate::{Error, Job, Local, Verdict};
-
-const NAMES: [&str; 2] = ["base", "head"];
 
 impl Contest {
     pub(crate) fn hold_here(
@@ -26,7 +24,7 @@ impl Contest {
     ) -> Result<(), Error> {
         let (stations, shared) = (local.stations(self.settings[0].device)?, Shared::new(local, cancelled)?);
         let recipe = |side: usize| {
-            let folder = shared.scripts.folder().join(NAMES[side]);
+            let folder = shared.scripts.folder().join(SIDES[side]);
             Recipe::of_side(&self.settings[side], &self.sides[side], folder, self.compares_builds())
         };
         let recipes = [recipe(0)?, recipe(1)?];
@@ -43,7 +41,7 @@ impl Contest {
 
         let work = |station: &Station, scores: &Sender<_>| {
             let corner = |at: usize| {
-                Corner::new(NAMES[at], (&shared, station, &recipes[at]), self.surveys[at].clone())
+                Corner::new(SIDES[at], (&shared, station, &recipes[at]), self.surveys[at].clone())
             };
             let mut ring =
                 Ring { contest: self, station, corners: [corner(0), corner(1)], is_renewed: false };

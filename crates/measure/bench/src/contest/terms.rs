@@ -8,6 +8,9 @@ use serde_json::{Map, Value, json};
 
 use crate::{Job, Settings, Side};
 
+/// Their names.
+pub const SIDES: [&str; 2] = ["base", "head"];
+
 /// Digests of what acts on code after it is written, by the kind of code and then by name.
 pub type Facts = BTreeMap<String, BTreeMap<String, String>>;
 /// The size of each file, and the nanoseconds at which its content and its inode last changed. None if it is not there.

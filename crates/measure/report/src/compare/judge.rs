@@ -26,7 +26,7 @@ pub(super) const DEFAULT_NOISE_SHARE: f64 = 0.01;
 /// A model has moved if the points that moved change its time by more than this share.
 const MODEL_FLOOR_SHARE: f64 = 0.01;
 /// A model is the same or faster only if this share of it was measured.
-const MODEL_COVERAGE: f64 = 0.9;
+pub const MODEL_COVERAGE: f64 = 0.9;
 
 pub(super) const OTHER_WORK: &str = "the program or its inputs differ, so the times are not compared";
 pub(super) const NO_TIME: &str = "the head's time is 0, so it is not compared";

@@ -14,6 +14,7 @@ mod warnings;
 pub use change::Change;
 pub use code::{CodeChange, Group};
 pub use comparison::Comparison;
+pub use judge::MODEL_COVERAGE;
 pub use markup::Markup;
 pub use models::ModelChange;
 pub use points::PointChange;

@@ -1,7 +1,7 @@
 //! The verdict on one point.
 
 use recanon_corpus::Point;
-use recanon_sweep::{Code, Numerics, Pair, Shift};
+use recanon_sweep::{Code, Pair, Shift};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
@@ -73,11 +73,6 @@ impl<'a> PointChange<'a> {
     pub fn is_unchanged(&self) -> bool {
         self.pair.is_some_and(|it| it.code == Some(Code::Same) && it.difference.is_none())
             && self.change == Change::Same
-    }
-
-    /// Whether the head's results are wrong where the base's are not.
-    pub fn is_wrong(&self) -> bool {
-        self.pair.is_some_and(|it| it.numerics == Some(Numerics::Wrong))
     }
 
     /// The standard error of the difference of its times.
