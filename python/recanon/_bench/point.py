@@ -89,7 +89,8 @@ class Point:
         self.arguments, self.direct = arguments, direct
         if is_judged:
             self.judging = Judging(self.job, self.backend, arguments, direct)
-        self.timer.wake()
+        if not shared["is_awake"]:
+            self.timer.wake()
         started = time.perf_counter()
         direct()
         self.timer.wait()

@@ -145,11 +145,12 @@ impl Turn<'_, '_> {
     /// In which kernels are tuned.
     fn run_first(&mut self, plan: Plan) -> Result<[Ran; 2], Fall> {
         let quiet = self.station.gpu_bytes().map(|_| self.station.quiet_for_race(self.workers[BASE].group));
-        let mut base: Ran = self.ask(BASE, "run", self.loan.to_run(false, &Trials::new()))?;
+        let is_awake = quiet.as_ref().is_some_and(|quiet| !quiet.was_idle);
+        let mut base: Ran = self.ask(BASE, "run", self.loan.to_race(is_awake, &Trials::new()))?;
         base.trials.retain(|_, _| plan.shares_trials);
         self.refill(0)?;
         quiet.iter().for_each(|quiet| quiet.pass_to(self.workers[HEAD].group));
-        let head = self.ask(HEAD, "run", self.loan.to_run(false, &base.trials))?;
+        let head = self.ask(HEAD, "run", self.loan.to_race(true, &base.trials))?;
         Ok([base, head])
     }
 

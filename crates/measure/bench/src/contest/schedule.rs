@@ -34,10 +34,7 @@ impl Contest {
         let races = bouts.iter().any(|it| matches!(it.task, Task::Race | Task::RaceIfChanged));
         let busy = if (0..2).filter(is_busy).count() == 1 || bouts[0].task == Task::Weigh { 1 } else { 2 };
         let each = local.threads(&stations, if races { 2 } else { busy }, busy).max(1);
-        // A long compile that started last would end last by far.
-        let mut order = Vec::from_iter(0..bouts.len());
-        order.sort_by_key(|&position| Reverse(bouts[position].job.length()));
-        let queue = Queue::new(order, bouts.len().min(each * stations.len()));
+        let queue = Queue::new(order_of(bouts), bouts.len().min(each * stations.len()), stations.len());
 
         let work = |station: &Station, scores: &Sender<_>| {
             let corner = |at: usize| {
@@ -48,14 +45,31 @@ impl Contest {
             while let Some(next) = queue.next(&shared) {
                 match ring.take(bouts, next) {
                     _ if shared.is_over() => return,
-                    Ok((score, true)) => queue.measure_again(score),
-                    Ok((score, false)) => _ = scores.send(Ok(score)),
+                    Ok((score, Then::Race)) => queue.race(score),
+                    Ok((score, Then::Repeat)) => queue.measure_again(score),
+                    Ok((score, Then::Done)) => _ = scores.send(Ok(score)),
                     Err(error) => return drop(scores.send(Err(error))),
                 }
             }
         };
         shared.spread((&stations, each), bouts.len(), work, receive)
     }
+}
+
+/// A long compile that started last would end last by far. The others are mixed, so that races begin early and
+/// keep the device busy whichever kind of point has changed.
+fn order_of(bouts: &[Bout]) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..bouts.len());
+    order.sort_by_key(|&position| Reverse(bouts[position].job.length()));
+    fastrand::Rng::with_seed(0).shuffle(&mut order[bouts.len() / 32..]);
+    order
+}
+
+/// What a point needs next.
+enum Then {
+    Race,
+    Repeat,
+    Done,
 }
 
 struct Ring<'a> {
@@ -67,29 +81,31 @@ struct Ring<'a> {
 }
 
 impl Ring<'_> {
-    /// Also says whether the point must be measured again.
-    fn take(&mut self, bouts: &[Bout], next: Next) -> Result<(Score, bool), Error> {
-        let is_fresh = matches!(next, Next::Fresh(_));
-        let mut score = match next {
+    fn take(&mut self, bouts: &[Bout], next: Next) -> Result<(Score, Then), Error> {
+        let (mut score, then) = match next {
             Next::Fresh(position) => self.begin(position, &bouts[position])?,
+            Next::Entered(mut score) => {
+                score.race = self.first_race(&bouts[score.job].job, &score)?;
+                let has_moved = score.race.as_ref().is_some_and(Race::has_moved);
+                (*score, if has_moved { Then::Repeat } else { Then::Done })
+            }
             Next::Mover(mut score, is_own) => {
                 if is_own && !std::mem::replace(&mut self.is_renewed, true) {
                     self.corners.iter_mut().for_each(Corner::dismiss);
                 }
                 self.repeat(&bouts[score.job].job, &mut score)?;
-                *score
+                (*score, Then::Done)
             }
         };
         self.corners.iter_mut().zip(&mut score.entrants).for_each(|(corner, entrant)| corner.tell(entrant));
-        let has_moved = score.race.as_ref().is_some_and(Race::has_moved);
-        Ok((score, is_fresh && has_moved))
+        Ok((score, then))
     }
 
-    fn begin(&mut self, position: usize, bout: &Bout) -> Result<Score, Error> {
+    fn begin(&mut self, position: usize, bout: &Bout) -> Result<(Score, Then), Error> {
         let (job, mut score) = (&bout.job, Score { job: position, ..Score::default() });
         if bout.task == Task::Weigh {
             score.race = Some(Race { outcomes: [Some(self.alone(0, job, false)?), None], ..Race::default() });
-            return Ok(score);
+            return Ok((score, Then::Done));
         }
         Corner::man(&mut self.corners, bout.known.each_ref().map(Option::is_none))?;
         let ([base, head], [of_base, of_head]) = (&mut self.corners, &mut score.entrants);
@@ -101,16 +117,18 @@ impl Ring<'_> {
         });
         score.compare(job, &self.contest.settings[0], self.corners.each_ref().map(|it| &it.survey));
         let is_wanted = bout.task == Task::Race || (bout.task == Task::RaceIfChanged && !score.is_same());
-        if is_wanted && bout.timed_as.as_ref() != Some(&score.id) {
-            let plan = Plan { is_judged: !score.is_same(), shares_trials: score.causes.is_empty() };
-            score.race = match score.entrants.each_ref().map(|it| it.failure.clone()) {
-                [None, None] => Some(self.race(job, plan)?),
-                [Some(failure), None] => Some(self.after_fall(job, (0, failure))?),
-                [None, Some(failure)] => Some(self.after_fall(job, (1, failure))?),
-                _ => None,
-            };
+        let is_due = is_wanted && bout.timed_as.as_ref() != Some(&score.id);
+        Ok((score, if is_due { Then::Race } else { Then::Done }))
+    }
+
+    fn first_race(&mut self, job: &Job, score: &Score) -> Result<Option<Race>, Error> {
+        let plan = Plan { is_judged: !score.is_same(), shares_trials: score.causes.is_empty() };
+        match score.entrants.each_ref().map(|it| it.failure.clone()) {
+            [None, None] => self.race(job, plan).map(Some),
+            [Some(failure), None] => self.after_fall(job, (0, failure)).map(Some),
+            [None, Some(failure)] => self.after_fall(job, (1, failure)).map(Some),
+            _ => Ok(None),
         }
-        Ok(score)
     }
 
     fn repeat(&mut self, job: &Job, score: &mut Score) -> Result<(), Error> {

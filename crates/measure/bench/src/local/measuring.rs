@@ -76,9 +76,17 @@ impl<'a> Loan<'a> {
     }
 
     /// The request of the step `run`.
-    pub(crate) fn to_run(&self, is_judged: bool, trials: &Trials) -> Value {
+    fn to_run(&self, is_judged: bool) -> Value {
+        let mut request = self.to_race(false, &Trials::new());
+        request["is_judged"] = is_judged.into();
+        request
+    }
+
+    /// The same in a race, where the GPU may have been at work just now.
+    pub(crate) fn to_race(&self, is_awake: bool, trials: &Trials) -> Value {
         let mut request = self.request.clone();
-        (request["is_judged"], request["trials"]) = (is_judged.into(), json!(trials));
+        (request["is_judged"], request["is_awake"]) = (false.into(), is_awake.into());
+        request["trials"] = json!(trials);
         request
     }
 }
@@ -189,7 +197,7 @@ impl<'a> Worker<'a> {
             return self.run_and_time(job, json!({}), is_judged);
         }
         let mut loan = Loan::of(self.station, job, settings.seed)?;
-        let measured = self.run_and_time(job, loan.to_run(is_judged, &Trials::new()), is_judged)?;
+        let measured = self.run_and_time(job, loan.to_run(is_judged), is_judged)?;
         for trial in (1..TRIALS).filter(|_| is_judged) {
             let seed = settings.judge_seed.wrapping_add(trial);
             loan.refill(seed).inspect_err(|_| self.end())?;

@@ -48,7 +48,7 @@ struct Crew {
 /// Lets the other workers go on when it is dropped.
 pub(crate) struct Quiet<'a> {
     station: &'a Station,
-    pub(super) was_idle: bool,
+    pub(crate) was_idle: bool,
     _floor: MutexGuard<'a, ()>,
 }
 
