@@ -70,19 +70,16 @@ def compiled_by_inductor(job: dict[str, Any], options: dict[str, Any]) -> Any:
     import torch._inductor
     from torch._inductor import metrics
     from torch._subclasses.fake_tensor import FakeTensorMode
-    from torch.fx.experimental.proxy_tensor import make_fx
     from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
-    forward, positions = eager(job), _tensor_positions(job)
+    from .tracing import Tracing
+
+    tracing, positions = Tracing(), _tensor_positions(job)
     with FakeTensorMode(shape_env=ShapeEnv(), static_shapes=True, allow_non_fake_inputs=True):
         arguments = memory.views(job["arguments"], memory.placeholders(job["arguments"]))
-        fakes = [arguments[position] for position in positions]
-
-        def of_tensors(*tensors: torch.Tensor) -> Any:
-            given = dict(zip(positions, tensors, strict=True))
-            return forward([given.get(position, other) for position, other in enumerate(arguments)])
-
-        graph = make_fx(of_tensors)(*fakes)
+    fakes = [arguments[position] for position in positions]
+    given = dict(enumerate(arguments)) | {at: tracing.input(f"arg{at}") for at in positions}
+    graph = tracing.module(job["source"], [given[at] for at in job["passed"]])
     metrics.reset()
     tuning = {"coordinate_descent_tuning": True} if job.get("is_tuned") else {}
     return torch._inductor.compile(graph, list(fakes), {**options, **tuning})

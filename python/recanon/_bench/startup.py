@@ -9,6 +9,9 @@ import importlib
 import os
 import threading
 
+# Between two collections. At Python's 700, collecting takes a twelfth of a compile.
+YOUNG_OBJECTS = 100_000
+
 
 def load(needs_inductor: bool, on_gpu: bool) -> None:
     # The driver admits one process at a time, so each waits for it while it imports.
@@ -23,6 +26,7 @@ def load(needs_inductor: bool, on_gpu: bool) -> None:
         importlib.import_module("torch._inductor.compile_fx" if needs_inductor else "torch")
     finally:
         gc.freeze()
+        gc.set_threshold(YOUNG_OBJECTS)
         gc.enable()
     if on_gpu:
         opening.join()

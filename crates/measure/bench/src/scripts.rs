@@ -26,6 +26,7 @@ pub(crate) const MODULES: &[(&str, &str)] = &files![
     "_bench/startup.py",
     "_bench/streams.py",
     "_bench/timing.py",
+    "_bench/tracing.py",
     "_bench/tuning.py",
     "_bench/worker.py",
     "_code/facts.py",
