@@ -256,6 +256,21 @@ WRONG = {
         lambda x, w: layer_norm(x, w, 0),
         [(*ROWS, BF16), (500,)],
     ),
+    "another epsilon before a bias": (
+        lambda x, y, w, b: layer_norm(x + y, w) + b,
+        lambda x, y, w, b: layer_norm(x + y, w, 2e-5) + b,
+        [HALF_ROWS, HALF_ROWS, (500, BF16), (500, BF16)],
+    ),
+    "small means cut": (
+        lambda x: x.mean(1),
+        lambda x: x.mean(1) * (x.mean(1).abs() > x.mean(1).abs().median() / 64),
+        [(4000, 8, BF16)],
+    ),
+    "a rounding behind exact scalings": (
+        lambda x, y: (z := ((x + y + 0) * 0.125).float(), z - z.amax(1, keepdim=True))[1],
+        lambda x, y: (z := ((x + y + 0) * 0.125).float(), z - z.amax(1, keepdim=True))[1].half().float(),
+        [HALF_ROWS] * 2,
+    ),
     "less precision": (layer_norm, lambda x, w: layer_norm(x.half(), w).float(), [ROWS, (500,)]),
     "variance from squares": (
         lambda x: x.var(1, correction=0),

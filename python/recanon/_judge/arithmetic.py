@@ -28,6 +28,7 @@ DIVISION_STEPS, FUNCTION_STEPS = 2, 6
 # A term as large as the least float swallows ordinary ones in every program, so a row that is all masked has
 # one right softmax.
 MASK_SIZE = 2.0**120
+HALVES = (torch.float16, torch.bfloat16)
 
 
 def number(ball: Ball) -> Tensor:
@@ -58,8 +59,27 @@ def basic(
     return narrowed(rounded(*bound, torch.float32, steps, size), call.dtype)
 
 
+def constant_beside(call: Call) -> float | None:
+    """The number that the call combines with a tensor of its result's own half type."""
+    x, number = list(call.arguments.values())[:2]
+    is_half = isinstance(x, Ball) and x.eager.dtype == call.dtype and call.dtype in HALVES
+    return number if is_half and isinstance(number, (int, float)) else None
+
+
+def shifted(call: Call, factor: float) -> Bound | None:
+    """Times a power of two. To round the product is to round the operand, which its bound allows for."""
+    x, info = call.first, torch.finfo(call.dtype)
+    if x.error is None:
+        return basic(call, [x], Bound(x.value * factor, None))
+    value = x.value * factor
+    underflow = info.tiny if info.tiny < 1e-30 else info.tiny * info.eps
+    return Bound(value, (x.error * abs(factor)).add_(value.abs().clamp_(max=underflow).nan_to_num_(0)))
+
+
 @rule("add sub rsub", everywhere)
 def bound_addition(call: Call) -> Bound | None:
+    if call.name != "rsub" and constant_beside(call) == 0:
+        return shifted(call, 1)
     operands = call.operands(2)
     if is_exact(operands) and not is_real(call.dtype):
         return None
@@ -83,6 +103,8 @@ def real_type(call: Call) -> torch.dtype:
 
 @rule("mul", everywhere)
 def bound_product(call: Call) -> Bound | None:
+    if (factor := constant_beside(call)) and abs(math.frexp(factor)[0]) == 0.5:
+        return shifted(call, factor)
     a, b = operands = call.operands(2)
     if is_exact(operands) and not is_real(call.dtype):
         return None
@@ -223,7 +245,7 @@ def converted(call: Call, x: Ball) -> Bound | None:
     return basic(call, [x], Bound(number(x), x.error))
 
 
-@rule("convert_element_type _to_copy device_put clone lift_fresh_copy", everywhere)
+@rule("convert_element_type to _to_copy device_put clone lift_fresh_copy", everywhere)
 def bound_conversion(call: Call) -> Bound | None:
     return converted(call, call.first.map(lambda it: it.to(call.results[0].device)))
 

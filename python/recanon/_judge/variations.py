@@ -13,6 +13,16 @@ from .shadows import whole_storage
 
 # Only half of an input's parts grow, so that each term of a sum stands out from the others somewhere.
 PARTS = 32
+# Of the others. Where one term is zero a sum is exact, so that its rounding hides nothing in a whole row.
+ZERO_PARTS = 6
+# Of small values, so that a bias does not hide every product. The period divides no usual size.
+ZERO_SHARE, PERIOD = 0.3, 61
+
+
+def multiply_in_turn(vector: Tensor, factors: Tensor) -> None:
+    rows, rest = divmod(len(vector), len(factors))
+    vector[: len(vector) - rest].view(rows, len(factors)).mul_(factors)
+    vector[len(vector) - rest :].mul_(factors[:rest])
 
 
 class Variation(NamedTuple):
@@ -50,11 +60,15 @@ class Variation(NamedTuple):
             if scale > 1:
                 negative = eighth(whole).abs().add_(1).mul_(-scale) if (eighth(whole) < 0).any() else None
                 parts = [*whole.tensor_split(min(PARTS, len(whole)))]
-                torch._foreach_mul_(chance.sample(parts, math.ceil(len(parts) / 2)), scale)
+                chance.shuffle(parts)
+                torch._foreach_mul_(parts[: math.ceil(len(parts) / 2)], scale)
+                if len(parts) == PARTS:
+                    torch._foreach_zero_(parts[-ZERO_PARTS:])
                 if negative is not None:
                     eighth(whole).copy_(negative)
             elif scale < 1:
-                whole.mul_(scale)
+                factors = [scale * (chance.random() > ZERO_SHARE) for _ in range(PERIOD)]
+                multiply_in_turn(whole, whole.new_tensor(factors))
             if self.step:
                 eighth(whole.sub_(whole.fmod(self.step))).zero_()
         for tensor in labels if self.step else []:
