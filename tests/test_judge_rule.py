@@ -259,7 +259,7 @@ WRONG = {
     "another epsilon before a bias": (
         lambda x, y, w, b: layer_norm(x + y, w) + b,
         lambda x, y, w, b: layer_norm(x + y, w, 2e-5) + b,
-        [HALF_ROWS, HALF_ROWS, (500, BF16), (500, BF16)],
+        [HALF_ROWS, HALF_ROWS, (96, BF16), (96, BF16)],
     ),
     "small means cut": (
         lambda x: x.mean(1),
