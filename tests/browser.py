@@ -94,6 +94,34 @@ class Browser:
             .dispatchEvent(new MouseEvent("click", {{ bubbles: true }}))""")
         self.settle()
 
+    def point_at(self, x, y):
+        """A real click, at a place in the window."""
+        for kind in ["mousePressed", "mouseReleased"]:
+            self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+        self.settle()
+
+    def press(self, key):
+        for kind in ["keyDown", "keyUp"]:
+            self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=9 * (key == "Tab"))
+        self.settle()
+
+    def go(self, address):
+        self.evaluate(f"location.hash = {json.dumps(address)}")
+        self.settle()
+
+    def back(self):
+        self.evaluate("new Promise((done) => (addEventListener('hashchange', () => done()), history.back()))")
+        self.settle()
+
+    def resize(self, width, height=800):
+        self.call(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=height,
+            deviceScaleFactor=1,
+            mobile=False,
+        )
+
     def type(self, selector, text):
         self.each(selector, "(it.focus(), it.select())")
         self.call("Input.insertText", text=text)

@@ -24,6 +24,7 @@ def pytest_collection_modifyitems(items):
         "test_bench",
         "test_native_operators",
         "test_capture",
+        "test_graphs",
         "test_bench_ab",
         "test_native_graphs",
         "test_judge",

@@ -105,6 +105,7 @@ def show(inputs, browser, tmp_path, monkeypatch):
 
     monkeypatch.chdir(inputs)
     browser.events.clear()
+    browser.resize(1400)
     yield show
     assert browser.problems() == []
 
@@ -121,11 +122,11 @@ def rows(page, card=""):
 def test_the_overview_adds_up_and_names_stay_text(show):
     page = show()
     assert rows(page, "Time by model") == [
-        ["bert", "100 µs", "100%"],
-        [HOSTILE, "60 µs", "100%"],
-        ["vit", "9 µs", "25%"],
+        ["bert", "100 µs", "captured kernels only", "100%"],
+        [HOSTILE, "60 µs", "captured kernels only", "100%"],
+        ["vit", "9 µs", "captured kernels only", "25%"],
     ]
-    assert rows(page, "Failed") == [["pointwise_bbbb@00000004", f"failed ({HOSTILE})", "vit"]]
+    assert rows(page, "Failed") == [["pointwise_bbbb@00000004", "5 µs", f"failed ({HOSTILE})", "vit"]]
     assert page.texts("text.rule") == [f"GPU {HOSTILE}: 50 GB/s"]
     # 400 kB in 9 µs are 8/9 of the limit.
     (limit,), (zero, *_) = (page.each(line, "+it.getAttribute('y1')") for line in ["line.rule", "line.grid"])
@@ -215,3 +216,185 @@ def test_source_and_ir_are_linked_both_ways(show):
     assert [line for line in page.texts("#ir .chosen") if "%" in line] == ["ex2.approx.f32 %f2, %f1;"]
     page.click("#ir .line", "ld.global")
     assert page.texts("#source .chosen") == ["    v = tl.load(x)"]
+
+
+def column(page, card, title):
+    headings = page.each(
+        ".card:has(table)",
+        "[it.firstChild.textContent, [...it.querySelectorAll('th')].map((it) => it.textContent)]",
+    )
+    at = next(titles for name, titles in headings if card in name).index(title)
+    return [row[at] for row in rows(page, card)]
+
+
+def sweep_of(path, results, **more):
+    """`results` has a time and the bytes moved for each point of one pattern."""
+    points = {
+        name: {"compiled_us": us, "total_bytes": size, "point": name, "noise_us": 0.01}
+        for name, (us, size) in results.items()
+    }
+    path.write_text(json.dumps({"sum_aaaa/repro.py": points, **more}))
+    return path
+
+
+def test_a_step_is_one_bar_and_its_points_weigh_what_they_take_in_place(show, inputs, tmp_path):
+    parts = [
+        {"kind": "region", "name": "sum_aaaa@00000001", "calls": 1, "time_us": 15, "limit_us": 5},
+        {"kind": "region", "name": "sum_aaaa@00000002", "calls": 2, "time_us": 25, "limit_us": 25},
+        {"kind": "product", "name": HOSTILE, "calls": 3, "time_us": 60},
+    ]
+    share = {"model": "bert", "runs": 2, "graphs": 1}
+    graph = {"compiled_us": 100, "step": share, "split": {"parts": parts, "open": ["all_reduce"]}}
+    sweep = json.loads((inputs / "head.json").read_text()) | {
+        "models/bert/full_graph_000.py": {"default": graph}
+    }
+    (tmp_path / "both.json").write_text(json.dumps(sweep))
+    page = show(f"{tmp_path}/both.json --corpus corpus")
+    assert rows(page, "Time by model")[0] == ["bert", "200 µs", "whole step, without all_reduce", "100%"]
+    page.click("td a", "bert")
+    assert page.each(".step i", "[it.className, it.style.width]") == [
+        ["library", "60%"],
+        ["needed", "30%"],
+        ["lost", "10%"],
+        ["unknown", "0%"],
+    ]
+    assert rows(page, "The step") == [[HOSTILE, "product", "6", "120 µs", "60%"]]
+    assert (column(page, "Points", "Of the step"), column(page, "Points", "Lost")) == (
+        ["25%", "15%"],
+        ["0 µs", "20 µs"],
+    )
+
+    graph["compiled_us"] = 150
+    (tmp_path / "slower.json").write_text(json.dumps(sweep))
+    page = show(f"{tmp_path}/both.json {tmp_path}/slower.json --corpus corpus")
+    page.click("nav a", "Movers")
+    assert rows(page, "Whole graphs") == [["bert/full_graph_000.py@default", "100 µs", "150 µs", "+50.0%"]]
+    assert rows(page, "Models that moved")[0][:4] == ["bert", "300 µs", "+50.0%", "whole step"]
+
+
+def test_a_point_and_a_model_show_the_copy_and_the_time_lost(show):
+    page = show("head.json --corpus corpus")
+    page.go("pattern/sum_aaaa")
+    assert (column(page, "2 points", "Copy"), column(page, "2 points", "Lost")) == (
+        ["5 µs"] * 2,
+        ["60 µs", "70 µs"],
+    )
+    page.go("model/bert")
+    assert (column(page, "Points", "Copy"), column(page, "Points", "Lost")) == (
+        ["5 µs"] * 2,
+        ["70 µs", "15 µs"],
+    )
+
+
+def test_the_largest_loss_moves_first_and_the_overview_has_the_failures_of_the_base(show, tmp_path):
+    failure = {"sum_aaaa/repro.py::SHAPE::c": {"status": "failed", "reason": "no", "point": "c"}}
+    base = sweep_of(tmp_path / "a.json", {"a": (2, 1), "b": (1000, 1)}, __failures__=failure)
+    head = sweep_of(tmp_path / "b.json", {"a": (6, 1), "b": (1200, 1), "c": (3, 1)})
+    page = show(f"{base} {head}")
+    assert rows(page, "Failed") == [["sum_aaaa@c", "failed (no)", "3 µs"]]
+    page.click("nav a", "Movers")
+    assert column(page, "Slower", "Difference") == ["+200 µs", "+4 µs"]
+
+
+def test_a_click_opens_the_nearest_dot_and_lists_those_in_one_place(show, tmp_path):
+    sizes = {"under": (10, 10_000), "over": (10.5, 10_500), "twin": (50, 900_000), "other": (50, 900_000)}
+    page = show(str(sweep_of(tmp_path / "dots.json", sizes)))
+
+    def click(name):
+        centre = "(({x, y, width, height}) => [x + width / 2, y + height / 2])(it.getBoundingClientRect())"
+        page.point_at(*page.each(f"circle[aria-label='sum_aaaa@{name}']", centre)[0])
+
+    for name in ["under", "over"]:
+        click(name)
+        assert page.texts("tr.current a")[0] == name
+        page.back()
+    click("twin")
+    assert sorted(page.texts(".choices a")) == ["sum_aaaa@other", "sum_aaaa@twin"]
+
+
+def test_a_late_point_is_in_view_and_an_unknown_one_is_named(show, tmp_path):
+    page = show(str(sweep_of(tmp_path / "many.json", {f"p{at:03}": (5, 1000) for at in range(500)})))
+    page.go("pattern/sum_aaaa/p480")
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    for selector in ["tr.current", "main > .note"]:
+        assert page.each(
+            selector, "0 < it.getBoundingClientRect().top && it.getBoundingClientRect().bottom < 800"
+        ) == [True]
+    page.go("pattern/sum_aaaa/p999")
+    assert page.texts("main > .note") == ["sum_aaaa has no point p999."]
+
+
+def test_back_keeps_the_search_the_order_and_the_marks(show):
+    page = show()
+    page.click("nav a", "Patterns")
+    page.type("input", "bert")
+    page.click("th button", "Bytes")
+    page.click("td a", "sum_aaaa")
+    page.click("g.node", "exp")
+    page.click("nav a", "Kernels")
+    page.click("td a", HOSTILE)
+    page.click("#source .line", "tl.exp")
+    page.click("h2 button", "PTX")
+    page.click("nav a", "Overview")
+    page.back()
+    assert "ex2.approx.f32 %f2, %f1;" in page.texts("#ir .chosen")
+    page.back()
+    page.back()
+    assert page.texts("g.node.chosen title") == ["exp"]
+    page.back()
+    assert (page.each("input", "it.value"), page.texts("th[aria-sort]"), len(rows(page))) == (
+        ["bert"],
+        ["Bytes"],
+        1,
+    )
+
+
+def test_a_search_tells_types_apart_and_opens_the_point_that_it_found(show, tmp_path):
+    folder = tmp_path / "corpus/canonical/pointwise_bbbb"
+    folder.mkdir(parents=True)
+    (folder / "repro.py").write_text(PATTERNS["pointwise_bbbb"][0])
+    points = [
+        {"shape_hash": model, "inputs": [[[8], "bf16"]], "models": {model: {}}} for model in ["bert", "vit"]
+    ]
+    (folder / "shapes.json").write_text(json.dumps({"points": points}))
+    page = show(f"--corpus {tmp_path}/corpus")
+    page.click("nav a", "Patterns")
+    for query, count in [("f16", 0), ("bf16 vit", 1)]:
+        page.type("input", query)
+        assert len(rows(page)) == count
+    page.click("td a", "pointwise_bbbb")
+    assert page.texts("tr.current a")[0] == "vit"
+
+
+def test_a_narrow_window_cuts_off_no_change_and_no_cause(show, inputs, tmp_path):
+    (tmp_path / "long.json").write_text(
+        (inputs / "head.json").read_text().replace(f'"{HOSTILE}"', f'"{"a long cause " * 30}"')
+    )
+    page = show(f"base.json {tmp_path}/long.json --corpus corpus")
+    page.resize(800)
+    for address in ["movers", "overview", "model/vit", "pattern/pointwise_bbbb"]:
+        page.go(address)
+        is_cut = "it.scrollWidth > it.clientWidth + 1 || it.getBoundingClientRect().right > 800"
+        assert page.texts("td .cause")
+        assert not any(page.each("td:has(.verdict, .cause)", is_cut)), address
+
+
+def test_dots_nodes_and_lines_are_worked_by_the_keyboard(show):
+    page = show()
+
+    def choose(selector, *keys):
+        for _ in range(60):
+            page.press("Tab")
+            if page.evaluate(f"document.activeElement.matches({json.dumps(selector)})"):
+                return [page.press(key) for key in [*keys, "Enter"]]
+        raise AssertionError(f"Tab does not reach {selector}")
+
+    choose("circle", "ArrowRight")
+    assert page.texts("tr.current a")[0] == "00000002"
+    choose("g.node", "End")
+    assert page.texts("g.node.chosen title") == ["div"]
+    choose(".code .line", "ArrowDown")
+    assert page.texts("g.node.chosen title") == ["view"]
+    page.go("kernel/ab12")
+    choose("#source .line", "End")
+    assert page.texts("#ir .chosen")[:2] == TTIR.splitlines()[1:3]

@@ -63,6 +63,16 @@ impl Models {
     pub(crate) fn get(&self) -> recanon_corpus::Models {
         self.globs.iter().cloned().collect()
     }
+
+    /// Those of the corpus at `root` that have whole graphs, of which there must be one.
+    pub(crate) fn with_graphs(&self, root: &Path) -> anyhow::Result<Vec<String>> {
+        let (mut models, chosen) = (recanon_corpus::models_with_graphs(root)?, self.get());
+        let advice = "`recanon capture` keeps them, as `merge` does those that lie beside a capture";
+        anyhow::ensure!(!models.is_empty(), "{}: this corpus has no whole graphs; {advice}", root.display());
+        models.retain(|model| chosen.includes(model));
+        anyhow::ensure!(!models.is_empty(), "no model with whole graphs fits --model");
+        Ok(models)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, serde::Serialize, clap::ValueEnum)]

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
 use recanon_corpus::find::Queries;
-use recanon_corpus::{Candidates, Chosen, Corpus};
+use recanon_corpus::{Candidates, Chosen, Corpus, WholeGraph};
 use recanon_pattern::{Matcher, Operands};
 
 use crate::{Status, flags, reading, ui};
@@ -65,6 +65,27 @@ impl Selection {
         let chosen = candidates.choose(&self.models.get(), matcher.transpose()?.as_ref(), self.all_shapes);
         ensure!(!chosen.is_empty(), "no point of {} is selected", self.corpus.path.display());
         Ok((chosen, status))
+    }
+
+    /// At least one.
+    pub(crate) fn models_with_graphs(&self) -> Result<Vec<String>> {
+        self.models.with_graphs(&self.corpus.path)
+    }
+
+    /// At least one, where the names are those of models and of their graphs.
+    pub(crate) fn choose_graphs(&self) -> Result<Vec<WholeGraph>> {
+        let (root, mut models) = (&self.corpus.path, self.models_with_graphs()?);
+        let _lock = recanon_corpus::lock_for_reading(root, ui::waiting)?;
+        let names = &self.patterns;
+        models.retain(|model| names.is_empty() || names.iter().any(|name| name.contains(model.as_str())));
+        let mut graphs = WholeGraph::of_models(root, &models);
+        if let Some(name) = names.iter().find(|name| !graphs.iter().any(|it| it.is_named(name))) {
+            bail!(
+                "`{name}` is neither a model with whole graphs nor MODEL/full_graph_NNN.py of one that a step runs"
+            );
+        }
+        graphs.retain(|graph| names.is_empty() || names.iter().any(|name| graph.is_named(name)));
+        Ok(graphs)
     }
 
     fn candidates(&self) -> Result<(Candidates, Status)> {

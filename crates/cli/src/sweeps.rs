@@ -2,8 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use recanon_corpus::Corpus;
+use recanon_corpus::top::Timings;
 use recanon_sweep::Sweep;
+use recanon_text::count;
 
 use crate::reading::{self, Kept};
 use crate::{Status, flags, ui};
@@ -35,4 +38,23 @@ pub(crate) fn read(path: &Path, status: &mut Status) -> Result<Sweep> {
     let sweep = Sweep::read(path)?;
     *status = status.and(ui::diagnostics(&sweep.diagnostics));
     Ok(sweep)
+}
+
+/// Those of the points of `corpus`, of which there must be one.
+pub(crate) fn timings(path: &Path, corpus: &Corpus, status: &mut Status) -> Result<Timings> {
+    let sweep = read(path, status)?;
+    let (timings, path) = (Timings::place(corpus, &sweep), path.display());
+    ensure!(sweep.counts().measured > 0, "{path}: no point of this sweep was measured");
+    for (model, step) in sweep.steps().into_iter().filter(|(_, step)| !step.is_whole()) {
+        ui::warning(format_args!(
+            "{path}: only {} of the {} graphs of {model} have a time, so none counts",
+            step.measured, step.graphs
+        ));
+    }
+    let unplaced = count(timings.unplaced(), "result");
+    ensure!(!timings.is_empty(), "{path}: has {unplaced}, but none for a point of this corpus");
+    if timings.unplaced() > 0 {
+        ui::warning(format_args!("{path}: found no single point for {unplaced}"));
+    }
+    Ok(timings)
 }

@@ -31,6 +31,7 @@ mod counts;
 mod destination;
 mod error;
 mod folder;
+mod graphs;
 mod inventory;
 mod keys;
 mod manifest;

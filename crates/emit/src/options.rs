@@ -39,6 +39,8 @@ pub struct Options {
     pub replace: bool,
     /// Overwrite a `repro.py` or the harness even if it was edited by hand or written by another tool.
     pub force: bool,
+    /// Remove the whole graphs of the models that no manifest lists.
+    pub collects: bool,
     /// Report what would change, and change nothing.
     pub dry_run: bool,
 }

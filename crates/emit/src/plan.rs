@@ -11,6 +11,7 @@ use recanon_os::Changes;
 use crate::carry::files::Carried;
 use crate::carry::{self, Corpora};
 use crate::destination::Destination;
+use crate::graphs::{self, Arriving, Update};
 use crate::inventory::{Author, GENERATED};
 use crate::manifest::{Arrivals, Entries};
 use crate::namesakes::Uses;
@@ -23,6 +24,7 @@ pub(crate) struct Plan<'a> {
     report: Report,
     entries: Entries,
     models: Arrivals,
+    graphs: BTreeMap<String, Arriving>,
     uses: Uses,
     corpora: Corpora,
     /// The folders that arriving files were set aside in.
@@ -41,6 +43,7 @@ impl<'a> Plan<'a> {
             report: Report::default(),
             entries: Entries::default(),
             models: Arrivals::new(),
+            graphs: BTreeMap::new(),
             uses: Uses::default(),
             corpora: Corpora::new(),
             set_aside: Vec::new(),
@@ -55,6 +58,9 @@ impl<'a> Plan<'a> {
             Notice::Diagnostic(diagnostic) => self.report.diagnostics.push(diagnostic),
             Notice::Model(model) => _ = self.models.insert(model, None),
             Notice::Source { model, source } => _ = self.models.insert(model, Some(source)),
+            Notice::Graphs { model, folder, regions } => {
+                _ = self.graphs.insert(model, Arriving { folder, regions })
+            }
             Notice::Corpus { root, models } => _ = self.corpora.insert(root, models),
             Notice::UnusedFolder(name) => _ = self.unused.insert(name),
             _ => {}
@@ -103,11 +109,16 @@ impl<'a> Plan<'a> {
             );
             self.report.diagnostics.push(Diagnostic::warning(destination.root.join(first), warning));
         }
-        let carried = carry::keys::Manifests::read(&corpora);
+        let (carried, graphs) = (carry::keys::Manifests::read(&corpora), self.plan_graphs()?);
         match &destination.public {
             Some(manifests) => {
-                let files =
-                    manifests.updated(&self.entries.folders(), &self.models, &carried, &self.moved)?;
+                let files = manifests.updated(
+                    &self.entries.folders(),
+                    &self.models,
+                    &carried,
+                    &self.moved,
+                    &graphs,
+                )?;
                 write_all(&mut self.changes, files);
             }
             None => self.plan_manifest_and_harness(&carried)?,
@@ -128,6 +139,24 @@ impl<'a> Plan<'a> {
     fn carry(&mut self, mut carried: Carried) {
         self.set_aside.append(&mut carried.set_aside);
         carried.into_files().for_each(|(path, content)| self.changes.put(path, content));
+    }
+
+    /// Gives the files of each model whose graphs change.
+    fn plan_graphs(&mut self) -> Result<BTreeMap<String, Vec<String>>, EmitError> {
+        let Destination { root, options, .. } = self.destination;
+        let prunes = options.collects || options.mode == Mode::Replace;
+        let stored = if prunes { graphs::models_in(root) } else { Vec::new() };
+        let gone = stored.iter().filter(|it| !(self.keeps(it) && self.destination.has_model(it)));
+        let models = BTreeSet::from_iter(self.models.keys().chain(gone));
+        let update =
+            |model: &&String| Ok(((*model).clone(), Update::of(root, model, self.graphs.get(*model))?));
+        let mut names = BTreeMap::new();
+        for (model, mut update) in models.par_iter().map(update).collect::<Result<Vec<_>, EmitError>>()? {
+            update.add_to(&mut self.changes);
+            self.report.diagnostics.extend(update.diagnostics);
+            names.extend(update.names.map(|names| (model, names)));
+        }
+        Ok(names)
     }
 
     /// Whether a stored model keeps its entries.

@@ -66,6 +66,7 @@ impl Manifests {
         replaced: &Arrivals,
         carried: &carried::Manifests,
         renamed: &BTreeMap<String, String>,
+        graphs: &BTreeMap<String, Vec<String>>,
     ) -> Result<Vec<(PathBuf, String)>, EmitError> {
         let renamed: BTreeMap<&str, &str> = renamed.iter().map(|(old, new)| (id(old), id(new))).collect();
         let mut files = Vec::new();
@@ -87,17 +88,25 @@ impl Manifests {
                 Some(None) => _ = manifest.as_object_mut().map(|keys| keys.shift_remove(SOURCE)),
                 None => {}
             }
+            graphs.get(model).iter().for_each(|files| list_graphs(&mut manifest, files));
             carried::add(&mut manifest, carried.listings.get(model), keys::LISTING);
             if manifest.as_object() == self.0.get(model) {
                 continue;
             }
-            if model.split('/').any(|part| ["", ".", ".."].contains(&part) || part.contains('\0')) {
+            if model == "." || recanon_ir::folder::of_model(model).is_none() {
                 return Err(EmitError::refused(model, "this model's name cannot be a folder below `models`"));
             }
             files.push((path, json::to_pretty(&manifest)));
         }
         Ok(files)
     }
+}
+
+fn list_graphs(manifest: &mut Value, files: &[String]) {
+    let graphs = Vec::from_iter(files.iter().filter_map(|name| Some((name, name.strip_suffix(".py")?))));
+    let sidecars = graphs.iter().map(|(name, stem)| (*name, format!("{stem}.meta.json")));
+    manifest["graphs"] = graphs.iter().map(|(name, _)| name.as_str()).collect();
+    manifest["graph_metadata"] = sidecars.filter(|(_, sidecar)| files.contains(sidecar)).collect();
 }
 
 fn patterns(manifest: &Object) -> impl Iterator<Item = &str> {

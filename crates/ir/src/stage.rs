@@ -42,6 +42,15 @@ pub enum Notice {
         /// Equal for captures of one program.
         source: String,
     },
+    /// Such a model has whole graphs.
+    Graphs {
+        /// The model's name.
+        model: String,
+        /// Where they are.
+        folder: PathBuf,
+        /// By graph, the nodes of each region; null if that was not recorded.
+        regions: serde_json::Value,
+    },
     /// The entry for the capture with this file name could not be read, and a diagnostic says why.
     UnreadEntry(String),
     /// Some of the items are the points of another corpus.

@@ -19,6 +19,8 @@ pub enum Kind {
     Shrunk,
     /// An HTML page.
     Report,
+    /// Records for PyTorch's dashboard.
+    Dashboard,
     /// The diffs of `ab`, or what one of its sides has printed.
     Notes,
     /// A list of points to time.
@@ -38,7 +40,7 @@ impl Kind {
         match self {
             Kind::Export => "export",
             Kind::Shrunk => "shrink",
-            Kind::Report => "report",
+            Kind::Report | Kind::Dashboard => "report",
             Kind::Notes => "ab",
             Kind::BenchmarkSet => "top",
             Kind::KernelSource => "compile",
@@ -55,6 +57,7 @@ impl Kind {
             Kind::Export => head_holds(file, &[EXPORTED]),
             Kind::Shrunk => head_holds(file, &[EXPORTED, "\"\"\"Shrunk by recanon from "]),
             Kind::Report => head_holds(file, &["<title>recanon report</title>"]),
+            Kind::Dashboard => head_holds(file, &["\"inductor-kernel-benchmark\""]),
             Kind::Notes => head_holds(file, &["# recanon ab: "]),
             Kind::KernelSource => head_holds(file, &["#define HELPER static ", "# A plan by recanon"]),
             Kind::BenchmarkSet => {

@@ -29,6 +29,8 @@ pub struct Merge {
     pub replace: bool,
     /// Change nothing.
     pub dry_run: bool,
+    /// For a new corpus. By default it is grouped as one that is read, or else by the recorded hashes.
+    pub group_by: Option<GroupBy>,
 }
 
 /// A change to a corpus, which is locked until this has run. Each constructor calls `on_wait` before it waits for that.
@@ -67,7 +69,7 @@ impl Job {
     ) -> Result<Job, PipelineError> {
         let mut writing = recanon_emit::Options::default();
         (writing.mode, writing.dry_run, writing.replace) = (Mode::Update, how.dry_run, how.replace);
-        writing.group_by = grouping_of(&scan.captures);
+        writing.group_by = how.group_by.unwrap_or_else(|| grouping_of(&scan.captures));
         let writer = Writer::open(corpus, writing, on_wait)?;
         (scan.naming.name_root, scan.naming.infer_suite) = (true, writer.layout() == Layout::Public);
         Ok(Job::merge_with(scan, corpus, writer))
@@ -86,7 +88,7 @@ impl Job {
             return Err(PipelineError::NoCorpus(corpus.into()));
         }
         let mut writing = recanon_emit::Options::default();
-        (writing.mode, writing.dry_run) = (Mode::Update, dry_run);
+        (writing.mode, writing.dry_run, writing.collects) = (Mode::Update, dry_run, true);
         let writer = Writer::open(corpus, writing, on_wait)?;
         if !writer.has_manifest() {
             return Err(PipelineError::NoManifest(corpus.into()));

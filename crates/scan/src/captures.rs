@@ -115,6 +115,7 @@ fn model(
     match rest.remove(INDEX).then(|| files::read_whole(folder, read).flatten()) {
         Some(Ok((messages, index))) => {
             sink.model(model, index.source.as_ref())?;
+            sink.graphs(model, folder.into(), index.regions.clone())?;
             index.drops().map(Message::from).chain(messages).try_for_each(|message| sink.send(message))?;
             index.file_names().for_each(|name| _ = rest.remove(name));
             let left_out =

@@ -70,7 +70,12 @@ pub(crate) fn scan_as_captures(
     let (messages, models, manifests) =
         files::read_whole(root, || read_as_captures(root, naming, bindings, recaptured))??;
     messages.into_iter().try_for_each(|message| sink.send(message))?;
-    models.iter().try_for_each(|(model, old_name)| sink.model(model, manifests.sources.get(old_name)))?;
+    for (model, old_name) in &models {
+        sink.model(model, manifests.sources.get(old_name))?;
+        let Some(folder) = recanon_ir::folder::of_model(old_name).map(|it| root.join(it)) else { continue };
+        let listed = files::json(&folder.join(recanon_ir::folder::REGIONS)).unwrap_or_default();
+        sink.graphs(model, folder, listed["regions"].clone())?;
+    }
     sink.send(Message::Notice(Notice::Corpus { root: root.into(), models }))
 }
 

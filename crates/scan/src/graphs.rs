@@ -23,6 +23,25 @@ pub struct SavedGraph {
 }
 
 impl SavedGraph {
+    /// The one in this file, as a model without a name.
+    pub fn at(path: PathBuf) -> SavedGraph {
+        SavedGraph { model: String::new(), path }
+    }
+
+    /// Each `full_graph_NNN.py` in `folder` itself, in order.
+    pub fn all_in(folder: &Path) -> Vec<SavedGraph> {
+        let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let is_graph = |name: String| name.ends_with(".py") && recanon_ir::folder::is_graph_file(&name);
+        let mut paths = Vec::from_iter(paths.filter(|path| is_graph(files::name(path)) && path.is_file()));
+        paths.sort();
+        paths.into_iter().map(SavedGraph::at).collect()
+    }
+
+    /// That of its file.
+    pub fn name(&self) -> String {
+        files::name(&self.path)
+    }
+
     /// Whether it is a script that also declares its inputs.
     pub fn is_runnable(&self) -> bool {
         is_runnable(&files::name(&self.path))

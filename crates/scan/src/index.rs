@@ -15,6 +15,8 @@ pub(crate) struct Index {
     dropped: Vec<Value>,
     /// What the model was captured from.
     pub(crate) source: Option<String>,
+    /// The nodes of each region, in each whole graph.
+    pub(crate) regions: Value,
 }
 
 impl Index {
@@ -23,14 +25,17 @@ impl Index {
             Some(Value::Array(items)) => Some(items),
             _ => None,
         };
-        let index = files::json(&path)?;
+        let mut index = files::json(&path)?;
+        let regions = index.get_mut("regions").map(Value::take).unwrap_or_default();
         let source = index["source"].as_str().map(String::from);
         let (captured, dropped) = match index {
             Value::Object(mut keys) => (list(keys.remove("captured")), list(keys.remove("dropped"))),
             other => (list(Some(other)), None),
         };
         match captured {
-            Some(captured) => Ok(Index { path, captured, dropped: dropped.unwrap_or_default(), source }),
+            Some(captured) => {
+                Ok(Index { path, captured, dropped: dropped.unwrap_or_default(), source, regions })
+            }
             None => {
                 Err(Diagnostic::error(path, "not a list of regions, nor an object with a `captured` list"))
             }

@@ -1,10 +1,12 @@
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use crossbeam_channel::Sender;
 use recanon_ir::Diagnostic;
 use recanon_ir::stage::{Message, Notice, Source};
+use serde_json::Value;
 
-use crate::ScanError;
+use crate::{SavedGraph, ScanError};
 
 /// The sending end of the stage.
 pub(crate) struct Sink {
@@ -31,6 +33,14 @@ impl Sink {
 
     pub(crate) fn models(&self) -> &BTreeSet<String> {
         &self.models
+    }
+
+    /// Says nothing if there is no whole graph in `folder`.
+    pub(crate) fn graphs(&self, model: &str, folder: PathBuf, regions: Value) -> Result<(), ScanError> {
+        if SavedGraph::all_in(&folder).is_empty() {
+            return Ok(());
+        }
+        self.send(Message::Notice(Notice::Graphs { model: model.into(), folder, regions }))
     }
 
     pub(crate) fn model(&mut self, name: &str, source: Option<&String>) -> Result<(), ScanError> {

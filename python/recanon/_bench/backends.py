@@ -54,35 +54,71 @@ def eager(job: dict[str, Any]) -> Function:
     return lambda arguments: forward(*[arguments[position] for position in passed])
 
 
-def inductor(job: dict[str, Any], options: dict[str, Any]) -> tuple[Function, dict[str, Any]]:
+def inductor(
+    job: dict[str, Any], options: dict[str, Any], left_out: list[int] | None = None
+) -> tuple[Function, dict[str, Any]]:
     from torch._inductor import metrics
 
-    compiled, positions = compiled_by_inductor(job, options), _tensor_positions(job)
+    compiled, positions = compiled_by_inductor(job, options, left_out), _tensor_positions(job)
+    sizes = [it["value"] for it in (job.get("symbolic") or {}).get("symbols", {}).values()]
     facts = {"kernels": metrics.generated_kernel_count}
-    return (lambda arguments: compiled(*[arguments[position] for position in positions])), facts
+    return (lambda arguments: compiled(*sizes, *[arguments[position] for position in positions])), facts
 
 
 def _tensor_positions(job: dict[str, Any]) -> list[int]:
     return [position for position, it in enumerate(job["arguments"]) if "storage" in it]
 
 
-def compiled_by_inductor(job: dict[str, Any], options: dict[str, Any]) -> Any:
+def compiled_by_inductor(
+    job: dict[str, Any], options: dict[str, Any], left_out: list[int] | None = None, planned_for: str = "hint"
+) -> Any:
+    """It takes the values of the symbols, and then the tensors. `left_out` gets the nodes that it lacks."""
     import torch._inductor
     from torch._inductor import metrics
     from torch._subclasses.fake_tensor import FakeTensorMode
     from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
+    from .outside import WholeTracing
+    from .sizes import Sizes
     from .tracing import Tracing
 
-    tracing, positions = Tracing(), _tensor_positions(job)
-    with FakeTensorMode(shape_env=ShapeEnv(), static_shapes=True, allow_non_fake_inputs=True):
+    whole, positions = job.get("whole"), _tensor_positions(job)
+    with FakeTensorMode(shape_env=ShapeEnv(), static_shapes=True, allow_non_fake_inputs=True) as mode:
         arguments = memory.views(job["arguments"], memory.placeholders(job["arguments"]))
-    fakes = [arguments[position] for position in positions]
+        sizes = Sizes(job.get("symbolic"), mode.shape_env, planned_for)
+        fakes = [*sizes.symbols.values(), *(sizes.fake(at, arguments[at]) for at in positions)]
+    tracing = WholeTracing(whole) if whole else Tracing()
+    symbols = {name: tracing.input(name) for name in sizes.symbols}
     given = dict(enumerate(arguments)) | {at: tracing.input(f"arg{at}") for at in positions}
+    given |= {at: sizes.evaluate(it, symbols) for at, it in sizes.inputs.items() if isinstance(it, str)}
     graph = tracing.module(job["source"], [given[at] for at in job["passed"]])
+    if isinstance(tracing, WholeTracing) and left_out is not None:
+        left_out[:] = tracing.left_out
     metrics.reset()
-    tuning = {"coordinate_descent_tuning": True} if job.get("is_tuned") else {}
-    return torch._inductor.compile(graph, list(fakes), {**options, **tuning})
+    patches = options | ({"coordinate_descent_tuning": True} if job.get("is_tuned") else {})
+    compiled = (
+        _in_phase(graph, fakes, patches, whole) if whole else torch._inductor.compile(graph, fakes, patches)
+    )
+    if planned_for == "hint" and not sizes.suit_the_run():
+        return compiled_by_inductor(job, options, left_out, "value")
+    return compiled
+
+
+def _in_phase(graph: Any, fakes: list[Any], patches: dict[str, Any], whole: dict[str, Any]) -> Any:
+    """Inductor chooses layouts by whether a graph is for training, and by which outputs the program sees."""
+    from torch._inductor import compile_fx
+
+    phase, visible = whole["phase"], whole["visible_outputs"]
+
+    def inner(module: Any, inputs: Any, **kwargs: Any) -> Any:
+        meta = module.graph.find_nodes(op="output")[0].meta
+        seen = [0] if visible is None and phase == "forward" else visible
+        if seen is not None:
+            meta["user_visible_output_idxs"] = [it for it in meta["user_visible_output_idxs"] if it in seen]
+        kwargs |= {"is_inference": phase == "inference", "is_backward": phase == "backward"}
+        return compile_fx.compile_fx_inner(module, inputs, **kwargs)
+
+    return compile_fx.compile_fx(graph, fakes, inner, patches)
 
 
 def native(job: dict[str, Any], device: str, specialize: bool) -> tuple[Function, dict[str, Any]]:

@@ -95,9 +95,13 @@ class Point:
         direct()
         self.timer.wait()
         seconds = time.perf_counter() - started
+        return {"seconds": seconds, **self.prepare(call)}
+
+    def prepare(self, call: Callable[[], object]) -> dict[str, Any]:
+        """Chooses what is timed."""
         replay, kernels = self.timer.prepare(call)
-        self.timed = replay if isinstance(replay, Replay) else direct
-        return {"seconds": seconds, "kernels": kernels, "cuda_graph": isinstance(replay, Replay)}
+        self.timed = replay if isinstance(replay, Replay) else self.direct
+        return {"kernels": kernels, "cuda_graph": isinstance(replay, Replay)}
 
     def judge(self, trial: int, seed: int) -> None:
         assert self.judging is not None and self.timed is not None

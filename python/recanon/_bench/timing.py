@@ -48,6 +48,13 @@ class Timer:
         if self.on_gpu:
             torch.cuda.synchronize()
 
+    def empty_l2(self) -> None:
+        """Unless it is to stay warm."""
+        if self.flush is not None:
+            self.flush.zero_()
+        elif self.is_cold:
+            self.flush = torch.zeros(self.method.flush_bytes // 4, dtype=torch.int32, device="cuda")
+
     def release(self) -> None:
         self.flush = None
         if self.on_gpu:
@@ -124,8 +131,8 @@ class Timer:
         self, run: Run, runs: int, before: Before = None, restored: int = 0, is_watched: bool = False
     ) -> list[float]:
         method = self.method
-        if self.is_cold and self.flush is None:
-            self.flush = torch.zeros(method.flush_bytes // 4, dtype=torch.int32, device="cuda")
+        if self.flush is None:
+            self.empty_l2()
         if before is not None:
             before(False)
         run()
@@ -143,8 +150,7 @@ class Timer:
             for (start, end), before in zip(events, befores, strict=True):
                 if before is not None:
                     before()
-                if self.flush is not None:
-                    self.flush.zero_()
+                self.empty_l2()
                 start.record()
                 run()
                 end.record()

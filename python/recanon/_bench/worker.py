@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import gc
 import platform
@@ -73,7 +74,8 @@ class Worker:
         }
 
     def answer(self, step: str, request: dict[str, Any]) -> Any:
-        from . import backends, judging, rivalry
+        from . import backends, judging, outside, rivalry
+        from .graph import WholeGraph
         from .point import Point
 
         if step == "facts":
@@ -82,10 +84,14 @@ class Worker:
             return judging.warm_up(self.timer.device)
         if step == "code":
             assert self.side is not None
-            return self.side.code(lambda: backends.compiled_by_inductor(request, self.options))
+            with outside.as_in_program(request["whole"]) if "whole" in request else contextlib.nullcontext():
+                return self.side.code(lambda: backends.compiled_by_inductor(request, self.options))
         if step == "compile":
             self.trials.times.clear()
-            self.point = Point(request, self.settings["backend"], self.timer)
+            self.release()
+            self.point = (WholeGraph if "whole" in request else Point)(
+                request, self.settings["backend"], self.timer
+            )
             return self.point.compile(self.options, self.settings.get("specialize", False))
         if step == "end":
             self.release()

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from . import folder, graphs, ranges
+from . import calls, folder, graphs, ranges
 from .patching import Patch
 
 Original = Callable[..., Any]
@@ -40,11 +40,16 @@ def _compile(original: Original, /, *args: Any, **kwargs: Any) -> Any:
         return original(*args, **kwargs)
 
 
-def _compile_one(original: Original, /, *args: Any, **kwargs: Any) -> Any:
+def _compile_one(original: Original, /, gm: Any, *args: Any, **kwargs: Any) -> Any:
     with _setting(is_compiling=True, taken=None, saved=None):
-        compiled = original(*args, **kwargs)
-        if _thread.saved and getattr(compiled, "current_callable", None):
-            ranges.observe_first_call(compiled, _thread.saved)
+        compiled = original(gm, *args, **kwargs)
+        if (saved := _thread.saved) and getattr(compiled, "current_callable", None):
+            with folder.harmless("count the calls of a graph"):
+                phases = (it for it in ("inference", "backward") if kwargs.get(f"is_{it}"))
+                saved.sidecar["phase"] = next(phases, "forward")
+                calls.count(compiled, saved, calls.readers_of(gm))
+                saved.write_sidecar()
+            ranges.observe_first_call(compiled, saved)
             folder.leave_mark("compiled", _identity(compiled))
         return compiled
 

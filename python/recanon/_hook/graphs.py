@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from . import folder, sidecar
+from . import context, folder, sidecar
 
 #: Operators whose subgraphs become part of the operator's own kernel.
 _INLINING = {"associative_scan", "flex_attention", "flex_attention_backward", "flex_gemm"}
@@ -36,10 +36,15 @@ class Saved(NamedTuple):
 
 
 def take(module: Any) -> Snapshot | None:
+    import torch
     from torch.utils._python_dispatch import _disable_current_modes
 
     with folder.harmless("save a graph"), _disable_current_modes():
-        return Snapshot(_text(module), sidecar.describe(module), _calls(module))
+        calls, described = _calls(module), sidecar.describe(module) | context.describe(module)
+        for node, value in sidecar.attributes(module).items():
+            if isinstance(value, torch.fx.GraphModule) and value not in calls:
+                described.setdefault("inlined", {})[sidecar.attribute_name(node)] = _text(value)
+        return Snapshot(_text(module), described, calls)
     return None
 
 

@@ -8,7 +8,7 @@ use anyhow::Result;
 use recanon_ab::{Commit, Error, Experiment, Folder, History, Results};
 use recanon_bench::{Backend, Task};
 use recanon_corpus::Corpus;
-use recanon_report::{Comparison, Markup, Outcome};
+use recanon_report::{Change, Comparison, Markup, Outcome};
 use recanon_sweep::Sweep;
 use serde_json::{Value, json};
 
@@ -35,6 +35,9 @@ pub(crate) struct Args {
     /// Compare the code, and run nothing
     #[arg(long)]
     code_only: bool,
+    /// Also take the whole graphs of the models in which no point has moved
+    #[arg(long)]
+    graphs: bool,
     /// Also time the points whose code is the same
     #[arg(long, conflicts_with = "code_only")]
     time_all: bool,
@@ -62,6 +65,7 @@ pub(crate) fn run(mut args: Args) -> Result<Status> {
     let (chosen, status) = args.selection.choose()?;
     let corpus = args.selection.whole_corpus();
     let (settings, local) = (args.measuring.settings(Backend::Inductor)?, args.measuring.workers.local());
+    let graphs_of = if args.graphs { args.selection.models_with_graphs()? } else { Vec::new() };
     let experiment = Experiment {
         contest: args.sides.contest(&settings)?,
         setup: measuring::setup(&settings, &args.selection.bind),
@@ -74,6 +78,8 @@ pub(crate) fn run(mut args: Args) -> Result<Status> {
         chosen: &chosen,
         shard: args.measuring.shard,
         corpus: corpus.as_ref(),
+        root: &args.selection.corpus.path,
+        graphs_of: &graphs_of,
         executor: args.measuring.executor(&local),
         resumes: args.resume,
         cancelled: &*recanon_os::catch_endings()?,
@@ -117,13 +123,23 @@ fn in_markup<T>(
 
 /// A point that is wrong or broken has failed too.
 fn of_faults(comparison: &Comparison) -> Status {
-    Status::clean_if(!comparison.points.iter().any(|it| matches!(it.head, Outcome::Failed { .. })))
+    let has_failed = comparison.points.iter().any(|it| matches!(it.head, Outcome::Failed { .. }));
+    Status::clean_if(!has_failed && comparison.graphs.iter().all(|it| it.change != Change::Broken))
 }
 
 fn show(args: &Args, results: Results, corpus: Option<&Corpus>) -> Result<Status> {
     let [base, head] = judged(results);
     let comparison = Comparison::of(&base, &head, corpus);
     let status = in_markup(args, &[&base, &head], corpus, |markup| args.verdicts.show(&comparison, markup))?;
+    let has_graphs = || args.selection.models_with_graphs().is_ok();
+    if comparison.code.as_ref().is_some_and(|it| it.changed == 0)
+        && comparison.graphs.is_empty()
+        && has_graphs()
+    {
+        ui::note(
+            "note: a change to layouts or to library calls fires only on whole graphs; --graphs tries them",
+        );
+    }
     if !args.verdicts.json && !args.verdicts.markdown {
         let tuned = if head.setup.tuned {
             " Times are with coordinate descent; `compare` shows those without."

@@ -3,13 +3,14 @@
 use std::io::{BufReader, stdin, stdout};
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use recanon_bench::{Backend, Device, Plan, Settings};
+use recanon_corpus::Chosen;
 use recanon_sweep::{Failure, Finished, Outcome, Place, Run, Summary, Sweep};
 
 use crate::measuring::{self, Measuring};
 use crate::selection::Selection;
-use crate::{Status, compilers, ui};
+use crate::{Status, compilers, reading, ui};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -23,6 +24,15 @@ pub(crate) struct Args {
     backend: BackendFlag,
     #[command(flatten)]
     measuring: Measuring,
+    /// Time whole graphs instead of points, and split their time; names are then MODEL or MODEL/FILE
+    #[arg(long, conflicts_with_all = ["set", "find", "all_shapes", "verify", "sizes", "dynamic"])]
+    graphs: bool,
+    /// Compile the points of dynamic graphs with their sizes left open, as their models did
+    #[arg(long)]
+    dynamic: bool,
+    /// Time each point at these sizes instead, in the order of `recanon show`; may be repeated
+    #[arg(long, value_name = "N,N", value_parser = sizes, conflicts_with = "dynamic")]
+    sizes: Vec<Sizes>,
     /// Write sizes and constants into native kernels, instead of passing them
     #[arg(long)]
     specialize: bool,
@@ -36,7 +46,7 @@ pub(crate) struct Args {
     #[arg(long)]
     resume: bool,
     /// Measure nothing, and join these files of results into one
-    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["patterns", "resume", "shard", "set", "find", "globs", "backend", "verify"])]
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["patterns", "resume", "shard", "set", "find", "globs", "backend", "verify", "graphs", "sizes"])]
     merge: Vec<PathBuf>,
     /// Print the summary as JSON
     #[arg(long)]
@@ -55,7 +65,31 @@ enum BackendFlag {
     Native,
 }
 
+#[derive(Clone)]
+struct Sizes(Vec<u64>);
+
+fn sizes(text: &str) -> Result<Sizes, &'static str> {
+    let sizes = text.split(',').map(|size| size.trim().parse()).collect::<Result<_, _>>();
+    sizes.map(Sizes).map_err(|_| "expected whole numbers with commas between them, such as 64,1024")
+}
+
 impl Args {
+    fn points(&self) -> Result<(Vec<Chosen>, Status)> {
+        let (mut chosen, status) = self.selection.choose()?;
+        if let Some(corpus) = self.dynamic.then(|| self.selection.whole_corpus()).flatten() {
+            recanon_corpus::make_dynamic(&self.selection.corpus.path, &corpus, &mut chosen)?;
+        }
+        let has_dynamic = chosen.iter().any(|point| point.dynamic.is_some());
+        ensure!(has_dynamic || !self.dynamic, "no selected point is in a dynamic graph that the corpus has");
+        if self.sizes.is_empty() {
+            return Ok((chosen, status));
+        }
+        let each = chosen.iter().flat_map(|point| self.sizes.iter().map(move |Sizes(sizes)| (point, sizes)));
+        let resized = each
+            .map(|(point, sizes)| point.resized(sizes).map_err(|cause| anyhow!("{}: {cause}", point.name())));
+        Ok((resized.collect::<Result<_>>()?, status))
+    }
+
     fn settings(&self) -> Result<Settings> {
         let backend = match self.backend {
             BackendFlag::Inductor => Backend::Inductor,
@@ -64,7 +98,15 @@ impl Args {
             BackendFlag::Native => Backend::Native,
         };
         ensure!(!self.specialize || backend == Backend::Native, "--specialize needs --backend native");
+        ensure!(!self.dynamic || backend == Backend::Inductor, "--dynamic needs --backend inductor");
+        let runs_graphs = matches!(backend, Backend::Inductor | Backend::Eager);
+        ensure!(!self.graphs || runs_graphs, "--graphs needs --backend inductor or eager");
+        ensure!(
+            self.sizes.is_empty() || backend != Backend::Oracle,
+            "an oracle is written for its points' own sizes"
+        );
         let mut settings = self.measuring.settings(backend)?;
+        settings.dynamic = self.dynamic;
         (settings.verify, settings.specialize) = (self.verify, self.specialize);
         settings.judge_seed = self.judge_seed.unwrap_or(settings.judge_seed);
         Ok(settings)
@@ -77,10 +119,16 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     ensure!(!is_the_set, "{}: would replace the set", args.out.display());
     if !args.merge.is_empty() {
         let mut stated = args.measuring.stated();
-        stated.specialize = args.specialize.then_some(true);
+        (stated.specialize, stated.dynamic) = (args.specialize.then_some(true), args.dynamic);
         return sum_up(&Run::merge(&args.merge, &stated, &args.out)?, &args);
     }
-    let (chosen, reading) = args.selection.choose()?;
+    let Selection { corpus: root, bind, .. } = &args.selection;
+    let ((chosen, reading), graphs, corpus) = if args.graphs {
+        let (corpus, status) = reading::corpus(&root.path, bind)?;
+        ((Vec::new(), status), args.selection.choose_graphs()?, Some(corpus))
+    } else {
+        (args.points()?, Vec::new(), None)
+    };
     let settings = args.settings()?;
     let local = args.measuring.workers.local();
     if settings.backend == Backend::Native && !args.measuring.is_on_ray() {
@@ -91,14 +139,24 @@ pub(crate) fn run(args: Args) -> Result<Status> {
         }
     }
     let mut sweep = Sweep::new(measuring::setup(&settings, &args.selection.bind));
-    sweep.select(chosen.iter().map(|point| point.place.clone()).collect(), args.measuring.shard);
+    let places = chosen.iter().map(|point| &point.place).chain(graphs.iter().map(|graph| &graph.place));
+    sweep.select(places.cloned().collect(), args.measuring.shard);
     let run = Run::begin(&args.out, sweep, args.resume)?;
-    let plan = Plan::new(&chosen, &run, &settings);
+    let plan = match &corpus {
+        Some(corpus) => Plan::of_graphs(
+            &Vec::from_iter(run.to_measure().iter().map(|&at| &graphs[at])),
+            corpus,
+            &settings,
+        ),
+        None => Plan::new(&chosen, &run, &settings),
+    };
     plan.refused.iter().for_each(|(place, failure)| tell(place, failure));
 
     let executor = args.measuring.executor(&local);
-    let (cancelled, bar) =
-        (recanon_os::catch_endings()?, ui::progress("points", Some(plan.jobs.len() as u64)));
+    let (cancelled, bar) = (
+        recanon_os::catch_endings()?,
+        ui::progress(if args.graphs { "graphs" } else { "points" }, Some(plan.jobs.len() as u64)),
+    );
     let finished = plan.measure(run, executor, &settings, &cancelled, |places, outcome| {
         if let Outcome::Failed(failure) = outcome {
             bar.suspend(|| places.iter().for_each(|place| tell(place, failure)));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use recanon_emit::ExportOptions;
 use recanon_ir::{Device, Graph, Inputs};
 use recanon_output::{Kind, Output};
@@ -80,17 +80,8 @@ impl Subject {
 pub(crate) fn run(args: Args) -> Result<Status> {
     let (mut point, status) = args.subject.read(args.out.as_deref())?;
     if !args.sizes.is_empty() {
-        let family = recanon_analysis::shape_family(&point.graph, &point.inputs);
-        let has_one_each = args.sizes.len() == family.sizes().len();
-        let resized = family.resize(&point.graph, &point.inputs, &args.sizes).filter(|_| has_one_each);
-        (point.graph, point.inputs) = resized.with_context(|| {
-            format!(
-                "{}: the sizes {:?} do not suit it; its own are {:?}",
-                point.pattern,
-                args.sizes,
-                family.sizes()
-            )
-        })?;
+        let resized = recanon_analysis::resized(&point.graph, &point.inputs, &args.sizes);
+        (point.graph, point.inputs) = resized.map_err(|cause| anyhow!("{}: {cause}", point.pattern))?;
     }
     let source = recanon_emit::export(&point.graph, &point.inputs, &point.options);
     if let Some(out) = &args.out {

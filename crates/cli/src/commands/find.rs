@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
-use recanon_corpus::find::{self, Hits, Queries};
+use recanon_corpus::WholeGraph;
+use recanon_corpus::find::{self, GraphHits, Hits, Queries};
 use recanon_ir::DType;
 use recanon_pattern::{Matcher, Operands};
 
-use crate::{Status, flags, reading, ui};
+use crate::{Status, flags, reading, sweeps, ui};
 
 const EXAMPLES: &str = "Examples:
   recanon find rmsnorm --model '*llama*'
@@ -24,6 +25,12 @@ pub(crate) struct Args {
     exact: bool,
     #[command(flatten)]
     filter: Filter,
+    /// Search the models' whole graphs instead, across the borders of regions
+    #[arg(long, conflicts_with_all = ["dtypes", "min_bytes", "max_bytes", "min_reduced", "max_reduced", "timings"])]
+    graphs: bool,
+    /// Total the time of what is found, by this sweep
+    #[arg(long, value_name = "FILE")]
+    timings: Option<PathBuf>,
     /// More named queries; read after the built-in ones and the corpus's queries.txt
     #[arg(long, value_name = "FILE")]
     queries: Vec<PathBuf>,
@@ -77,14 +84,25 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let read = reading::corpus(&args.corpus.path, &args.bind);
     let patterns = read.as_ref().map_or(&[][..], |(corpus, _)| &corpus.patterns);
     let query = queries.parse(text, patterns).map_err(ui::fatal)?;
-    let ((corpus, status), filter) = (read?, args.filter.get());
+    let (corpus, mut status) = read?;
+    let matcher = Matcher::new([query], if args.exact { Operands::Exact } else { Operands::ThroughViews })?;
+    if args.graphs {
+        let graphs =
+            WholeGraph::of_models(&args.corpus.path, &args.filter.models.with_graphs(&args.corpus.path)?);
+        let hits = GraphHits::of(&graphs, &matcher);
+        status = status.and(ui::diagnostics(&hits.diagnostics));
+        return ui::result(&hits, args.json).map(|()| status);
+    }
+    let filter = args.filter.get();
     // A misspelt model would otherwise look like an empty answer.
     if filter.models.are_absent_from(&corpus) {
         ui::warning("no model of the corpus fits --model");
     }
 
-    let matcher = Matcher::new([query], if args.exact { Operands::Exact } else { Operands::ThroughViews })?;
-    let hits = Hits::of(&corpus, &matcher, &filter);
+    let mut hits = Hits::of(&corpus, &matcher, &filter);
+    if let Some(path) = &args.timings {
+        hits.weigh(&corpus, &filter.models, &sweeps::timings(path, &corpus, &mut status)?);
+    }
     if let Some((operator, name)) = queries.decomposed(text).filter(|_| hits.is_empty()) {
         ui::note(format_args!(
             "note: `{operator}` here is one operator; the named query `{name}` also finds it decomposed"

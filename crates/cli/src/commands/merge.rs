@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use recanon_partition::{PartitionError, TorchTrace};
 use recanon_pipeline::{Job, Merge};
 use recanon_scan::Scan;
 
@@ -7,7 +8,7 @@ use crate::{Status, flags, pipeline, ui};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Folders with captures at any depth, single files, or other corpora
+    /// Folders with captures at any depth, single files, other corpora, TORCH_TRACE logs or their folder, or the output of tlparse
     #[arg(required = true)]
     captures: Vec<PathBuf>,
     #[command(flatten)]
@@ -46,7 +47,21 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let (corpus, mut scan) = (&args.corpus.path, Scan::default());
     (scan.bindings, scan.captures) = (args.bind.for_paths(&args.captures)?, args.captures);
     (scan.naming.suite, scan.naming.mode, scan.naming.root_model) = (args.suite, args.mode, args.model);
-    let how = Merge { replace: args.replace, dry_run: args.dry_run };
+    let (mut scratch, mut status) = (Vec::new(), Status::Clean);
+    for path in &mut scan.captures {
+        let Some(trace) = TorchTrace::at(path) else { continue };
+        let folder = tempfile::tempdir()?;
+        let (capture, problems) = trace.capture(folder.path(), corpus).inspect_err(|error| {
+            if let PartitionError::EmptyTrace(_, problems) = error {
+                ui::diagnostics(problems);
+            }
+        })?;
+        (*path, status) = (capture, status.and(ui::diagnostics(&problems)));
+        scratch.push(folder);
+    }
+    // As `capture` starts a corpus.
+    let group_by = (!scratch.is_empty()).then_some(recanon_ir::stage::GroupBy::Structure);
+    let how = Merge { replace: args.replace, dry_run: args.dry_run, group_by };
     let job = Job::merge(scan, corpus, &how, || ui::waiting(corpus))?;
-    pipeline::run_and_print(job, corpus, args.json, |summary| summary.of_merge(how.dry_run))
+    Ok(status.and(pipeline::run_and_print(job, corpus, args.json, |summary| summary.of_merge(how.dry_run))?))
 }

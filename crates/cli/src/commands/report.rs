@@ -20,10 +20,14 @@ pub(crate) struct Args {
     /// The page to write
     #[arg(long, short, value_name = "FILE", default_value = "report.html")]
     out: PathBuf,
+    /// Write one sweep to this file instead, as records for PyTorch's benchmark dashboard
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["out", "trace"])]
+    dashboard: Option<PathBuf>,
 }
 
 pub(crate) fn run(args: Args) -> Result<Status> {
     ensure!(args.sweeps.len() <= 2, "a report shows at most two sweeps");
+    ensure!(args.dashboard.is_none() || args.sweeps.len() == 1, "--dashboard takes one sweep");
     ensure!(
         args.corpus.path().is_some() || !args.sweeps.is_empty() || args.trace.is_some(),
         "nothing to show: there is no `repros` here; give --corpus, a sweep or --trace"
@@ -35,16 +39,13 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     }
     let trace = args.trace.as_deref().map(|path| trace(path, &mut status)).transpose()?;
     let inputs = args.sweeps.iter().chain(trace.iter().flat_map(|trace| &trace.files));
-    ensure!(
-        !replaces_any(&args.out, inputs),
-        "{}: the page would replace one of its inputs",
-        args.out.display()
-    );
+    let (out, kind) = args.dashboard.as_ref().map_or((&args.out, Kind::Report), |it| (it, Kind::Dashboard));
+    ensure!(!replaces_any(out, inputs), "{}: the page would replace one of its inputs", out.display());
     if let Some(path) = args.corpus.path() {
-        flags::Corpus { path: path.into() }.protect_from(&args.out)?;
+        flags::Corpus { path: path.into() }.protect_from(out)?;
     }
     let shown = args.sweeps.iter().chain(&args.trace).map(PathBuf::as_path).chain(args.corpus.path());
-    let output = Output::claim(&args.out, Kind::Report, recanon_output::source_of(shown, ""))?;
+    let output = Output::claim(out, kind, recanon_output::source_of(shown, ""))?;
     let corpus = args.corpus.read(&mut status)?;
 
     let mut latest_first = named.iter().rev().map(|(name, sweep)| (&**name, sweep));
@@ -52,10 +53,11 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     page.scrubber = scrubber_for(args.sweeps.iter().map(PathBuf::as_path).chain(args.corpus.path()));
     (page.sweep, page.base) = (latest_first.next(), latest_first.next());
     (page.corpus, page.trace) = (corpus.as_deref(), trace.as_ref());
-    let (html, warnings) = page.render()?;
+    let (text, warnings) =
+        if args.dashboard.is_some() { (page.to_dashboard(), Vec::new()) } else { page.render()? };
     warnings.iter().for_each(ui::warning);
-    files::save(&output, &html)?;
-    ui::print(format_args!("Wrote {} ({})", args.out.display(), recanon_text::bytes(html.len() as u64)))?;
+    files::save(&output, &text)?;
+    ui::print(format_args!("Wrote {} ({})", out.display(), recanon_text::bytes(text.len() as u64)))?;
     Ok(status)
 }
 

@@ -1,13 +1,12 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-use recanon_corpus::Corpus;
 use recanon_corpus::top::{self, Measure, Timings};
 use recanon_output::{Kind, Output, replaces_any};
 
 use recanon_text::count;
 
-use crate::{Status, files, flags, reading, ui};
+use crate::{Status, files, flags, reading, sweeps, ui};
 
 const DEFAULT_ROWS: usize = 20;
 
@@ -67,7 +66,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     }
     let (corpus, mut status) = reading::corpus(&args.corpus.path, &args.bind)?;
     let timings = match &args.timings {
-        Some(path) => timings(path, &corpus, &mut status)?,
+        Some(path) => sweeps::timings(path, &corpus, &mut status)?,
         None => Timings::default(),
     };
     let by = match args.by.unwrap_or(if args.timings.is_some() { By::Time } else { By::Bytes }) {
@@ -102,16 +101,4 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     }
     ui::result(&ranking, args.json)?;
     Ok(status)
-}
-
-fn timings(path: &Path, corpus: &Corpus, status: &mut Status) -> Result<Timings> {
-    let sweep = crate::sweeps::read(path, status)?;
-    ensure!(sweep.counts().measured > 0, "{}: no point of this sweep was measured", path.display());
-    let timings = Timings::place(corpus, &sweep);
-    let (path, unplaced) = (path.display(), count(timings.unplaced(), "result"));
-    ensure!(!timings.is_empty(), "{path}: has {unplaced}, but none for a point of this corpus");
-    if timings.unplaced() > 0 {
-        ui::warning(format_args!("{path}: found no single point for {unplaced}"));
-    }
-    Ok(timings)
 }

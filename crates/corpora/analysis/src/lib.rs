@@ -35,7 +35,7 @@ use recanon_ir::{Graph, Inputs, Types};
 
 pub use baked::{BakedCount, baked_counts};
 pub use distinct::{RepeatedIndex, repeated_indices};
-pub use family::{ShapeFamily, shape_family};
+pub use family::{ShapeFamily, resized, shape_family};
 pub use indices::{UnsafeIndex, unsafe_indices};
 pub use stand_in::stand_in_generators;
 

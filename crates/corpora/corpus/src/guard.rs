@@ -16,7 +16,8 @@ pub fn lock_for_reading(path: &Path, on_wait: impl FnOnce(&Path)) -> Result<Lock
 pub fn is_own_file(root: &Path, file: &Path) -> bool {
     let (Ok(root), Ok(file)) = (root.canonicalize(), file.canonicalize()) else { return false };
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let is_generated =
-        recanon_ir::folder::is_generated(&name) || ["manifest.json", "repro_harness.py"].contains(&&*name);
+    let is_generated = recanon_ir::folder::is_generated(&name)
+        || recanon_ir::folder::is_of_graphs(&name)
+        || ["manifest.json", "repro_harness.py"].contains(&&*name);
     is_generated && file.starts_with(root)
 }

@@ -9,7 +9,7 @@ use recanon_group::Fingerprint;
 use recanon_pattern::{Matcher, Subject};
 use recanon_sweep::Place;
 
-use crate::{Choice, Models, Pattern, Point, root_for};
+use crate::{Choice, Models, Pattern, Point, Standalone, root_for};
 
 /// The patterns to choose points from.
 #[derive(Debug, Default)]
@@ -26,6 +26,8 @@ pub struct Chosen {
     pub place: Place,
     /// Its pattern.
     pub pattern: Arc<Pattern>,
+    /// What is to be compiled in its stead, after [`make_dynamic`](crate::make_dynamic).
+    pub dynamic: Option<Standalone>,
     folder: PathBuf,
     position: usize,
 }
@@ -75,7 +77,7 @@ impl Candidates {
             });
             let chosen = |(position, point)| {
                 let (place, pattern) = (place(&folder, &pattern, point), Arc::clone(&pattern));
-                Chosen { place, folder: folder.clone(), pattern, position }
+                Chosen { place, folder: folder.clone(), pattern, position, dynamic: None }
             };
             admitted.take(most).map(chosen).collect::<Vec<_>>()
         };
@@ -101,6 +103,23 @@ impl Chosen {
     /// The point.
     pub fn point(&self) -> &Point {
         &self.pattern.points[self.position]
+    }
+
+    /// The same program with other `sizes` for the symbols of its shape family, as a point that the corpus lacks.
+    ///
+    /// # Errors
+    /// If they do not suit it.
+    pub fn resized(&self, sizes: &[u64]) -> Result<Chosen, String> {
+        let (graph, mut inputs) = recanon_emit::with_constants(&self.pattern.graph, &self.point().inputs);
+        recanon_analysis::mend_to_run(&graph, &mut inputs);
+        let (graph, inputs) = recanon_analysis::resized(&graph, &inputs, sizes)?;
+        let (mut point, end) =
+            (self.point().clone(), Vec::from_iter(sizes.iter().map(u64::to_string)).join("x"));
+        (point.id, point.label) = (format!("{}-{end}", point.id), format!("{}-{end}", self.place.label));
+        (point.inputs, point.usages) = (inputs, Vec::new());
+        let pattern = Pattern { graph, points: vec![point], ..Pattern::clone(&self.pattern) };
+        let (place, folder) = (place(&self.folder, &pattern, &pattern.points[0]), self.folder.clone());
+        Ok(Chosen { place, folder, pattern: pattern.into(), position: 0, dynamic: None })
     }
 
     /// `PATTERN@POINT`.

@@ -1,6 +1,6 @@
 //! The annotations of a whole graph, such as `f32[s0, 3][3, 1]cuda:0` and `Sym(2*s0)`.
 
-use recanon_ir::{Arg, DType, Device, Scalar, TensorSpec, Type};
+use recanon_ir::{Arg, DType, Device, Graph, Scalar, TensorSpec, Type, Value};
 use recanon_scan::{Bindings, evaluate_size};
 
 /// The value of a symbol that nothing gives one.
@@ -43,6 +43,22 @@ pub(crate) fn read(text: &str, symbols: &Bindings) -> Result<Type, String> {
     Ok(Type::Tensor(tensor))
 }
 
+pub(crate) fn text_of(graph: &Graph, value: Value) -> Option<&str> {
+    let annotation = match value {
+        Value::Param(index) => &graph.params()[index].annotation,
+        Value::Node(index) => &graph.nodes()[index].annotation,
+    };
+    annotation.as_ref().map(|it| it.text())
+}
+
+/// That of a size, or a list of those of a tensor's sizes and a list of those of its strides.
+pub(crate) fn expressions(text: &str) -> Option<serde_json::Value> {
+    symbolic(text).map(Into::into).or_else(|| {
+        let (shape, rest) = bracketed(&text[text.find('[')?..])?;
+        Some(serde_json::json!([shape, bracketed(rest)?.0]))
+    })
+}
+
 /// Whether `text` gives strides, as the annotations of a whole graph do and those of a region do not.
 pub(crate) fn has_strides(text: &str) -> bool {
     text.contains("][")
@@ -78,6 +94,6 @@ fn is_call(text: &str) -> bool {
 }
 
 /// `s0` for a size of the inputs, `u0` for one that depends on data.
-fn is_symbol(word: &str) -> bool {
+pub(crate) fn is_symbol(word: &str) -> bool {
     word.strip_prefix(['s', 'u']).is_some_and(|number| number.parse::<u32>().is_ok())
 }

@@ -1,16 +1,20 @@
 //! The distinct regions of one model, and the files that hold them.
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
 use recanon_ir::limits::FORMAT_VERSION;
 use recanon_ir::stage::Description;
 use recanon_ir::{Diagnostic, Generator, Graph, InputSpec, Inputs, Severity};
 use recanon_scan::SavedGraph;
-use rustc_hash::{FxHashMap, FxHashSet};
-use serde_json::{Value, json};
+use rustc_hash::FxHashMap;
+use serde_json::{Map, Value, json};
 
+use crate::calls::{self, Calls};
+use crate::extract::Cutter;
 use crate::runs::{self, Runs};
 use crate::whole::Whole;
-use crate::{ModelReport, Rule, bounds, canonical, extract, groups};
+use crate::{ModelReport, Rule, bounds, canonical, groups};
 
 struct Region {
     graph: Graph,
@@ -48,7 +52,8 @@ impl Region {
 
 #[derive(Default)]
 pub(crate) struct Capture {
-    graphs: usize,
+    /// By the file of each graph: for each of its regions, its place and the names of its nodes.
+    graphs: BTreeMap<String, Vec<(usize, String)>>,
     regions: Vec<Region>,
     places: FxHashMap<String, usize>,
     runs: Runs,
@@ -64,16 +69,27 @@ pub(crate) struct Files {
 
 impl Capture {
     pub(crate) fn of(graphs: &[SavedGraph], rule: Rule) -> Capture {
-        let parts: Vec<Capture> = graphs.par_iter().map(|saved| Capture::of_graph(saved, rule)).collect();
+        let sized = graphs.par_iter().zip(calls::of(graphs)).flat_map(|(saved, all)| {
+            all.into_par_iter().map(move |calls| Capture::of_graph(saved, &calls, rule))
+        });
         let (mut all, mut found) = (Capture::default(), Vec::new());
-        for part in parts {
-            all.graphs += part.graphs;
-            all.diagnostics.extend(part.diagnostics);
-            let places = part.regions.into_iter().map(|region| {
+        for part in Vec::from_par_iter(sized) {
+            // Each size of a graph finds the same faults.
+            let known = all.diagnostics.len();
+            for diagnostic in part.diagnostics {
+                if !all.diagnostics[..known].contains(&diagnostic) {
+                    all.diagnostics.push(diagnostic);
+                }
+            }
+            let places = Vec::from_iter(part.regions.into_iter().map(|region| {
                 let in_graph = region.occurrences;
                 (all.add(region), in_graph)
-            });
-            found.push((part.runs, places.collect()));
+            }));
+            for (file, regions) in part.graphs {
+                let moved = || regions.into_iter().map(|(place, nodes)| (places[place].0, nodes)).collect();
+                all.graphs.entry(file).or_insert_with(moved);
+            }
+            found.push((part.runs, places));
         }
         for (region, total) in all.regions.iter_mut().zip(runs::occurrences(&found)) {
             region.occurrences = total;
@@ -84,23 +100,26 @@ impl Capture {
         all
     }
 
-    fn of_graph(saved: &SavedGraph, rule: Rule) -> Capture {
-        let whole = match Whole::read(saved) {
+    fn of_graph(saved: &SavedGraph, calls: &Calls, rule: Rule) -> Capture {
+        let whole = Whole::read(saved, &calls.sizes);
+        let mut capture = Capture { runs: Runs::of(saved, whole.as_ref().ok(), calls), ..Capture::default() };
+        let whole = match whole {
             Ok(whole) => whole,
-            Err(unreadable) => return Capture { diagnostics: vec![unreadable], ..Capture::default() },
+            Err(unreadable) => return Capture { diagnostics: vec![unreadable], ..capture },
         };
-        let mut capture = Capture { graphs: 1, diagnostics: whole.warnings.clone(), ..Capture::default() };
-        capture.runs = Runs::of(saved, &whole);
-        let (users, mut returned) = (groups::users(&whole.graph), FxHashSet::default());
-        whole.graph.output().for_each_value(&mut |value| _ = returned.insert(value));
-        for members in groups::regions(&whole.graph, &users, &whole.is_fusible, rule) {
-            let region = extract::extract(&whole, &users, &returned, &members).and_then(|found| {
+        capture.diagnostics.clone_from(&whole.warnings);
+        let (cutter, mut listed) = (Cutter::of(&whole), Vec::new());
+        for members in groups::regions(&whole.graph, &cutter.users, &whole.is_fusible, rule) {
+            let region = cutter.extract(&whole.graph, &members).and_then(|found| {
                 let (graph, inputs) = canonical::canonical(&found.graph, &found.inputs)?;
                 let description = recanon_group::describe(&found.graph);
                 Ok(Region { graph, inputs, observed: found.observed, description, occurrences: 1 })
             });
             match region {
-                Ok(region) => _ = capture.add(region),
+                Ok(region) => {
+                    let names = Vec::from_iter(members.iter().map(|&node| &*whole.graph.nodes()[node].name));
+                    listed.push((capture.add(region), names.join(" ")));
+                }
                 Err(cause) => {
                     let message =
                         format!("left out the region at `{}`: {cause}", whole.graph.nodes()[members[0]].name);
@@ -108,6 +127,7 @@ impl Capture {
                 }
             }
         }
+        capture.graphs.insert(saved.name(), listed);
         capture
     }
 
@@ -134,7 +154,7 @@ impl Capture {
     pub(crate) fn report(&self, model: &str) -> ModelReport {
         ModelReport {
             model: model.into(),
-            graphs: self.graphs,
+            graphs: self.graphs.len(),
             regions: self.regions.len(),
             occurrences: self.regions.iter().map(|region| region.occurrences).fold(0, u64::saturating_add),
             dropped: self.errors().count(),
@@ -156,9 +176,14 @@ impl Capture {
                 format!("{}: {}", error.path.file_name().unwrap_or_default().display(), error.message);
             json!({"filename": null, "pattern_hash": null, "shape_hash": null, "reason": reason})
         }));
+        let kept = self.graphs.iter().filter(|(file, _)| recanon_ir::folder::is_graph_file(file));
+        let nodes = Map::from_iter(kept.map(|(file, regions)| {
+            let region = |(place, nodes): &(usize, _)| json!({"pattern_hash": captured[*place]["pattern_hash"], "nodes": nodes});
+            (file.clone(), regions.iter().map(region).collect())
+        }));
         let index = json!({
             "format_version": FORMAT_VERSION, "n_captured": captured.len(), "n_dropped": dropped.len(),
-            "captured": captured, "dropped": dropped,
+            "captured": captured, "dropped": dropped, "regions": nodes,
         });
         Files { index, regions }
     }

@@ -18,6 +18,9 @@ pub enum PartitionError {
     /// There is no graph below this path.
     #[error("{}: found no full_graph_*.py or fx_graph_runnable file there", .0.display())]
     NoGraphs(PathBuf),
+    /// This log has no graph that can be read. The diagnostics may say why.
+    #[error("{}: found no ATen graph in this trace, so nothing was compiled or it ended before that", .0.display())]
+    EmptyTrace(PathBuf, Vec<Diagnostic>),
     /// Two folders would be written to the same place.
     #[error("the model `{0}` is in more than one of the inputs; give the folder above them instead")]
     RepeatedModel(String),

@@ -3,6 +3,7 @@
 use recanon_ir::{Arg, Graph, InputSpec, Inputs, Node, Param, Scalar, TensorSpec, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::groups;
 use crate::whole::Whole;
 
 pub(crate) struct Extracted {
@@ -10,67 +11,81 @@ pub(crate) struct Extracted {
     pub(crate) inputs: Inputs,
     /// For each input.
     pub(crate) observed: Vec<Option<(i64, i64)>>,
+    /// The same, as the whole graph knows it.
+    pub(crate) outside: Vec<Value>,
 }
 
-/// `returned` holds the values that the whole graph returns.
-pub(crate) fn extract(
-    whole: &Whole,
-    users: &[Vec<usize>],
-    returned: &FxHashSet<Value>,
-    members: &[usize],
-) -> Result<Extracted, String> {
-    let (mut places, mut outside) = (FxHashMap::default(), Vec::new());
-    let (mut nodes, mut last_comment) = (Vec::with_capacity(members.len()), None);
-    for &member in members {
-        let mut local = |value| match value {
-            Value::Node(index) if let Ok(place) = members.binary_search(&index) => {
-                Arg::Value(Value::Node(place))
-            }
-            _ => Arg::Value(Value::Param(*places.entry(value).or_insert_with(|| {
-                outside.push(value);
-                outside.len() - 1
-            }))),
+/// Takes regions out of one whole graph.
+pub(crate) struct Cutter<'a> {
+    whole: &'a Whole,
+    pub(crate) users: Vec<Vec<usize>>,
+    returned: FxHashSet<Value>,
+}
+
+impl Cutter<'_> {
+    pub(crate) fn of(whole: &Whole) -> Cutter<'_> {
+        let mut returned = FxHashSet::default();
+        whole.graph.output().for_each_value(&mut |value| _ = returned.insert(value));
+        Cutter { whole, users: groups::users(&whole.graph), returned }
+    }
+
+    /// `form` is the whole graph, or its symbolic form.
+    pub(crate) fn extract(&self, form: &Graph, members: &[usize]) -> Result<Extracted, String> {
+        let Cutter { whole, users, returned } = self;
+        let (mut places, mut outside) = (FxHashMap::default(), Vec::new());
+        let (mut nodes, mut last_comment) = (Vec::with_capacity(members.len()), None);
+        for &member in members {
+            let mut local = |value| match value {
+                Value::Node(index) if let Ok(place) = members.binary_search(&index) => {
+                    Arg::Value(Value::Node(place))
+                }
+                _ => Arg::Value(Value::Param(*places.entry(value).or_insert_with(|| {
+                    outside.push(value);
+                    outside.len() - 1
+                }))),
+            };
+            let mut node = form.nodes()[member].clone();
+            node.all_args_mut().for_each(|arg| *arg = arg.map_values(&mut local));
+            let comment =
+                whole.commented[member].and_then(|carrier| whole.graph.nodes()[carrier].source.as_ref());
+            node.source =
+                comment.filter(|_| std::mem::replace(&mut last_comment, comment) != comment).cloned();
+            nodes.push(node);
+        }
+
+        let is_output = |(place, member): &(usize, &usize)| {
+            returned.contains(&Value::Node(**member))
+                || users[**member].iter().any(|user| members.binary_search(user).is_err())
+                || writes(&nodes[*place])
         };
-        let mut node = whole.graph.nodes()[member].clone();
-        node.all_args_mut().for_each(|arg| *arg = arg.map_values(&mut local));
-        let comment =
-            whole.commented[member].and_then(|carrier| whole.graph.nodes()[carrier].source.as_ref());
-        node.source = comment.filter(|_| std::mem::replace(&mut last_comment, comment) != comment).cloned();
-        nodes.push(node);
+        let mut outputs: Vec<usize> =
+            members.iter().enumerate().filter(is_output).map(|(place, _)| place).collect();
+        if outputs.is_empty() {
+            outputs.extend(0..members.len());
+        }
+        let output = match outputs[..] {
+            [only] => Arg::Value(Value::Node(only)),
+            _ => Arg::List(outputs.into_iter().map(|place| Arg::Value(Value::Node(place))).collect()),
+        };
+        let params = outside.iter().map(|&value| Param::new(whole.graph.name_of(value))).collect();
+        let mut graph = Graph::new(params, nodes, output).map_err(|error| error.to_string())?;
+        if graph.nodes().iter().any(|node| node.op.class() == recanon_ir::OpClass::Unknown) {
+            graph.imports.clone_from(&whole.graph.imports);
+        }
+        let observed = outside.iter().map(|&value| whole.values.get(value).observed).collect();
+        let mut inputs = inputs(whole, &outside)?;
+        inputs.note_guesses(
+            &whole.guesses_in(outside.iter().copied().chain(members.iter().copied().map(Value::Node))),
+        );
+        Ok(Extracted { graph, inputs, observed, outside })
     }
-
-    let is_output = |(place, member): &(usize, &usize)| {
-        returned.contains(&Value::Node(**member))
-            || users[**member].iter().any(|user| members.binary_search(user).is_err())
-            || writes(&nodes[*place])
-    };
-    let mut outputs: Vec<usize> =
-        members.iter().enumerate().filter(is_output).map(|(place, _)| place).collect();
-    if outputs.is_empty() {
-        outputs.extend(0..members.len());
-    }
-    let output = match outputs[..] {
-        [only] => Arg::Value(Value::Node(only)),
-        _ => Arg::List(outputs.into_iter().map(|place| Arg::Value(Value::Node(place))).collect()),
-    };
-    let params = outside.iter().map(|&value| Param::new(whole.graph.name_of(value))).collect();
-    let mut graph = Graph::new(params, nodes, output).map_err(|error| error.to_string())?;
-    if graph.nodes().iter().any(|node| node.op.class() == recanon_ir::OpClass::Unknown) {
-        graph.imports.clone_from(&whole.graph.imports);
-    }
-    let observed = outside.iter().map(|&value| whole.values.get(value).observed).collect();
-    let mut inputs = inputs(whole, &outside)?;
-    inputs.note_guesses(
-        &whole.guesses_in(outside.iter().copied().chain(members.iter().copied().map(Value::Node))),
-    );
-    Ok(Extracted { graph, inputs, observed })
 }
 
-fn writes(node: &Node) -> bool {
+pub(crate) fn writes(node: &Node) -> bool {
     node.op.frozen().slots.is_some_and(|slots| slots.iter().any(|slot| slot.is_written()))
 }
 
-fn inputs(whole: &Whole, values: &[Value]) -> Result<Inputs, String> {
+pub(crate) fn inputs(whole: &Whole, values: &[Value]) -> Result<Inputs, String> {
     let mut sharers = FxHashMap::<usize, usize>::default();
     values.iter().for_each(|&value| *sharers.entry(whole.values.get(value).storage).or_default() += 1);
     let (mut specs, mut groups, mut group_bytes) = (Vec::new(), FxHashMap::default(), Vec::new());

@@ -5,13 +5,14 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use recanon_ir::folder::is_graph_file;
 use recanon_ir::{Diagnostic, json};
 use recanon_os::{Changes, Content, FolderSwap};
 use serde_json::{Map, Value};
 
 use crate::PartitionError;
 use crate::capture::Files;
-use crate::source::digest;
+use crate::source::{Source, digest};
 
 const INDEX: &str = "index.json";
 /// In the index: by name, the digest of each file as it was written. The index's own is that of its `captured`.
@@ -23,11 +24,23 @@ const ASIDE: &str = ".recanon-earlier";
 pub(crate) struct Graphs {
     folder: PathBuf,
     names: Vec<String>,
+    /// Whether they stay where they are, and so must be copied.
+    are_lent: bool,
 }
 
 impl Graphs {
     pub(crate) fn in_folder(folder: &Path) -> Result<Graphs, Diagnostic> {
-        Ok(Graphs { folder: folder.into(), names: names_in(folder, is_graph_name)? })
+        Ok(Graphs { folder: folder.into(), names: names_in(folder, is_graph_file)?, are_lent: false })
+    }
+
+    /// Those of `saved`, which share a folder, that are named as the hook names them.
+    pub(crate) fn among(saved: &[recanon_scan::SavedGraph]) -> Graphs {
+        let paths =
+            saved.iter().flat_map(|it| [it.path.clone(), it.sidecar_path()]).filter(|it| it.is_file());
+        let names =
+            paths.filter_map(|it| it.file_name()?.to_str().map(String::from)).filter(|it| is_graph_file(it));
+        let folder = saved.first().map(|it| it.path.with_file_name("")).unwrap_or_default();
+        Graphs { folder, names: names.collect(), are_lent: true }
     }
 
     /// Whether `other` has each of these graphs, as often. Comments, and so line numbers, do not count.
@@ -89,6 +102,13 @@ impl Earlier {
 
     pub(crate) fn has_graphs(&self) -> bool {
         !self.graphs.names.is_empty()
+    }
+
+    /// Whether it has any that are not just copies which `partition` has made.
+    pub(crate) fn has_own_graphs(&self) -> bool {
+        let is_copy = |name: &String| self.index.as_ref().is_some_and(|it| it[DIGESTS].get(name).is_some());
+        self.has_graphs()
+            && !(self.source().is_some_and(Source::is_recorded_in) && self.graphs.names.iter().all(is_copy))
     }
 
     /// Whether `files` have each of the regions here, with the same inputs.
@@ -157,8 +177,9 @@ impl Earlier {
         }
         changes.write(INDEX, json::to_pretty(&index));
         write.files.regions.iter().for_each(|(name, text)| changes.write(name, text.as_str()));
-        if let Some(Graphs { folder, names }) = write.graphs {
-            names.iter().for_each(|name| changes.put(name, Content::Staged(folder.join(name))));
+        if let Some(Graphs { folder, names, are_lent }) = write.graphs {
+            let content = if *are_lent { Content::CopyOf } else { Content::Staged };
+            names.iter().for_each(|name| changes.put(name, content(folder.join(name))));
         }
         if self.has_subfolders() { swap.commit_in_place(&changes) } else { swap.commit(&changes) }?;
         Ok(aside.map(|aside| {
@@ -208,13 +229,6 @@ fn code_of(text: &str) -> blake3::Hash {
     let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
     lines.for_each(|line| _ = hasher.update(line.as_bytes()).update(b"\n"));
     hasher.finalize()
-}
-
-fn is_graph_name(name: &str) -> bool {
-    let parts = name.strip_prefix("full_graph_").and_then(|rest| rest.split_once('.'));
-    parts.is_some_and(|(number, ending)| {
-        number.parse::<u32>().is_ok() && ["py", "meta.json"].contains(&ending)
-    })
 }
 
 /// Whether the name is one that a capture gives its files, rather than one that a person chose.

@@ -25,6 +25,7 @@
 mod annotation;
 mod attention;
 mod bounds;
+mod calls;
 mod canonical;
 mod capture;
 mod error;
@@ -32,12 +33,17 @@ mod extract;
 mod folder;
 mod fusible;
 mod groups;
+mod locality;
+mod log;
 mod recording;
 mod report;
 mod runs;
 mod sidecar;
 mod source;
+mod specialize;
 mod staging;
+mod standalone;
+mod step;
 mod summary;
 mod values;
 mod whole;
@@ -52,13 +58,16 @@ use recanon_scan::SavedGraph;
 
 use capture::{Capture, Files};
 pub use error::PartitionError;
-use folder::{Earlier, Write};
+use folder::{Earlier, Graphs, Write};
 pub use groups::Rule;
+pub use log::TorchTrace;
 pub use recording::{Outcome, Recording};
 pub use report::{ModelReport, Report};
 pub use source::Program;
 use source::{Holder, Relation, Source};
 pub use staging::{Staging, StagingError};
+pub use standalone::Standalone;
+pub use step::{Called, Content, step_in};
 
 /// Writes a capture folder below `out` for each model below `roots`, each in one step. It works on the current
 /// rayon pool.
@@ -69,7 +78,12 @@ pub fn partition(roots: &[PathBuf], out: &Path, rule: Rule, replace: bool) -> Re
     let (mut report, mut models) = (Report::default(), BTreeMap::<String, Vec<SavedGraph>>::new());
     for root in roots {
         root.metadata().map_err(|error| Diagnostic::error(root, error))?;
-        let found = recanon_scan::find_graphs(root);
+        let mut found = recanon_scan::find_graphs(root);
+        // The copies that an earlier run has made.
+        let (inside, below) = (source::real(out), source::real(root));
+        if inside != below && inside.starts_with(below) {
+            found.retain(|it| !it.as_ref().is_ok_and(|it| source::real(&it.path).starts_with(&inside)));
+        }
         if found.iter().all(Result::is_err) {
             return Err(PartitionError::NoGraphs(root.clone()));
         }
@@ -86,7 +100,7 @@ pub fn partition(roots: &[PathBuf], out: &Path, rule: Rule, replace: bool) -> Re
     let cut = |(model, graphs): (String, Vec<SavedGraph>)| {
         let capture = Capture::of(&graphs, rule);
         let source = Source::of_graphs(&graphs, roots);
-        (capture.report(&model), capture.files(&model), source, capture.diagnostics)
+        (capture.report(&model), capture.files(&model), (source, Graphs::among(&graphs)), capture.diagnostics)
     };
     let cuts: Vec<_> = Vec::from_iter(models).into_par_iter().with_max_len(1).map(cut).collect();
     // A model of which nothing could be read keeps what it had.
@@ -114,12 +128,13 @@ fn plan<'a>(
     model: &str,
     earlier: &Earlier,
     files: &'a Files,
-    source: &Source,
+    (source, graphs): &'a (Source, Graphs),
     replace: bool,
 ) -> Result<Write<'a>, PartitionError> {
     let record = source.record(&earlier.folder);
     let relation = Relation::between(Holder::Folder, earlier.source(), &record);
-    let mut write = Write { files, source: Some(record), graphs: None, sets_aside: false };
+    let graphs = (!source.lies_in(&earlier.folder)).then_some(graphs);
+    let mut write = Write { files, source: Some(record), graphs, sets_aside: false };
     let occupied = PartitionError::Occupied { model: model.into(), folder: earlier.folder.clone() };
     match relation {
         // The graphs are cut where they lie, and are still those of the same program.
@@ -128,7 +143,7 @@ fn plan<'a>(
         }
         Relation::Same => {}
         _ if replace => {}
-        _ if earlier.has_regions() && earlier.has_graphs() => return Err(occupied),
+        _ if earlier.has_regions() && earlier.has_own_graphs() => return Err(occupied),
         _ if earlier.regions_are_among(files) => {}
         Relation::Unrecorded => write.sets_aside = true,
         _ => return Err(occupied),

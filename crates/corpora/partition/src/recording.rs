@@ -75,6 +75,7 @@ impl Recording {
     /// `is_complete` says that the program succeeded and that every graph was saved.
     pub fn store(&self, saved: &Path, is_complete: bool, corpus: &Writer) -> Result<Outcome, PartitionError> {
         let found = recanon_scan::find_graphs(saved).into_iter().collect::<Result<Vec<_>, _>>()?;
+        crate::calls::fold(&found, is_complete)?;
         let (mut capture, graphs) = (Capture::of(&found, self.rule), Graphs::in_folder(saved)?);
         let is_complete = is_complete && capture.report("").graphs == found.len();
         let mut model = self.model.clone();

@@ -28,6 +28,10 @@ impl Sidecar {
         }
     }
 
+    pub(crate) fn get(&self, key: &str) -> &Value {
+        &self.0[key]
+    }
+
     /// One for each parameter of `forward()`; none without a sidecar.
     pub(crate) fn inputs(&self) -> Result<Vec<Recorded>, String> {
         let entries = self.0["inputs"].as_array().into_iter().flatten().enumerate();

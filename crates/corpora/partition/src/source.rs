@@ -94,6 +94,15 @@ impl Program {
 pub(crate) struct Source(Vec<PathBuf>);
 
 impl Source {
+    pub(crate) fn of_path(path: &Path) -> Source {
+        Source(vec![real(path)])
+    }
+
+    /// Whether `record` is of graphs, and not of a program.
+    pub(crate) fn is_recorded_in(record: &str) -> bool {
+        record.starts_with(GRAPHS)
+    }
+
     pub(crate) fn of_graphs(graphs: &[SavedGraph], roots: &[PathBuf]) -> Source {
         let mut paths = Vec::from_iter(match graphs.iter().find(|graph| !roots.contains(&graph.path)) {
             Some(searched) => vec![real(&searched.path.with_file_name("."))],
@@ -105,6 +114,11 @@ impl Source {
 
     pub(crate) fn is_folder(&self, folder: &Path) -> bool {
         self.0 == [real(folder)]
+    }
+
+    /// Whether it is `folder`, or some of the files there.
+    pub(crate) fn lies_in(&self, folder: &Path) -> bool {
+        self.is_folder(folder) || self.0.iter().any(|it| it.is_file() && it.parent() == Some(&real(folder)))
     }
 
     pub(crate) fn record(&self, folder: &Path) -> String {

@@ -13,10 +13,12 @@ macro_rules! embedded {
     };
 }
 
-const STARTUP_FILES: [(&str, &str); 8] = embedded![
+const STARTUP_FILES: [(&str, &str); 10] = embedded![
     "sitecustomize.py" from "_sitecustomize.py",
     "_recanon_hook/__init__.py" from "_hook/__init__.py",
+    "_recanon_hook/calls.py" from "_hook/calls.py",
     "_recanon_hook/compiler.py" from "_hook/compiler.py",
+    "_recanon_hook/context.py" from "_hook/context.py",
     "_recanon_hook/folder.py" from "_hook/folder.py",
     "_recanon_hook/graphs.py" from "_hook/graphs.py",
     "_recanon_hook/patching.py" from "_hook/patching.py",

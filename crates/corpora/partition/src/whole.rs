@@ -8,17 +8,22 @@ use recanon_parse::{OPAQUE, ParseError, Unread, WholeGraph};
 use recanon_scan::{Bindings, SavedGraph};
 
 use crate::sidecar::{Recorded, Sidecar};
-use crate::values::Values;
-use crate::{annotation, fusible};
+use crate::specialize::specialized;
+use crate::values::{Values, with_offset};
+use crate::{annotation, fusible, locality};
 
 /// Whether `node` calls a higher-order operator whose subgraphs have kernels of their own.
-fn has_body(node: &&Node) -> bool {
+pub(crate) fn has_body(node: &&Node) -> bool {
     use External::{Cond, InvokeSubgraph, Map, Scan, WhileLoop};
     matches!(node.op.operator(), Some(Operator::External(Cond | InvokeSubgraph | Map | Scan | WhileLoop)))
 }
 
 pub(crate) struct Whole {
+    /// With its sizes written into the calls.
     pub(crate) graph: Graph,
+    /// As it was saved, if that is otherwise.
+    pub(crate) symbolic: Option<Graph>,
+    pub(crate) symbols: Bindings,
     pub(crate) values: Values,
     pub(crate) sidecar: Sidecar,
     /// For each node.
@@ -32,14 +37,15 @@ pub(crate) struct Whole {
 }
 
 impl Whole {
-    pub(crate) fn read(saved: &SavedGraph) -> Result<Whole, Diagnostic> {
+    /// At the sizes that it was compiled with, but for `sizes`.
+    pub(crate) fn read(saved: &SavedGraph, sizes: &Bindings) -> Result<Whole, Diagnostic> {
         let unparsed = |error: ParseError| Diagnostic::error(&saved.path, error.message).at(error.excerpt);
         let unfit = |cause: String| Diagnostic::error(saved.sidecar_path(), cause);
         let (text, sidecar) = (saved.read()?, Sidecar::new(saved.read_sidecar()?).map_err(unfit)?);
         let is_script = saved.is_runnable() || recanon_parse::is_script(&text);
         let parse = if is_script { recanon_parse::parse_script } else { recanon_parse::parse_whole_graph };
         let WholeGraph { graph, inputs, unread, subgraphs, .. } = parse(&text).map_err(unparsed)?;
-        let (recorded, shared): (Vec<_>, Vec<_>) = if is_script {
+        let (mut recorded, shared): (Vec<_>, Vec<_>) = if is_script {
             let group = |input: &Result<InputSpec, _>| input.as_ref().ok()?.as_tensor()?.alias_group;
             inputs
                 .iter()
@@ -60,7 +66,14 @@ impl Whole {
             Diagnostic::warning(&saved.path, message)
         }));
 
+        let is_to_reorder = sidecar.get("is_before_passes") == true && sidecar.get("phase") == "inference";
+        let graph = is_to_reorder.then(|| locality::reordered(&graph)).flatten().unwrap_or(graph);
+
         let mut symbols = sidecar.hints();
+        if sizes.iter().any(|(symbol, size)| symbols.get(symbol) != Some(size)) {
+            symbols.extend(sizes.clone());
+            resize(&graph, &mut recorded, &symbols);
+        }
         for (param, recorded) in graph.params().iter().zip(&recorded) {
             if let (Some(text), Ok(recorded)) = (&param.annotation, recorded) {
                 annotation::bind(text.text(), &recorded.inferred, &mut symbols);
@@ -89,30 +102,38 @@ impl Whole {
             *latest = node.source.as_ref().map(|_| index).or(*latest);
             Some(*latest)
         });
-        let values = Values::of(&graph, recorded, &shared, symbols, &subgraphs.into_iter().collect());
-        Ok(Whole {
-            is_fusible: graph
-                .nodes()
-                .iter()
-                .map(|node| fusible::is_fusible(node, &sidecar, &values))
-                .collect(),
-            commented: commented.collect(),
-            warnings,
-            guesses,
-            graph,
-            values,
-            sidecar,
-        })
+        let commented = commented.collect();
+        let values = Values::of(&graph, recorded, &shared, symbols.clone(), &subgraphs.into_iter().collect());
+        let is_fusible =
+            graph.nodes().iter().map(|node| fusible::is_fusible(node, &sidecar, &values)).collect();
+        let (graph, symbolic) = match specialized(&graph, &values, &guesses) {
+            Some(fixed) => (fixed, Some(graph)),
+            None => (graph, None),
+        };
+        Ok(Whole { is_fusible, commented, symbolic, symbols, warnings, guesses, graph, values, sidecar })
     }
 
     /// The guesses that the types of `values` depend on.
     pub(crate) fn guesses_in(&self, values: impl Iterator<Item = Value>) -> BTreeMap<&str, i64> {
-        let texts = values.filter(|_| !self.guesses.is_empty()).filter_map(|value| match value {
-            Value::Param(index) => self.graph.params()[index].annotation.as_ref(),
-            Value::Node(index) => self.graph.nodes()[index].annotation.as_ref(),
-        });
-        let symbols = texts.flat_map(|text| annotation::symbols(text.text()));
+        let texts =
+            values.filter(|_| !self.guesses.is_empty()).filter_map(|it| annotation::text_of(&self.graph, it));
+        let symbols = texts.flat_map(annotation::symbols);
         symbols.filter_map(|symbol| Some((symbol, *self.guesses.get(symbol)?))).collect()
+    }
+}
+
+/// Gives the inputs that depend on symbols the types that they have at these.
+fn resize(graph: &Graph, recorded: &mut [Result<Recorded, String>], symbols: &Bindings) {
+    for (position, recorded) in recorded.iter_mut().enumerate() {
+        let text = annotation::text_of(graph, Value::Param(position)).unwrap_or_default();
+        if let Ok(Recorded { inferred, .. }) = recorded
+            && annotation::symbols(text).next().is_some()
+        {
+            *inferred = match (annotation::read(text, symbols), inferred.as_tensor()) {
+                (Ok(Type::Tensor(new)), Some(old)) => Type::Tensor(with_offset(&new, old.offset())),
+                (new, _) => new.unwrap_or(Type::Unknown),
+            };
+        }
     }
 }
 

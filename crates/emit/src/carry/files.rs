@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use recanon_ir::folder::{DEFINING_FILES, is_generated, is_oracle};
+use recanon_ir::folder::{DEFINING_FILES, is_generated, is_of_graphs, is_oracle};
 use recanon_ir::stage::{Pattern, SourceFolder};
 use recanon_os::Content;
 use walkdir::WalkDir;
@@ -45,6 +45,12 @@ impl<'a> Carried<'a> {
             let is_added = |path: &Path| match path.to_str() {
                 Some("manifest.json" | "repro_harness.py") => false,
                 Some("models") => !is_public,
+                // They go with their models.
+                _ if path.starts_with("models")
+                    && path.file_name().and_then(|it| it.to_str()).is_some_and(is_of_graphs) =>
+                {
+                    false
+                }
                 Some(name) if name.starts_with('.') => !source.join(path).is_dir(),
                 _ if path.parent() == Some(Path::new("canonical")) => {
                     DEFINING_FILES.iter().all(|file| !source.join(path).join(file).exists())

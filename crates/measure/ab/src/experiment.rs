@@ -1,12 +1,14 @@
 //! One base against one head.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use rayon::prelude::*;
-use recanon_bench::{Bout, Contest, Executor, Plan, Race, SIDES, Score, Task};
-use recanon_corpus::{Chosen, Corpus};
-use recanon_sweep::{Outcome, Pair, Run, Setup, Shard, Sweep};
+use recanon_bench::{Bout, Contest, Executor, Job, Plan, Race, SIDES, Score, Task};
+use recanon_corpus::{Chosen, Corpus, WholeGraph, models_with_graphs};
+use recanon_sweep::{Outcome, Pair, Place, Run, Setup, Shard, Sweep};
 use serde_json::{Value, json};
 
 use crate::progress::Progress;
@@ -31,6 +33,10 @@ pub struct Experiment<'a> {
     pub shard: Option<Shard>,
     /// Says which models run them.
     pub corpus: Option<&'a Corpus>,
+    /// Where that is, with the whole graphs.
+    pub root: &'a Path,
+    /// The models whose whole graphs are taken as far as the points, whether or not those move.
+    pub graphs_of: &'a [String],
     /// Where the workers run.
     pub executor: Executor<'a>,
     /// Whether the races of a finished run into the folder are kept. Those of an unfinished one always are.
@@ -79,9 +85,12 @@ impl Experiment<'_> {
                 return Err(refusal.into());
             }
         };
+        let graphs = OnceCell::new();
         let (mut state, ended) = match self.state(folder, &runs[0]) {
             Ok(mut state) => {
-                let ended = self.score(&mut state, observe).and_then(|()| self.weigh(&mut state, observe));
+                let ended = (self.score(&mut state, "points", observe))
+                    .and_then(|()| self.confirm(&mut state, &graphs, observe))
+                    .and_then(|()| self.weigh(&mut state, observe));
                 (state, ended)
             }
             Err(error) => {
@@ -137,7 +146,7 @@ impl Experiment<'_> {
     fn state(&self, folder: &Folder, run: &Run) -> Result<State<'_>, Error> {
         let Contest { settings, sides, .. } = &self.contest;
         let plan = Plan::new(self.chosen, run, &settings[0]);
-        let keys = plan.jobs.iter().map(|job| blake3::hash(job.identity().as_bytes()).to_string()).collect();
+        let keys = plan.jobs.iter().map(key_of).collect();
         // The hardware of a cluster is not known here.
         let shared = recanon_os::cache_root().filter(|_| matches!(self.executor, Executor::Local(_)));
         let cache = shared.map_or_else(|| folder.path.join(".code"), |root| root.join("ab"));
@@ -158,9 +167,17 @@ impl Experiment<'_> {
         Ok(State { plan, keys, stores: [store(0), store(1)], progress, scores: BTreeMap::new() })
     }
 
-    fn score(&self, state: &mut State, observe: &mut dyn FnMut(Stage)) -> Result<(), Error> {
+    /// Of the jobs that have none yet.
+    fn score(
+        &self,
+        state: &mut State,
+        what: &'static str,
+        observe: &mut dyn FnMut(Stage),
+    ) -> Result<(), Error> {
         let State { plan, keys, stores, progress, scores } = state;
-        let bouts = Vec::from_iter(plan.jobs.iter().zip(&*keys).map(|(job, key)| Bout {
+        let first = scores.len();
+        let keys = &keys[first..];
+        let bouts = Vec::from_iter(plan.jobs[first..].iter().zip(keys).map(|(job, key)| Bout {
             job: job.clone(),
             task: self.task,
             known: stores.each_ref().map(|store| store.codes.get(key).map(|it| it.written.clone())),
@@ -184,21 +201,58 @@ impl Experiment<'_> {
             }
             let earlier = progress.races.get(key).filter(|(id, _)| *id == score.id);
             score.race = score.race.take().or_else(|| earlier.map(|(_, race)| race.clone()));
+            score.job += first;
             scores.insert(score.job, score);
-            observe(Stage { what: "points", done: scores.len(), all: bouts.len() });
+            observe(Stage { what, done: scores.len() - first, all: bouts.len() });
         })?;
         unsaved?;
-        if scores.len() < bouts.len() { Err(Error::Interrupted) } else { Ok(()) }
+        if scores.len() < plan.jobs.len() { Err(Error::Interrupted) } else { Ok(()) }
     }
 
-    /// Times the base at the unchanged points of the models that have a mover.
+    /// The covered models that run a point which has moved, with their points.
+    fn moved_models(&self, state: &State) -> BTreeMap<&str, Vec<String>> {
+        let movers = HashSet::from_iter(state.movers().map(Place::name));
+        self.corpus.map(|corpus| weights::moved_models(corpus, self.chosen, &movers)).unwrap_or_default()
+    }
+
+    /// Sets the sides against each other on the whole graphs of those models, and of the ones that were asked for.
+    fn confirm<'s>(
+        &self,
+        state: &mut State<'s>,
+        graphs: &'s OnceCell<Vec<WholeGraph>>,
+        observe: &mut dyn FnMut(Stage),
+    ) -> Result<(), Error> {
+        let (moved, Some(corpus)) = (self.moved_models(state), self.corpus) else { return Ok(()) };
+        let mut models =
+            if moved.is_empty() { Vec::new() } else { models_with_graphs(self.root).unwrap_or_default() };
+        models.retain(|model| moved.contains_key(model.as_str()) && !self.graphs_of.contains(model));
+        let own = self.graphs_of.iter().enumerate().filter(|(at, _)| self.shard.is_none_or(|it| it.has(*at)));
+        models.extend(own.map(|(_, model)| model.clone()));
+        let graphs = Vec::from_iter(graphs.get_or_init(|| WholeGraph::of_models(self.root, &models)));
+        let Plan { jobs, places, refused, .. } = Plan::of_graphs(&graphs, corpus, &self.contest.settings[0]);
+        state.keys.extend(jobs.iter().map(key_of));
+        state.plan.jobs.extend(jobs);
+        state.plan.places.extend(places);
+        state.plan.refused.extend(refused);
+        self.score(state, "whole graphs", observe)
+    }
+
+    /// Times the base at what is unchanged in the models that have a mover: their graphs, or else their points.
     fn weigh(&self, state: &mut State, observe: &mut dyn FnMut(Stage)) -> Result<(), Error> {
-        let (State { plan, keys, stores, scores, .. }, Some(corpus)) = (state, self.corpus) else {
-            return Ok(());
-        };
+        let mut moved = self.moved_models(state);
+        for share in state.timed().filter_map(|it| it.share.as_ref()) {
+            moved.entry(&share.model).or_default();
+        }
+        let graphs =
+            state.plan.places.iter().flatten().filter_map(|it| Some((it.share.as_ref()?, it.name())));
+        let (with_graphs, mut needed): (HashSet<_>, HashSet<_>) = graphs
+            .filter(|(it, _)| moved.contains_key(&*it.model))
+            .map(|(it, name)| (&*it.model, name))
+            .unzip();
+        needed
+            .extend(moved.into_iter().filter(|(model, _)| !with_graphs.contains(model)).flat_map(|it| it.1));
+        let State { plan, keys, stores, scores, .. } = state;
         let names = |score: &Score| Vec::from_iter(plan.places[score.job].iter().map(|place| place.name()));
-        let movers = scores.values().filter(|it| it.race.as_ref().is_some_and(Race::has_moved));
-        let needed = weights::needed(corpus, self.chosen, &HashSet::from_iter(movers.flat_map(names)));
         let lacks_time =
             |it: &&Score| it.is_same() && it.race.is_none() && !stores[0].times.contains_key(&keys[it.job]);
         let wanted = scores
@@ -221,7 +275,7 @@ impl Experiment<'_> {
                 stores[0].add(&keys[at], &score.entrants[0], Some(time));
             }
             done += 1;
-            observe(Stage { what: "unchanged points of the models that moved", done, all: bouts.len() });
+            observe(Stage { what: "unchanged parts of the models that moved", done, all: bouts.len() });
         })?;
         if done < bouts.len() { Err(Error::Interrupted) } else { Ok(()) }
     }
@@ -241,13 +295,33 @@ impl Experiment<'_> {
             );
             runs[1].record_paired(places, &outcomes[1], Some(pair));
         }
+        for (place, failure) in &plan.refused {
+            runs.iter_mut().for_each(|run| run.record(&[place], &Outcome::Failed(failure.clone())));
+        }
         for (run, store) in runs.iter_mut().zip(stores) {
             store.survey.iter().for_each(|survey| run.add_machine(survey.machine.clone()));
         }
     }
 }
 
-impl State<'_> {
+fn key_of(job: &Job) -> String {
+    blake3::hash(job.identity().as_bytes()).to_string()
+}
+
+impl<'a> State<'a> {
+    fn raced(&self, fits: fn(&Race) -> bool) -> impl Iterator<Item = &'a Place> {
+        let scores = self.scores.values().filter(move |it| it.race.as_ref().is_some_and(fits));
+        scores.flat_map(|score| self.plan.places[score.job].iter().copied())
+    }
+
+    fn movers(&self) -> impl Iterator<Item = &'a Place> {
+        self.raced(Race::has_moved)
+    }
+
+    fn timed(&self) -> impl Iterator<Item = &'a Place> {
+        self.raced(|race| race.difference.is_some())
+    }
+
     fn log(&self, side: usize) -> String {
         let printed = self.scores.iter().filter(|(_, score)| !score.entrants[side].log.is_empty());
         let each = printed.map(|(&at, score)| {

@@ -92,7 +92,7 @@ impl Folder {
 }
 
 fn diffs(comparison: &Comparison) -> String {
-    let changed = comparison.points.iter().filter_map(|it| Some((it.name(), it.pair?)));
+    let changed = comparison.all().filter_map(|it| Some((it.name(), it.pair?)));
     let mut changed = Vec::from_iter(changed.filter(|(_, pair)| pair.code == Some(Code::Changed)));
     changed.sort_by(|a, b| a.0.cmp(&b.0));
     let each = changed.iter().map(|(name, pair)| {

@@ -2,15 +2,21 @@
 
 use std::path::PathBuf;
 
-use recanon_corpus::Chosen;
+use recanon_corpus::{Chosen, Corpus, Standalone, WholeGraph};
 use recanon_emit::{Runnable, forward_text};
 use recanon_gpu::timing::METHOD;
 use recanon_ir::json::from_scalar;
 use recanon_ir::{Graph, InputSpec, Inputs, SpecError, TensorSpec, Types};
+use recanon_sweep::Failure;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::Settings;
+use crate::whole::Whole;
+use crate::{Device, Settings};
+
+/// What the copy beside a whole graph moves, to show the speed of the memory.
+const GPU_COPY_BYTES: u64 = 512 << 20;
+const CPU_COPY_BYTES: u64 = 64 << 20;
 
 /// All that is needed to measure one point.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,6 +27,8 @@ pub struct Job {
     pub(crate) least_bytes: Option<u64>,
     inputs: Vec<Value>,
     alias_group_bytes: Vec<u64>,
+    #[serde(default)]
+    pub(crate) whole: Option<Whole>,
 }
 
 impl Job {
@@ -58,7 +66,36 @@ impl Job {
             least_bytes: types.least_bytes_moved(graph),
             inputs: inputs.specs().iter().map(|spec| spec.without_notes().to_json()).collect(),
             alias_group_bytes: inputs.alias_group_bytes().to_vec(),
+            whole: None,
         }
+    }
+
+    /// One whose sizes the compiler is to leave open, if it has symbols.
+    pub fn of_standalone(name: &str, standalone: &Standalone, settings: &Settings) -> Job {
+        let mut job = Job::new(name, &standalone.graph, &standalone.inputs, settings);
+        job.program["symbolic"] = standalone.symbolic.clone();
+        job
+    }
+
+    /// A whole graph, whose time is split among the points of `corpus`.
+    ///
+    /// # Errors
+    /// If it could not be read, or an input of it cannot be made.
+    pub fn of_graph(graph: &WholeGraph, corpus: &Corpus, settings: &Settings) -> Result<Job, Failure> {
+        let content = graph.content.as_ref().map_err(|cause| Failure::new("error", &cause.message))?;
+        let standalone = content.standalone().map_err(|cause| Failure::new("error", cause))?;
+        let mut job = Job::of_standalone(&graph.place.name(), &standalone, settings);
+        let inlined = standalone.inlined.iter().map(|(position, it)| {
+            let source = Runnable::of_subgraph(it, &settings.device.into());
+            (position.to_string(), json!([source, it.params().len()]))
+        });
+        job.program["whole"] = standalone.context;
+        job.program["whole"]["inlined"] = inlined.collect();
+        job.program["whole"]["stand_ins"] = json!(standalone.stand_ins);
+        job.whole =
+            Some(Whole::new(content.graph(), content.members(), graph.links(corpus), standalone.names));
+        job.bytes = Some(if settings.device == Device::Cuda { GPU_COPY_BYTES } else { CPU_COPY_BYTES });
+        Ok(job)
     }
 
     /// A point of a corpus, with what must be mended for it to run.
@@ -99,8 +136,9 @@ impl Job {
         let passed = self.program["passed"].as_array().into_iter().flatten();
         let inputs: Vec<_> =
             passed.filter_map(|position| self.inputs.get(position.as_u64()? as usize)).collect();
-        let Job { program, alias_group_bytes, .. } = self;
-        json!([program["source"], inputs, alias_group_bytes, program["oracle"], program["point"]]).to_string()
+        let Job { program, alias_group_bytes, whole, .. } = self;
+        let more = ["oracle", "point", "symbolic", "whole"].map(|key| &program[key]);
+        json!([program["source"], inputs, alias_group_bytes, more, whole]).to_string()
     }
 
     /// The text of the graph that takes all of the inputs. Only a native worker's jobs have it.

@@ -30,6 +30,7 @@ mod scripts;
 mod settings;
 mod side;
 mod template;
+mod whole;
 
 pub use contest::{Bout, Contest, Entrant, Facts, Race, SIDES, Score, Stamps, Survey, Task, Written};
 pub use error::Error;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use rayon::prelude::*;
-use recanon_corpus::Chosen;
+use recanon_corpus::{Chosen, Corpus, WholeGraph};
 use recanon_gpu::timing::METHOD;
 use recanon_sweep::{Failure, Finished, Outcome, Place, Run};
 use serde_json::json;
@@ -75,6 +75,9 @@ impl<'a> Plan<'a> {
     /// For those of the `chosen` points that `run`, which has selected them all, is still to measure.
     pub fn new(chosen: &'a [Chosen], run: &Run, settings: &Settings) -> Plan<'a> {
         let job = |point: &Chosen| match Job::of(point, settings) {
+            _ if let Some(form) = &point.dynamic => {
+                Ok(Job::of_standalone(&point.place.name(), form, settings))
+            }
             job if settings.backend == Backend::Oracle => {
                 let oracle =
                     point.oracle().ok_or_else(|| Failure::new("unsupported", "there is no oracle.py"))?;
@@ -84,6 +87,13 @@ impl<'a> Plan<'a> {
         };
         let made: Vec<_> =
             run.to_measure().par_iter().map(|&at| (&chosen[at].place, job(&chosen[at]))).collect();
+        made.into_iter().collect()
+    }
+
+    /// For whole graphs of `corpus`.
+    pub fn of_graphs(graphs: &[&'a WholeGraph], corpus: &Corpus, settings: &Settings) -> Plan<'a> {
+        let made: Vec<_> =
+            graphs.par_iter().map(|it| (&it.place, Job::of_graph(it, corpus, settings))).collect();
         made.into_iter().collect()
     }
 

@@ -70,6 +70,9 @@ pub struct Settings {
     /// For [`Backend::Inductor`]: whether each point is also measured with coordinate descent.
     #[serde(default)]
     pub tuned: bool,
+    /// For [`Backend::Inductor`]: whether the points of dynamic graphs are compiled with their sizes left open.
+    #[serde(default)]
+    pub dynamic: bool,
 }
 
 impl Settings {
@@ -88,6 +91,7 @@ impl Settings {
             timeout,
             specialize: false,
             tuned: false,
+            dynamic: false,
         }
     }
 
@@ -112,7 +116,7 @@ impl Settings {
             ["backend", "device", "l2"].map(|key| conditions[key].as_str().map(String::from));
         (setup.seed, setup.verify) = (Some(self.seed), Some(self.verify));
         setup.specialize = (self.backend == Backend::Native).then_some(self.specialize);
-        setup.tuned = self.tuned;
+        (setup.tuned, setup.dynamic) = (self.tuned, self.dynamic);
         setup.inductor_config =
             self.inductor_config.iter().map(|(name, it)| (name.clone(), json!(it))).collect();
         setup

@@ -3,6 +3,8 @@
 const PLOT = { width: 680, height: 372, left: 66, right: 668, top: 12, bottom: 330 };
 /** Smaller values stand at the edge, so that a few tiny points do not take half of the plot. */
 const MAX_DECADES = 6;
+/** No pointer tells dots apart that are nearer than this. */
+const SAME_PLACE = 1;
 
 const extent = (values) =>
   values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
@@ -48,28 +50,52 @@ function scatter({ x, y, marks, rule }) {
   const level = (value, kind) =>
     svg("line", { class: kind, x1: left, x2: right, y1: up(value), y2: up(value) });
   const label = (text, attributes) => svg("text", attributes, text);
-  const dot = (mark) =>
-    Object.assign(svg("circle", { class: mark.kind, cx: across(mark.x), cy: up(mark.y), r: mark.radius }), {
-      mark,
-    });
-
-  const tip = html("div", { class: "tip", hidden: "" });
-  const mouseover = ({ target: { mark }, clientX, clientY }) => {
-    tip.hidden = !mark?.point;
-    if (tip.hidden) return;
-    tip.replaceChildren(html("strong", {}, mark.point.name), mark.text());
-    tip.style.left = `${Math.min(clientX + 14, innerWidth - tip.offsetWidth - 20)}px`;
-    tip.style.top = `${clientY + 14}px`;
+  const dot = (mark) => {
+    const [cx, cy] = [across(mark.x), up(mark.y)];
+    const circle = svg("circle", { class: mark.kind, cx, cy, r: mark.radius, "aria-label": mark.point?.name });
+    return Object.assign(circle, { mark, centre: [Number(cx), Number(cy)] });
   };
-  const click = ({ target: { mark } }) => {
-    if (mark?.point) location.hash = address("pattern", mark.point.pattern.name, mark.point.id);
+  const dots = marks.map(dot);
+  const openable = sorted(
+    dots.filter(({ mark }) => mark.point),
+    ({ mark }) => mark.x,
+    1,
+  );
+  focusable(openable);
+
+  const distance = ({ centre: [cx, cy] }, [x, y]) => Math.hypot(cx - x, cy - y);
+  /** The dot whose centre is nearest to the pointer, which need not be the one that is drawn on top. */
+  const meant = ({ target, clientX, clientY, type, detail }) => {
+    if (!target.mark?.point) return null;
+    if (type === "focusin" || (type === "click" && !detail)) return target;
+    const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(target.getScreenCTM().inverse());
+    return sorted(openable, (dot) => distance(dot, [x, y]), 1)[0];
+  };
+  const [tip, choices] = [html("div", { class: "tip", hidden: "" }), html("p", { class: "note choices" })];
+  const showTip = (event) => {
+    const dot = meant(event);
+    tip.hidden = !dot;
+    if (!dot) return;
+    tip.replaceChildren(html("strong", {}, dot.mark.point.name), dot.mark.text());
+    const { right, bottom } = dot.getBoundingClientRect();
+    tip.style.left = `${Math.min(right + 10, innerWidth - tip.offsetWidth - 20)}px`;
+    tip.style.top = `${bottom + 10}px`;
+  };
+  const hideTip = () => (tip.hidden = true);
+  const click = (event) => {
+    const dot = meant(event);
+    if (!dot) return;
+    const alike = event.detail ? openable.filter((other) => distance(other, dot.centre) < SAME_PLACE) : [dot];
+    const links = alike.map(({ mark }) => pointLink(mark.point));
+    if (links.length === 1) location.hash = links[0].hash;
+    else choices.replaceChildren(`${links.length} points lie there: `, ...links);
   };
   return html(
     "div",
-    { class: "chart", mouseover, click, mouseleave: () => (tip.hidden = true) },
+    { class: "chart", click, mousemove: showTip, focusin: showTip, mouseleave: hideTip, focusout: hideTip },
     svg(
       "svg",
-      { viewBox: `0 0 ${width + 14} ${height}`, role: "img", "aria-label": `${y.title} against ${x.title}` },
+      { viewBox: `0 0 ${width + 14} ${height}`, role: "group", "aria-label": `${y.title} against ${x.title}` },
       y.ticks.map((tick) => [
         level(tick, "grid"),
         label(y.format(tick), { x: left - 8, y: up(tick), dy: 4, "text-anchor": "end" }),
@@ -79,12 +105,13 @@ function scatter({ x, y, marks, rule }) {
         label(x.format(tick), { x: across(tick), y: bottom + 17, "text-anchor": "middle" }),
       ]),
       label(x.title, { x: (left + right) / 2, y: height - 4, "text-anchor": "middle" }),
-      marks.map(dot),
+      dots,
       rule && [
         level(rule.y, "rule"),
         label(rule.text, { class: "rule", x: left + 8, y: up(rule.y), dy: 15 }),
       ],
     ),
     tip,
+    choices,
   );
 }

@@ -16,10 +16,6 @@ const html = (tag, attributes = {}, ...children) => fill(document.createElement(
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-const address = (...route) => `#${route.map(encodeURIComponent).join("/")}`;
-
-const link = (text, ...route) => html("a", { href: address(...route) }, text);
-
 const note = (...text) => html("p", { class: "note" }, text);
 
 const card = (title, ...body) => html("section", { class: "card" }, html("h2", {}, title), body);
@@ -45,4 +41,33 @@ function tiles(...figures) {
 function reveal(pane, element) {
   const [outer, inner] = [pane.getBoundingClientRect(), element.getBoundingClientRect()];
   pane.scrollTop += inner.top - outer.top - outer.height / 2;
+}
+
+/** Makes `items` one stop of the Tab key. Arrows move among them, and Enter or the space bar clicks. */
+function focusable(items) {
+  const steps = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1, Home: -Infinity, End: Infinity };
+  let current = items[0];
+  items.forEach((item, index) => {
+    const focus = () => {
+      current.tabIndex = -1;
+      (current = item).tabIndex = 0;
+    };
+    const keydown = (event) => {
+      if (event.key in steps) items[Math.max(0, Math.min(items.length - 1, index + steps[event.key]))].focus();
+      else if (["Enter", " "].includes(event.key)) item.dispatchEvent(new MouseEvent("click", { bubbles: true }));
+      else return;
+      event.preventDefault();
+    };
+    fill(item, { tabindex: index ? -1 : 0, role: "button", focus, keydown }, []);
+  });
+}
+
+/** Does `action` once `element` is in the page and has a size. */
+function whenShown(element, action) {
+  const observer = new ResizeObserver(() => {
+    if (!element.clientWidth) return;
+    observer.disconnect();
+    action();
+  });
+  observer.observe(element);
 }

@@ -15,6 +15,8 @@ const asFactor = orDash((factor) => `${factor.toFixed(2)}×`);
 const asShare = orDash((share) => `${Number((100 * share).toFixed(1))}%`);
 const asChange = orDash((ratio) => `${ratio < 1 ? "−" : "+"}${Math.abs(100 * (ratio - 1)).toFixed(1)}%`);
 
+const asDifference = orDash((microseconds) => `${microseconds < 0 ? "−" : "+"}${asTime(Math.abs(microseconds))}`);
+
 const counted = (count, noun) => `${asCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 const verdict = (change, text) => html("span", { class: `verdict ${change}` }, text);
@@ -28,7 +30,7 @@ function asOutcome(outcome) {
   if (outcome?.cause == null) return "–";
   return html(
     "span",
-    { class: outcome.status, title: outcome.cause },
+    { class: `cause ${outcome.status}` },
     `${outcome.status} (${outcome.cause})`,
   );
 }

@@ -80,15 +80,8 @@ function zoomable(picture, width, height, startX) {
       (pane.scrollTop + pane.clientHeight / 2) / scale(),
     );
   const button = (text, newScale) => html("button", { click: () => zoom(newScale()) }, text);
-  // The pane has no size until it is in the page.
-  const opening = new ResizeObserver(() => {
-    if (!pane.clientWidth) return;
-    opening.disconnect();
-    requestAnimationFrame(() =>
-      show(Math.max(SMALLEST_SCALE, Math.min(1, pane.clientWidth / width)), startX, 0),
-    );
-  });
-  opening.observe(pane);
+  const opening = () => show(Math.max(SMALLEST_SCALE, Math.min(1, pane.clientWidth / width)), startX, 0);
+  whenShown(pane, () => requestAnimationFrame(opening));
   const fitting = () => Math.min(1, pane.clientWidth / width, pane.clientHeight / height);
   return [pane, [button("−", () => scale() / 1.4), button("+", () => scale() * 1.4), button("Fit", fitting)]];
 }
@@ -109,13 +102,18 @@ function graphCards(graph, position, title) {
   for (const value of values) {
     value.shape = drawNode(value, () => {
       choose(value);
+      remember({ node: value.name });
       reveal(code, value.line);
     });
     value.line = codeLine(value, () => {
       choose(value);
+      remember({ node: value.name });
       value.shape.scrollIntoView({ block: "nearest", inline: "center" });
     });
   }
+  for (const form of ["shape", "line"]) focusable(values.map((value) => value[form]));
+  const marked = values.find((value) => value.name === remembered("node"));
+  choose(marked);
   const picture = svg(
     "svg",
     { viewBox: `0 0 ${width} ${height}` },
@@ -132,6 +130,7 @@ function graphCards(graph, position, title) {
     ]),
     html("div", { class: "line" }, `return ${outputs.map((output) => output.name).join(", ")}`),
   );
+  if (marked) whenShown(code, () => reveal(code, marked.line));
   const kinds = [...NODE_KINDS.map((kind) => [`node ${kind}`, kind]), ["node output", "returned"]];
   return sideBySide(card([title, zoomButtons], pane, legend(kinds)), card("Code", code));
 }

@@ -1,7 +1,5 @@
 // The kernels of a trace: source beside IR. Choosing a line in either marks all that belong to its source line.
 
-const kernelsState = {};
-
 function kernelsView() {
   return card(
     counted(kernels.length, "compiled kernel"),
@@ -19,7 +17,7 @@ function kernelsView() {
         numberColumn("Stages", (kernel) => kernel.pipeline_stages),
         numberColumn("Shared memory", (kernel) => kernel.shared_bytes, asBytes),
       ],
-      { words: (kernel) => [kernel.name, kernel.hash], hint: "Search kernels", state: kernelsState },
+      { isFound: (kernel, fits) => fits([kernel.name, kernel.hash]), hint: "Search kernels" },
     ),
   );
 }
@@ -34,6 +32,7 @@ function showLines(pane, text, firstLine, originOf) {
       const kind = origin == null ? "line" : "line linked";
       return html("div", { class: kind, "data-number": firstLine + index, "data-origin": origin }, line);
     });
+  focusable(lines.filter((line) => line.dataset.origin != null));
   pane.replaceChildren();
   fill(pane, {}, lines).scrollTop = 0;
 }
@@ -43,7 +42,7 @@ async function kernelView(hash) {
   if (!kernel) return note(`There is no kernel ${hash}.`);
   const { file, first_line: firstLine, source, stages, python } = await unpack(kernel.code);
   const panes = ["source", "ir"].map((id) => html("div", { id, class: "code numbered pane" }));
-  let chosen = null;
+  let chosen = remembered("line");
 
   function mark(clickedPane) {
     for (const pane of panes) {
@@ -67,14 +66,21 @@ async function kernelView(hash) {
   for (const pane of panes) {
     pane.addEventListener("click", ({ target }) => {
       chosen = target.dataset.origin ?? null;
+      remember({ line: chosen });
       mark(pane);
     });
   }
-  const buttons = stages.map(([name], index) =>
-    html("button", { click: () => showStage(index) }, name.toUpperCase()),
-  );
+  const buttons = stages.map(([name], index) => {
+    const click = () => {
+      remember({ ir: name });
+      showStage(index);
+    };
+    return html("button", { click }, name.toUpperCase());
+  });
   if (source != null) showLines(panes[0], source, firstLine, (line) => (line in python ? line : null));
-  if (stages.length) showStage(0);
+  const stage = stages.findIndex(([name]) => name === remembered("ir"));
+  if (stages.length) showStage(Math.max(0, stage));
+  whenShown(panes[stages.length ? 1 : 0], () => mark(null));
   return [
     html("h1", {}, kernel.name, tags([kernel.hash.slice(0, 12)])),
     sideBySide(

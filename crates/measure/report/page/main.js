@@ -31,18 +31,11 @@ function describeSweep([name, setup], index) {
   );
 }
 
-function currentRoute() {
-  try {
-    return location.hash.slice(1).split("/").map(decodeURIComponent);
-  } catch {
-    return [];
-  }
-}
-
 async function show() {
   const [hash, [route, ...names]] = [location.hash, currentRoute()];
   const current = tabs.find(([, views]) => Object.hasOwn(views, route)) ?? tabs[0];
   const views = current?.[1] ?? { empty: () => note("There is nothing to show.") };
+  tablesInView = 0;
   const view = await (Object.hasOwn(views, route) ? views[route] : Object.values(views)[0])(...names);
   // The reader may have moved on while this view was unpacked.
   if (hash !== location.hash) return;

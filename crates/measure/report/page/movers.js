@@ -7,6 +7,8 @@ const changeKinds = [
   ["same", "same"],
 ];
 
+const BASES = { step: "whole step", projected: "whole step, projected", kernels: "captured kernels only" };
+
 function changeCard(shown) {
   const compared = sorted(
     shown.filter((point) => point.ratio),
@@ -40,11 +42,13 @@ function changeCard(shown) {
 }
 
 function movedModelsCard() {
-  const moved = comparison.models?.filter((model) => model.slower + model.faster + model.broken > 0);
+  const moved = comparison.models?.filter(
+    (model) => model.slower + model.faster + model.broken > 0 || ["slower", "faster", "broken"].includes(model.change),
+  );
   return (
     moved?.length > 0 &&
     card(
-      "Models with a point that moved",
+      "Models that moved, or have a point that did",
       table(
         moved,
         [
@@ -59,6 +63,7 @@ function movedModelsCard() {
             (model) => model.ratio,
             (ratio, model) => asVerdict(model.change, ratio),
           ),
+          textColumn("Of", (model) => BASES[model.basis]),
           numberColumn(
             "Runs",
             (model) => model.measured_runs,
@@ -79,14 +84,41 @@ function movedModelsCard() {
   );
 }
 
+function graphsCard() {
+  const outcome = (title, side) =>
+    numberColumn(
+      title,
+      (graph) => graph[side].time_us,
+      (_, graph) => asOutcome(graph[side]),
+    );
+  return card(
+    "Whole graphs",
+    table(
+      comparison.graphs,
+      [
+        textColumn("Graph", (graph) => `${graph.dir}@${graph.point}`),
+        outcome("Base", "base"),
+        outcome("Head", "head"),
+        numberColumn(
+          "Change",
+          (graph) => graph.ratio,
+          (ratio, graph) => asVerdict(graph.change, ratio),
+        ),
+      ],
+      { limit: 10 },
+    ),
+    comparison.disagreements?.map((sentence) => note(sentence)),
+  );
+}
+
 function moversView() {
   const section = (title, changes, columns) => {
     const found = points.filter((point) => changes.includes(point.change));
-    const rows = sorted(found, (point) => point.ratio && Math.abs(Math.log(point.ratio)), -1);
+    const rows = sorted(found, (point) => point.ratio && Math.abs(point.sums.difference), -1);
     return rows.length > 0 && card(title, table(rows, columnsOfPoints(columns), { limit: 15 }));
   };
   const [moved, uncompared] = [
-    "name holds largest base time change kernels gap models",
+    "name holds largest base time change difference kernels gap models",
     "name base time models",
   ];
   const count = (change) => comparison.counts[change] ?? 0;
@@ -99,6 +131,7 @@ function moversView() {
       [asCount(total(["fixed", "unmeasured", "only_base", "only_head"].map(count))), "others not compared"],
     ),
     sideBySide(changeCard(points), movedModelsCard()),
+    comparison.graphs && graphsCard(),
     section("Broken", ["broken"], uncompared),
     section("Slower", ["slower"], moved),
     section("Faster", ["faster"], moved),

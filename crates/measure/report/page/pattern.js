@@ -3,10 +3,8 @@
 async function patternView(name, id) {
   const pattern = patterns.find((pattern) => pattern.name === name);
   if (!pattern) return note(`There is no pattern ${name}.`);
-  const position = Math.max(
-    0,
-    pattern.points.findIndex((point) => point.id === id),
-  );
+  const position = id == null ? 0 : pattern.points.findIndex((point) => point.id === id);
+  if (position < 0) return note(link(name, "pattern", name), ` has no point ${id}.`);
   const point = pattern.points[position];
   const graph = pattern.graph && (await unpack(pattern.graph));
   const listed = table(
@@ -17,10 +15,12 @@ async function patternView(name, id) {
         (point) => point.id,
         (point) => pointLink(point, point.id),
       ),
-      ...columnsOfPoints("largest bytes runs base time change kernels bandwidth gap models"),
+      ...columnsOfPoints("largest bytes runs base time placed copy change kernels bandwidth gap lost models"),
     ],
-    { limit: Math.max(6, position + 1), isCurrent: (row) => row === point },
+    { limit: Math.max(50, position + 10), isCurrent: (row) => row === point },
   );
+  listed.classList.add("short");
+  whenShown(listed, () => listed.querySelectorAll(".current").forEach((row) => reveal(row.closest(".scrolls"), row)));
   const users = table(
     point.uses,
     [
@@ -30,13 +30,10 @@ async function patternView(name, id) {
         (use) => modelLink(use.model.name),
       ),
       numberColumn("Runs", (use) => use.runs),
-      hasTimes && numberColumn("Time", (use) => times(point.time, use.runs), asTime),
-      hasTimes &&
-        numberColumn(
-          "Of its measured time",
-          (use) => quotient(times(point.time, use.runs), use.model.time),
-          asShare,
-        ),
+      hasTimes && numberColumn("Time", (use) => use.time, asTime),
+      hasTimes && numberColumn("Lost", (use) => use.lost, asTime, LOST_HELP),
+      hasTimes && numberColumn("Share", (use) => quotient(use.time, use.model.time), asShare),
+      hasTimes && textColumn("Of", (use) => basisOf(use.model)),
     ],
     { sortBy: "Runs", limit: 10 },
   );

@@ -1,15 +1,10 @@
 // The table of all patterns.
 
-const patternsState = {};
-
 function patternsView() {
-  const words = (pattern) => [
-    pattern.name,
-    ...pattern.tags,
-    ...pattern.operators,
-    ...pattern.models,
-    ...pattern.points.flatMap((point) => [point.id, point.largest]),
-  ];
+  /** The first point at which a search finds the pattern. */
+  const foundPoint = ({ name, tags, operators, points }, fits) =>
+    points.find((point) => fits([name, ...tags, ...operators, point.id, point.largest, ...modelsOf(point)]));
+  const patternLink = (pattern, fits) => pointLink(foundPoint(pattern, fits), pattern.name);
   return card(
     counted(patterns.length, "pattern"),
     table(
@@ -18,14 +13,14 @@ function patternsView() {
         textColumn(
           "Pattern",
           (pattern) => pattern.name,
-          (pattern) => link(pattern.name, "pattern", pattern.name),
+          patternLink,
         ),
         textColumn(
           "Holds",
           (pattern) => pattern.tags[0],
           (pattern) => tags(pattern.tags),
         ),
-        numberColumn("Nodes", (pattern) => pattern.nodes),
+        minor(numberColumn("Nodes", (pattern) => pattern.nodes)),
         numberColumn("Points", (pattern) => pattern.points.length),
         numberColumn("Runs", (pattern) => pattern.runs, asCount, "How often the models run its points"),
         numberColumn("Bytes", (pattern) => pattern.bytes, asBytes, "Over all runs"),
@@ -37,14 +32,13 @@ function patternsView() {
           textColumn(
             "Models",
             (pattern) => pattern.models[0],
-            (pattern) => someModels(pattern.models),
+            (pattern, fits) => someModels([...new Set([...modelsOf(foundPoint(pattern, fits)), ...pattern.models])]),
           ),
       ],
       {
         sortBy: hasTimes ? "Time" : "Bytes",
-        words,
+        isFound: foundPoint,
         hint: "Search by name, operator, model or type, such as: softmax bert bf16",
-        state: patternsState,
       },
     ),
   );

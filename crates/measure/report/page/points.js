@@ -6,7 +6,8 @@ const GAP_KINDS = [
   ["far", "further", Infinity],
 ];
 const GAP_HELP = "The time over that of a plain copy of as many bytes";
-const LOST_HELP = "The time beyond that of a plain copy, times the runs";
+const LOST_HELP = "The time beyond that of a plain copy, times the runs; in place, where whole graphs were timed";
+const DIFFERENCE_HELP = "The change in time, over all runs";
 
 const gapKind = (gap) => (gap == null ? "plain" : GAP_KINDS.find(([, , most]) => gap <= most)[0]);
 const asGap = (gap) => html("span", { class: `gap ${gapKind(gap)}` }, asFactor(gap));
@@ -17,7 +18,11 @@ const someModels = ([first, ...others]) =>
 const modelsOf = (point) => point.uses.map((use) => use.model.name);
 
 const pointColumns = {
-  name: textColumn("Point", (point) => point.name, pointLink),
+  name: textColumn(
+    "Point",
+    (point) => point.name,
+    (point) => pointLink(point),
+  ),
   holds: textColumn(
     "Holds",
     (point) => point.pattern.tags[0],
@@ -25,7 +30,7 @@ const pointColumns = {
   ),
   largest: textColumn("Largest input", (point) => point.largest),
   bytes: numberColumn("Bytes", (point) => point.bytes, asBytes),
-  runs: models.length > 0 && numberColumn("Runs", (point) => point.runs),
+  runs: models.length > 0 && numberColumn("Runs", (point) => point.sums.runs),
   base:
     comparison &&
     numberColumn(
@@ -47,6 +52,13 @@ const pointColumns = {
       (point) => point.ratio,
       (ratio, point) => asVerdict(point.change, ratio),
     ),
+  difference:
+    comparison && numberColumn("Difference", (point) => point.sums.difference, asDifference, DIFFERENCE_HELP),
+  copy: hasTimes && numberColumn("Copy", (point) => point.copy, asTime, "A plain copy of as many bytes"),
+  placed:
+    hasSteps &&
+    numberColumn("In place", (point) => quotient(point.sums.time, point.sums.runs), asTime, "One run within a step"),
+  lost: hasTimes && numberColumn("Lost", (point) => point.sums.lost, asTime, LOST_HELP),
   kernels: hasTimes && numberColumn("Kernels", (point) => point.kernels),
   bandwidth: hasTimes && numberColumn("Bandwidth", (point) => point.bandwidth, asBandwidth),
   gap: hasTimes && numberColumn("Gap", (point) => point.gap, asGap, GAP_HELP),
@@ -59,7 +71,10 @@ const pointColumns = {
     ),
 };
 
-const columnsOfPoints = (names) => names.split(" ").map((name) => pointColumns[name]);
+const MINOR_COLUMNS = ["holds", "largest", "bytes", "kernels", "bandwidth"];
+
+const columnsOfPoints = (names) =>
+  names.split(" ").map((name) => (MINOR_COLUMNS.includes(name) ? minor(pointColumns[name]) : pointColumns[name]));
 
 function bandwidthCard(shown) {
   const timed = shown.filter((point) => point.bandwidth > 0 && point.bandwidth < Infinity);

@@ -16,11 +16,14 @@
 //! ```
 
 mod compare;
+mod dashboard;
 mod outcomes;
 mod page;
 mod privacy;
 
-pub use compare::{Change, CodeChange, Comparison, Group, MODEL_COVERAGE, Markup, ModelChange, PointChange};
+pub use compare::{
+    Basis, Change, CodeChange, Comparison, Group, MODEL_COVERAGE, Markup, ModelChange, PointChange,
+};
 pub use outcomes::{Outcome, Time};
 pub use page::{Page, PageError};
 pub use privacy::{learn_names, scrubber_for, shortest_name};

@@ -1,9 +1,10 @@
 //! Lining sweeps up, point by point.
 
 use std::collections::{BTreeMap, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use recanon_corpus::{Corpus, Places, Point};
-use recanon_sweep::{Entry, Miss, Pair, Sweep};
+use recanon_sweep::{Entry, Miss, Pair, Share, Split, Sweep};
 use serde::Serialize;
 
 const DEFAULT_LABEL: &str = "default";
@@ -57,6 +58,9 @@ pub struct Time {
     pub(crate) work: Option<u64>,
     #[serde(skip)]
     pub(crate) has_default_label: bool,
+    /// A digest of the calls that a whole graph was timed without.
+    #[serde(skip)]
+    pub(crate) left_open: Option<u64>,
 }
 
 impl<'a> Outcome<'a> {
@@ -79,6 +83,10 @@ impl<'a> Outcome<'a> {
                 min_us: timing.min_us,
                 cuda_graph: timing.cuda_graph,
                 work: timing.work,
+                left_open: entry
+                    .split
+                    .as_ref()
+                    .map(|it| BuildHasherDefault::<DefaultHasher>::new().hash_one(&it.open)),
                 has_default_label: entry.label.as_deref() == Some(DEFAULT_LABEL),
             }),
             Err(Miss { is_skipped: true, cause, .. }) => Outcome::Skipped { cause },
@@ -107,6 +115,9 @@ pub(crate) struct Row<'a> {
     /// One for each sweep.
     pub(crate) outcomes: Vec<Outcome<'a>>,
     pub(crate) pairs: Vec<Option<&'a Pair>>,
+    /// If it is a whole graph, as the first sweep that has them says.
+    pub(crate) share: Option<&'a Share>,
+    pub(crate) split: Option<&'a Split>,
 }
 
 impl Row<'_> {
@@ -133,6 +144,8 @@ pub(crate) fn line_up<'a>(sweeps: &[&'a Sweep], corpus: Option<&'a Corpus>) -> B
         point,
         outcomes: vec![Outcome::Missing; sweeps.len()],
         pairs: vec![None; sweeps.len()],
+        share: None,
+        split: None,
     };
     for (side, sweep) in sweeps.iter().enumerate() {
         for entry in sweep.entries() {
@@ -140,6 +153,7 @@ pub(crate) fn line_up<'a>(sweeps: &[&'a Sweep], corpus: Option<&'a Corpus>) -> B
             let (name, point) = names.find(&entry.folder, label, entry.point.as_deref());
             let outcome = Outcome::of(entry);
             let row = rows.entry(name).or_insert_with(|| empty(point));
+            (row.share, row.split) = (row.share.or(entry.share.as_ref()), row.split.or(entry.split.as_ref()));
             if outcome.rank() < row.outcomes[side].rank() {
                 (row.outcomes[side], row.pairs[side]) = (outcome, entry.pair.as_ref());
             }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::setup::Setup;
 
 /// The plain settings that a time depends on, under their keys. One that is not stated is null.
-pub(crate) fn named(setup: &Setup) -> [(&'static str, Value); 8] {
+pub(crate) fn named(setup: &Setup) -> [(&'static str, Value); 9] {
     [
         ("backend", json!(setup.backend)),
         ("device", json!(setup.device)),
@@ -16,6 +16,7 @@ pub(crate) fn named(setup: &Setup) -> [(&'static str, Value); 8] {
         ("verify", json!(setup.verify)),
         ("specialize", json!(setup.specialize)),
         ("tuned", json!(setup.tuned.then_some(true))),
+        ("dynamic", json!(setup.dynamic.then_some(true))),
         ("side", json!(Some(&setup.side).filter(|side| !side.is_empty()))),
     ]
 }

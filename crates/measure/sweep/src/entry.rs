@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::outcome::{Outcome, Place, folder_of};
 use crate::pair::Pair;
+use crate::step::{Share, Split};
 use crate::values::{count, members, text, time};
 
 /// Between the path and the label, in the key of a failure.
@@ -26,6 +27,10 @@ pub struct Entry {
     pub result: Result<Timing, Miss>,
     /// What `ab` adds.
     pub pair: Option<Pair>,
+    /// If it is a whole graph that `bench` or `ab` has tried.
+    pub share: Option<Share>,
+    /// Where that graph's time goes.
+    pub split: Option<Split>,
     /// What the fields above were read from. It is written back as it is, with the keys that we do not know.
     pub(crate) saved: Value,
 }
@@ -87,7 +92,9 @@ impl Entry {
     pub(crate) fn new(file: &str, label: Option<&str>, result: Result<Timing, Miss>, saved: Value) -> Entry {
         let (label, point) = (label.map(String::from), text(&saved["point"]));
         let pair = saved.get("pair").and_then(|it| Pair::deserialize(it).ok());
-        Entry { file: file.into(), folder: folder_of(file), label, point, result, pair, saved }
+        let (share, split) =
+            (Share::deserialize(&saved["step"]).ok(), Split::deserialize(&saved["split"]).ok());
+        Entry { file: file.into(), folder: folder_of(file), label, point, result, pair, share, split, saved }
     }
 
     /// One that is listed among the results. `None` if it has no usable time.
@@ -149,6 +156,7 @@ impl Entry {
             Some(("point", json!(place.point))),
             place.work.map(|work| ("work", format!("{work:016x}").into())),
             (!place.guessed.is_empty()).then(|| ("guessed", json!(place.guessed))),
+            place.share.as_ref().map(|share| ("step", json!(share))),
             same_as.map(|other| ("same_as", other.name().into())),
             pair.map(|pair| ("pair", json!(pair))),
         ];
@@ -170,7 +178,8 @@ impl Entry {
         let tuned =
             |_| Entry::of_result(&self.file, label, saved, is_ours).map_or(Err(untuned()), |it| it.result);
         let pair = self.pair.clone().map(|pair| Pair { difference: pair.tuned_difference, ..pair });
-        Entry { result: self.result.clone().and_then(tuned), pair, ..self.clone() }
+        let split = Split::deserialize(&self.saved["coord_descent"]["split"]).ok();
+        Entry { result: self.result.clone().and_then(tuned), pair, split, ..self.clone() }
     }
 
     /// `FOLDER@POINT`, if the point's id is recorded.

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::step::{Share, Split};
+
 /// Which point a result belongs to.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -18,13 +20,15 @@ pub struct Place {
     pub work: Option<u64>,
     /// Those of its sizes that are guesses, by symbol.
     pub guessed: BTreeMap<String, i64>,
+    /// If it is a whole graph, whose file and sizes stand for a pattern and a point.
+    pub share: Option<Share>,
 }
 
 impl Place {
     /// With no digest and no guess.
     pub fn new(file: impl Into<String>, label: impl Into<String>, point: impl Into<String>) -> Place {
         let (file, label, point) = (file.into(), label.into(), point.into());
-        Place { file, label, point, work: None, guessed: BTreeMap::new() }
+        Place { file, label, point, work: None, guessed: BTreeMap::new(), share: None }
     }
 
     /// `FOLDER@POINT`, which is the same on every machine.
@@ -93,6 +97,20 @@ pub struct Measurement {
     /// The same figures with coordinate descent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coord_descent: Option<Box<Measurement>>,
+    /// For a whole graph.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub split: Option<Split>,
+}
+
+impl Measurement {
+    /// Gives it another time, of which its parts keep their shares.
+    pub fn rescale(&mut self, time_us: f64) {
+        let factor = time_us / std::mem::replace(&mut self.compiled_us, time_us).max(f64::MIN_POSITIVE);
+        for part in self.split.iter_mut().flat_map(|it| &mut it.parts) {
+            part.time_us *= factor;
+            part.limit_us = part.limit_us.map(|it| it.min(part.time_us));
+        }
+    }
 }
 
 /// Why a point has no time.

@@ -20,7 +20,8 @@ impl Shard {
         (parts > 0 && part <= parts).then(|| Shard { part: part % parts, parts })
     }
 
-    pub(crate) fn has(self, position: usize) -> bool {
+    /// Whether the point at this position of the selection is its own.
+    pub fn has(self, position: usize) -> bool {
         position % self.parts == self.part
     }
 }

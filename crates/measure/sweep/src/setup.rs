@@ -44,6 +44,9 @@ pub struct Setup {
     /// Whether its points were also measured with coordinate descent.
     #[serde(skip)]
     pub tuned: bool,
+    /// Whether the points of dynamic graphs were compiled with their sizes left open.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub dynamic: bool,
     /// Several, if shards were merged.
     pub machines: Vec<Machine>,
     /// Whether results were judged.
@@ -108,6 +111,7 @@ impl Setup {
             inductor_config: metadata["inductor_config"].as_object().cloned().into_iter().flatten().collect(),
             side: members(&metadata["side"]).map(|(key, value)| (key.clone(), value.clone())).collect(),
             tuned: metadata["tuned"] == true,
+            dynamic: metadata["dynamic"] == true,
             machines: listed.chain(named).collect(),
             verify: metadata["verify"].as_bool(),
             specialize: metadata["specialize"].as_bool(),

@@ -48,7 +48,11 @@ fn metadata(sweep: &Sweep, repros: usize) -> Value {
         "pytorch_commit": setup.machines.first().and_then(|first| first.pytorch_commit.as_ref()),
         "pytorch_ref": sweep.metadata.get("pytorch_ref"),
         "timestamp": setup.timestamp,
-        "workload_kind": if setup.backend.as_deref() == Some("oracle") { "oracle" } else { "repro" },
+        "workload_kind": match setup.backend.as_deref() {
+            Some("oracle") => "oracle",
+            _ if !sweep.entries.is_empty() && sweep.entries.iter().all(|it| it.share.is_some()) => "full_graph",
+            _ => "repro",
+        },
         "complete": sweep.is_complete(),
     });
     let stated = conditions::named(setup).into_iter().filter(|(_, value)| !value.is_null());

@@ -6,3 +6,4 @@ mod solver;
 mod symbols;
 
 pub use dimensions::{ShapeFamily, shape_family};
+pub use resize::resized;

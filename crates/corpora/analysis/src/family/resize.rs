@@ -8,6 +8,16 @@ use super::dimensions::ShapeFamily;
 use crate::indices::escaping_nodes;
 use crate::ranges::Typed;
 
+/// `graph` and `inputs` with `sizes` for the symbols of their shape family, as [`ShapeFamily::resize`] makes them.
+///
+/// # Errors
+/// If there is not one size for each symbol, or they do not suit it.
+pub fn resized(graph: &Graph, inputs: &Inputs, sizes: &[u64]) -> Result<(Graph, Inputs), String> {
+    let family = super::shape_family(graph, inputs);
+    let resized = family.resize(graph, inputs, sizes).filter(|_| sizes.len() == family.sizes().len());
+    resized.ok_or_else(|| format!("the sizes {sizes:?} do not suit it; its own are {:?}", family.sizes()))
+}
+
 impl ShapeFamily {
     /// The graph and inputs that this family was found from, with `sizes` for the symbols.
     ///

@@ -1,6 +1,6 @@
 //! Weighing and ordering points.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -41,6 +41,8 @@ pub struct Row<'a> {
     pub time_us: Option<f64>,
     /// What a copy of its bytes takes.
     pub sol_us: Option<f64>,
+    /// Whether those are from whole graphs, for one of its models or more. They are then means over its runs.
+    pub in_place: bool,
     /// The measure times the occurrences, in bytes or microseconds.
     pub weight: f64,
     /// Its part of the total weight, from 0 to 1.
@@ -61,6 +63,8 @@ pub struct Ranking<'a> {
     pub ranked: usize,
     /// Their weight.
     pub total: f64,
+    /// The sum of the whole steps of the models that run them, if each of those was timed.
+    pub steps_us: Option<f64>,
     /// The points of the chosen models that lack the measure.
     pub unmeasured: usize,
     /// The points that no model uses.
@@ -83,9 +87,21 @@ pub fn rank<'a>(corpus: &'a Corpus, by: Measure, chosen: &Models, timings: &Timi
             ranking.unused += usize::from(point.usages.is_empty());
             continue;
         }
-        let occurrences = usages.map(|usage| usage.weight).fold(counts_once.into(), u64::saturating_add);
-        let timing = timings.of(pattern, point);
-        let (time_us, sol_us) = (timing.map(|it| it.compiled_us), timing.and_then(|it| it.sol_us));
+        let occurrences =
+            usages.clone().map(|usage| usage.weight).fold(counts_once.into(), u64::saturating_add);
+        let alone = timings.of(pattern, point).map(|it| (it.compiled_us, it.sol_us));
+        let placed = |model| timings.in_place(model, pattern, point);
+        let in_place = models.iter().any(|model| placed(model).is_some());
+        let runs = usages.filter_map(|usage| {
+            let runs = usage.weight as f64;
+            let own = placed(&usage.model).map(|it| (it.time_us, it.limit_us));
+            own.or(alone.map(|(time, sol)| (runs * time, sol.map(|it| runs * it))))
+        });
+        let sums = runs.reduce(|sum, next| (sum.0 + next.0, sum.1.zip(next.1).map(|(a, b)| a + b)));
+        let each = |sum: f64| sum / occurrences.max(1) as f64;
+        let (time_us, sol_us) =
+            if in_place { sums.map(|(time, sol)| (each(time), sol.map(each))) } else { alone }.unzip();
+        let sol_us = sol_us.flatten();
         let cost = match by {
             Measure::Bytes => point.bytes.map(|bytes| bytes as f64),
             Measure::Time => time_us,
@@ -104,6 +120,7 @@ pub fn rank<'a>(corpus: &'a Corpus, by: Measure, chosen: &Models, timings: &Timi
             guessed: point.inputs.guesses(),
             time_us,
             sol_us,
+            in_place,
             weight: cost * occurrences as f64,
             share: 0.0,
             cumulative_share: 0.0,
@@ -113,6 +130,9 @@ pub fn rank<'a>(corpus: &'a Corpus, by: Measure, chosen: &Models, timings: &Timi
     ranking.rows.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     ranking.ranked = ranking.rows.len();
     ranking.total = ranking.rows.iter().fold(0.0, |sum, row| sum + row.weight);
+    let models = BTreeSet::from_iter(ranking.rows.iter().flat_map(|row| row.models.iter().copied()));
+    let steps = models.iter().map(|model| timings.step_us(model));
+    ranking.steps_us = steps.sum::<Option<f64>>().filter(|&sum| sum > 0.0 && by != Measure::Bytes);
     let mut so_far = 0.0;
     for row in ranking.rows.iter_mut().filter(|_| ranking.total > 0.0) {
         so_far += row.weight;

@@ -19,7 +19,10 @@ impl fmt::Display for Ranking<'_> {
             };
             let models = first_of(&row.models);
             let (name, runs) = (format!("{}@{}", row.dir, row.point), row.occurrences.to_string());
-            [name, runs, each, weight(row.weight), percent(row.share), percent(row.cumulative_share), models]
+            let share = self.steps_us.map_or(row.share, |steps_us| row.weight / steps_us);
+            let each =
+                if row.in_place && self.by != Measure::Bytes { format!("{each} in place") } else { each };
+            [name, runs, each, weight(row.weight), percent(share), percent(row.cumulative_share), models]
         };
         let (each, total, what) = match self.by {
             Measure::Time => (">time", ">total", "run time"),
@@ -27,7 +30,12 @@ impl fmt::Display for Ranking<'_> {
             Measure::Bytes => (">bytes", ">total", "moved"),
         };
         let rows: Vec<_> = self.rows.iter().map(row).collect();
-        let table = table(["point", ">runs", each, total, ">share", ">cumulative", "models"], &rows);
+        let share = match (self.by, self.steps_us) {
+            (Measure::Bytes, _) => ">share",
+            (_, Some(_)) => ">of the whole steps",
+            (_, None) => ">of captured kernels only",
+        };
+        let table = table(["point", ">runs", each, total, share, ">cumulative", "models"], &rows);
         let covered = percent(self.rows.last().map_or(0.0, |row| row.cumulative_share));
         let unused = match self.unused {
             0 => String::new(),

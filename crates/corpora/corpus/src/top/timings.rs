@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use recanon_sweep::{Sweep, Timing};
+use recanon_sweep::{Part, PartKind, Sweep, Timing};
 
 use crate::pattern::DEFAULT_LABEL;
 use crate::{Corpus, Pattern, Places, Point};
@@ -13,6 +13,8 @@ pub struct Timings {
     /// By folder, then by id, with whether the result has only the default label.
     placed: BTreeMap<String, BTreeMap<String, (bool, Timing)>>,
     unplaced: usize,
+    /// For each model whose whole step was timed: that time, and its regions by name.
+    steps: BTreeMap<String, (f64, BTreeMap<String, Part>)>,
 }
 
 impl Timings {
@@ -21,7 +23,13 @@ impl Timings {
     pub fn place(corpus: &Corpus, sweep: &Sweep) -> Timings {
         let places = Places::of(corpus);
         let mut timings = Timings::default();
-        for (entry, &timing) in sweep.timings() {
+        for (model, step) in sweep.whole_steps() {
+            let regions = step.parts.into_iter().filter(|part| part.kind == PartKind::Region);
+            timings
+                .steps
+                .insert(model.into(), (step.time_us, regions.map(|it| (it.name.clone(), it)).collect()));
+        }
+        for (entry, &timing) in sweep.timings().filter(|(entry, _)| entry.share.is_none()) {
             let label = entry.label.as_deref().unwrap_or(DEFAULT_LABEL);
             let Some((pattern, point)) = places.find(&entry.folder, label, entry.point.as_deref()) else {
                 timings.unplaced += 1;
@@ -44,7 +52,16 @@ impl Timings {
 
     /// Whether no point has a result.
     pub fn is_empty(&self) -> bool {
-        self.placed.is_empty()
+        self.placed.is_empty() && self.steps.is_empty()
+    }
+
+    pub(super) fn step_us(&self, model: &str) -> Option<f64> {
+        self.steps.get(model).map(|(time_us, _)| *time_us)
+    }
+
+    /// All the runs of a point in the step of `model`.
+    pub(super) fn in_place(&self, model: &str, pattern: &Pattern, point: &Point) -> Option<&Part> {
+        self.steps.get(model)?.1.get(&format!("{}@{}", pattern.name, point.id))
     }
 
     pub(super) fn of(&self, pattern: &Pattern, point: &Point) -> Option<&Timing> {

@@ -44,7 +44,7 @@ pub(crate) fn infer_call<'a>(node: &Node, type_of: impl Fn(Value) -> &'a Type) -
 }
 
 /// The layout and device of `tensor`, at another offset.
-pub(super) fn with_offset(tensor: &TensorSpec, offset: u64) -> TensorSpec {
+pub(crate) fn with_offset(tensor: &TensorSpec, offset: u64) -> TensorSpec {
     let moved = TensorSpec::strided(tensor.dtype(), tensor.shape().into(), tensor.strides().into(), offset);
     let mut moved = moved.unwrap_or_else(|_| tensor.clone());
     moved.device = tensor.device.clone();

@@ -13,8 +13,7 @@ use recanon_scan::Bindings;
 
 use crate::sidecar::Recorded;
 use crate::{annotation, attention};
-use call::with_offset;
-pub(crate) use call::{as_view, infer_call, is_reshape};
+pub(crate) use call::{as_view, infer_call, is_reshape, with_offset};
 
 pub(crate) struct Facts {
     pub(crate) inferred: Type,

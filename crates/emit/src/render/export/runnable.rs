@@ -34,10 +34,8 @@ impl Runnable {
         let position = |param: &Param| graph.params().iter().position(|it| it.name == param.name);
         let passed: Vec<usize> = filled.params().iter().filter_map(position).collect();
         let placement = Placement::new(&filled, &left, Some(device));
-        let plain = anonymous(&placement.moved(&filled));
-        let class = format!("class Repro(torch.nn.Module):\n{}", method(&plain, Frees::Written));
         Runnable {
-            source: format!("{}\n\n{class}", imports(&plain, &class)),
+            source: source(&placement.moved(&filled)),
             on_host: inputs
                 .tensors()
                 .filter(|(_, it)| placement.stays(&it.device))
@@ -48,6 +46,17 @@ impl Runnable {
             passed,
         }
     }
+
+    /// The source alone, of a graph that an operator calls.
+    pub fn of_subgraph(graph: &Graph, device: &Device) -> String {
+        source(&Placement::new(graph, &Inputs::default(), Some(device)).moved(graph))
+    }
+}
+
+fn source(graph: &Graph) -> String {
+    let plain = anonymous(graph);
+    let class = format!("class Repro(torch.nn.Module):\n{}", method(&plain, Frees::Written));
+    format!("{}\n\n{class}", imports(&plain, &class))
 }
 
 fn mutated_params(graph: &Graph) -> BTreeSet<usize> {

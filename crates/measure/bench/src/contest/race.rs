@@ -137,8 +137,9 @@ impl Turn<'_, '_> {
         };
         let (base, mut head) = (measured(BASE)?, measured(HEAD)?);
         // Its own median would have the drift that the pairs take out.
-        head.compiled_us = rounded(base.compiled_us + difference.difference_us);
-        head.gap_default = head.memcopy_sol_us.map(|copy_us| rounded(head.compiled_us / copy_us));
+        head.rescale(rounded(base.compiled_us + difference.difference_us));
+        head.gap_default =
+            head.gap_default.and(head.memcopy_sol_us).map(|copy_us| rounded(head.compiled_us / copy_us));
         Ok(Heat { measured: [base, head], difference, numerics, fault })
     }
 

@@ -122,7 +122,10 @@ impl Ring<'_> {
     }
 
     fn first_race(&mut self, job: &Job, score: &Score) -> Result<Option<Race>, Error> {
-        let plan = Plan { is_judged: !score.is_same(), shares_trials: score.causes.is_empty() };
+        let plan = Plan {
+            is_judged: !score.is_same() && job.whole.is_none(),
+            shares_trials: score.causes.is_empty(),
+        };
         match score.entrants.each_ref().map(|it| it.failure.clone()) {
             [None, None] => self.race(job, plan).map(Some),
             [Some(failure), None] => self.after_fall(job, (0, failure)).map(Some),
@@ -182,13 +185,14 @@ impl Ring<'_> {
             tuned_difference = Some(tuned.difference);
         }
         let outcomes = plain.measured.map(|it| Some(Outcome::Measured(it)));
-        let (numerics, difference) = (Some(plain.numerics), Some(plain.difference));
+        let (numerics, difference) = (job.whole.is_none().then_some(plain.numerics), Some(plain.difference));
         Ok(Race { outcomes, numerics, fault: plain.fault, difference, tuned_difference })
     }
 
     /// The other side is measured alone.
     fn after_fall(&mut self, job: &Job, (side, failure): Fall) -> Result<Race, Error> {
-        let (other, fallen) = (self.alone(1 - side, job, side == 0)?, Outcome::Failed(failure));
+        let (other, fallen) =
+            (self.alone(1 - side, job, side == 0 && job.whole.is_none())?, Outcome::Failed(failure));
         let [base, head] = if side == 0 { [fallen, other] } else { [other, fallen] };
         let (numerics, fault) = match &head {
             Outcome::Failed(Failure { category, reason, .. }) if category == "verification" => {

@@ -13,6 +13,7 @@ use super::station::{Room, Station};
 use super::worker::Worker;
 use crate::Job;
 use crate::judgement::{TRIALS, believe};
+use crate::whole::Profile;
 
 /// More memory than this is not kept for the next point.
 const KEPT_BYTES: u64 = 1 << 30;
@@ -37,6 +38,9 @@ pub(crate) struct Ran {
     kernels: Option<u64>,
     pub(crate) cuda_graph: bool,
     pub(crate) trials: Trials,
+    /// Of a whole graph.
+    peak_bytes: Option<u64>,
+    profile: Profile,
 }
 
 #[derive(Deserialize)]
@@ -106,15 +110,22 @@ impl Prepared {
         first_run: &Ran,
         (rounds, copy_rounds): (&[Vec<f64>], &[Vec<f64>]),
     ) -> Result<Measurement, Failure> {
-        let measurement = crate::outcome::measurement(rounds, copy_rounds);
-        Ok(Measurement {
+        let timed = crate::outcome::measurement(rounds, copy_rounds);
+        let mut measurement = Measurement {
             total_bytes: job.bytes,
             n_kernels: self.kernels.or(first_run.kernels),
             compile_s: ((self.seconds + first_run.seconds) * 1e3).round() / 1e3,
             compile_cached: self.is_cached,
             cuda_graph: first_run.cuda_graph,
-            ..measurement.ok_or_else(|| Failure::new("error", "no run was timed"))?
-        })
+            peak_bytes: first_run.peak_bytes,
+            ..timed.ok_or_else(|| Failure::new("error", "no run was timed"))?
+        };
+        if let Some(whole) = &job.whole {
+            let pace = measurement.memcopy_sol_us.zip(job.bytes).map(|(us, bytes)| us / bytes as f64);
+            measurement.split = Some(whole.split(&first_run.profile, measurement.compiled_us, pace));
+            (measurement.total_bytes, measurement.gap_default) = (None, None);
+        }
+        Ok(measurement)
     }
 }
 

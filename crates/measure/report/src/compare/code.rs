@@ -71,10 +71,13 @@ impl<'a> CodeChange<'a> {
         })
     }
 
-    pub(super) fn summary(&self, points: &[PointChange]) -> Vec<String> {
+    pub(super) fn summary(&self, points: &[PointChange], graphs: &[PointChange]) -> Vec<String> {
+        let on_graphs =
+            graphs.iter().filter(|it| it.pair.is_some_and(|it| it.code == Some(Code::Changed))).count();
         let all = count(self.same + self.changed, "point");
         let code = match self.changed {
             0 if self.same == 0 => "No point's code could be written".into(),
+            0 if on_graphs > 0 => format!("It fired on no region: the code is the same for {all}"),
             0 => format!("It fired on nothing: the code is the same for {all}"),
             changed => format!("The code changed for {changed} of {all}"),
         };
@@ -107,6 +110,9 @@ impl<'a> CodeChange<'a> {
             (!parts.is_empty()).then(|| format!("{title}: {}", parts.join(", ")))
         };
         let more = [
+            (!graphs.is_empty()).then(|| {
+                format!("The code changed for {on_graphs} of {}", count(graphs.len(), "whole graph"))
+            }),
             line("Their results", numerics.collect()),
             line("Their sums", costs.into_iter().flatten().collect()),
         ];

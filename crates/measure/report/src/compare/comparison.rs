@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::drift::Drift;
 use super::points::distance;
-use super::{Change, CodeChange, ModelChange, PointChange, judge, models, warnings};
+use super::{Change, CodeChange, ModelChange, PointChange, graphs, judge, models, warnings};
 use crate::outcomes;
 
 /// What changed from one sweep to another.
@@ -28,10 +28,16 @@ pub struct Comparison<'a> {
     /// If the sweeps are the two sides of `ab`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<CodeChange<'a>>,
-    /// Those with a point that moved first, then the largest change first. None without a corpus.
+    /// Those with a point that moved first, then the largest change first. None without a corpus or graphs.
     pub models: Option<Vec<ModelChange<'a>>>,
     /// By verdict, then the largest change first.
     pub points: Vec<PointChange<'a>>,
+    /// The same for whole graphs, each with its model's file as `dir` and its sizes as `point`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub graphs: Vec<PointChange<'a>>,
+    /// A sentence for each graph on which a change fires otherwise than on its regions.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub disagreements: Vec<String>,
     #[serde(skip)]
     is_head_unfinished: bool,
 }
@@ -44,24 +50,40 @@ impl<'a> Comparison<'a> {
         let drift = Drift::of(points.iter().filter(|it| it.pair.is_none()).filter_map(PointChange::times));
         points.iter_mut().for_each(|point| point.allow_for(drift));
         points.sort_by(|a, b| a.change.cmp(&b.change).then(distance(b.ratio).total_cmp(&distance(a.ratio))));
+        let warnings = warnings::of(base, head, &points, corpus.is_some());
+        let (mut graphs, points): (Vec<_>, Vec<_>) = points.into_iter().partition(|it| it.share.is_some());
+        // A side without any is weighed by the other's, and lacks nothing.
+        if [base, head].iter().any(|it| it.entries().iter().all(|entry| entry.share.is_none()))
+            && !points.is_empty()
+        {
+            graphs.clear();
+        }
         let logarithms: Vec<_> = points.iter().filter_map(|point| Some(point.ratio?.ln())).collect();
         Comparison {
             base: &base.setup,
             head: &head.setup,
-            warnings: warnings::of(base, head, &points, corpus.is_some()),
+            warnings,
             counts: points.chunk_by(|a, b| a.change == b.change).map(|it| (it[0].change, it.len())).collect(),
             geomean_ratio: (!logarithms.is_empty())
                 .then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp()),
             code: CodeChange::of(&points),
-            models: corpus.map(|corpus| models::roll_up(corpus, &points, base.setup.device.as_deref())),
+            models: (corpus.is_some() || !graphs.is_empty())
+                .then(|| models::roll_up(corpus, &points, &graphs, [base, head])),
+            disagreements: graphs::disagreements(&graphs, &points),
             points,
+            graphs,
             is_head_unfinished: head.setup.complete == Some(false) || head.is_outdated,
         }
     }
 
-    /// The number of points that both sweeps measured, or whose code `ab` has compared.
+    /// The points, and then the whole graphs.
+    pub fn all(&self) -> impl Iterator<Item = &PointChange<'a>> {
+        self.points.iter().chain(&self.graphs)
+    }
+
+    /// The number of points and graphs that both sweeps measured, or whose code `ab` has compared.
     pub fn compared(&self) -> usize {
-        self.points.iter().filter(|it| it.is_compared()).count()
+        self.all().filter(|it| it.is_compared()).count()
     }
 
     /// What keeps the head from passing as no more than `share` slower: that it is unfinished; the points that it
@@ -71,7 +93,7 @@ impl<'a> Comparison<'a> {
             let is_suspect = change == Change::Inconclusive && judge::is_far_above(head_us, base_us);
             (change == Change::Slower || is_suspect) && head_us - base_us > share * base_us
         };
-        let points = self.points.iter().filter(|point| match point.times() {
+        let points = self.all().filter(|point| match point.times() {
             Some(_) if point.mismatch().is_some() => true,
             Some((base, head)) => is_regression(point.change, base.time_us, head.time_us),
             None => matches!(point.change, Change::Broken | Change::OnlyBase),

@@ -59,7 +59,9 @@ pub(super) fn is_far_above(long_us: f64, short_us: f64) -> bool {
 
 /// Why the head's time says nothing of the work that the base measured, if so.
 pub(super) fn mismatch(base: &Time, head: &Time) -> Option<&'static str> {
-    if base.work.zip(head.work).is_some_and(|(base, head)| base != head) {
+    let differ =
+        |of: fn(&Time) -> Option<u64>| of(base).zip(of(head)).is_some_and(|(base, head)| base != head);
+    if differ(|it| it.work) || differ(|it| it.left_open) {
         Some(OTHER_WORK)
     } else {
         (head.time_us == 0.0 && base.time_us > 0.0).then_some(NO_TIME)

@@ -1,9 +1,9 @@
 //! The points' changes, weighted by how often each model runs them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use recanon_corpus::{Corpus, Point, Usage};
-use recanon_sweep::Code;
+use recanon_sweep::{Code, Step, Sweep};
 use serde::Serialize;
 
 use super::judge::{self, Sums};
@@ -11,7 +11,20 @@ use super::points::{distance, ratio_of};
 use super::{Change, PointChange};
 use crate::Outcome;
 
-/// One model in both sweeps. Its times cover only the points that both measured.
+/// What a model's times are of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Basis {
+    /// Its whole step, whose graphs both sweeps have timed.
+    Step,
+    /// The same for one sweep. For the other, each point's time in place is changed as its time alone has.
+    Projected,
+    /// The points that both sweeps measured, each timed alone.
+    Kernels,
+}
+
+/// One model in both sweeps.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ModelChange<'a> {
@@ -21,11 +34,16 @@ pub struct ModelChange<'a> {
     pub change: Change,
     /// `head_us` over `base_us`, if both are above 0.
     pub ratio: Option<f64>,
-    /// The sum of each point's time in the base, times its occurrences.
+    /// What its times are of.
+    pub basis: Basis,
+    /// The calls that its step was timed without.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub open: BTreeSet<&'a str>,
+    /// Its time in the base.
     pub base_us: f64,
     /// The same in the head.
     pub head_us: f64,
-    /// The part of the difference that comes from the points that moved.
+    /// The part of the difference that comes from the points or graphs that moved.
     pub moved_us: f64,
     /// The number of its points that are slower.
     pub slower: usize,
@@ -80,55 +98,122 @@ impl Estimate {
     }
 }
 
+/// All that bears on one model.
+#[derive(Default)]
+struct Model<'a, 'c> {
+    all: Work,
+    uses: Vec<(&'c PointChange<'a>, &'a Point, &'a Usage)>,
+    graphs: Vec<&'c PointChange<'a>>,
+    /// With the side that has timed it.
+    step: Option<(usize, Step<'a>)>,
+}
+
 pub(super) fn roll_up<'a>(
-    corpus: &'a Corpus,
+    corpus: Option<&'a Corpus>,
     changes: &[PointChange<'a>],
-    device: Option<&str>,
+    graphs: &[PointChange<'a>],
+    sweeps: [&'a Sweep; 2],
 ) -> Vec<ModelChange<'a>> {
-    let estimate = Estimate::of(changes, device);
-    let mut models = BTreeMap::<&str, (Work, Vec<_>)>::new();
-    for point in corpus.patterns.iter().flat_map(|pattern| &pattern.points) {
-        point.usages.iter().for_each(|usage| models.entry(&usage.model).or_default().0.add(point, usage));
+    let estimate = Estimate::of(changes, sweeps[0].setup.device.as_deref());
+    let mut models = BTreeMap::<&str, Model>::new();
+    for point in corpus.iter().flat_map(|it| &it.patterns).flat_map(|pattern| &pattern.points) {
+        point.usages.iter().for_each(|usage| models.entry(&usage.model).or_default().all.add(point, usage));
     }
     for (change, point) in changes.iter().filter_map(|change| Some((change, change.stored?))) {
         for usage in &point.usages {
-            models.entry(&usage.model).or_default().1.push((change, point, usage));
+            models.entry(&usage.model).or_default().uses.push((change, point, usage));
+        }
+    }
+    for (graph, share) in graphs.iter().filter_map(|it| Some((it, it.share?))) {
+        models.entry(&share.model).or_default().graphs.push(graph);
+    }
+    for (side, sweep) in sweeps.into_iter().enumerate() {
+        for (name, step) in sweep.whole_steps() {
+            models.entry(name).or_default().step.get_or_insert((side, step));
         }
     }
     let mut models: Vec<_> =
-        models.iter().map(|(model, (all, uses))| of_model(model, all, uses, &estimate)).collect();
-    let is_still = |model: &ModelChange| model.slower + model.faster + model.broken == 0;
+        models.iter().map(|(name, model)| on_graphs(model, on_points(name, model, &estimate))).collect();
+    let is_still = |model: &ModelChange| {
+        model.slower + model.faster + model.broken == 0
+            && !matches!(model.change, Change::Slower | Change::Faster | Change::Broken)
+    };
     models
         .sort_by(|a, b| is_still(a).cmp(&is_still(b)).then(distance(b.ratio).total_cmp(&distance(a.ratio))));
     models
 }
 
-fn of_model<'a>(
+/// Adds the times of a point or a graph that both sweeps measured, if they can be compared.
+fn add(sums: &mut Sums, change: &PointChange, runs: impl FnOnce([f64; 2]) -> f64) -> Option<f64> {
+    let (base, head) = change.times().filter(|_| change.mismatch().is_none())?;
+    let runs = runs([base.time_us, head.time_us]);
+    sums.base_us += runs * base.time_us;
+    sums.head_us += runs * head.time_us;
+    if matches!(change.change, Change::Slower | Change::Faster) {
+        sums.moved_us += runs * (head.time_us - base.time_us);
+    } else {
+        sums.error_us = sums.error_us.hypot(runs * change.error_us());
+    }
+    Some(if change.has_drifted { runs * base.time_us } else { 0.0 })
+}
+
+fn steady_share(sums: &Sums, drifted_us: f64) -> f64 {
+    1.0 - drifted_us / sums.base_us.max(f64::MIN_POSITIVE)
+}
+
+/// What the whole graphs show overrules what the points suggest, if both sweeps have timed all of them.
+fn on_graphs<'a>(model: &Model<'a, '_>, by_points: ModelChange<'a>) -> ModelChange<'a> {
+    if model.graphs.iter().any(|it| it.change == Change::Broken) {
+        return ModelChange { change: Change::Broken, ..by_points };
+    }
+    let mut sums = Sums::default();
+    let drifted =
+        model.graphs.iter().map(|it| add(&mut sums, it, |_| it.share.map_or(0, |it| it.runs) as f64));
+    match (drifted.sum::<Option<f64>>(), &model.step) {
+        (Some(drifted_us), Some((_, step))) if step.graphs == model.graphs.len() => ModelChange {
+            change: if by_points.broken > 0 {
+                Change::Broken
+            } else {
+                judge::model(&sums, steady_share(&sums, drifted_us))
+            },
+            basis: Basis::Step,
+            ratio: ratio_of(sums.base_us, sums.head_us),
+            base_us: sums.base_us,
+            head_us: sums.head_us,
+            moved_us: sums.moved_us,
+            measured_runs: 1.0,
+            measured_bytes: Some(1.0),
+            ..by_points
+        },
+        _ => by_points,
+    }
+}
+
+fn on_points<'a>(
     model: &'a str,
-    all: &Work,
-    uses: &[(&PointChange, &Point, &Usage)],
+    Model { all, uses, step, .. }: &Model<'a, '_>,
     estimate: &Estimate,
 ) -> ModelChange<'a> {
     let (mut measured, mut sums) = (Work::default(), Sums::default());
     let (mut estimated_us, mut drifted_us) = (0.0, 0.0);
     for (change, point, usage) in uses {
-        let runs = usage.weight as f64;
         if change.is_unchanged() && change.times().is_none() {
             measured.add(point, usage);
-            estimated_us += runs * estimate.time_us(point);
+            estimated_us += if step.is_none() { usage.weight as f64 * estimate.time_us(point) } else { 0.0 };
         }
-        let Some((base, head)) = change.times().filter(|_| change.mismatch().is_none()) else { continue };
-        measured.add(point, usage);
-        drifted_us += if change.has_drifted { runs * base.time_us } else { 0.0 };
-        sums.base_us += runs * base.time_us;
-        sums.head_us += runs * head.time_us;
-        if matches!(change.change, Change::Slower | Change::Faster) {
-            sums.moved_us += runs * (head.time_us - base.time_us);
-        } else {
-            sums.error_us = sums.error_us.hypot(runs * change.error_us());
+        let runs = |times: [f64; 2]| {
+            let in_place =
+                step.as_ref().and_then(|(side, it)| Some(it.region(&change.name())?.time_us / times[*side]));
+            in_place.filter(|it| it.is_finite()).unwrap_or(usage.weight as f64)
+        };
+        if let Some(drifted) = add(&mut sums, change, runs) {
+            measured.add(point, usage);
+            drifted_us += drifted;
         }
     }
-    (sums.base_us, sums.head_us) = (sums.base_us + estimated_us, sums.head_us + estimated_us);
+    let rest_us =
+        step.as_ref().map_or(estimated_us, |(side, it)| it.time_us - [sums.base_us, sums.head_us][*side]);
+    (sums.base_us, sums.head_us) = (sums.base_us + rest_us, sums.head_us + rest_us);
     let count = |verdict| uses.iter().filter(|(change, ..)| change.change == verdict).count();
     let measured_runs = measured.runs / all.runs.max(1.0);
     let measured_bytes = (all.bytes > 0.0).then(|| measured.bytes / all.bytes);
@@ -137,7 +222,7 @@ fn of_model<'a>(
     let has_gap = has_mismatch
         || count(Change::OnlyBase) > 0
         || uses.iter().any(|(it, ..)| matches!(it.head, Outcome::Failed { .. }));
-    let steady = 1.0 - drifted_us / sums.base_us.max(f64::MIN_POSITIVE);
+    let steady = steady_share(&sums, drifted_us);
     let coverage = if has_gap { 0.0 } else { measured_runs.min(measured_bytes.unwrap_or(1.0)).min(steady) };
     let change = if count(Change::Broken) > 0 {
         Change::Broken
@@ -151,7 +236,9 @@ fn of_model<'a>(
     ModelChange {
         model,
         change,
-        ratio: ratio_of(base_us, head_us),
+        ratio: ratio_of(base_us, head_us).filter(|_| change != Change::Unmeasured),
+        basis: if step.is_some() { Basis::Projected } else { Basis::Kernels },
+        open: step.as_ref().map(|(_, it)| it.open.clone()).unwrap_or_default(),
         base_us,
         head_us,
         moved_us,

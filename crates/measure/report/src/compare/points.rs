@@ -1,7 +1,7 @@
 //! The verdict on one point.
 
 use recanon_corpus::Point;
-use recanon_sweep::{Code, Pair, Shift};
+use recanon_sweep::{Code, Pair, Share, Shift, Split};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
@@ -38,6 +38,10 @@ pub struct PointChange<'a> {
     pub(super) has_drifted: bool,
     #[serde(skip)]
     pub(super) stored: Option<&'a Point>,
+    #[serde(skip)]
+    pub(super) share: Option<&'a Share>,
+    #[serde(skip)]
+    pub(super) split: Option<&'a Split>,
 }
 
 fn of_pair<S: Serializer>(pair: &Option<&Pair>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -135,7 +139,8 @@ impl<'a> PointChange<'a> {
             (_, Outcome::Measured(_)) => Change::OnlyHead,
             _ => Change::Unmeasured,
         };
-        let models = row.point.iter().flat_map(|it| &it.usages).map(|usage| usage.model.as_str()).collect();
+        let users = row.point.iter().flat_map(|it| &it.usages).map(|usage| usage.model.as_str());
+        let models = users.chain(row.share.map(|it| it.model.as_str())).collect();
         PointChange {
             dir,
             point,
@@ -148,6 +153,8 @@ impl<'a> PointChange<'a> {
             pair,
             has_drifted: false,
             stored: row.point,
+            share: row.share,
+            split: row.split,
         }
     }
 }

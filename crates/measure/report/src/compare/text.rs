@@ -3,7 +3,7 @@
 use recanon_sweep::Setup;
 use recanon_text::{count, first_of, percent, time};
 
-use super::{Change, Comparison, Markup, ModelChange, PointChange};
+use super::{Basis, Change, Comparison, Markup, ModelChange, PointChange};
 use crate::Outcome;
 
 /// Characters of a failure's cause. The JSON has all.
@@ -15,7 +15,7 @@ impl Comparison<'_> {
         // The groups list the points of which only the code was asked for.
         let is_untimed = |it: &PointChange| it.change == Change::Unmeasured && it.is_compared();
         let with = |changes: &'static [Change]| {
-            self.points.iter().filter(move |it| changes.contains(&it.change) && !is_untimed(it))
+            self.all().filter(move |it| changes.contains(&it.change) && !is_untimed(it))
         };
         let moved = |title, changes| {
             let header = ["point", ">base", ">head", ">change", ">kernels", "models"];
@@ -27,19 +27,28 @@ impl Comparison<'_> {
         };
         let is_listed = |model: &&ModelChange| {
             model.change != Change::Unmeasured
-                && (model.changed != Some(0) || model.slower + model.faster > 0)
+                && (model.changed != Some(0) || model.slower + model.faster > 0 || model.basis == Basis::Step)
         };
         let measured = self.models.iter().flatten().filter(is_listed);
         let faults = self.points.iter().filter_map(|it| Some([it.name(), it.pair?.fault.clone()?]));
-        let model_header =
-            ["model", ">base", ">head", ">change", "verdict", "points", ">runs measured", ">bytes measured"];
+        let model_header = [
+            "model",
+            ">base",
+            ">head",
+            ">change",
+            "of",
+            "verdict",
+            "points",
+            ">runs measured",
+            ">bytes measured",
+        ];
 
         let mut setups = vec![setup("base", self.base), setup("head", self.head)];
         // Whoever reads a pull request does not see standard error.
         if markup.is_markdown() {
             setups.extend(self.warnings.iter().map(|warning| format!("warning: {warning}")));
         }
-        let code = self.code.iter().flat_map(|code| code.summary(&self.points));
+        let code = self.code.iter().flat_map(|code| code.summary(&self.points, &self.graphs));
         let groups = self.code.iter().flat_map(|code| code.sections(markup, limit));
         let sections = [
             Some(markup.list(code.chain(summary(self)).chain(setups))),
@@ -49,6 +58,12 @@ impl Comparison<'_> {
             moved("Faster", &[Change::Faster]),
             moved("Inconclusive", &[Change::Inconclusive]),
             markup.table("Models", model_header, measured.map(model_row), limit),
+            markup.table(
+                "Regions and graphs disagree",
+                ["code"],
+                self.disagreements.iter().map(|it| [it.clone()]),
+                limit,
+            ),
             uncompared("Fixed", &[Change::Fixed], usize::MAX),
             uncompared("Measured in neither", &[Change::Unmeasured], usize::MAX),
             uncompared("Only in the base", &[Change::OnlyBase], limit),
@@ -58,7 +73,7 @@ impl Comparison<'_> {
     }
 }
 
-fn summary(comparison: &Comparison) -> [String; 2] {
+fn summary(comparison: &Comparison) -> Vec<String> {
     let counts = comparison.counts.iter().map(|(change, number)| format!("{number} {}", words(*change)));
     let mean = comparison.geomean_ratio.map(|ratio| format!("; geometric mean {}", change(Some(ratio))));
     let (points, counts) = (count(comparison.points.len(), "point"), Vec::from_iter(counts).join(", "));
@@ -78,10 +93,17 @@ fn summary(comparison: &Comparison) -> [String; 2] {
             counts => format!("{}: {counts}", count(models.len(), "model")),
         }
     });
-    [
-        format!("{points}: {counts}{}", mean.unwrap_or_default()),
-        models.unwrap_or_else(|| "No roll-up by model, which needs --corpus".into()),
-    ]
+    let verdicts = comparison.graphs.chunk_by(|a, b| a.change == b.change);
+    let verdicts =
+        Vec::from_iter(verdicts.map(|it| format!("{} {}", it.len(), words(it[0].change)))).join(", ");
+    let graphs = count(comparison.graphs.len(), "whole graph");
+    let lines = [
+        (!counts.is_empty() || verdicts.is_empty())
+            .then(|| format!("{points}: {counts}{}", mean.unwrap_or_default())),
+        (!verdicts.is_empty()).then(|| format!("{graphs}: {verdicts}")),
+        models.or_else(|| Some("No roll-up by model, which needs --corpus".into())),
+    ];
+    lines.into_iter().flatten().collect()
 }
 
 fn words(change: Change) -> &'static str {
@@ -142,7 +164,7 @@ fn uncompared_row(point: &PointChange, markup: Markup) -> [String; 4] {
     [point.name(), said(point.base), said(point.head), first_of(&point.models)]
 }
 
-fn model_row(model: &ModelChange) -> [String; 8] {
+fn model_row(model: &ModelChange) -> [String; 9] {
     let moved = [
         (model.broken, Change::Broken),
         (model.slower, Change::Slower),
@@ -151,11 +173,18 @@ fn model_row(model: &ModelChange) -> [String; 8] {
     ];
     let moved = moved.iter().filter(|(number, _)| *number > 0);
     let about = if model.estimated_us > 0.0 { "about " } else { "" };
+    let basis = match model.basis {
+        Basis::Step => "the whole step",
+        Basis::Projected => "the whole step, projected",
+        Basis::Kernels => "captured kernels only",
+    };
+    let without = first_of(&Vec::from_iter(model.open.iter().copied()));
     [
         model.model.into(),
         format!("{about}{}", time(model.base_us)),
         format!("{about}{}", time(model.head_us)),
         change(model.ratio),
+        if model.open.is_empty() { basis.into() } else { format!("{basis}, without {without}") },
         words(model.change).into(),
         Vec::from_iter(moved.map(|(number, change)| format!("{number} {}", words(*change)))).join(", "),
         percent(model.measured_runs),

@@ -83,7 +83,9 @@ fn of_points(points: &[PointChange], has_corpus: bool) -> Vec<String> {
     warn_of(&assumed, &|point| {
         point.times().is_some_and(|(base, head)| base.noise_us.is_none() || head.noise_us.is_none())
     });
-    warn_of("not in the corpus, so in no model", &|point| has_corpus && point.stored.is_none());
+    warn_of("not in the corpus, so in no model", &|point| {
+        has_corpus && point.stored.is_none() && point.share.is_none()
+    });
     warn_of("the copies' times show drift that could explain the difference", &|point| point.has_drifted);
     if !points.iter().any(PointChange::is_compared) {
         warnings.push("no point was measured in both sweeps".into());

@@ -25,9 +25,11 @@ const STYLES: &str = joined!("page.css", "table.css", "chart.css", "graph.css", 
 /// They share one scope, and each uses only those before it.
 const SCRIPTS: &str = joined!(
     "dom.js",
+    "address.js",
     "format.js",
     "data.js",
     "table.js",
+    "step.js",
     "chart.js",
     "points.js",
     "layout.js",
@@ -92,6 +94,8 @@ impl Page<'_> {
             _ => None,
         };
         let changes = comparison.as_mut().map(|it| std::mem::take(&mut it.points)).unwrap_or_default();
+        // Diffs are shown only where they are packed.
+        comparison.iter_mut().flat_map(|it| &mut it.graphs).for_each(|graph| graph.pair = None);
         let listing = patterns::Listing::of(self.corpus, &sweeps, &changes, &scrubber)?;
         let warnings = match &comparison {
             Some(comparison) => comparison.warnings.clone(),
@@ -111,6 +115,20 @@ impl Page<'_> {
              <script type=\"module\">\n{SCRIPTS}</script>\n"
         );
         Ok((html, data.warnings))
+    }
+
+    /// The JSON of its sweep for PyTorch's benchmark dashboard, with the times of coordinate descent if it has them.
+    pub fn to_dashboard(&self) -> String {
+        let records = self.sweep.map_or_else(
+            || serde_json::json!([]),
+            |(_, sweep)| {
+                let mut scrubber = self.scrubber.clone();
+                crate::learn_names(&mut scrubber, &[sweep], self.corpus);
+                let tuned = sweep.setup.tuned.then(|| sweep.tuned());
+                crate::dashboard::records(tuned.as_ref().unwrap_or(sweep), self.corpus, &scrubber)
+            },
+        );
+        recanon_ir::json::to_pretty(&records)
     }
 
     fn warnings(&self, sweeps: &[&Sweep], unplaced: usize) -> Vec<String> {

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use recanon_corpus::{Corpus, Pattern, Point};
 use recanon_pattern::{Library, Matcher, Operands, Subject};
 use recanon_scrub::Scrubber;
-use recanon_sweep::{Code, Numerics, Sweep};
+use recanon_sweep::{Code, Numerics, Step, Sweep};
 use serde::Serialize;
 use serde_json::json;
 
@@ -17,6 +17,8 @@ use crate::{Change, Outcome, PointChange};
 #[derive(Serialize)]
 pub(super) struct Listing<'a> {
     models: Vec<&'a str>,
+    /// For each model, what the last sweep says of its whole graphs, or else the one before.
+    steps: Vec<Option<Step<'a>>>,
     patterns: Vec<ListedPattern<'a>>,
     /// The points that the corpus lacks.
     #[serde(skip)]
@@ -61,7 +63,9 @@ impl<'a> Listing<'a> {
     ) -> serde_json::Result<Listing<'a>> {
         let stored = corpus.map_or(&[][..], |corpus| &corpus.patterns);
         let usages = stored.iter().flat_map(|pattern| &pattern.points).flat_map(|point| &point.usages);
-        let models = Vec::from_iter(BTreeSet::from_iter(usages.map(|usage| usage.model.as_str())));
+        let mut steps = BTreeMap::from_iter(sweeps.iter().flat_map(|it| it.steps()));
+        let models = usages.map(|usage| usage.model.as_str()).chain(steps.keys().copied());
+        let models = Vec::from_iter(BTreeSet::from_iter(models));
         let changed = changes
             .par_iter()
             .filter_map(|it| Some((it, it.pair.filter(|it| it.code == Some(Code::Changed))?)));
@@ -91,6 +95,7 @@ impl<'a> Listing<'a> {
         };
 
         let mut rows = outcomes::line_up(sweeps, corpus);
+        rows.retain(|_, row| row.share.is_none());
         let tagger = Tagger::new();
         let described: Vec<_> =
             stored.par_iter().map(|it| describe(it, &tagger, scrubber)).collect::<Result<_, _>>()?;
@@ -108,7 +113,8 @@ impl<'a> Listing<'a> {
                 patterns.entry(dir).or_insert_with(|| ListedPattern { name: dir, ..Default::default() });
             entry.points.push(listed(name, None, Some(row)));
         }
-        Ok(Listing { patterns: patterns.into_values().collect(), models, unplaced })
+        let steps = models.iter().map(|model| steps.remove(model)).collect();
+        Ok(Listing { patterns: patterns.into_values().collect(), models, steps, unplaced })
     }
 }
 

@@ -1,0 +1,145 @@
+//! What the times of a model's whole graphs add up to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Sweep;
+
+/// The place of a whole graph in its model's step.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    /// The model's name.
+    pub model: String,
+    /// How often one step runs it.
+    pub runs: u64,
+    /// How many graphs the step has, counting each size of one.
+    pub graphs: usize,
+}
+
+/// Where the time of one run of a whole graph goes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Split {
+    /// They add up to its time.
+    pub parts: Vec<Part>,
+    /// The calls that could not be made, whose time is in no part.
+    pub open: BTreeSet<String>,
+}
+
+/// All the calls of one kind and name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    /// What is called.
+    pub kind: PartKind,
+    /// For a region `FOLDER@POINT`; else an operator or a kernel.
+    pub name: String,
+    /// How often it is.
+    pub calls: u64,
+    /// The time of all those.
+    pub time_us: f64,
+    /// For a region, as much of that as its bytes take at the speed of a copy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit_us: Option<f64>,
+}
+
+/// What a part of a graph's time is spent in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PartKind {
+    /// The kernels of a point.
+    Region,
+    /// Other generated kernels, such as one that changes a layout for a library.
+    Generated,
+    /// Matrix products.
+    Product,
+    /// Convolutions.
+    Convolution,
+    /// Attention.
+    Attention,
+    /// The program's own Triton kernels.
+    Triton,
+    /// Any other operator, of PyTorch or of the program.
+    #[serde(other)]
+    Operator,
+}
+
+impl PartKind {
+    /// Whether the compiler wrote it from the graph's own nodes.
+    pub fn is_generated(self) -> bool {
+        matches!(self, PartKind::Region | PartKind::Generated)
+    }
+}
+
+/// The graphs of one model, each as often as a step runs it.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Step<'a> {
+    /// The time of those that were measured.
+    pub time_us: f64,
+    /// How many were.
+    pub measured: usize,
+    /// Of how many.
+    pub graphs: usize,
+    /// The most memory that one of them holds at a time, without its inputs.
+    pub peak_bytes: Option<u64>,
+    /// The calls that could not be made.
+    pub open: BTreeSet<&'a str>,
+    /// By kind and name.
+    pub parts: Vec<Part>,
+}
+
+impl Step<'_> {
+    /// Whether each of its graphs has a time.
+    pub fn is_whole(&self) -> bool {
+        self.measured == self.graphs
+    }
+
+    /// The sum of the parts whose kind `fits`.
+    pub fn time_of(&self, fits: impl Fn(PartKind) -> bool) -> f64 {
+        self.parts.iter().filter(|part| fits(part.kind)).fold(0.0, |sum, part| sum + part.time_us)
+    }
+
+    /// What all the runs of `FOLDER@POINT` take in place.
+    pub fn region(&self, point: &str) -> Option<&Part> {
+        let found = self.parts.binary_search_by(|it| (it.kind, &*it.name).cmp(&(PartKind::Region, point)));
+        found.ok().map(|at| &self.parts[at])
+    }
+
+    fn add(&mut self, part: &Part, runs: u64) {
+        let at = self.parts.binary_search_by(|it| (it.kind, &it.name).cmp(&(part.kind, &part.name)));
+        let at = at.unwrap_or_else(|at| {
+            self.parts.insert(at, Part { calls: 0, time_us: 0.0, limit_us: None, ..part.clone() });
+            at
+        });
+        let sum = &mut self.parts[at];
+        sum.calls = sum.calls.saturating_add(part.calls.saturating_mul(runs));
+        sum.time_us += runs as f64 * part.time_us;
+        sum.limit_us = part.limit_us.map(|it| runs as f64 * it + sum.limit_us.unwrap_or(0.0));
+    }
+}
+
+impl Sweep {
+    /// By model, for those of which it names a whole graph.
+    pub fn steps(&self) -> BTreeMap<&str, Step<'_>> {
+        let mut steps = BTreeMap::<&str, Step>::new();
+        for (entry, share) in self.entries.iter().filter_map(|it| Some((it, it.share.as_ref()?))) {
+            let step = steps.entry(&share.model).or_default();
+            step.graphs = step.graphs.max(share.graphs);
+            let Ok(timing) = &entry.result else { continue };
+            step.measured += 1;
+            step.time_us += share.runs as f64 * timing.compiled_us;
+            step.peak_bytes = step.peak_bytes.max(timing.peak_bytes);
+            if let Some(split) = &entry.split {
+                step.open.extend(split.open.iter().map(String::as_str));
+                split.parts.iter().for_each(|part| step.add(part, share.runs));
+            }
+        }
+        steps
+    }
+
+    /// Those of its steps that lack no graph.
+    pub fn whole_steps(&self) -> BTreeMap<&str, Step<'_>> {
+        self.steps().into_iter().filter(|(_, step)| step.is_whole()).collect()
+    }
+}

@@ -1,0 +1,118 @@
+"""One whole graph on its way through a worker."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import statistics
+import time
+from typing import Any
+from unittest import mock
+
+from torch import fx
+
+from . import backends, kernels, outside, profiling, rivalry
+from .point import Point
+from .timing import Timer
+from .tracing import POSITION
+
+# Of the runs that the parts of the time are the medians of.
+SPLIT_RUNS = 5
+
+
+class Eager(fx.Interpreter):
+    def run_node(self, node: fx.Node) -> Any:
+        if POSITION not in node.meta.get("custom", {}):
+            return super().run_node(node)
+        with profiling.span(node.name):
+            return super().run_node(node)
+
+
+class WholeGraph(Point):
+    def __init__(self, job: dict[str, Any], backend: str, timer: Timer) -> None:
+        super().__init__(job, backend, timer)
+        self.program = contextlib.ExitStack()
+        self.program.enter_context(outside.as_in_program(job["whole"]))
+        self.launches: dict[str, list[kernels.Launch]] = {}
+        # What to call those that are no kernels.
+        self.names: dict[str, str] = {}
+        self.left_out: list[int] = []
+
+    def compile(self, options: dict[str, Any], specialize: bool) -> dict[str, Any]:
+        started = time.perf_counter()
+        if self.backend == "inductor":
+            with kernels.recorded() as self.launches:
+                self.function, facts = backends.inductor(self.job, options, self.left_out)
+        else:
+            self.function, facts = self.eager(), {}
+        return {"seconds": time.perf_counter() - started, **facts}
+
+    def eager(self) -> backends.Function:
+        tracing, described = outside.WholeTracing(self.job["whole"]), self.job["arguments"]
+        given = [
+            it["value"] if "value" in it else tracing.input(f"arg{at}") for at, it in enumerate(described)
+        ]
+        module = tracing.module(self.job["source"], given)
+        self.left_out = tracing.left_out
+        for node in module.graph.nodes:
+            if (position := node.meta.get("custom", {}).get(POSITION)) is not None:
+                self.launches[node.name], self.names[node.name] = (
+                    [kernels.Launch("operator", [position])],
+                    str(node.target),
+                )
+        return lambda arguments: Eager(module).run(
+            *(it for it, own in zip(arguments, described, strict=True) if "value" not in own)
+        )
+
+    def prepare(self, call: Any) -> dict[str, Any]:
+        """No CUDA graph is needed, since gaps do not count."""
+        self.timed = call
+        return {
+            "peak_bytes": rivalry.peak_bytes(self),
+            "profile": {"calls": self.calls(), "left_out": self.left_out},
+        }
+
+    def calls(self) -> list[dict[str, Any]]:
+        assert self.timed is not None
+        with self.naming_cpp_kernels():
+            runs = profiling.profile(self.timer, self.timed, SPLIT_RUNS, self.launches)
+        alike = [it for it in runs if [call.name for call in it] == [call.name for call in runs[-1]]]
+        to_come, calls = collections.Counter(it.name for it in runs[-1]), []
+        for samples in zip(*alike, strict=True):
+            name = samples[0].name
+            unknown = kernels.Launch("generated" if name.startswith("triton_") else "operator", [])
+            launches = self.launches.get(name, [unknown])
+            # Counted from the end, since it may have been compiled twice.
+            origin, nodes = launches[-to_come[name] % len(launches)]
+            to_come[name] -= 1
+            us = statistics.median(it.us for it in samples)
+            calls.append(
+                {"name": self.names.get(name, name)[:200], "origin": origin, "nodes": nodes, "us": us}
+            )
+        return calls
+
+    def naming_cpp_kernels(self) -> contextlib.ExitStack:
+        """Unlike Triton's, they do not tell the profiler of themselves."""
+        stack = contextlib.ExitStack()
+        if self.backend == "inductor":
+            from torch._inductor.codecache import PyCodeCache
+
+            for module in PyCodeCache.modules:
+                for name in (it for it in self.launches.keys() & vars(module) if it.startswith("cpp_")):
+                    stack.enter_context(
+                        mock.patch.object(module, name, profiling.named(name, vars(module)[name]))
+                    )
+        return stack
+
+    def round(self) -> list[float]:
+        """Inputs that it changes are not restored, as in a model."""
+        assert self.timed is not None
+        self.restore = None
+        if not self.timer.on_gpu:
+            return super().round()
+        runs = profiling.profile(self.timer, self.timed, self.timer.method.fewest_in_round)
+        return [sum(it.us for it in calls) for calls in runs]
+
+    def close(self) -> None:
+        super().close()
+        self.program.close()
