@@ -59,7 +59,7 @@ def images() -> torch.Tensor:
 
 
 def training(model: Any, loss: Callable[[], torch.Tensor]) -> Step:
-    """In mixed precision. All of the step's kernels are in its two graphs, but for the gradient of the loss."""
+    """In mixed precision. All kernels are in its two graphs, but for the gradient of the loss."""
     compiled = torch.compile(torch.autocast(DEVICE, torch.bfloat16)(loss))
     return lambda: (model.zero_grad(), compiled().backward())
 

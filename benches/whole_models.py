@@ -69,8 +69,9 @@ class Checks:
             generated = sum(it["time_us"] for it in step["parts"] if it["kind"] in ("region", "generated"))
             placed = sum(it["time_us"] for it in step["parts"] if it["kind"] == "region")
             print(
-                f"{name}: {ours:.0f} us, {ours / real['time_us']:.3f} of the real step; generated {generated:.0f} us,"
-                f" {generated / max(real['generated_us'], 1):.3f}, of which {placed:.0f} in points; open {step['open']}",
+                f"{name}: {ours:.0f} us, {ours / real['time_us']:.3f} of the real step;",
+                f"generated {generated:.0f} us, {generated / max(real['generated_us'], 1):.3f},",
+                f"of which {placed:.0f} in points; open {step['open']}",
                 flush=True,
             )
 
@@ -80,10 +81,8 @@ class Checks:
             answer = self.recanon("ab", *words)
             for it in answer["models"]:
                 real = self.real[it["model"], option]["time_us"] / self.real[it["model"], ""]["time_us"]
-                ours = it["ratio"] or 1
-                print(
-                    f"{option} {it['model']}: {ours - 1:+.1%} {it['change']} ({it['basis']}), really {real - 1:+.1%}"
-                )
+                ours = f"{(it['ratio'] or 1) - 1:+.1%} {it['change']} ({it['basis']})"
+                print(f"{option} {it['model']}: {ours}, really {real - 1:+.1%}")
             print(*answer.get("disagreements", []), sep="\n", flush=True)
 
     def logs(self) -> None:
@@ -93,9 +92,8 @@ class Checks:
         ]
         for name in self.flags.models:
             captured, logged = ({entry["dir"] for entry in it[name]["repros"]} for it in manifests)
-            print(
-                f"{name}: {len(captured)} patterns captured, {len(logged)} logged, {len(captured & logged)} in both"
-            )
+            both = captured & logged
+            print(f"{name}: {len(captured)} patterns captured, {len(logged)} logged, {len(both)} in both")
 
     def public(self) -> None:
         models = self.flags.public / "models"

@@ -44,7 +44,7 @@ enum Task {
     Cycles,
     /// Fuzz one of the readers with libFuzzer
     Fuzz {
-        #[arg(value_parser = ["python", "shapes_txt", "expression", "trace_log", "trace_locations"])]
+        #[arg(value_parser = ["python", "shapes_txt", "expression", "torch_log", "trace_log", "trace_locations"])]
         target: String,
         /// How long to run
         #[arg(long, default_value_t = 600)]

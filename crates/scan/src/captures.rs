@@ -6,24 +6,15 @@ use std::path::{Path, PathBuf};
 use recanon_ir::Diagnostic;
 use recanon_ir::stage::{InputSource, Message, Record, Source};
 
+use crate::graphs::{TOOL_FOLDERS, is_runnable};
 use crate::index::Index;
 use crate::sink::Sink;
 use crate::{Bindings, Scan, ScanError, corpus, entry, files};
 
 const INDEX: &str = "index.json";
 
-/// Folders that tools fill with copies of the user's files.
-pub(crate) const TOOL_FOLDERS: [&str; 4] = [".git", ".ipynb_checkpoints", "__MACOSX", "__pycache__"];
-
 fn is_region(name: &str) -> bool {
     name.starts_with("region_") && name.ends_with(".py")
-}
-
-/// tlparse numbers these files and saves them as text.
-pub(crate) fn is_runnable(name: &str) -> bool {
-    name.contains("fx_graph_runnable")
-        && !name.starts_with('.')
-        && (name.ends_with(".py") || name.ends_with(".txt"))
 }
 
 pub(crate) fn scan(root: &Path, scan: &Scan, sink: &mut Sink) -> Result<(), ScanError> {

@@ -5,12 +5,20 @@ use std::path::{Path, PathBuf};
 use recanon_ir::Diagnostic;
 use serde_json::Value;
 
-use crate::captures::{TOOL_FOLDERS, is_runnable};
 use crate::files;
 pub use crate::shapes::expression::{SizeError, evaluate_size};
 
 /// The folder with the hook, which marks the graphs beside it as those of a run that is not in any capture.
 pub const HOOK_FOLDER: &str = ".startup";
+/// Folders that tools fill with copies of the user's files.
+pub(crate) const TOOL_FOLDERS: [&str; 4] = [".git", ".ipynb_checkpoints", "__MACOSX", "__pycache__"];
+
+/// tlparse numbers these files and saves them as text.
+pub(crate) fn is_runnable(name: &str) -> bool {
+    name.contains("fx_graph_runnable")
+        && !name.starts_with('.')
+        && (name.ends_with(".py") || name.ends_with(".txt"))
+}
 
 /// One file that holds a whole graph.
 #[derive(Clone, Debug)]

@@ -39,7 +39,7 @@ def named(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def profile(timer: Timer, run: Run, runs: int, kernels: Container[str] | None = None) -> list[list[Call]]:
-    """The calls of each run. With the names of the `kernels`, a library's own kernels go by their operators."""
+    """The calls of each run. Given the generated `kernels`, a library's own go by their operators."""
     os.environ.setdefault("KINETO_LOG_LEVEL", "5")
     for _ in range(TRIES):
         events = _events(timer, run, runs, kernels is not None)

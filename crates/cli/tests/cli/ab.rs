@@ -135,18 +135,20 @@ fn a_move_that_other_workers_do_not_repeat_is_not_reported() {
 
 #[test]
 fn a_killed_run_goes_on_with_the_races_that_still_hold() {
-    let changed =
-        |call: &str, d: Value| json!({"a": {"call": "exp"}, "b": {"call": call}, "d": d}).to_string();
-    let scratch = corpus(json!({}));
-    scratch.write("head.json", changed("exp", json!({"call": "exp", "dies": "round"})));
+    let changed = json!({"call": "exp", "dies": "round", "after_others": 2});
+    let scratch = corpus(json!({"a": changed, "b": changed, "d": changed}));
     scratch.write("fatal", "");
     let killed =
         scratch.command(&format!("{AB} --head-env COMPILER=head.json --workers 2")).output().unwrap();
     assert_eq!(killed.status.code(), None);
 
-    scratch.write("head.json", changed("log", json!({"call": "exp"})));
-    let answer = ab(&scratch, "--json", 0).json();
-    assert_eq!((steps(&scratch, "compile"), &answer["counts"]), ("bbdd".into(), &json!({"same": 4})));
+    let taken = scratch.read("steps");
+    let order = Vec::from_iter(taken.lines().filter_map(|line| line.strip_prefix("compile ")).step_by(2));
+    let head = json!({order[0]: {"call": "exp"}, order[1]: {"call": "log"}, order[2]: {"call": "exp"}});
+    scratch.write("head.json", head.to_string());
+    assert_eq!(ab(&scratch, "--json", 0).json()["counts"], json!({"same": 4}));
+    let compiled = steps(&scratch, "compile");
+    assert_eq!(Vec::from_iter(order.iter().map(|name| compiled.matches(name).count())), [0, 2, 2]);
     ab(&scratch, "--code-only", 0);
     ab(&scratch, "--resume", 0);
     assert_eq!(steps(&scratch, "compile"), "");

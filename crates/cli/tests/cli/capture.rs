@@ -385,7 +385,8 @@ fn a_sidecar_is_read_however_its_numbers_are_spelled() {
     scratch.run("partition captures -o plain", 0);
     scratch.edit_json("captures/train/full_graph_000.meta.json", respell);
     scratch.run("partition captures -o respelled", 0);
-    assert_eq!(scratch.tree("respelled"), scratch.tree("plain"));
+    let regions = |folder| scratch.json(&format!("{folder}/train/index.json"))["captured"].take();
+    assert_eq!((regions("respelled"), &regions("plain")[0]["occurrences"]), (regions("plain"), &json!(3)));
 }
 
 #[test]
@@ -401,6 +402,10 @@ fn a_capture_that_names_no_source_is_replaced_and_kept_aside() {
 
     scratch.run("partition captures -o cut", 0);
     scratch.edit_json("cut/train/index.json", |index| _ = index.as_object_mut().unwrap().remove("source"));
+    // Nor did a released `partition` copy the graphs.
+    for name in scratch.list("cut/train").iter().filter(|name| name.starts_with("full_graph")) {
+        std::fs::remove_file(scratch.path("cut/train").join(name)).unwrap();
+    }
     let unrecorded = scratch.tree("cut/train");
     scratch.write("other/train/full_graph_000.py", graph(&["cos"], 4));
     scratch.run("partition other -o cut", 0);

@@ -3,16 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::Scratch;
-
-/// `body` is lines separated by `;`, each `name: shape = call` for a contiguous f32 matrix, or as it stands.
-fn whole(params: &str, body: &str) -> String {
-    let body = body.replace("aten.", "torch.ops.aten.").replace(": M =", ": \"f32[4, 4][4, 1]cuda:0\" =");
-    let params = params.replace(": M", ": \"f32[4, 4][4, 1]cuda:0\"");
-    format!(
-        "class <lambda>(torch.nn.Module):\n    def forward(self, {params}):\n        {}\n",
-        body.replace("; ", "\n        ")
-    )
-}
+use crate::support::graphs::whole;
 
 fn regions(scratch: &Scratch, flags: &str, status: i32) -> Vec<Value> {
     scratch.run(&format!("partition graphs -o out {flags}"), status);
@@ -157,8 +148,10 @@ fn a_damaged_graph_costs_itself_and_a_second_run_leaves_no_stale_region() {
     scratch.write("out/m/region_notes.py", "mine");
     scratch.write("graphs/m/full_graph_001.py", &graph("neg")[..120]);
     assert_eq!(regions(&scratch, "", 1).len(), 1);
-    assert_eq!((scratch.list("out/m").len(), &scratch.json("out/m/index.json")["n_dropped"]), (3, &json!(1)));
-    scratch.run("partition out -o elsewhere", 2);
+    let regions = scratch.list("out/m").into_iter().filter(|name| name.starts_with("region_"));
+    assert_eq!((regions.count(), &scratch.json("out/m/index.json")["n_dropped"]), (2, &json!(1)));
+    scratch.write("no_graphs/notes.py", "mine");
+    scratch.run("partition no_graphs -o elsewhere", 2);
 }
 
 #[test]

@@ -94,7 +94,7 @@ fn counts(calls: &Value) -> Option<Vec<(Bindings, u64)>> {
 }
 
 /// Sizes are put in order, and into groups that do equal shares of the work, taken as the product of the sizes. The
-/// member that is nearest to a group's mean gets all its calls.
+/// member that comes nearest to a group's work, with what earlier groups have missed of theirs, gets all its calls.
 fn covering(mut counts: Vec<(Bindings, u64)>) -> Vec<(Bindings, u64)> {
     if counts.len() <= MOST_SIZES {
         return counts;
@@ -103,7 +103,7 @@ fn covering(mut counts: Vec<(Bindings, u64)>) -> Vec<(Bindings, u64)> {
     let total =
         |rows: &[(Bindings, u64)]| rows.iter().map(|(sizes, count)| work(sizes) * *count as f64).sum::<f64>();
     counts.sort_by(|a, b| work(&a.0).total_cmp(&work(&b.0)).then_with(|| a.cmp(b)));
-    let (mut rest, mut chosen) = (&counts[..], Vec::new());
+    let (mut rest, mut chosen, mut owed) = (&counts[..], Vec::new(), 0.0);
     for groups_left in (1..=MOST_SIZES).rev() {
         let (share, mut so_far) = (total(rest) / groups_left as f64, 0.0);
         let fitting = rest.chunks(1).take_while(|row| {
@@ -112,8 +112,10 @@ fn covering(mut counts: Vec<(Bindings, u64)>) -> Vec<(Bindings, u64)> {
         });
         let (group, later) = rest.split_at(fitting.count().clamp(1, rest.len() + 1 - groups_left));
         let calls = group.iter().map(|(_, count)| *count).fold(0, u64::saturating_add);
-        let distance = |sizes: &Bindings| (work(sizes) - total(group) / calls as f64).abs();
+        owed += total(group);
+        let distance = |sizes: &Bindings| (work(sizes) * calls as f64 - owed).abs();
         let nearest = group.iter().min_by(|a, b| distance(&a.0).total_cmp(&distance(&b.0)));
+        owed -= nearest.map_or(0.0, |(sizes, _)| work(sizes) * calls as f64);
         chosen.extend(nearest.map(|(sizes, _)| (sizes.clone(), calls)));
         rest = later;
     }
@@ -138,7 +140,8 @@ mod tests {
                     rows.iter().map(|(sizes, count)| sizes["s0"].pow(power) as u64 * count).sum::<u64>()
                         as f64
                 };
-                assert!((sum(&chosen) / sum(&all) - 1.0).abs() <= tolerance);
+                let error = (sum(&chosen) / sum(&all) - 1.0).abs();
+                assert!(error <= tolerance, "{error} in power {power}");
             }
         }
     }

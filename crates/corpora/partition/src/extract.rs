@@ -1,9 +1,9 @@
 //! A group of nodes as a graph of its own, with its inputs.
 
-use recanon_ir::{Arg, Graph, InputSpec, Inputs, Node, Param, Scalar, TensorSpec, Type, Value};
+use recanon_ir::{Arg, Graph, InputSpec, Inputs, Param, Scalar, TensorSpec, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::groups;
+use crate::groups::{self, writes};
 use crate::whole::Whole;
 
 pub(crate) struct Extracted {
@@ -79,10 +79,6 @@ impl Cutter<'_> {
         );
         Ok(Extracted { graph, inputs, observed, outside })
     }
-}
-
-pub(crate) fn writes(node: &Node) -> bool {
-    node.op.frozen().slots.is_some_and(|slots| slots.iter().any(|slot| slot.is_written()))
 }
 
 pub(crate) fn inputs(whole: &Whole, values: &[Value]) -> Result<Inputs, String> {

@@ -3,8 +3,7 @@
 use recanon_ir::operator::External;
 use recanon_ir::{Arg, Graph, OpClass, Value};
 
-use crate::extract::writes;
-use crate::groups;
+use crate::groups::{self, writes};
 
 /// Going backwards, each value is moved to just before its first user. Nothing is moved past a write.
 pub(crate) fn reordered(graph: &Graph) -> Option<Graph> {

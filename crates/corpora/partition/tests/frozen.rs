@@ -27,6 +27,7 @@ class GraphModule(torch.nn.Module):
     assert_eq!(
         names,
         [
+            "full_graph_000.py",
             "index.json",
             "region_000_pointwise_4786cc20c444_2dbc18d2.py",
             "region_001_pointwise_8e1dc74da682_e5ed3939.py"

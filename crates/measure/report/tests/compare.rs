@@ -242,8 +242,7 @@ fn names_stay_text_in_markdown() {
     head["_metadata"]["machines"][0]["name"] = "a\n# [b](c)".into();
     write(&scratch, &sweep(&[(20.0, 0.1), (50.0, 0.1)]), &head);
     let text = ask(&scratch, |it| it.to_text(Markup::Markdown(&Scrubber::default()), 20));
-    let row =
-        r"| \</script\>\<b\>\|\*x\*\\ | 100.0 us | 120.0 us | +20.0% | slower | 1 slower | 100.0% | 100.0% |";
+    let row = r"| \</script\>\<b\>\|\*x\*\\ | 100.0 us | 120.0 us | +20.0% | captured kernels only | slower | 1 slower | 100.0% | 100.0% |";
     assert!(text.lines().any(|line| line == row), "{text}");
     assert!(text.contains(r"- warning: different hardware: H100 in the base, a # \[b\](c) in"), "{text}");
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::outcome::{Outcome, Place, folder_of};
 use crate::pair::Pair;
-use crate::step::{Share, Split};
+use crate::split::{Share, Split};
 use crate::values::{count, members, text, time};
 
 /// Between the path and the label, in the key of a failure.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::step::{Share, Split};
+use crate::split::{Share, Split};
 
 /// Which point a result belongs to.
 #[derive(Clone, Debug)]

@@ -1,5 +1,7 @@
 //! Each test gets a folder of its own and runs the real binary in it.
 
+pub mod graphs;
+
 use std::ops::Deref;
 use std::path::Path;
 use std::process::Command;

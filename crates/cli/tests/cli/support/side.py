@@ -27,7 +27,9 @@ def answer(step, request):
         point = compiler.get(name, {})
         point = point | point.get("tuned", {}) if request.get("is_tuned") else point
         note(f"{step} {name}")
-    if point.get("dies") == step:
+    if step == "compile":
+        compiled.add(name)
+    if point.get("dies") == step and len(compiled - {name}) >= point.get("after_others", 0):
         os.kill(os.getppid() if os.path.exists("fatal") else os.getpid(), 9)
     if step == "code":
         print("a pass saw", name, file=sys.stderr, flush=True)
@@ -58,7 +60,7 @@ def answer(step, request):
     }.get(step, {})
 
 
-name, point = "", {}
+name, point, compiled = "", {}, set()
 for line in sys.stdin:
     ((step, request),) = json.loads(line).items()
     print(json.dumps({"done": answer(step, request)}), flush=True)

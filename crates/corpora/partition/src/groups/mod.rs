@@ -2,7 +2,7 @@
 
 mod contraction;
 
-use recanon_ir::{Graph, OpClass, Value};
+use recanon_ir::{Graph, Node, OpClass, Value};
 use rustc_hash::FxHashMap;
 
 use contraction::{Contraction, root};
@@ -17,6 +17,10 @@ pub enum Rule {
     Users,
     /// All of them, after which each group is split into its connected parts. PyTorch 2.11 cuts like this.
     Horizontal,
+}
+
+pub(crate) fn writes(node: &Node) -> bool {
+    node.op.frozen().slots.is_some_and(|slots| slots.iter().any(|slot| slot.is_written()))
 }
 
 /// For each node, the nodes that use it.
