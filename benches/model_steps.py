@@ -21,6 +21,7 @@ from typing import Any
 
 import torch
 import torch._inductor.config
+from torch._C._autograd import DeviceType
 
 ON_GPU = torch.cuda.is_available()
 DEVICE = "cuda" if ON_GPU else "cpu"
@@ -153,7 +154,7 @@ def profiled(step: Step) -> dict[str, float]:
     with torch.profiler.profile() as profile:
         step()
         torch.get_device_module(DEVICE).synchronize()
-    kind = torch.autograd.DeviceType.CUDA if ON_GPU else torch.autograd.DeviceType.CPU
+    kind = DeviceType.CUDA if ON_GPU else DeviceType.CPU
     events = [it for it in profile.events() if it.device_type == kind and not it.is_user_annotation]
     times = [(it.name, it.device_time if ON_GPU else it.self_cpu_time_total) for it in events]
     generated = sum(us for name, us in times if name.startswith("triton_"))

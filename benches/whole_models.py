@@ -43,7 +43,8 @@ class Checks:
         runs, turns = [(name, it) for it in configs for name in self.flags.models], tempfile.mkdtemp()
 
         def run(name: str, config: str) -> None:
-            command = [sys.executable, SCRIPT, name, "--config", config, "--turns", turns, str(len(runs))]
+            command = [sys.executable, str(SCRIPT), name, "--config", config]
+            command += ["--turns", turns, str(len(runs))]
             prefix = [] if config else [self.flags.recanon, "capture", "--model", name, "--"]
             threads = max(1, (os.cpu_count() or 1) // len(runs))
             variables = {"TORCHINDUCTOR_COMPILE_THREADS": str(threads)} | (

@@ -57,7 +57,7 @@ class Tracing:
             return self.call(target, args, kwargs)
         return target(*args, **kwargs)
 
-    def call(self, target: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> fx.Proxy:
+    def call(self, target: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         return self.tracer.create_proxy("call_function", target, tuple(args), kwargs)
 
     def outputs(self, returned: Any) -> Any:
