@@ -54,6 +54,7 @@ HISTORY = {
     "slower": ("_inductor/codegen/triton.py", "TritonOverrides.rsqrt = staticmethod(slowly('rsqrt'))"),
     "wrong": ("_inductor/codegen/triton.py", "TritonOverrides.exp = staticmethod(lambda x: f'tl.exp2({x})')"),
 }
+TOUCHED = ["erf", "rsqrt", "exp"]
 # The history begins with a slow `erf`, for a commit to mend.
 BEFORE_HISTORY = """
 FAST_ERF = TritonOverrides.erf
@@ -150,7 +151,10 @@ class Checks:
                 print(f"\n{text}", file=file)
             subprocess.run([*git, "add", "-A"], check=True)
             subprocess.run([*git, "commit", "-qm", subject], check=True)
-        self.recanon("ab", "history", *self.points(16), "--repo", repo, "--revs", "HEAD~4..HEAD")
+        sources = {it: Path("repros/canonical", it.partition("@")[0], "repro.py") for it in self.points(500)}
+        users = ([it for it in sources if f"aten.{name}." in sources[it].read_text()] for name in TOUCHED)
+        points = {point for it in users for point in it[:3]}
+        self.recanon("ab", "history", *points, "--repo", repo, "--revs", "HEAD~4..HEAD")
 
     def tuned(self) -> None:
         folders = sorted({f"repros/canonical/{it.partition('@')[0]}" for it in self.points(48)})
