@@ -113,6 +113,16 @@ RIGHT = {
         lambda x: sequential(x.flip(0).float() - 7.3337)[None],
         [lambda: torch.randn(20_000, 64).mul(4).round()],
     ),
+    "whole numbers less a mean": (
+        lambda x, mean: (27 * (x - mean)).sum(0),
+        lambda x, mean: sequential((27 * (x - mean)).view(1024, -1)).view(-1, 4).double().sum(0).float(),
+        [lambda: torch.randn(2**19, 4).mul(32).round(), lambda: torch.randn(4)],
+    ),
+    "partial sums that overflow in another order": (
+        lambda x: x.sum(1, keepdim=True) * x.sign() / 1e9,
+        lambda x: (x.relu().sum(1, keepdim=True) - (-x).relu().sum(1, keepdim=True)) * x.sign() / 1e9,
+        [lambda: torch.cat([torch.randn(63, 3), torch.tensor([[2e38, -1e38, 2e38]])])],
+    ),
     "an overflow that eager just avoids": (
         lambda x: (x * 1.003).bfloat16().float().exp() * 1e-9,
         lambda x: (x * 1.003).exp() * 1e-9,

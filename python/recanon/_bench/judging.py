@@ -12,6 +12,7 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 from .._judge.call import tensors_in
+from .._judge.draws import drawn, inductors
 from .._judge.poison import POISON
 from .._judge.shadows import whole_storage
 from .._judge.survey import bytes_of, copied, place_of
@@ -29,8 +30,13 @@ def warm_up(device: torch.device | str) -> None:
     def forward(inputs: list[Any]) -> Any:
         x = inputs[0] * inputs[0] + 1
         y = (x.float() - x.float().amax(1, keepdim=True)).exp().where(x > 2, 0.1)
-        return (y / y.sum(1, keepdim=True) * y.var(0).add(1e-5).rsqrt()).to(x.dtype).relu()
+        normal = (y / y.sum(1, keepdim=True) * y.var(0).add(1e-5).rsqrt()).to(x.dtype).relu()
+        smooth = y.erf() + y.tanh() - y.log() + y.pow(3) + y.sigmoid() + y.sqrt().reciprocal()
+        rows = torch.arange(64, device=device) // 2
+        moved = torch.cat([y[rows], y.index_put([rows], y, True), y.gather(1, rows.expand(64, 64))])
+        return normal, smooth, moved.sum(0), (y <= 0.5) | (rows != 1)
 
+    drawn(inductors, [64], torch.zeros((), dtype=torch.int64, device=device), "rand")
     inputs = [torch.randn(64, 64, dtype=torch.bfloat16, device=device)]
     for variation in VARIATIONS:
         Judge(forward).trial(inputs, 0, [0], variation).check(lambda: forward(inputs))
@@ -68,7 +74,7 @@ class Judging:
         if isinstance(timed, Replay):
             findings = self.judge.findings
             try:
-                self.trial.check(self.replayed)
+                self.trial.check(self.replayed, allocates=False)
             except Wrong as fault:
                 if number > 0 or not self.is_oracle or timed.looks_for_capture:
                     raise Wrong(f"in a CUDA graph, {fault}") from None

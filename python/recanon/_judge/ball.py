@@ -51,12 +51,15 @@ def rounded(
     value: Tensor, carried: Tensor | None, dtype: torch.dtype, steps: float = 0, size: Tensor | None = None
 ) -> Bound:
     """`value` as a `dtype`, after `steps` roundings in the working type of numbers as large as `size`."""
-    own, info = value.abs(), torch.finfo(dtype)
-    # Underflow: float32 and its like may flush to zero.
-    error = own.sign().mul_(info.tiny if info.tiny < 1e-30 else info.tiny * info.eps)
-    error.add_(own, alpha=unit(dtype))
-    if steps:
-        error.add_(own if size is None else size, alpha=steps * unit(working_type(dtype)))
+    info, of_steps = torch.finfo(dtype), steps * unit(working_type(dtype))
+    share = unit(dtype) + (of_steps if size is None else 0)
+    # Underflow adds as much as a size of `least` would, since float32 and its like may flush to zero. It is
+    # a power of two, so that it cancels exactly for a value of 0.
+    least = 2.0 ** math.ceil(math.log2((info.tiny if info.tiny < 1e-30 else info.tiny * info.eps) / share))
+    sizes = torch.threshold_(value.abs(), 0, -least)
+    if size is not None and steps:
+        sizes.add_(size, alpha=of_steps / share)
+    error = torch.rsub(sizes, least * share, alpha=-share)
     return Bound(value, error if carried is None else error.add_(carried, alpha=1 + unit(dtype)))
 
 
@@ -101,6 +104,10 @@ class Ball:
         if is_real(self.value.dtype):
             return self.value.add(self.error, alpha=side)
         return self.value.long() + side * self.error.nan_to_num(math.inf).clamp(max=2**31).long()
+
+    def shares_memory(self, tensor: Tensor) -> bool:
+        held = (it for it in (self.eager, self.centre, self.radius) if it is not None)
+        return any(it.untyped_storage() is tensor.untyped_storage() for it in held)
 
     def map(self, view: Any) -> "Ball":
         return Ball(*(None if it is None else view(it) for it in (self.eager, self.centre, self.radius)))  # type: ignore[arg-type]

@@ -1,5 +1,6 @@
 """One call of an operator, and the tables of what is known about each."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,18 +8,36 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 from .ball import Ball, Bound, as_operand
 
 # A larger call is worked out in parts, which bounds its temporaries, and on a CPU keeps them in the cache.
 ELEMENTS_IN_PART = {"cpu": 1 << 17, "cuda": 1 << 26}
+Leaf = TypeVar("Leaf")
+
+
+def all_of(kind: type[Leaf], value: Any) -> list[Leaf]:
+    """In an operator's arguments or results. PyTorch's pytrees take several times as long."""
+    if isinstance(value, (list, tuple, dict)):
+        items = value.values() if isinstance(value, dict) else value
+        return [leaf for it in items for leaf in all_of(kind, it)]
+    return [value] if isinstance(value, kind) else []
+
+
+def with_each(kind: type[Leaf], change: Callable[[Leaf], Any], arguments: dict[str, Any]) -> dict[str, Any]:
+    def changed(value: Any) -> Any:
+        if isinstance(value, (list, tuple)):
+            return [*map(changed, value)]
+        return change(value) if isinstance(value, kind) else value
+
+    return {name: changed(it) for name, it in arguments.items()}
 
 
 def tensors_in(value: Any) -> list[Tensor]:
-    return [it for it in tree_leaves(value) if isinstance(it, Tensor)]
+    return all_of(Tensor, value)
 
 
+@functools.cache
 def name_of(operator: Any) -> str:
     """Without its overload. Only PyTorch's own operators go without their namespace."""
     namespace, name = operator._schema.name.split("::")
@@ -56,7 +75,7 @@ class Call:
         return self.balls()[0]
 
     def balls(self) -> list[Ball]:
-        return [it for it in tree_leaves(self.arguments) if isinstance(it, Ball)]
+        return all_of(Ball, self.arguments)
 
     def operands(self, count: int, dtype: torch.dtype | None = None) -> list[Ball]:
         given = [*self.arguments.values()][:count]
@@ -64,7 +83,7 @@ class Call:
 
     def on(self, part: Callable[[Ball], Tensor], **changed: Any) -> Any:
         """The operator's result for that part of each tensor."""
-        given = tree_map_only(Ball, part, self.arguments | changed)
+        given = with_each(Ball, part, self.arguments | changed)
         slots = self.operator._schema.arguments
         named = {it.name: given[it.name] for it in slots if it.kwarg_only and given[it.name] is not None}
         return self.operator(*(given[it.name] for it in slots if not it.kwarg_only), **named)
@@ -90,7 +109,7 @@ class Call:
                 is_repeated = it.dim() < -dim or it.shape[dim] == 1
                 return it if is_repeated else it.narrow(dim, start, min(step, length - start))
 
-            arguments = tree_map_only(Ball, lambda it: it.map(lambda it: cut(it, dim)), self.arguments)
+            arguments = with_each(Ball, lambda it: it.map(lambda it: cut(it, dim)), self.arguments)
             results = [cut(it, result_dim) for it in self.results]
             guess = None if self.guess is None else cut(self.guess, result_dim)
             return replace(self, arguments=arguments, results=results, guess=guess)

@@ -57,6 +57,26 @@ def pieces(shape: torch.Size, most: int) -> Iterator[tuple[slice, ...]]:
         yield from ((slice(start, start + step), *rest) for rest in pieces(shape[1:], most))
 
 
+def is_plainly_right(result: Tensor, expected: Ball) -> bool:
+    """For varied inputs. It misses some that `compared` allows, in a tenth of the passes through memory."""
+    if not result.is_floating_point() or result.itemsize == 1:
+        return not result.is_complex() and has_same_values(result, expected.value)
+    for piece in pieces(result.shape, ELEMENTS_IN_PART[result.device.type]) if result.numel() else []:
+        ball = expected.map(lambda it, at=piece: it[at])
+        excess = (ball.value - result[piece]).abs_().sub_(0 if ball.radius is None else ball.radius)
+        if not (
+            excess.max() <= 0 or excess.where(ball.eager.isfinite() & ball.value.isfinite(), 0).max() <= 0
+        ):
+            return False
+    return True
+
+
+def has_same_values(a: Tensor, b: Tensor) -> bool:
+    return a.dtype == b.dtype and torch.equal(
+        *(it.view(torch.uint8) if it.itemsize == 1 else it for it in (a, b))
+    )
+
+
 def compared(name: str, result: Tensor, expected: Ball, is_varied: bool, has_overflow: bool) -> Finding:
     """With varied inputs, nothing is asked of elements that are not finite in the reference or in eager."""
     finding = Finding(name, str(result.dtype).removeprefix("torch."), list(result.shape))

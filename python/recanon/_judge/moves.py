@@ -7,18 +7,16 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves
 
 from .arithmetic import number
 from .ball import Ball, Bound, as_operand, distance, is_real
-from .call import Call, is_exact, rule
+from .call import Call, all_of, is_exact, rule
 from .shadows import FLIP
 from .sums import added
 
 
 def indices_of(call: Call) -> list[Ball]:
-    named = [call.arguments.get(it) for it in ("index", "indices", "mask")]
-    return [it for it in tree_leaves(named) if isinstance(it, Ball)]
+    return all_of(Ball, [call.arguments.get(it) for it in ("index", "indices", "mask")])
 
 
 def moved(call: Call, part: Callable[[Ball], Tensor], **changed: Any) -> Any:

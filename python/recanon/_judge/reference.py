@@ -1,5 +1,6 @@
 """Runs a graph eagerly, and beside it in float64 with a bound on what rounding can do to each element."""
 
+import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -7,11 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_map_only
 
 from . import arithmetic, decisions, moves, sums  # noqa: F401
 from .ball import Ball, Bound, distance, is_real, unit, widened
-from .call import RULES, Call, by_name, name_of, nowhere, tensors_in
+from .call import RULES, Call, by_name, name_of, nowhere, tensors_in, with_each
 from .composites import decomposition
 from .estimate import estimated
 from .shadows import DRAWN, FLIP, INPUT, OVERFLOW, RANDOM, UNDEFINED, Shadows
@@ -32,6 +32,7 @@ class Mode(TorchDispatchMode):
         return False
 
 
+@functools.cache
 def is_random(operator: Any) -> bool:
     return torch.Tag.nondeterministic_seeded in operator.tags or name_of(operator).startswith("inductor_rand")
 
@@ -89,7 +90,7 @@ class Reference(Mode):
             traits = {UNDEFINED}
             self._leave_open(made[0].fill_(math.nan if is_real(made[0].dtype) else 0))
         else:
-            arguments = tree_map_only(Tensor, self.shadows.read, by_name(operator, args, kwargs))
+            arguments = with_each(Tensor, self.shadows.read, by_name(operator, args, kwargs))
             call = Call(operator, arguments, made, guess, traits)
             if is_random(operator):
                 self._draw(call)
@@ -183,9 +184,8 @@ class Reference(Mode):
         had_overflow = OVERFLOW in call.traits
         for part in call.parts(splits(call)):
             bounds = rule(part) or []
-            for tensor, bound in zip(
-                part.results, [bounds] if isinstance(bounds, Bound) else bounds, strict=False
-            ):
+            bounds = [bounds] if isinstance(bounds, Bound) else bounds
+            for tensor, bound in zip(part.results, bounds, strict=False):
                 if bound is None:
                     continue
                 value, error = bound
@@ -195,15 +195,16 @@ class Reference(Mode):
                     # A program may overflow where eager does, and come back to what eager has.
                     apart = distance(tensor, value).nan_to_num(0, 0, 0) * (1 + 2**-20)
                     error = apart if error is None else apart.maximum(error)
-                self.shadows.write(tensor, Bound(value, error))
+                is_new = len(bounds) == 1 and not any(it.shares_memory(value) for it in call.balls())
+                self.shadows.write(tensor, Bound(value, error), may_keep=is_new)
 
     def read(self, tensor: Tensor) -> tuple[Ball, set[str]]:
         return self.shadows.read(tensor), self.shadows.of(tensor).traits
 
 
 def is_near_overflow(tensor: Tensor) -> bool:
-    sizes = (tensor if tensor.itemsize > 1 else tensor.float()).abs()
-    return not bool((sizes < torch.finfo(tensor.dtype).max / 16).all())
+    largest = torch.linalg.vector_norm(tensor if tensor.itemsize > 1 else tensor.float(), math.inf)
+    return not largest.item() < torch.finfo(tensor.dtype).max / 16
 
 
 def with_overflow(call: Call, tensor: Tensor, value: Tensor, error: Tensor) -> Tensor:

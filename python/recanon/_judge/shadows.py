@@ -27,6 +27,16 @@ def laid_as(vector: Tensor, tensor: Tensor) -> Tensor:
     return vector.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
 
 
+def fill_alike(a: Tensor, b: Tensor) -> bool:
+    """Whether each is all of its storage, with the elements in the same order."""
+    is_whole = all(it.numel() * it.itemsize == it.untyped_storage().nbytes() for it in (a, b))
+    return (
+        is_whole
+        and (a.shape, a.stride(), a.device) == (b.shape, b.stride(), b.device)
+        and 0 not in a.stride()
+    )
+
+
 @dataclass
 class Shadow:
     dtype: torch.dtype
@@ -55,16 +65,24 @@ class Shadows:
         centre = centre.conj() if tensor.is_conj() else -centre if tensor.is_neg() else centre
         return Ball(tensor, centre, None if shadow.radius is None else laid_as(shadow.radius, tensor))
 
-    def write(self, tensor: Tensor, bound: Bound) -> None:
+    def write(self, tensor: Tensor, bound: Bound, may_keep: bool = False) -> None:
+        """With `may_keep`, nothing else holds the bound's value."""
         shadow, dtype = self.of(tensor), tensor.dtype.to_real()
-        if shadow.centre is None or shadow.dtype != dtype:
-            whole = whole_storage(tensor, dtype)
-            kind = torch.float64 if dtype.is_floating_point else dtype
-            shadow.dtype, shadow.centre, shadow.radius = dtype, whole.to(kind, copy=True), None
-        laid_as(shadow.centre, tensor).copy_(bound.value)
-        if shadow.radius is None and bound.error is not None:
-            kind = torch.float64 if dtype == torch.float64 else torch.float32
-            shadow.radius = torch.zeros_like(shadow.centre, dtype=kind)
+        centre_type = torch.float64 if dtype.is_floating_point else dtype
+        radius_type = torch.float64 if dtype == torch.float64 else torch.float32
+        is_first = shadow.centre is None or shadow.dtype != dtype
+        if is_first and may_keep and bound.value.dtype == centre_type and fill_alike(tensor, bound.value):
+            shadow.dtype, shadow.centre, shadow.radius = dtype, whole_storage(bound.value, centre_type), None
+            if bound.error is not None:
+                shadow.radius = torch.empty_like(shadow.centre, dtype=radius_type)
+        else:
+            if is_first:
+                centre = whole_storage(tensor, dtype).to(centre_type, copy=True)
+                shadow.dtype, shadow.centre, shadow.radius = dtype, centre, None
+            assert shadow.centre is not None
+            laid_as(shadow.centre, tensor).copy_(bound.value)
+            if shadow.radius is None and bound.error is not None:
+                shadow.radius = torch.zeros_like(shadow.centre, dtype=radius_type)
         if shadow.radius is not None:
             radius = laid_as(shadow.radius, tensor)
             if bound.error is None:

@@ -1,6 +1,7 @@
 """Sums, in whose order programs differ, and in which the errors of the terms partly cancel."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,7 @@ from torch import Tensor
 from .arithmetic import number
 from .ball import Ball, Bound, distance, is_real, rounded, unit, widened, working_type
 from .call import Call, composite, is_exact, rule, where_kept
-from .shadows import FLIP
+from .shadows import FLIP, OVERFLOW
 
 # No program adds more terms than this one after the other.
 LONGEST_CHAIN = 65_536
@@ -19,9 +20,14 @@ LONGEST_CHAIN = 65_536
 OF_ROUNDINGS, OF_FLIPS = 1.5, 5
 # The same for eager's own errors.
 OF_SLIPS = 7
+# In terms: the usual size of a partial sum whose terms cancel.
+USUAL_PARTIAL_SUM = 32
 
+Part = Callable[[Ball], Tensor]
 # Adds up one part of every term.
-Total = Callable[[Callable[[Ball], Tensor]], Tensor]
+Total = Callable[[Part], Tensor]
+# The same for a norm, of order 1 or 2.
+Norm = Callable[[Part, int], Tensor]
 
 
 def added(
@@ -31,44 +37,52 @@ def added(
     count: Tensor,
     accumulator: torch.dtype,
     dim: int | None = None,
+    norm_of: Norm | None = None,
 ) -> Bound | None:
     """`dim` is one along which the terms lie side by side."""
     if not is_real(call.dtype):
         return None if is_exact(terms) else Bound(total(number), total(lambda it: it.spread))
-    value, mass = total(number), total(lambda it: number(it).abs())
-    norm = total(lambda it: number(it).abs().square()).sqrt()
+    norm_of = norm_of or (lambda part, order: total(lambda it: part(it).abs() ** order) ** (1 / order))
+    value, mass, norm = total(number), norm_of(number, 1), norm_of(number, 2)
     # Each addition rounds a partial sum, and those roundings add up as a random walk does.
     chain = count.clamp(max=LONGEST_CHAIN)
     walk = (1 + chain.sqrt()) * norm + (1 + chain / count.clamp(min=1).sqrt() / 2) * value.abs()
     if dim is not None:
-        # But the same term is rounded the same way each time.
-        walk += chain / 4 * total(functools.partial(repeats, dim=dim)).abs()
+        # But terms with the same low bits are rounded the same way each time.
+        repeated = functools.cache(functools.partial(repeats, dim=dim))
+        walk += chain / 4 * total(repeated).abs()
+        walk += chain.sqrt().clamp(max=USUAL_PARTIAL_SUM) * norm_of(repeated, 1)
     error = unit(accumulator) * walk.minimum((count - 1).clamp(min=0) * mass)
     if any(it.error is not None for it in terms):
-        worst = total(lambda it: it.spread)
-        chance = total(lambda it: it.spread.square()).sqrt()
+        worst, chance = total(lambda it: it.spread), norm_of(lambda it: it.spread, 2)
         chance *= OF_FLIPS if FLIP in call.traits else OF_ROUNDINGS
         slip = functools.cache(eager_slip)
-        chance = chance.maximum(OF_SLIPS * total(lambda it: slip(it).abs().square()).sqrt())
+        chance = chance.maximum(OF_SLIPS * norm_of(slip, 2))
         # Errors do not cancel among terms of one sign, or where eager shows that values are rounded alike.
         aligned = (value.abs() - 3 * norm).clamp(min=0) * (worst / mass).nan_to_num(0)
         alike = total(slip).abs()
         error = error + worst.minimum(chance + aligned + 2 * alike)
-    # Terms that differ can still share their low bits. Eager shows that, as far as a chain can explain it.
+    # Terms can also share low bits that no neighbour shows. Eager does, as far as a chain can explain it.
     drift = (2 * distance(call.results[0], value)).fmin(unit(accumulator) * chain / 4 * value.abs())
-    return rounded(value, error.maximum(drift.nan_to_num_(0, 0, 0)), call.dtype)
+    error = error.maximum(drift.nan_to_num_(0, 0, 0))
+    # In another order, the terms of one sign overflow before those of the other are added.
+    may_overflow = ((mass + value.abs()) / 2 > torch.finfo(accumulator).max) & call.results[0].isfinite()
+    if may_overflow.any():
+        call.traits.add(OVERFLOW)
+    return rounded(value, error.masked_fill(may_overflow, math.inf), call.dtype)
 
 
 def repeats(term: Ball, dim: int) -> Tensor:
-    """The terms that equal their neighbours, but for whole numbers, which add up exactly."""
+    """The terms with the fraction of their neighbours, but for whole numbers, which add up exactly."""
     x = number(term)
-    return x.where((x == x.roll(1, dim)) & (x.real.frac() != 0), 0)
+    fractions = x.real.frac()
+    return x.where((fractions == fractions.roll(1, dim)) & fractions.bool(), 0)
 
 
 def eager_slip(term: Ball) -> Tensor:
     """Eager's own error, as far as rounding explains it."""
-    slip = (widened(term.eager) - number(term)).nan_to_num(0, 0, 0)
-    return slip if slip.is_complex() else slip.clamp(-term.spread, term.spread)
+    slip = (widened(term.eager) - number(term)).nan_to_num_(0, 0, 0)
+    return slip if slip.is_complex() else slip.clamp_(-term.spread, term.spread)
 
 
 @rule("sum", where_kept)
@@ -76,9 +90,14 @@ def bound_sum(call: Call) -> Bound | None:
     (x,), dims, result = call.operands(1), call.reduced_dims(), call.results[0]
     count = torch.full((), x.eager.numel() / result.numel(), dtype=torch.float64, device=result.device)
     longest = max(dims, key=x.eager.size, default=None)
-    return added(
-        call, lambda part: part(x).sum(dims).view(result.shape), [x], count, working_type(call.dtype), longest
-    )
+
+    def total(part: Part) -> Tensor:
+        return part(x).sum(dims).view(result.shape)
+
+    def norm_of(part: Part, order: int) -> Tensor:
+        return torch.as_tensor(torch.linalg.vector_norm(part(x), order, dims or None)).view(result.shape)
+
+    return added(call, total, [x], count, working_type(call.dtype), longest, norm_of)
 
 
 @rule("cumsum")

@@ -14,6 +14,8 @@ from .labels import Labels
 from .reference import Mode, is_random, written_by
 from .shadows import whole_storage
 
+HANGS_ON_VALUES = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
+
 
 class Place(NamedTuple):
     dtype: torch.dtype
@@ -74,6 +76,8 @@ class Survey(Mode):
         self.seeds: set[int] = set()
         self.random_operators: dict[str, Any] = {}
         self.labels = Labels(self.positions)
+        # Whether other values in these inputs would show the same.
+        self.holds_for_any_values = True
         with self:
             outputs = listed(forward(own))
         self.inputs, self.outputs = ([*map(described, it)] for it in (own, outputs))
@@ -99,6 +103,7 @@ class Survey(Mode):
             self.decisions.pop(storage, None)
             self.written |= {self.positions[storage]} if storage in self.positions else set()
         self.labels.follow(operator, name, [*args, *kwargs.values()], result)
+        self.holds_for_any_values &= HANGS_ON_VALUES.isdisjoint(operator.tags)
         if is_random(operator):
             self.random_operators[name] = operator
         if name.startswith("inductor_") and given and given[0] in self.positions:

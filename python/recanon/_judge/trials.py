@@ -14,7 +14,7 @@ from .ball import Ball, distance, is_real
 from .call import tensors_in
 from .distribution import other_distribution
 from .draws import Draws
-from .elements import Finding, compared
+from .elements import Finding, compared, has_same_values, is_plainly_right
 from .poison import poisoned
 from .reference import Reference
 from .shadows import DRAWN, INPUT, LOST_PHASE, MOST_OPEN, OVERFLOW, RANDOM, UNDEFINED, whole_storage
@@ -56,8 +56,11 @@ def has_same_bytes(a: Tensor, b: Tensor) -> bool:
     return ends and (not words or torch.equal(a[:words].view(torch.int64), b[:words].view(torch.int64)))
 
 
-def has_same_values(a: Tensor, b: Tensor) -> bool:
-    return torch.equal(*(it.view(torch.uint8) if it.itemsize == 1 else it for it in (a, b)))
+def seed_draws(seed: int) -> None:
+    """`torch.manual_seed` takes a millisecond, for the kinds of device that are not there."""
+    torch.default_generator.manual_seed(seed)
+    if torch.cuda.is_initialized():
+        torch.cuda.manual_seed_all(seed)
 
 
 @dataclass
@@ -83,7 +86,7 @@ class Judge:
         self.findings: list[Finding] = []
         self.draws: set[str] = set()
         self.estimated: set[str] = set()
-        self.labels: list[int] = []
+        self.survey: Survey | None = None
         self.is_telling = False
         # For each result that no trial has judged yet, why not.
         self.doubts: dict[str, str] | None = None
@@ -91,11 +94,12 @@ class Judge:
     def trial(
         self, arguments: list[Any], seed: int, scalable: Sequence[int] = (), variation: Variation = PLAIN
     ) -> "Trial":
-        """Varies the storages of the arguments at `scalable`, and of labels, in place."""
-        floats, labels = ([arguments[at] for at in it] for it in (scalable, self.labels))
+        """Varies the storages at `scalable`, and those of labels, in place. All trials have one layout."""
+        known_labels = self.survey.labels.found() if self.survey else []
+        floats, labels = ([arguments[at] for at in it] for it in (scalable, known_labels))
         variation.apply(floats, labels, random.Random(seed))
         trial = Trial(self, arguments, seed, variation)
-        self.labels = trial.survey.labels.found()
+        self.survey = trial.survey
         return trial
 
     def conclude(self) -> None:
@@ -138,17 +142,19 @@ class Trial:
         self.expected: Expected | None = None
         with our_own_work():
             self.pristine, self.storages = copied(arguments), bytes_of(arguments)
-            self.survey = Survey(judge.forward, self.pristine, judge.stand_ins)
+            known = judge.survey if judge.survey and judge.survey.holds_for_any_values else None
+            self.survey: Survey = known or Survey(judge.forward, self.pristine, judge.stand_ins)
 
     def restore(self) -> None:
         for at, storage in bytes_of(self.pristine).items():
             self.storages[at].copy_(storage)
-        torch.manual_seed(self.seed)
+        seed_draws(self.seed)
 
-    def check(self, run: Callable[[], Any]) -> Any:
+    def check(self, run: Callable[[], Any], allocates: bool = True) -> Any:
         """Raises `Wrong` unless `run` computes the graph on the arguments, and gives what it returned."""
         self.restore()
-        with poisoned([it for it in self.survey.outputs if isinstance(it, Place)]):
+        places = [it for it in self.survey.outputs if isinstance(it, Place)]
+        with poisoned(places) if allocates else contextlib.nullcontext():
             outputs = run()
             wait_for_devices()
         self.look_at(outputs, run)
@@ -198,7 +204,11 @@ class Trial:
             self.judge.draws.add("masks" if source == UNKNOWN and names == expected.masks else source)
 
     def compare(self, results: dict[str, Tensor], expected: Expected) -> list[Finding]:
+        """Gives no finding if they are right and earlier trials have left nothing to learn."""
         is_varied, known = self.variation != PLAIN, expected.results
+        is_settled = is_varied and self.judge.is_telling and self.judge.doubts == {}
+        if is_settled and all(is_plainly_right(it, known[name][0]) for name, it in results.items()):
+            return []
         return [
             compared(name, it, known[name][0], is_varied, OVERFLOW in known[name][1])
             for name, it in results.items()
@@ -225,7 +235,7 @@ class Trial:
         drawn = [it for it in findings if DRAWN in expected.results[it.name][1]]
         if any(it.wrong and it not in drawn for it in findings):
             return True
-        torch.manual_seed(self.random.getrandbits(62))
+        seed_draws(self.random.getrandbits(62))
         others = self.eager_results()
         return any(
             it.total_error
@@ -241,7 +251,7 @@ class Trial:
     def expect(self, source: str, guesses: dict[int, Tensor], **stand_ins: Any) -> Expected:
         if source in ("inductor", "native") and self.survey.random_operators:
             stand_ins = Draws(source).operators()
-        torch.manual_seed(self.seed)
+        seed_draws(self.seed)
         own = copied(self.pristine, self.survey.written)
         with Reference(own, guesses, self.judge.stand_ins | stand_ins, source != UNKNOWN) as reference:
             outputs = listed(self.judge.forward(own))
@@ -253,7 +263,7 @@ class Trial:
         def ours() -> list[Tensor]:
             for at in self.survey.written:
                 self.storages[at].copy_(whole_storage(self.pristine[at], torch.uint8))
-            torch.manual_seed(self.random.getrandbits(62))
+            seed_draws(self.random.getrandbits(62))
             for at in self.survey.seeds:
                 whole_storage(self.arguments[at], torch.int64).random_()
             outputs = listed(run())
