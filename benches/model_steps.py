@@ -149,6 +149,18 @@ def turn(folder: str, count: str) -> Iterator[None]:
     meet("done")
 
 
+def tune_in_turns(folder: str) -> None:
+    """Trials that share the GPU would choose other kernels than a lone process does."""
+    from torch._inductor.runtime.benchmarking import benchmarker
+
+    def alone(*args: Any, real: Any = benchmarker.benchmark_gpu, **kwargs: Any) -> Any:
+        with open(Path(folder, "lock"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return real(*args, **kwargs)
+
+    vars(benchmarker)["benchmark_gpu"] = alone
+
+
 def profiled(step: Step) -> dict[str, float]:
     """The sums of the kernels' times in one step."""
     with torch.profiler.profile() as profile:
@@ -167,6 +179,8 @@ def main() -> None:
     parser.add_argument("--config", metavar="K=V")
     parser.add_argument("--turns", nargs=2, metavar=("DIR", "COUNT"))
     flags = parser.parse_args()
+    if flags.turns:
+        tune_in_turns(flags.turns[0])
     name, _, value = (flags.config or "").partition("=")
     with torch._inductor.config.patch({name: ast.literal_eval(value)} if name else {}):
         step = MODELS[flags.name]()

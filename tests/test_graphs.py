@@ -11,7 +11,7 @@ from test_capture import operators
 
 PROGRAMS = ROOT / "tests/programs"
 MODELS = {
-    "cpu": ["blocks", "layers", "sizes"],
+    "cpu": ["blocks", "layers", "sizes", "training"],
     "cuda": ["blocks", "layers", "sizes", "training", "own_kernels"],
 }
 # It needs a product and what follows it, so no region has it.
@@ -22,6 +22,10 @@ def rewrite(graph):
         if node.args[0].target is torch.ops.aten.mm.default:
             node.target = torch.ops.aten.sin.default
 torch._inductor.config.post_grad_custom_post_pass = rewrite
+"""
+TELLING = """
+from torch._inductor import config
+config.post_grad_custom_post_pass = lambda _: print("is", config.unroll_reductions_threshold, flush=True)
 """
 
 
@@ -34,7 +38,7 @@ def device(request):
 def project(device, tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
     variables = {**os.environ, "PYTHONPATH": str(ROOT / "python"), "TORCH_TRACE": str(folder / "trace")}
-    command = [sys.executable, PROGRAMS / "models.py", device, *MODELS[device]]
+    command = [sys.executable, PROGRAMS / "models.py", device, "branches", *MODELS[device]]
     run = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     return folder
@@ -71,7 +75,7 @@ def test_a_dynamic_graph_has_the_points_of_a_static_one_and_a_log_those_of_the_c
 
 def test_a_step_is_split_into_its_points_and_its_library_calls(measure, project, device, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(PROGRAMS))
-    steps = measure("bench", "--graphs", "-o", "inductor.json")["models"]
+    steps = measure("bench", "--graphs", *MODELS[device], "-o", "inductor.json")["models"]
     assert [*steps] == sorted(MODELS[device])
     for model, step in steps.items():
         regions = {it["name"]: it["calls"] for it in step["parts"] if it["kind"] == "region"}
@@ -92,6 +96,26 @@ def test_an_operator_that_cannot_be_imported_is_left_open(measure, project):
     ]
     timed = {it["name"] for it in step["parts"] if it["kind"] == "region" and it["time_us"] > 0}
     assert (step["open"], timed) == (["own.slow_square"], points_of(project / "repros", "blocks").keys())
+
+
+def test_branches_are_left_open_and_the_programs_options_hold(measure, project):
+    (project / "told.py").write_text(TELLING)
+    answer = measure(
+        "ab", "--model", "branches", "--graphs", "--head-setup", "told.py", "--code-only", "-o", "told"
+    )
+    assert len(answer["graphs"]) == 1 and "\nis 3\n" in (project / "told/head.log").read_text()
+    assert measure("bench", "--graphs", "branches", "-o", "branches.json")["models"]["branches"]["open"] == [
+        "higher_order.cond"
+    ]
+
+
+def test_a_backward_graph_gets_the_layouts_that_its_sides_forward_graph_saves(measure):
+    sides = ["--base-config", "force_layout_optimization=True", "--head-config", "layout_optimization=False"]
+    answer = measure("ab", "--model", "training", "--graphs", *sides, "--code-only", "-o", "layouts")
+    (backward,) = (it for it in answer["graphs"] if it["dir"].endswith("001.py"))
+    asserted = [it for it in backward["diff"].splitlines() if "(4, 16, 30, 30)" in it and "assert_size" in it]
+    assert asserted[0].startswith("-") and asserted[0].count("(14400, 1, 480, 16)") == 1
+    assert any(it.startswith("+") and "(14400, 900, 30, 1)" in it for it in asserted)
 
 
 def test_a_point_is_right_when_compiled_as_its_model_had_it(measure, project, monkeypatch):

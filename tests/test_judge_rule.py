@@ -114,9 +114,9 @@ RIGHT = {
         [lambda: torch.randn(20_000, 64).mul(4).round()],
     ),
     "whole numbers less a mean": (
-        lambda x, mean: (27 * (x - mean)).sum(0),
-        lambda x, mean: sequential((27 * (x - mean)).view(1024, -1)).view(-1, 4).double().sum(0).float(),
-        [lambda: torch.randn(2**19, 4).mul(32).round(), lambda: torch.randn(4)],
+        lambda x, mean: (x - mean).sum(0),
+        lambda x, mean: sequential((x - mean).view(2048, -1)).view(-1, 4).double().sum(0).float(),
+        [lambda: torch.randn(2**20, 4).mul(32).round(), lambda: torch.randn(4)],
     ),
     "partial sums that overflow in another order": (
         lambda x: x.sum(1, keepdim=True) * x.sign() / 1e9,

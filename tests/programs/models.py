@@ -63,6 +63,13 @@ def training():
     torch.compile(lambda x: model(x).sum())(ones(4, 3, 32, 32)).backward()
 
 
+def branches():
+    def step(x):
+        return torch.cond(x.sum() > 0, lambda x: x.sin(), lambda x: x.cos(), [x.exp()])
+
+    torch.compile(step, options={"unroll_reductions_threshold": 3})(ones(12, 8))
+
+
 def own_kernels():
     from own_kernel import doubled
     from torch.nn.attention.flex_attention import flex_attention

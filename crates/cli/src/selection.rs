@@ -73,12 +73,12 @@ impl Selection {
     }
 
     /// At least one, where the names are those of models and of their graphs.
-    pub(crate) fn choose_graphs(&self) -> Result<Vec<WholeGraph>> {
+    pub(crate) fn choose_graphs(&self, corpus: &Corpus) -> Result<Vec<WholeGraph>> {
         let (root, mut models) = (&self.corpus.path, self.models_with_graphs()?);
         let _lock = recanon_corpus::lock_for_reading(root, ui::waiting)?;
         let names = &self.patterns;
         models.retain(|model| names.is_empty() || names.iter().any(|name| name.contains(model.as_str())));
-        let mut graphs = WholeGraph::of_models(root, &models);
+        let mut graphs = WholeGraph::of_models(root, corpus, &models);
         if let Some(name) = names.iter().find(|name| !graphs.iter().any(|it| it.is_named(name))) {
             bail!(
                 "`{name}` is neither a model with whole graphs nor MODEL/full_graph_NNN.py of one that a step runs"

@@ -45,12 +45,7 @@ pub(crate) fn timings(path: &Path, corpus: &Corpus, status: &mut Status) -> Resu
     let sweep = read(path, status)?;
     let (timings, path) = (Timings::place(corpus, &sweep), path.display());
     ensure!(sweep.counts().measured > 0, "{path}: no point of this sweep was measured");
-    for (model, step) in sweep.steps().into_iter().filter(|(_, step)| !step.is_whole()) {
-        ui::warning(format_args!(
-            "{path}: only {} of the {} graphs of {model} have a time, so none counts",
-            step.measured, step.graphs
-        ));
-    }
+    corpus.steps_in(&sweep).1.iter().for_each(|doubt| ui::warning(format_args!("{path}: {doubt}")));
     let unplaced = count(timings.unplaced(), "result");
     ensure!(!timings.is_empty(), "{path}: has {unplaced}, but none for a point of this corpus");
     if timings.unplaced() > 0 {

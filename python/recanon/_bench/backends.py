@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from .._judge.draws import NATIVE_SEED
-from . import memory
+from . import memory, saved
 
 Function = Callable[[list[Any]], Any]
 
@@ -65,6 +65,11 @@ def inductor(
     return (lambda arguments: compiled(*sizes, *[arguments[position] for position in positions])), facts
 
 
+def with_saved_strides(job: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    """A whole graph, with the inputs that its forward graph would give it under `options`."""
+    return job | {"saved_strides": saved.strides_saved_for(job, lambda it: compiled_by_inductor(it, options))}
+
+
 def _tensor_positions(job: dict[str, Any]) -> list[int]:
     return [position for position, it in enumerate(job["arguments"]) if "storage" in it]
 
@@ -85,6 +90,7 @@ def compiled_by_inductor(
     whole, positions = job.get("whole"), _tensor_positions(job)
     with FakeTensorMode(shape_env=ShapeEnv(), static_shapes=True, allow_non_fake_inputs=True) as mode:
         arguments = memory.views(job["arguments"], memory.placeholders(job["arguments"]))
+        arguments = saved.relaid(arguments, job.get("saved_strides", {}))
         sizes = Sizes(job.get("symbolic"), mode.shape_env, planned_for)
         fakes = [*sizes.symbols.values(), *(sizes.fake(at, arguments[at]) for at in positions)]
     tracing = WholeTracing(whole) if whole else Tracing()
@@ -95,7 +101,11 @@ def compiled_by_inductor(
     if isinstance(tracing, WholeTracing) and left_out is not None:
         left_out[:] = tracing.left_out
     metrics.reset()
-    patches = options | ({"coordinate_descent_tuning": True} if job.get("is_tuned") else {})
+    recorded = whole["options"] or {} if whole else {}
+    patches = (
+        {it: recorded[it] for it in recorded.keys() & torch._inductor.list_options()} if recorded else {}
+    )
+    patches |= options | ({"coordinate_descent_tuning": True} if job.get("is_tuned") else {})
     compiled = (
         _in_phase(graph, fakes, patches, whole) if whole else torch._inductor.compile(graph, fakes, patches)
     )

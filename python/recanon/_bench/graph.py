@@ -11,13 +11,15 @@ from unittest import mock
 
 from torch import fx
 
-from . import backends, kernels, outside, profiling, rivalry
+from . import backends, kernels, memory, outside, profiling, rivalry, saved
 from .point import Point
 from .timing import Timer
 from .tracing import POSITION
 
 # Of the runs that the parts of the time are the medians of.
 SPLIT_RUNS = 5
+# With these, Inductor's wrapper combines the partial results of a kernel that reduces both ways.
+FINISHING = ("aten::sum", "aten::amax", "aten::amin", "aten::to")
 
 
 class Eager(fx.Interpreter):
@@ -41,11 +43,15 @@ class WholeGraph(Point):
     def compile(self, options: dict[str, Any], specialize: bool) -> dict[str, Any]:
         started = time.perf_counter()
         if self.backend == "inductor":
+            self.job = backends.with_saved_strides(self.job, options)
             with kernels.recorded() as self.launches:
                 self.function, facts = backends.inductor(self.job, options, self.left_out)
         else:
             self.function, facts = self.eager(), {}
         return {"seconds": time.perf_counter() - started, **facts}
+
+    def views(self, storages: memory.Storages) -> list[Any]:
+        return saved.relaid(super().views(storages), self.job.get("saved_strides", {}))
 
     def eager(self) -> backends.Function:
         tracing, described = outside.WholeTracing(self.job["whole"]), self.job["arguments"]
@@ -77,7 +83,7 @@ class WholeGraph(Point):
         with self.naming_cpp_kernels():
             runs = profiling.profile(self.timer, self.timed, SPLIT_RUNS, self.launches)
         alike = [it for it in runs if [call.name for call in it] == [call.name for call in runs[-1]]]
-        to_come, calls = collections.Counter(it.name for it in runs[-1]), []
+        to_come, calls = collections.Counter(it.name for it in runs[-1]), list[dict[str, Any]]()
         for samples in zip(*alike, strict=True):
             name = samples[0].name
             unknown = kernels.Launch("generated" if name.startswith("triton_") else "operator", [])
@@ -85,6 +91,13 @@ class WholeGraph(Point):
             # Counted from the end, since it may have been compiled twice.
             origin, nodes = launches[-to_come[name] % len(launches)]
             to_come[name] -= 1
+            if (
+                self.backend == "inductor"
+                and name in FINISHING
+                and calls
+                and calls[-1]["origin"] == "generated"
+            ):
+                origin, nodes = "generated", calls[-1]["nodes"]
             us = statistics.median(it.us for it in samples)
             calls.append(
                 {"name": self.names.get(name, name)[:200], "origin": origin, "nodes": nodes, "us": us}

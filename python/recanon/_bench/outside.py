@@ -54,6 +54,12 @@ def as_in_program(whole: dict[str, Any]) -> Iterator[None]:
         yield
 
 
+class InlinedTracing(Tracing):
+    def outputs(self, returned: Any) -> Any:
+        """Inductor wants the gradients of a score function as a list."""
+        return list(returned) if isinstance(returned, tuple) else returned
+
+
 class WholeTracing(Tracing):
     """What a call that is left out would take becomes an output, and what it would give comes as an input."""
 
@@ -66,7 +72,7 @@ class WholeTracing(Tracing):
     def module(self, source: str, arguments: Sequence[Any]) -> fx.GraphModule:
         self.arguments = list(arguments)
         for at, (inner_source, count) in self.whole["inlined"].items():
-            inner = Tracing()
+            inner = InlinedTracing()
             inputs = [inner.input(f"arg{it}") for it in range(count)]
             self.attributes[f"subgraph_{at}"] = inner.module(inner_source, inputs)
             self.arguments[int(at)] = fx.Proxy(self.graph.get_attr(f"subgraph_{at}"), self.tracer)

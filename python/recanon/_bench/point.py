@@ -44,12 +44,15 @@ class Point:
             self.function = backends.eager(self.job)
         return {"seconds": time.perf_counter() - started, **facts}
 
+    def views(self, storages: memory.Storages) -> list[Any]:
+        return memory.views(self.job["arguments"], storages)
+
     def borrow(self, shared: dict[str, Any]) -> None:
         """Copies the inputs, for `tune`."""
         mapping = memory.Mapping(shared)
         try:
             storages = {at: it.clone() for at, it in mapping.storages(self.job["arguments"]).items()}
-            self.arguments = memory.views(self.job["arguments"], storages)
+            self.arguments = self.views(storages)
         except torch.OutOfMemoryError:
             pass
         self.timer.wait()
@@ -72,7 +75,7 @@ class Point:
         assert function is not None
         self.mapping = memory.Mapping(shared)
         storages = self.mapping.storages(self.job["arguments"])
-        arguments = memory.views(self.job["arguments"], storages)
+        arguments = self.views(storages)
         changed = [
             storages[it] for it in {self.job["arguments"][at]["storage"] for at in self.job["mutated"]}
         ]

@@ -49,7 +49,7 @@ def profile(timer: Timer, run: Run, runs: int, kernels: Container[str] | None = 
             break
     if not found:
         raise RuntimeError("PyTorch's profiler saw no kernel; another profiler may be attached")
-    return found
+    return [it for it in found if len(it) == max(map(len, found))]
 
 
 def _events(timer: Timer, run: Run, runs: int, of_host: bool) -> list[Any]:

@@ -85,7 +85,8 @@ class Worker:
         if step == "code":
             assert self.side is not None
             with outside.as_in_program(request["whole"]) if "whole" in request else contextlib.nullcontext():
-                return self.side.code(lambda: backends.compiled_by_inductor(request, self.options))
+                job = backends.with_saved_strides(request, self.options) if "whole" in request else request
+                return self.side.code(lambda: backends.compiled_by_inductor(job, self.options))
         if step == "compile":
             self.trials.times.clear()
             self.release()

@@ -4,8 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import json
+import re
 import sys
+from contextvars import ContextVar
 from typing import Any
+
+# Options for how code is compiled, kept and called, which the worker sets as it needs them.
+_NOT_OF_KERNELS = re.compile(
+    r"^_|aot|cache|compile_t|cpp_wrapper|cubin|cudagraph|debug|freez|profile|trace|worker"
+)
 
 
 def describe(module: Any) -> dict[str, Any]:
@@ -13,6 +20,7 @@ def describe(module: Any) -> dict[str, Any]:
     found = {
         "visible_outputs": module.graph.find_nodes(op="output")[0].meta.get("user_visible_output_idxs"),
         "settings": _settings(),
+        "options": _options() or None,
         "imports": sorted({it for node in calls for it in _modules_of(node)}) or None,
         "triton_kernels": _triton_kernels(calls) or None,
     }
@@ -34,6 +42,19 @@ def _settings() -> dict[str, bool]:
         "matmul_tf32": takes_tf32(matmul, matmul),
         "cudnn_tf32": takes_tf32(cudnn, getattr(cudnn, "conv", None)),
         "cudnn_benchmark": bool(cudnn.benchmark),
+    }
+
+
+def _options() -> dict[str, Any]:
+    """Inductor's flags and numbers that are not at their defaults."""
+    from torch._inductor import config
+
+    entries: Any = vars(config)["_config"]
+    given = {name: it.user_override for name, it in entries.items() if not _NOT_OF_KERNELS.search(name)}
+    # Later releases keep one for each thread.
+    given = {name: it.get(None) if isinstance(it, ContextVar) else it for name, it in given.items()}
+    return {
+        name: it for name, it in given.items() if isinstance(it, int | float) and it != entries[name].default
     }
 
 

@@ -16,6 +16,7 @@ from . import context, folder, sidecar
 _INLINING = {"associative_scan", "flex_attention", "flex_attention_backward", "flex_gemm"}
 #: Operators that run their subgraph for each row of the tensors in one argument, and its position.
 _LOOPS = {"map_impl": 1, "scan": 2}
+_BRANCHING = ("cond", "while_loop")
 
 
 class Snapshot(NamedTuple):
@@ -25,6 +26,8 @@ class Snapshot(NamedTuple):
     sidecar: dict[str, Any]
     #: How often one run of the graph runs each subgraph.
     calls: collections.Counter[Any]
+    #: Those that run as the data decide.
+    branches: set[Any]
 
 
 class Saved(NamedTuple):
@@ -44,13 +47,19 @@ def take(module: Any) -> Snapshot | None:
         for node, value in sidecar.attributes(module).items():
             if isinstance(value, torch.fx.GraphModule) and value not in calls:
                 described.setdefault("inlined", {})[sidecar.attribute_name(node)] = _text(value)
-        return Snapshot(_text(module), described, calls)
+        branches = {
+            value
+            for node, value in sidecar.attributes(module).items()
+            if any(getattr(it.target, "__name__", "").startswith(_BRANCHING) for it in node.users)
+        }
+        return Snapshot(_text(module), described, calls, branches)
     return None
 
 
 def save(root: Any, taken: dict[Any, Snapshot | None]) -> Saved | None:
     """Graphs that `taken` lacks are taken as they are now: `mode="lite"` runs no passes."""
     runs: collections.Counter[Any] = collections.Counter()
+    branches = set()
 
     def count(module: Any, times: int) -> None:
         if module not in taken:
@@ -58,6 +67,8 @@ def save(root: Any, taken: dict[Any, Snapshot | None]) -> Saved | None:
         if snapshot := taken[module]:
             runs[module] += times
             for subgraph, calls in snapshot.calls.items():
+                if module in branches or subgraph in snapshot.branches:
+                    branches.add(subgraph)
                 count(subgraph, times * calls)
 
     count(root, 1)
@@ -67,7 +78,11 @@ def save(root: Any, taken: dict[Any, Snapshot | None]) -> Saved | None:
             path = folder.claim_name()
             saved = Saved(path, {**snapshot.sidecar, "graph": path.name})
             if owner:
-                saved.sidecar["owner"] = {"graph": owner.path.name, "calls": times}
+                saved.sidecar["owner"] = {
+                    "graph": owner.path.name,
+                    "calls": times,
+                    "is_branch": module in branches,
+                }
             saved.write_sidecar()
             folder.replace(path, snapshot.text)
             owner = owner or saved

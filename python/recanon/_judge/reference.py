@@ -189,7 +189,12 @@ class Reference(Mode):
                 if bound is None:
                     continue
                 value, error = bound
-                if is_real(tensor.dtype) and error is not None and is_near_overflow(tensor):
+                if (
+                    is_real(tensor.dtype)
+                    and error is not None
+                    and tensor.numel()
+                    and is_near_overflow(tensor)
+                ):
                     error = with_overflow(call, tensor, value, error)
                 if had_overflow:
                     # A program may overflow where eager does, and come back to what eager has.

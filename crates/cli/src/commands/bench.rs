@@ -25,7 +25,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     measuring: Measuring,
     /// Time whole graphs instead of points, and split their time; names are then MODEL or MODEL/FILE
-    #[arg(long, conflicts_with_all = ["set", "find", "all_shapes", "verify", "sizes", "dynamic"])]
+    #[arg(long, conflicts_with_all = ["set", "find", "all_shapes", "verify", "sizes"])]
     graphs: bool,
     /// Compile the points of dynamic graphs with their sizes left open, as their models did
     #[arg(long)]
@@ -125,7 +125,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let Selection { corpus: root, bind, .. } = &args.selection;
     let ((chosen, reading), graphs, corpus) = if args.graphs {
         let (corpus, status) = reading::corpus(&root.path, bind)?;
-        ((Vec::new(), status), args.selection.choose_graphs()?, Some(corpus))
+        ((Vec::new(), status), args.selection.choose_graphs(&corpus)?, Some(corpus))
     } else {
         (args.points()?, Vec::new(), None)
     };

@@ -87,8 +87,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let (corpus, mut status) = read?;
     let matcher = Matcher::new([query], if args.exact { Operands::Exact } else { Operands::ThroughViews })?;
     if args.graphs {
-        let graphs =
-            WholeGraph::of_models(&args.corpus.path, &args.filter.models.with_graphs(&args.corpus.path)?);
+        let graphs = WholeGraph::of_models(
+            &args.corpus.path,
+            &corpus,
+            &args.filter.models.with_graphs(&args.corpus.path)?,
+        );
         let hits = GraphHits::of(&graphs, &matcher);
         status = status.and(ui::diagnostics(&hits.diagnostics));
         return ui::result(&hits, args.json).map(|()| status);

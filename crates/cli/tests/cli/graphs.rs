@@ -155,6 +155,30 @@ fn a_models_change_is_a_share_of_its_step_where_that_is_known() {
 }
 
 #[test]
+fn the_steps_of_an_earlier_capture_weigh_no_point_and_are_compared_by_their_totals() {
+    let scratch = timed();
+    capture(&scratch, &[("exp", 3), ("sin", 1)]);
+    scratch.run("top --timings steps.json", 0);
+    capture(&scratch, &[("exp", 5), ("sin", 1)]);
+    assert!(
+        scratch.run("top --timings steps.json", 2).stderr.contains("not of the capture that the corpus has")
+    );
+    assert!(bench(&scratch, "--graphs -o steps.json --resume", 2).stderr.contains("of another capture"));
+    bench(&scratch, "--graphs -o later.json", 0);
+    assert!(
+        scratch
+            .run("bench --merge steps.json later.json -o both.json", 2)
+            .stderr
+            .contains("of another capture")
+    );
+    let model = scratch.run("compare steps.json later.json --json", 0).json()["models"][0].take();
+    assert_eq!(
+        json!(["change", "base_us", "head_us"].map(|key| &model[key])),
+        json!(["slower", 400.0, 600.0])
+    );
+}
+
+#[test]
 fn the_dashboard_gets_a_latency_only_for_a_model_whose_step_is_known() {
     let scratch = timed();
     scratch.run("bench --merge steps.json points.json -o both.json", 0);

@@ -1,6 +1,6 @@
 //! The whole graphs of a corpus's models, and which point each of their regions is.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -8,7 +8,7 @@ use recanon_group::Fingerprint;
 use recanon_ir::{Diagnostic, Graph, Inputs, Types, json};
 use recanon_partition::{Called, Content, Standalone};
 use recanon_scan::{Manifests, SavedGraph};
-use recanon_sweep::{Place, Share};
+use recanon_sweep::{Place, Share, Step, Sweep};
 use rustc_hash::FxHashMap;
 
 use crate::pattern::DEFAULT_LABEL;
@@ -53,20 +53,61 @@ pub fn models_with_graphs(root: &Path) -> Result<Vec<String>, Diagnostic> {
     Ok(models.into_iter().filter(has_graphs).collect())
 }
 
+impl Corpus {
+    fn capture_of(&self, model: &str) -> String {
+        let mut hasher = blake3::Hasher::new();
+        for (pattern, point) in
+            self.patterns.iter().flat_map(|it| it.points.iter().map(move |point| (it, point)))
+        {
+            for usage in point.usages.iter().filter(|it| it.model == model) {
+                hasher.update(format!("{}@{} {}\n", pattern.name, point.id, usage.weight).as_bytes());
+            }
+        }
+        hasher.finalize().to_hex()[..16].into()
+    }
+
+    /// Whether the points of `model` are here as they were when `step` was timed, and run as often.
+    pub fn has_points_of(&self, model: &str, step: &Step) -> bool {
+        step.capture.is_empty() || self.capture_of(model) == step.capture
+    }
+
+    /// The steps of `sweep` that can weigh these points, and for each of the others a sentence on why it cannot.
+    pub fn steps_in<'a>(&self, sweep: &'a Sweep) -> (BTreeMap<&'a str, Step<'a>>, Vec<String>) {
+        let (mut steps, mut doubts) = (sweep.steps(), Vec::new());
+        steps.retain(|model, step| {
+            let doubt = if !step.is_whole() {
+                format!(
+                    "only {} of the {} graphs of {model} have a time, so none counts",
+                    step.measured, step.graphs
+                )
+            } else if !self.has_points_of(model, step) {
+                format!(
+                    "the graphs of {model} are not of the capture that the corpus has, so they weigh no point"
+                )
+            } else {
+                return true;
+            };
+            doubts.push(doubt);
+            false
+        });
+        (steps, doubts)
+    }
+}
+
 impl WholeGraph {
     /// Those that one step of each of `models` runs, in order. It reads on the current rayon pool.
-    pub fn of_models(root: &Path, models: &[String]) -> Vec<WholeGraph> {
+    pub fn of_models(root: &Path, corpus: &Corpus, models: &[String]) -> Vec<WholeGraph> {
         let root = crate::root_for(root, "");
         let of_model = |model: &String| {
             let folder = recanon_ir::folder::of_model(model).unwrap_or_default();
             let step = recanon_partition::step_in(&root.join(&folder));
-            let graphs = step.len();
+            let (graphs, capture) = (step.len(), corpus.capture_of(model));
             Vec::from_iter(step.into_iter().map(|Called { file, sizes, runs, content }| {
                 let sizes = Vec::from_iter(sizes.iter().map(|(symbol, size)| format!("{symbol}={size}")));
                 let label = if sizes.is_empty() { DEFAULT_LABEL.into() } else { sizes.join(",") };
                 let mut place = Place::new(folder.join(&file).to_string_lossy(), &label, &label);
                 place.work = content.as_ref().ok().map(Content::digest);
-                place.share = Some(Share { model: model.clone(), runs, graphs });
+                place.share = Some(Share { model: model.clone(), runs, graphs, capture: capture.clone() });
                 WholeGraph { place, model: model.clone(), file, content }
             }))
         };
@@ -131,7 +172,7 @@ pub fn make_dynamic(root: &Path, corpus: &Corpus, chosen: &mut [Chosen]) -> Resu
         let links = graph.links(corpus).into_iter().enumerate();
         links.filter_map(|(region, link)| link.point.zip(content.dynamic_region(region))).collect()
     };
-    let forms: Vec<_> = WholeGraph::of_models(root, &models).par_iter().flat_map(of_graph).collect();
+    let forms: Vec<_> = WholeGraph::of_models(root, corpus, &models).par_iter().flat_map(of_graph).collect();
     let mut forms = FxHashMap::<String, Standalone>::from_iter(forms.into_iter().rev());
     chosen.iter_mut().for_each(|point| point.dynamic = forms.remove(&point.name()));
     Ok(())

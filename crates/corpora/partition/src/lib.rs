@@ -67,7 +67,7 @@ pub use source::Program;
 use source::{Holder, Relation, Source};
 pub use staging::{Staging, StagingError};
 pub use standalone::Standalone;
-pub use step::{Called, Content, step_in};
+pub use step::{Called, Content, Forward, step_in};
 
 /// Writes a capture folder below `out` for each model below `roots`, each in one step. It works on the current
 /// rayon pool.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use serde_json::{Map, Value as Json, json};
 
 use crate::extract::{self, Cutter};
-use crate::whole::{Whole, has_body};
+use crate::whole::{Whole, has_body, has_branches};
 use crate::{annotation, bounds, groups};
 
 /// With weights of the usual deviation of 1, a deep model's values overflow, and a GPU multiplies those at less power.
@@ -33,7 +33,7 @@ pub struct Standalone {
     pub names: BTreeMap<usize, String>,
     /// The subgraphs that are part of an operator's kernel, by the parameter that stands for each.
     pub inlined: BTreeMap<usize, Graph>,
-    /// The sidecar's `phase`, `visible_outputs`, `settings`, `imports` and `triton_kernels`.
+    /// The sidecar's `phase`, `visible_outputs`, `settings`, `options`, `imports` and `triton_kernels`.
     pub context: Json,
 }
 
@@ -70,7 +70,9 @@ pub(crate) fn of_graph(
     fit_generators(whole, regions, &given, &mut inputs);
 
     let has_own_time = |node: &recanon_ir::Node| {
-        !(node.op.name() == OPAQUE || node.op.is(External::Wait) || (has_subgraphs && has_body(&node)))
+        !(node.op.name() == OPAQUE
+            || node.op.is(External::Wait)
+            || (has_subgraphs && has_body(&node) && !has_branches(&node)))
     };
     let named = graph.nodes().iter().enumerate().filter(|(_, node)| is_doubtful(node) && has_own_time(node));
     let inlined = params.iter().enumerate().filter_map(|(position, param)| {
@@ -78,11 +80,9 @@ pub(crate) fn of_graph(
         let read = recanon_parse::parse_whole_graph(text.as_bytes()).ok()?;
         read.unread.is_empty().then_some((position, read.graph))
     });
-    let keys = ["phase", "visible_outputs", "settings", "imports", "triton_kernels"];
+    let keys = ["visible_outputs", "settings", "imports", "triton_kernels", "options"];
     let mut context: Json = keys.into_iter().map(|key| (key, whole.sidecar.get(key).clone())).collect();
-    if context["phase"].is_null() {
-        context["phase"] = phase_by_names(graph).into();
-    }
+    context["phase"] = phase(whole).into();
     Ok(Standalone {
         inputs,
         symbolic: symbolic(whole, &given).unwrap_or_default(),
@@ -95,6 +95,10 @@ pub(crate) fn of_graph(
         graph: Graph::new(params, graph.nodes().into(), graph.output().clone())
             .map_err(|it| it.to_string())?,
     })
+}
+
+pub(crate) fn phase(whole: &Whole) -> &str {
+    whole.sidecar.get("phase").as_str().unwrap_or_else(|| phase_by_names(&whole.graph))
 }
 
 /// As AOTAutograd names the inputs.

@@ -18,6 +18,11 @@ pub(crate) fn has_body(node: &&Node) -> bool {
     matches!(node.op.operator(), Some(Operator::External(Cond | InvokeSubgraph | Map | Scan | WhileLoop)))
 }
 
+/// Whether the data decide how often those run.
+pub(crate) fn has_branches(node: &&Node) -> bool {
+    node.op.is(External::Cond) || node.op.is(External::WhileLoop)
+}
+
 pub(crate) struct Whole {
     /// With its sizes written into the calls.
     pub(crate) graph: Graph,

@@ -228,7 +228,7 @@ impl Experiment<'_> {
         models.retain(|model| moved.contains_key(model.as_str()) && !self.graphs_of.contains(model));
         let own = self.graphs_of.iter().enumerate().filter(|(at, _)| self.shard.is_none_or(|it| it.has(*at)));
         models.extend(own.map(|(_, model)| model.clone()));
-        let graphs = Vec::from_iter(graphs.get_or_init(|| WholeGraph::of_models(self.root, &models)));
+        let graphs = Vec::from_iter(graphs.get_or_init(|| WholeGraph::of_models(self.root, corpus, &models)));
         let Plan { jobs, places, refused, .. } = Plan::of_graphs(&graphs, corpus, &self.contest.settings[0]);
         state.keys.extend(jobs.iter().map(key_of));
         state.plan.jobs.extend(jobs);

@@ -77,6 +77,18 @@ impl Job {
         job
     }
 
+    fn with_context(name: &str, standalone: &Standalone, settings: &Settings) -> Job {
+        let mut job = Job::of_standalone(name, standalone, settings);
+        let inlined = standalone.inlined.iter().map(|(position, it)| {
+            let source = Runnable::of_subgraph(it, &settings.device.into());
+            (position.to_string(), json!([source, it.params().len()]))
+        });
+        job.program["whole"] = standalone.context.clone();
+        job.program["whole"]["inlined"] = inlined.collect();
+        job.program["whole"]["stand_ins"] = json!(standalone.stand_ins);
+        job
+    }
+
     /// A whole graph, whose time is split among the points of `corpus`.
     ///
     /// # Errors
@@ -84,14 +96,14 @@ impl Job {
     pub fn of_graph(graph: &WholeGraph, corpus: &Corpus, settings: &Settings) -> Result<Job, Failure> {
         let content = graph.content.as_ref().map_err(|cause| Failure::new("error", &cause.message))?;
         let standalone = content.standalone().map_err(|cause| Failure::new("error", cause))?;
-        let mut job = Job::of_standalone(&graph.place.name(), &standalone, settings);
-        let inlined = standalone.inlined.iter().map(|(position, it)| {
-            let source = Runnable::of_subgraph(it, &settings.device.into());
-            (position.to_string(), json!([source, it.params().len()]))
-        });
-        job.program["whole"] = standalone.context;
-        job.program["whole"]["inlined"] = inlined.collect();
-        job.program["whole"]["stand_ins"] = json!(standalone.stand_ins);
+        let name = graph.place.name();
+        let mut job = Job::with_context(&name, &standalone, settings);
+        if let Some((forward, saved)) =
+            content.forward().and_then(|it| Some((it.content.standalone().ok()?, &it.saved)))
+        {
+            let program = Job::with_context("forward", &forward, settings).program;
+            job.program["whole"]["forward"] = json!({"job": program, "saved": saved});
+        }
         job.whole =
             Some(Whole::new(content.graph(), content.members(), graph.links(corpus), standalone.names));
         job.bytes = Some(if settings.device == Device::Cuda { GPU_COPY_BYTES } else { CPU_COPY_BYTES });

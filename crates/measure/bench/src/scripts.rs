@@ -27,6 +27,7 @@ pub(crate) const MODULES: &[(&str, &str)] = &files![
     "_bench/profiling.py",
     "_bench/replay.py",
     "_bench/rivalry.py",
+    "_bench/saved.py",
     "_bench/sizes.py",
     "_bench/startup.py",
     "_bench/streams.py",

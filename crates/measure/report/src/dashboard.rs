@@ -47,7 +47,8 @@ pub(crate) fn records(sweep: &Sweep, corpus: Option<&Corpus>, scrubber: &Scrubbe
         let metrics = [("latency_us", Some(time.time_us)), ("gap_vs_sol", gap)];
         records.add([&format!("{dir}[{id}]"), "kernel", mode, dtype], &info, metrics);
     }
-    let steps = sweep.whole_steps();
+    let mut steps = corpus.map_or_else(|| sweep.steps(), |it| it.steps_in(sweep).0);
+    steps.retain(|_, step| step.is_whole());
     for &model in BTreeSet::from_iter(runs.keys().chain(steps.keys())) {
         let (step, [suite, mode]) = (steps.get(model), suite_and_mode(&[model]));
         let [measured, all] = runs.get(model).copied().unwrap_or_default();

@@ -1,5 +1,7 @@
 //! Joining two sweeps, and whether one can stand in for another.
 
+use std::collections::BTreeMap;
+
 use crate::conditions;
 use crate::entry::Entry;
 use crate::sweep::Sweep;
@@ -7,7 +9,7 @@ use crate::sweep::Sweep;
 /// Takes the results of `other` into `sweep`. They replace earlier ones, but a time stays before a failure, and a wrong
 /// result before a time.
 ///
-/// Nothing is changed if it was measured under other conditions, or before a point was edited.
+/// Nothing is changed if it was measured under other conditions, before a point was edited, or before a model was captured again.
 pub(crate) fn join(sweep: &mut Sweep, mut other: Sweep) -> Result<(), String> {
     conditions::check(&sweep.setup, &other.setup)?;
     let chosen = sweep.chosen.0.iter().map(|place| (place.name(), place.work));
@@ -17,6 +19,18 @@ pub(crate) fn join(sweep: &mut Sweep, mut other: Sweep) -> Result<(), String> {
             let cause = "is of another program or other inputs; measure anew, into another file";
             return Err(format!("its time for {name} {cause}"));
         }
+    }
+    let chosen = sweep.chosen.0.iter().filter_map(|place| place.share.as_ref());
+    let shares = chosen.chain(sweep.entries.iter().filter_map(|entry| entry.share.as_ref()));
+    let shares = BTreeMap::from_iter(shares.map(|it| (&it.model, it)));
+    let mut theirs = other.entries.iter().filter_map(|entry| entry.share.as_ref());
+    if let Some(stale) =
+        theirs.find(|it| shares.get(&it.model).is_some_and(|ours| ours.is_of_another_capture(it)))
+    {
+        return Err(format!(
+            "its graphs of {} are of another capture; measure anew, into another file",
+            stale.model
+        ));
     }
     sweep.setup.bind.append(&mut other.setup.bind);
     sweep.is_cut_short |= other.is_cut_short;
@@ -48,6 +62,7 @@ pub(crate) fn take_notes(sweep: &mut Sweep, other: Sweep) {
 pub(crate) fn remakes(sweep: &Sweep, earlier: &Sweep) -> bool {
     let is_remade = |(name, &position): (&String, &usize)| match &earlier.entries[position].result {
         Err(_) => sweep.entry(name).is_some(),
+        Ok(_) if sweep.entry(name).is_some_and(|new| new.share != earlier.entries[position].share) => false,
         Ok(old) => sweep.timing(name).is_some_and(|new| match old.work {
             Some(_) => new.work == old.work,
             // Without a digest, only the bytes tell of the work.

@@ -13,6 +13,15 @@ pub struct Share {
     pub runs: u64,
     /// How many graphs the step has, counting each size of one.
     pub graphs: usize,
+    /// A digest of the model's points and their counts, by which a later capture of it is told. It may be empty.
+    #[serde(default)]
+    pub capture: String,
+}
+
+impl Share {
+    pub(crate) fn is_of_another_capture(&self, other: &Share) -> bool {
+        self.model == other.model && (&self.capture, self.graphs) != (&other.capture, other.graphs)
+    }
 }
 
 /// Where the time of one run of a whole graph goes.

@@ -16,6 +16,11 @@ pub struct Step<'a> {
     pub measured: usize,
     /// Of how many.
     pub graphs: usize,
+    /// How often they are called, together.
+    pub calls: u64,
+    /// As in their [`Share`](crate::Share).
+    #[serde(skip)]
+    pub capture: &'a str,
     /// The most memory that one of them holds at a time, without its inputs.
     pub peak_bytes: Option<u64>,
     /// The calls that could not be made.
@@ -60,7 +65,8 @@ impl Sweep {
         let mut steps = BTreeMap::<&str, Step>::new();
         for (entry, share) in self.entries.iter().filter_map(|it| Some((it, it.share.as_ref()?))) {
             let step = steps.entry(&share.model).or_default();
-            step.graphs = step.graphs.max(share.graphs);
+            (step.graphs, step.capture) = (share.graphs, &share.capture);
+            step.calls = step.calls.saturating_add(share.runs);
             let Ok(timing) = &entry.result else { continue };
             step.measured += 1;
             step.time_us += share.runs as f64 * timing.compiled_us;
@@ -71,10 +77,5 @@ impl Sweep {
             }
         }
         steps
-    }
-
-    /// Those of its steps that lack no graph.
-    pub fn whole_steps(&self) -> BTreeMap<&str, Step<'_>> {
-        self.steps().into_iter().filter(|(_, step)| step.is_whole()).collect()
     }
 }

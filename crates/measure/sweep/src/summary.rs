@@ -88,6 +88,7 @@ impl fmt::Display for Summary<'_> {
         if graphs > 0 {
             let header = [
                 "model",
+                ">graph calls",
                 ">step",
                 ">generated",
                 ">products",
@@ -110,7 +111,7 @@ impl fmt::Display for Summary<'_> {
     }
 }
 
-fn step_row((model, step): (&&str, &Step)) -> [String; 9] {
+fn step_row((model, step): (&&str, &Step)) -> [String; 10] {
     let share = |fits: &dyn Fn(PartKind) -> bool| match step.time_of(fits) {
         0.0 => "-".into(),
         time_us => percent(time_us / step.time_us),
@@ -119,6 +120,7 @@ fn step_row((model, step): (&&str, &Step)) -> [String; 9] {
         .then(|| format!("{} of its {}", step.graphs.abs_diff(step.measured), count(step.graphs, "graph")));
     [
         model.to_string(),
+        step.calls.to_string(),
         if step.measured > 0 { time(step.time_us) } else { "-".into() },
         share(&PartKind::is_generated),
         share(&|kind| kind == PartKind::Product),

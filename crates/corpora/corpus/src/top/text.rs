@@ -11,6 +11,7 @@ impl fmt::Display for Ranking<'_> {
         let weight = |weight: f64| {
             if self.by == Measure::Bytes { bytes(weight as u64) } else { time(weight) }
         };
+        let of_steps = self.steps_us.map_or(1.0, |steps_us| self.total / steps_us);
         let row = |row: &Row| {
             let each = match (self.by, row.time_us, row.sol_us) {
                 (Measure::Time, Some(taken), _) => time(taken),
@@ -19,10 +20,10 @@ impl fmt::Display for Ranking<'_> {
             };
             let models = first_of(&row.models);
             let (name, runs) = (format!("{}@{}", row.dir, row.point), row.occurrences.to_string());
-            let share = self.steps_us.map_or(row.share, |steps_us| row.weight / steps_us);
+            let [share, cumulative] = [row.share, row.cumulative_share].map(|it| percent(it * of_steps));
             let each =
                 if row.in_place && self.by != Measure::Bytes { format!("{each} in place") } else { each };
-            [name, runs, each, weight(row.weight), percent(share), percent(row.cumulative_share), models]
+            [name, runs, each, weight(row.weight), share, cumulative, models]
         };
         let (each, total, what) = match self.by {
             Measure::Time => (">time", ">total", "run time"),
@@ -37,6 +38,10 @@ impl fmt::Display for Ranking<'_> {
         };
         let table = table(["point", ">runs", each, total, share, ">cumulative", "models"], &rows);
         let covered = percent(self.rows.last().map_or(0.0, |row| row.cumulative_share));
+        let steps = self
+            .steps_us
+            .map(|it| format!(" in kernels, of {} in the whole steps", time(it)))
+            .unwrap_or_default();
         let unused = match self.unused {
             0 => String::new(),
             unused => format!("; left out {} that no model uses", count(unused, "point")),
@@ -48,7 +53,7 @@ impl fmt::Display for Ranking<'_> {
         let guesses: String = self.rows.iter().filter_map(guess).collect();
         write!(
             f,
-            "{table}\n{listed} of {ranked}: {covered} of {} {what}{unused}{guesses}",
+            "{table}\n{listed} of {ranked}: {covered} of {} {what}{steps}{unused}{guesses}",
             weight(self.total)
         )
     }

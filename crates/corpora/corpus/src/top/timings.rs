@@ -23,7 +23,7 @@ impl Timings {
     pub fn place(corpus: &Corpus, sweep: &Sweep) -> Timings {
         let places = Places::of(corpus);
         let mut timings = Timings::default();
-        for (model, step) in sweep.whole_steps() {
+        for (model, step) in corpus.steps_in(sweep).0 {
             let regions = step.parts.into_iter().filter(|part| part.kind == PartKind::Region);
             timings
                 .steps

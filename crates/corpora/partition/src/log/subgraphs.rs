@@ -4,7 +4,7 @@ use recanon_ir::operator::External;
 use recanon_ir::{Arg, Graph, Node, Value};
 use serde_json::{Value as Json, json};
 
-use crate::whole::has_body;
+use crate::whole::{has_body, has_branches};
 
 const NESTED: &str = "\n    class ";
 
@@ -26,20 +26,29 @@ pub(super) fn split(text: &str, graph: &Graph, sidecar: &Json) -> Vec<(String, J
     found
 }
 
-fn gather(text: &str, graph: &Graph, sidecar: &Json, runs: Option<u64>, found: &mut Vec<(String, Json)>) {
+fn gather(
+    text: &str,
+    graph: &Graph,
+    sidecar: &Json,
+    runs: Option<(u64, bool)>,
+    found: &mut Vec<(String, Json)>,
+) {
     let own = found.len();
     found.push((own_text(text), sidecar.clone()));
-    runs.iter().for_each(|runs| found[own].1["owner"] = json!({"calls": runs}));
+    runs.iter()
+        .for_each(|(runs, is_branch)| found[own].1["owner"] = json!({"calls": runs, "is_branch": is_branch}));
+    let (runs, is_branch) = runs.unwrap_or((1, false));
     for class in text.split(NESTED).skip(1) {
         let name = class.split('(').next().unwrap_or_default();
         let text = format!("class {}", class.replace("\n    ", "\n"));
         let Some(param) = graph.params().iter().position(|it| it.name == name) else { continue };
         let users = graph.nodes().iter().filter(|node| node.args.contains(&Arg::Value(Value::Param(param))));
+        let is_branch = is_branch || users.clone().any(|node| has_branches(&node));
         let calls = users.filter(has_body).map(|node| rows(graph, node)).fold(0, u64::saturating_add);
         match recanon_parse::parse_whole_graph(own_text(&text).as_bytes()) {
             _ if calls == 0 => found[own].1["inlined"][name] = own_text(&text).into(),
             Ok(read) => {
-                gather(&text, &read.graph, sidecar, Some(calls.saturating_mul(runs.unwrap_or(1))), found)
+                gather(&text, &read.graph, sidecar, Some((calls.saturating_mul(runs), is_branch)), found)
             }
             // Cutting it names the cause.
             Err(_) => found.push((own_text(&text), sidecar.clone())),

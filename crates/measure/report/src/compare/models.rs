@@ -104,8 +104,10 @@ struct Model<'a, 'c> {
     all: Work,
     uses: Vec<(&'c PointChange<'a>, &'a Point, &'a Usage)>,
     graphs: Vec<&'c PointChange<'a>>,
-    /// With the side that has timed it.
-    step: Option<(usize, Step<'a>)>,
+    /// For each side that has timed all of it.
+    steps: [Option<Step<'a>>; 2],
+    /// The first of those sides whose step has the corpus's points.
+    weighing: Option<usize>,
 }
 
 pub(super) fn roll_up<'a>(
@@ -128,8 +130,11 @@ pub(super) fn roll_up<'a>(
         models.entry(&share.model).or_default().graphs.push(graph);
     }
     for (side, sweep) in sweeps.into_iter().enumerate() {
-        for (name, step) in sweep.whole_steps() {
-            models.entry(name).or_default().step.get_or_insert((side, step));
+        for (name, step) in sweep.steps().into_iter().filter(|(_, step)| step.is_whole()) {
+            let model = models.entry(name).or_default();
+            model.weighing =
+                model.weighing.or(corpus.is_none_or(|it| it.has_points_of(name, &step)).then_some(side));
+            model.steps[side] = Some(step);
         }
     }
     let mut models: Vec<_> =
@@ -166,34 +171,50 @@ fn on_graphs<'a>(model: &Model<'a, '_>, by_points: ModelChange<'a>) -> ModelChan
     if model.graphs.iter().any(|it| it.change == Change::Broken) {
         return ModelChange { change: Change::Broken, ..by_points };
     }
+    let [Some(base), Some(head)] = &model.steps else { return by_points };
+    if base.open != head.open {
+        return by_points;
+    }
     let mut sums = Sums::default();
     let drifted =
         model.graphs.iter().map(|it| add(&mut sums, it, |_| it.share.map_or(0, |it| it.runs) as f64));
-    match (drifted.sum::<Option<f64>>(), &model.step) {
-        (Some(drifted_us), Some((_, step))) if step.graphs == model.graphs.len() => ModelChange {
-            change: if by_points.broken > 0 {
-                Change::Broken
-            } else {
-                judge::model(&sums, steady_share(&sums, drifted_us))
-            },
-            basis: Basis::Step,
-            ratio: ratio_of(sums.base_us, sums.head_us),
-            base_us: sums.base_us,
-            head_us: sums.head_us,
-            moved_us: sums.moved_us,
-            measured_runs: 1.0,
-            measured_bytes: Some(1.0),
-            ..by_points
-        },
-        _ => by_points,
+    let coverage = match drifted
+        .sum::<Option<f64>>()
+        .filter(|_| (base.capture, base.calls) == (head.capture, head.calls))
+    {
+        Some(drifted_us) => steady_share(&sums, drifted_us),
+        // The sides are of two captures, so only their totals can be set against each other.
+        None => {
+            let (base_us, head_us) = (base.time_us, head.time_us);
+            let has_moved = (head_us - base_us).abs() > judge::floor_us(base_us.min(head_us));
+            let copies =
+                model.graphs.iter().filter_map(|it| it.times()).filter_map(|(a, b)| a.sol_us.zip(b.sol_us));
+            let is_steady = copies.into_iter().all(|(a, b)| (a - b).abs() <= judge::floor_us(a.min(b)));
+            let moved_us = if has_moved && is_steady { head_us - base_us } else { 0.0 };
+            sums = Sums { base_us, head_us, moved_us, error_us: 0.0 };
+            f64::from(is_steady)
+        }
+    };
+    ModelChange {
+        change: if by_points.broken > 0 { Change::Broken } else { judge::model(&sums, coverage) },
+        basis: Basis::Step,
+        open: base.open.clone(),
+        ratio: ratio_of(sums.base_us, sums.head_us),
+        base_us: sums.base_us,
+        head_us: sums.head_us,
+        moved_us: sums.moved_us,
+        measured_runs: 1.0,
+        measured_bytes: Some(1.0),
+        ..by_points
     }
 }
 
 fn on_points<'a>(
     model: &'a str,
-    Model { all, uses, step, .. }: &Model<'a, '_>,
+    Model { all, uses, steps, weighing, .. }: &Model<'a, '_>,
     estimate: &Estimate,
 ) -> ModelChange<'a> {
+    let step = weighing.and_then(|side| Some((side, steps[side].as_ref()?)));
     let (mut measured, mut sums) = (Work::default(), Sums::default());
     let (mut estimated_us, mut drifted_us) = (0.0, 0.0);
     for (change, point, usage) in uses {

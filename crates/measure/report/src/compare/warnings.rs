@@ -15,6 +15,11 @@ const CLOCK_TOLERANCE: f64 = 0.1;
 pub(super) fn of(base: &Sweep, head: &Sweep, points: &[PointChange], has_corpus: bool) -> Vec<String> {
     let mut warnings = Vec::from_iter(of_setups(&base.setup, &head.setup));
     warnings.extend(of_side("base", base).chain(of_side("head", head)));
+    let (before, after) = (base.steps(), head.steps());
+    let recaptured =
+        before.iter().filter(|(model, step)| after.get(*model).is_some_and(|it| it.capture != step.capture));
+    warnings
+        .extend(recaptured.map(|(model, _)| format!("the sides have the graphs of two captures of {model}")));
     warnings.extend(of_points(points, has_corpus));
     warnings
 }
@@ -32,6 +37,7 @@ fn of_setups(base: &Setup, head: &Setup) -> impl Iterator<Item = String> {
         difference("highest clocks", base, head, |it| of_machines(it, |machine| machine.max_sm_clock_mhz)),
         difference("memory clocks", base, head, |it| of_machines(it, |machine| machine.memory_clock_mhz)),
         difference("L2 settings", base, head, |it| it.l2.clone()),
+        difference("sizes", base, head, |it| Some(if it.dynamic { "dynamic" } else { "static" })),
         difference("seeds", base, head, |it| it.seed),
     ];
     differences.into_iter().flatten()

@@ -135,6 +135,7 @@ impl Page<'_> {
         let shortfalls = sweeps.iter().filter_map(|sweep| Some(format!("the sweep {}", shortfall(sweep)?)));
         let unplaced = (self.corpus.is_some() && unplaced > 0)
             .then(|| format!("the corpus lacks {unplaced} of the sweep's points, so they are in no model"));
-        shortfalls.chain(unplaced).collect()
+        let of_steps = sweeps.last().zip(self.corpus).map(|(sweep, corpus)| corpus.steps_in(sweep).1);
+        shortfalls.chain(unplaced).chain(of_steps.unwrap_or_default()).collect()
     }
 }

@@ -64,6 +64,7 @@ impl<'a> Listing<'a> {
         let stored = corpus.map_or(&[][..], |corpus| &corpus.patterns);
         let usages = stored.iter().flat_map(|pattern| &pattern.points).flat_map(|point| &point.usages);
         let mut steps = BTreeMap::from_iter(sweeps.iter().flat_map(|it| it.steps()));
+        steps.retain(|model, step| corpus.is_none_or(|it| it.has_points_of(model, step)));
         let models = usages.map(|usage| usage.model.as_str()).chain(steps.keys().copied());
         let models = Vec::from_iter(BTreeSet::from_iter(models));
         let changed = changes
