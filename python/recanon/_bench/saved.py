@@ -20,7 +20,7 @@ def strides_saved_for(
     job: dict[str, Any], compile_job: Callable[[dict[str, Any]], Any]
 ) -> dict[int, list[int]]:
     """By position, for the inputs that this compiler lays out otherwise than the captured one did."""
-    forward, changed = job["whole"].get("forward"), {}
+    forward, changed = job["whole"].get("forward"), dict[int, list[int]]()
     layouts = _output_layouts(lambda: compile_job(forward["job"])) if forward else {}
     for at, output in forward["saved"].items() if forward else []:
         captured, (shape, strides) = job["arguments"][int(at)], layouts.get(output, (None, [0]))
