@@ -10,6 +10,7 @@ from triton.backends.compiler import GPUTarget
 
 ORACLE = """
 import torch, triton, triton.language as tl
+from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 
 @triton.jit
 def plain(x, y):
@@ -31,6 +32,8 @@ def oracle_forward(inputs):
     x, y = inputs[0], torch.empty_like(inputs[0])
     if not x.is_cuda:
         return len(calls)
+    # Any attempt to launch it would end the rehearsal.
+    object.__new__(CachingAutotuner).run(x, y, stream=0)
     tuned[(1,)](x, y)
     if torch.cuda.is_current_stream_capturing():
         captured[(1,)](x, y=y)

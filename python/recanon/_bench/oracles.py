@@ -49,6 +49,7 @@ def _rehearse(job: dict[str, Any], is_capturing: bool) -> None:
 
 @contextlib.contextmanager
 def _compiling_instead_of_launching() -> Iterator[None]:
+    from torch._inductor.runtime.triton_heuristics import CachingAutotuner
     from torch.utils._pytree import tree_map_only
     from triton.runtime import Autotuner, JITFunction
 
@@ -71,6 +72,8 @@ def _compiling_instead_of_launching() -> Iterator[None]:
     with (
         mock.patch.object(JITFunction, "run", compile_kernel),
         mock.patch.object(Autotuner, "run", compile_configs),
+        # A kernel that was copied from Inductor's code has a launcher of its own, which takes any address.
+        mock.patch.object(CachingAutotuner, "run", lambda *_, **__: None),
     ):
         yield
 
