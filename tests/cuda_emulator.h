@@ -87,6 +87,12 @@ template <class T, class Value> static T atomicAdd(T *address, Value value) {
     return old;
 }
 
+template <class T> static T atomicCAS(T *address, T expected, T value) {
+    T old = *address;
+    *address = old == expected ? value : old;
+    return old;
+}
+
 static inline void __trap() { emulator::fail("the kernel trapped"); }
 static inline unsigned __umulhi(unsigned a, unsigned b) { return (emulator::Word)a * b >> 32; }
 static inline unsigned __float_as_uint(float value) { return __builtin_bit_cast(unsigned, value); }

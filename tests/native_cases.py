@@ -294,11 +294,158 @@ def scans(dtype, layout):
         "aten.cumsum.default(mask, 1)",
         "aten.cumsum.default(x, 2, dtype = torch.float64)",
         "aten.cumsum.default(point, 0)",
+        *(it for name in ("cummax", "cummin") for it in both(name, f"aten.{name}.default(tied, 1)")),
+        *both("single", "aten.cummax.default(point, 0)"),
+        *["aten.logcumsumexp.default(x, 2)", "aten.logcumsumexp.default(tied, 1)"] * dtype.is_floating_point,
     ]
     shapes = dict(x=[1, 4, 65], short=[9, 5])
     inputs = {name: laid_out(values(shape, dtype), layout) for name, shape in shapes.items()}
     inputs |= dict(long=values([5000], dtype), mask=values([3, 17], torch.bool), point=values([], dtype))
-    return Graph(calls, inputs)
+    return Graph(calls, inputs | dict(tied=with_ties([6, 40], dtype)))
+
+
+def with_ties(shape, dtype):
+    if not dtype.is_floating_point:
+        return values(shape, dtype)
+    special = torch.tensor([nan, inf, -inf, -inf, -0.0]).to(dtype)[torch.randint(5, shape)]
+    return values(shape, dtype).mul(4).round().where(torch.rand(shape) < 0.9, special)
+
+
+@case((float32, "contiguous"), (bfloat16, "transposed"), (int64, "gapped"), (torch.bool, "contiguous"))
+def sorting(dtype, layout):
+    calls = """
+        sort.default(short)
+        sort.stable(short, stable = True, dim = 0, descending = True)
+        sort.stable(long, stable = True)
+        sort.default(point)
+    """
+    tops = """
+        topk.default(long, 3)
+        topk.default(short, 8)
+        topk.default(short, 5, 0, False)
+        topk.default(short, 0)
+    """
+    calls = lines(calls) + lines(tops) * (dtype != torch.bool)
+    shapes = dict(short=[11, 37], long=[2, 301])
+    inputs = {name: laid_out(with_ties(shape, dtype), layout) for name, shape in shapes.items()}
+    results = [line for at, call in enumerate(calls) for line in both(f"pair{at}", f"aten.{call}")]
+    return Graph(results, inputs | dict(point=values([], dtype)))
+
+
+@case(bfloat16, float32)
+def scaled_float8(dtype):
+    calls = lines("""
+        scale = aten.div.Tensor(aten.amax.default(aten.abs.default(x), [1], True), 448)
+        scaled = aten.clamp.default(aten.div.Tensor(x, scale), -448, 448)
+        prims.convert_element_type.default(scaled, torch.float8_e4m3fn)
+        aten.clone.default(aten.permute.default(held, [1, 0]), memory_format = torch.contiguous_format)
+        aten.mul.Tensor(prims.convert_element_type.default(held, torch.float32), scale)
+        aten._to_copy.default(aten._to_copy.default(x, dtype = torch.float8_e8m0fnu), dtype = torch.float32)
+        aten.full.default([3], 0.3, dtype = torch.float8_e4m3fnuz, device = HERE)
+    """)
+    return Graph(calls, dict(x=values([24, 64], dtype), held=values([24, 64], dtype).to(torch.float8_e5m2)))
+
+
+@case()
+def other_dtypes_of_memory():
+    calls = lines("""
+        aten.view.dtype(x, torch.int32)
+        aten.add.Tensor(aten.view.dtype(x, torch.int32), 1)
+        aten.bitwise_not.default(aten.slice.Tensor(aten.view.dtype(x, torch.int8), 1, 3, 50, 2))
+        aten.add.Tensor(aten.view.dtype(aten.neg.default(x), torch.int64), 1)
+        made = aten.neg.default(small)
+        aten.clone.default(aten.permute.default(aten.view.dtype(made, torch.int32), [1, 0]))
+        aten.neg.default(aten.view.dtype(aten.view.dtype(made, torch.bfloat16), torch.int16))
+        moved = aten.clone.default(aten.view.dtype(small, torch.float16))
+        aten.abs.default(aten.view.dtype(aten.bitwise_and.Scalar(small, 0x3FFF), torch.float16))
+        aten.add.Tensor(aten.view.dtype(moved, torch.int16), 1)
+        prims.convert_element_type.default(aten.view.dtype(small, torch.uint16), torch.int64)
+        prims.convert_element_type.default(aten.view.dtype(x, torch.uint32), torch.int64)
+    """)
+    small = torch.randint(-(2**15), 2**15, [40, 32]).to(int16)
+    return Graph(calls, dict(x=values([7, 16], float32), small=small))
+
+
+@case("contiguous", "transposed")
+def complex_arithmetic(layout):
+    calls = lines("""
+        z = aten.view_as_complex.default(pairs)
+        aten.view_as_real.default(aten.mul.Tensor(z, w))
+        aten.neg.default(aten.select.int(aten.view_as_real.default(w), 2, 1))
+        aten.add.Tensor(z, x, alpha = 2)
+        aten.sub.Tensor(w, 1.5)
+        aten.div.Tensor(z, w)
+        aten.neg.default(aten._conj_physical.default(w))
+        aten.abs.default(w)
+        aten.exp.default(w)
+        aten.ne.Tensor(z, w)
+        aten.where.self(aten.gt.Scalar(x, 0), z, w)
+        aten.complex.default(x, aten.neg.default(x))
+        aten.polar.default(aten.abs.default(x), x)
+        aten.index.Tensor(w, [rows])
+        aten._to_copy.default(w, dtype = torch.bool)
+    """)
+    w = torch.randn(6, 8, dtype=torch.complex64)
+    inputs = dict(w=laid_out(w, layout), x=laid_out(values([6, 8], float32), layout))
+    return Graph(calls, inputs | dict(pairs=values([6, 8, 2], float32), rows=torch.tensor([5, 0, 0])))
+
+
+@case(float32, bfloat16)
+def lists_of_tensors(dtype):
+    calls = """
+        add.List(ALL, OTHERS, alpha = 2)
+        add.Scalar(ALL, 0.5)
+        sub.ScalarList(ALL, [1, 2.5])
+        mul.Scalar(ALL, 3)
+        mul.Tensor(ALL, point)
+        div.List(ALL, OTHERS)
+        addcmul.Scalar(ALL, ALL, OTHERS, 0.25)
+        addcdiv.ScalarList(ALL, ALL, OTHERS, [0.5, 2])
+        lerp.Scalar(ALL, OTHERS, 0.1)
+        maximum.List(ALL, OTHERS)
+        clamp_max.Scalar(ALL, 0.5)
+        pow.ScalarAndTensor(0.9, ALL)
+        pow.Scalar(ALL, 2)
+        sqrt.default(OTHERS)
+        copy.default(ALL, OTHERS)
+    """
+    calls = [
+        f"aten._foreach_{it}".replace("ALL", "[a, b]").replace("OTHERS", "[c, d]") for it in lines(calls)
+    ]
+    results = [line for at, call in enumerate(calls) for line in both(f"pair{at}", call)]
+    a, b, c, d = (values(shape, dtype) for shape in ([5, 8], [33]) * 2)
+    inputs = dict(a=a, b=b, c=c.abs() + 1, d=d.abs() + 1, point=values([], dtype))
+    return Graph([*results, "updated = aten._foreach_mul_.Scalar([c, d], 2)"], inputs)
+
+
+@case(float32, bfloat16, int64)
+def reducing_scatters(dtype):
+    calls = [
+        f"aten.scatter_reduce.two(x, 1, index, source, '{reduction}', include_self = {includes_self})"
+        for reduction in ("sum", "mean", "prod", "amax", "amin")
+        for includes_self in (True, False)
+    ]
+    x, source = (values(shape, dtype).mul(2).round().to(dtype) for shape in ([5, 9], [5, 7]))
+    return Graph(calls, dict(x=x, source=source, index=torch.randint(8, [4, 6])))
+
+
+@case("contiguous", "channels_last_3d")
+def volumes(layout):
+    window = "[3, 2, 3], [2, 1, 2], [1, 0, 1]"
+    calls = [
+        *both("most", f"aten.max_pool3d_with_indices.default(x, {window})"),
+        f"aten.max_pool3d_with_indices_backward.default(gradient, x, {window}, [1, 1, 1], False, most[1])",
+        "aten.avg_pool3d.default(x, [2])",
+        f"aten.avg_pool3d.default(x, {window}, True, False)",
+        f"aten.avg_pool3d_backward.default(gradient, x, {window}, False, False, None)",
+        "aten._adaptive_avg_pool3d.default(x, [2, 5, 3])",
+        "aten._adaptive_avg_pool3d_backward.default(gradient, x)",
+    ]
+    form = torch.contiguous_format if layout == "contiguous" else torch.channels_last_3d
+    shapes = dict(x=[2, 4, 5, 6, 7], gradient=[2, 4, 3, 5, 4])
+    return Graph(
+        calls, {name: values(it, float32).contiguous(memory_format=form) for name, it in shapes.items()}
+    )
 
 
 @case((float32, "contiguous"), (bfloat16, "transposed"), (float64, "gapped"))
@@ -475,9 +622,9 @@ def indexing(dtype, layout):
 
 @case((float32, "contiguous"), (bfloat16, "channels_last"))
 def pooling(dtype, layout):
-    steps = "[2, 2], [1, 1], [1, 1]"
+    steps, dilated = "[2, 2], [1, 1], [1, 1]", "[3, 2], [2, 2], [1, 0], [1, 2], True"
     calls = [
-        *both("plain", "aten.max_pool2d_with_indices.default(tied, [3, 2], [2, 2], [1, 0], [1, 2], True)"),
+        *both("plain", f"aten.max_pool2d_with_indices.default(tied, {dilated})"),
         *both(
             "low",
             f"prims._low_memory_max_pool_with_offsets.default(tied, [3, 3], {steps}, False)",
@@ -494,7 +641,11 @@ def pooling(dtype, layout):
             aten.avg_pool2d_backward.default(x, x, [3, 3], [1, 1], [1, 1], False, False, None)
             aten._adaptive_avg_pool2d.default(x, [4, 3])
             aten._adaptive_avg_pool2d.default(x, [3, 5])
+            aten._adaptive_avg_pool2d_backward.default(gradient, x)
+            aten._adaptive_avg_pool2d_backward.default(x, gradient)
         """),
+        f"won = aten.max_pool2d_with_indices.default(x, {dilated})",
+        f"aten.max_pool2d_with_indices_backward.default(gradient, x, {dilated}, won[1])",
     ]
     x = values([2, 8, 9, 10], dtype)
     tied = x.round()

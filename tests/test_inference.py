@@ -62,12 +62,18 @@ class Draw(random.Random):
 def arguments(name, op, draw):
     """Arguments that are usually valid, by slot name."""
     short = name.split(".")[1]
-    x = draw.tensor(draw.shape(4, 4), draw.choice(FLOATS)) if "_pool" in short else draw.tensor()
+    sides = 3 if "pool3d" in short else 2
+    x = (
+        draw.tensor(draw.shape(2 + sides, 2 + sides), draw.choice(FLOATS))
+        if "_pool" in short
+        else draw.tensor()
+    )
     shape, rank = list(x.shape), x.dim()
     dim, longs = draw.dim(rank), functools.partial(draw.tensor, dtype=torch.int64)
     kin = functools.partial(draw.tensor, dtype=x.dtype)
     window = dict(kernel_size=[2, draw.randint(1, 3)], stride=[draw.randint(1, 2)] * 2, dilation=[1, 1])
     window.update(padding=[draw.randint(0, 1), 0], ceil_mode=draw.random() < 0.5)
+    window |= {key: [it[0], *it] for key, it in window.items() if sides == 3 and key != "ceil_mode"}
     bounds = dict(
         dim=dim, start=draw.randint(-3, 2), end=draw.choice([-1, 3, 2**63 - 1]), step=draw.randint(1, 2)
     )
@@ -88,7 +94,7 @@ def arguments(name, op, draw):
 
     def pooled():
         keys = ["kernel_size", "stride", "padding", "ceil_mode"]
-        y = aten.avg_pool2d.default(x, *(window[key] for key in keys))
+        y = getattr(aten, f"avg_pool{sides}d").default(x, *(window[key] for key in keys))
         return dict(window, grad_output=kin(y.shape), self=x, indices=longs(y.shape), divisor_override=None)
 
     def convolving():
@@ -141,9 +147,15 @@ def arguments(name, op, draw):
         "_low_memory_max_pool_offsets_to_indices": lambda: dict(
             window, self=draw.tensor(shape, torch.int8), input_size=[9, 9]
         ),
-        "_adaptive_avg_pool2d": lambda: dict(output_size=draw.shape(2, 2)),
-        "_adaptive_avg_pool2d_backward": lambda: dict(grad_output=kin([*shape[:2], 2, 2]), self=x),
+        "_adaptive_avg_pool2d _adaptive_avg_pool3d": lambda: dict(output_size=draw.shape(sides, sides)),
+        "_adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward": lambda: dict(
+            grad_output=kin([*shape[:2], *[2] * sides]), self=x
+        ),
         "avg_pool2d_backward max_pool2d_with_indices_backward": pooled,
+        "avg_pool3d_backward max_pool3d_with_indices_backward": pooled,
+        "complex polar": lambda: {
+            slot.name: draw.tensor(shape, torch.float32) for slot in op._schema.arguments
+        },
         "mm bmm": lambda: dict(self=kin([2, 3, 4][short == "mm" :]), mat2=kin([2, 4, 5][short == "mm" :])),
         "addmm": lambda: dict(self=kin(draw.narrower([3, 5])), mat1=kin([3, 4]), mat2=kin([4, 5])),
         "convolution": convolving,

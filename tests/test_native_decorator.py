@@ -67,6 +67,25 @@ def test_common_functions_are_decomposed(place):
     assert_close(recanon.native(block)(x, weight=weight), block(x, weight), check_stride=True)
 
 
+def test_images_volumes_and_complex_numbers(place):
+    def block(image, turns):
+        pairs = torch.view_as_complex(image.view(2, 4, 6, 4, 2))
+        return [
+            *(F.interpolate(image, (11, 5), mode=it) for it in ("bilinear", "bicubic")),
+            F.interpolate(image, scale_factor=1.7, mode="bicubic", align_corners=True),
+            F.interpolate(image[None], scale_factor=1.5, mode="trilinear"),
+            F.max_pool3d(image, 2),
+            torch.view_as_real(pairs * turns).flatten(-2),
+            (pairs * torch.conj_physical(turns)).imag + 1,
+            *torch._foreach_norm([image, image + 1]),
+        ]
+
+    image, turns = torch.randn(2, 4, 6, 8), torch.randn(6, 4, dtype=torch.complex64)
+    assert_close(recanon.native(block)(image, turns), block(image, turns), check_stride=True)
+    with pytest.raises(recanon.RecanonError, match="conjugated"):
+        recanon.native(lambda it: it * 2)(turns.conj())
+
+
 def test_updates_in_place_reach_the_arguments(place):
     def step(weight, momentum, gradient):
         momentum.mul_(0.9).add_(gradient)

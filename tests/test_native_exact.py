@@ -103,6 +103,26 @@ def test_operators_of_three_tensors(dtype, place):
     assert_exact(text, x=x, y=y, z=torch.randn_like(x))
 
 
+@pytest.mark.parametrize("name", ["e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz", "e8m0fnu"])
+def test_float8_for_every_code_and_around_every_tie(name, place):
+    steps = (torch.arange(2**16, dtype=torch.int32) << 16)[:, None] + torch.tensor(
+        [-1, 0, 1], dtype=torch.int32
+    )
+    x, dtype = steps.view(float32).flatten(), getattr(torch, f"float8_{name}")
+    if name == "e4m3fn" and not torch.tensor(1e3).to(dtype).float().isnan():
+        # This release saturates, unlike the one that kernels follow.
+        x = x.clamp(-464, 464)
+    text = f"x.to({dtype}).float(); x.nan_to_num().to({dtype}).view(torch.uint8) + 0"
+    assert_exact(f"{text}; codes.view({dtype}).float()", x=x, codes=torch.arange(256).to(torch.uint8))
+
+
+@pytest.mark.parametrize("length", [2, 31, 256, 257, 1100])
+def test_a_stable_sort_and_running_extremes(length, place):
+    x = torch.tensor(NUMBERS)[torch.randint(len(NUMBERS), [3, length])]
+    text = "x.sort(stable=True); x.T.sort(dim=0, descending=True, stable=True)[1]; x.cummax(1); x.cummin(1)"
+    assert_exact(f"{text}; x.add(0.0).topk(2)[0]; x.add(0.0).topk(2, largest=False)[0]", x=x)
+
+
 @needs_gpu
 def test_a_scalar_on_the_host_keeps_its_precision():
     x, scale = torch.tensor([0.25, -0.125], dtype=float16, device="cuda"), torch.tensor(65536.0)

@@ -62,13 +62,13 @@ def test_bench_verifies_native_kernels(tmp_path):
     corpus = corpus_of(
         tmp_path,
         stored=region(["x", "y"], stored, [X, "torch.randn(64, 40, device='cuda')[:, 3:35]"]),
-        refused=region(["x"], ["y = aten.sort.default(x)[0]", "return (y,)"], [X]),
+        refused=region(["x"], ["y = aten.kthvalue.default(x, 1)[0]", "return (y,)"], [X]),
     )
     place, sweep = "cuda" if torch.cuda.is_available() else "cpu", tmp_path / "sweep.json"
     bench(corpus, sweep, "--backend", "native", "--verify", "--workers", 1, device=place, status=1)
     results = by_model(corpus, sweep)
     assert results["stored"]["verified"] and results["stored"]["n_kernels"] >= 1
-    assert results["refused"]["category"] == "unsupported" and "sort" in results["refused"]["reason"]
+    assert results["refused"]["category"] == "unsupported" and "kthvalue" in results["refused"]["reason"]
 
 
 def test_an_address_beyond_32_bits(device):

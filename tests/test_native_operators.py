@@ -35,16 +35,13 @@ IN_THE_CORPUS = """
     prims.inductor_randint.default
 """
 REFUSED = {
-    "aten.sort.default": "aten.sort.default(x)[0]",
-    "aten.topk.default": "aten.topk.default(x, 2)[0]",
     "aten.mm.default": "aten.mm.default(x, x)",
+    "aten.sum.default": "aten.sum.default(aten.complex.default(x, x))",
+    "aten._foreach_norm.Scalar": "aten._foreach_norm.Scalar([x])[0]",
 }
-WITHOUT_A_CASE = """
-    _adaptive_avg_pool2d_backward.default addmm.default bmm.default convolution.default
-    convolution_backward.default max_pool2d_with_indices_backward.default round.decimals
-    scatter_reduce.two sort.stable view.dtype view_as_complex.default view_as_real.default
-    _foreach_mul.Scalar
-"""
+WITHOUT_A_CASE = (
+    "addmm.default bmm.default convolution.default convolution_backward.default mm.default round.decimals"
+)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -63,8 +60,8 @@ def test_every_operator_has_a_case():
     text = "".join(make().source() for make in CASES.values())
     covered = set(re.findall(r"torch\.ops\.([\w.]+)\(", text))
     corpus = {name if name.startswith("prims.") else f"aten.{name}" for name in IN_THE_CORPUS.split()}
-    assert corpus - covered == {"aten.sort.default", "aten.topk.default"}
-    assert set(RULES) - covered == {*REFUSED, *(f"aten.{name}" for name in WITHOUT_A_CASE.split())}
+    assert corpus <= covered
+    assert set(RULES) - covered == {f"aten.{name}" for name in WITHOUT_A_CASE.split()}
 
 
 @pytest.mark.parametrize("name", REFUSED)

@@ -239,6 +239,9 @@ def converted(call: Call, x: Ball) -> Bound | None:
     if not is_real(dtype):
         return stepped(call, lambda it: it.long(), [x])
     own = x.eager.dtype
+    if str(dtype).endswith("e8m0fnu") and own != dtype:
+        # It has no sign and no zero.
+        return rounded(number(x).abs().clamp_(min=2.0**-127), x.error, dtype)
     is_kept = own in (dtype, torch.bool) or (is_real(own) and own.itemsize < dtype.itemsize)
     if is_kept:
         return None if is_exact([x]) else Bound(x.value, x.error)

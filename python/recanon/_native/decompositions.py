@@ -23,6 +23,7 @@ _COMPOSITE: list[Any] = [
     aten.native_batch_norm,
     aten.native_group_norm,
     aten.native_layer_norm,
+    *(aten.upsample_linear1d, aten.upsample_bilinear2d, aten.upsample_bicubic2d, aten.upsample_trilinear3d),
 ]
 # The compiler has these, and is quicker or nearer to eager with them than with their parts.
 _KEPT = [
@@ -81,6 +82,9 @@ def decompositions() -> dict[Any, Any]:
     table[aten.fill.Tensor] = lambda x, value: aten.copy(x, value)
     table[aten.empty_like.default] = lambda x, **options: torch.full_like(x, 0, **options)
     table[aten.floor_divide.default] = lambda a, b: aten.div.Tensor_mode(a, b, rounding_mode="floor")
+    table[aten._foreach_norm.Scalar] = lambda tensors, ord=2, dtype=None: [
+        torch.linalg.vector_norm(it, ord, dtype=dtype) for it in tensors
+    ]
     table[aten.frac.default] = lambda x: x - x.trunc()
     table[aten.std.correction] = lambda *args, **options: _deviation_and_mean(*args, **options)[0]
     table[aten.std_mean.correction] = _deviation_and_mean

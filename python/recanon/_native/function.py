@@ -167,8 +167,8 @@ def _as_tensor(array: Any) -> Tensor:
 
 
 def _placed(tensor: Tensor, device: torch.device, is_whole_storage: bool) -> Tensor:
-    if tensor.is_neg() or tensor.is_meta:
-        raise Refused("a meta tensor or a negated view does not hold its values")
+    if tensor.is_neg() or tensor.is_conj() or tensor.is_meta:
+        raise Refused("a meta tensor, or a negated or conjugated view, does not hold its values")
     if tensor.device == device:
         return tensor
     # The trace relies on the strides, which `to` does not keep.

@@ -4,7 +4,7 @@ use recanon_ir::{DType, Scalar};
 
 use crate::id::Id;
 use crate::scalar::Binary::*;
-use crate::scalar::{Leaf, Primitive, Scalars, Ty};
+use crate::scalar::{Leaf, Math, Primitive, Scalars, Ty};
 
 /// After every element, and still exact when it is stored as a float64.
 const NO_PLACE: i64 = 1 << 53;
@@ -16,6 +16,8 @@ pub enum Combiner {
     Sum,
     /// Of one value.
     Product,
+    /// Of one float: the logarithm of the sum of the exponentials.
+    LogOfSum,
     /// Of one value. NaN wins.
     Maximum,
     /// Of one value. NaN wins.
@@ -54,6 +56,16 @@ pub(crate) fn common_dtype(tys: &[Ty]) -> DType {
     }
 }
 
+fn log_of_sum<L: Leaf>(s: &mut Scalars<L>, a: Id, b: Id) -> Id {
+    let [high, low] = [Primitive::Maximum, Primitive::Minimum].map(|it| s.primitive(it, &[a, b]));
+    // Two equal infinities have no difference.
+    let (apart, is_equal, zero) = (s.binary(Minus, low, high), s.binary(Equal, low, high), s.number(a, 0.0));
+    let apart = s.select(is_equal, zero, apart);
+    let share = s.math(Math::Exp, &[apart]);
+    let more = s.math(Math::Log1p, &[share]);
+    s.binary(Plus, high, more)
+}
+
 impl Combiner {
     /// How many values a tuple has.
     pub fn arity(self) -> usize {
@@ -66,7 +78,7 @@ impl Combiner {
             let value = match (self, member) {
                 (Combiner::Sum, _) => Scalar::Int(0),
                 (Combiner::Product, _) => Scalar::Int(1),
-                (Combiner::Maximum | Combiner::FirstMaximum, 0) => lowest(ty),
+                (Combiner::LogOfSum | Combiner::Maximum | Combiner::FirstMaximum, 0) => lowest(ty),
                 (_, 0) => highest(ty),
                 _ => Scalar::Int(NO_PLACE),
             };
@@ -80,6 +92,7 @@ impl Combiner {
         let beats = match self {
             Combiner::Sum => return vec![s.binary(Plus, a[0], b[0])],
             Combiner::Product => return vec![s.binary(Times, a[0], b[0])],
+            Combiner::LogOfSum => return vec![log_of_sum(s, a[0], b[0])],
             Combiner::Maximum => return vec![s.primitive(Primitive::Maximum, &[a[0], b[0]])],
             Combiner::Minimum => return vec![s.primitive(Primitive::Minimum, &[a[0], b[0]])],
             Combiner::FirstMaximum => Greater,

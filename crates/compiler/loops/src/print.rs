@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::body::{Act, Body, Bounds, Guarded};
+use crate::combiner::Combiner;
 use crate::id::Id;
 use crate::index::{Atom, Index};
 use crate::layout::Layout;
@@ -101,7 +102,8 @@ impl Names<'_> {
             E::NotNegative(index) => format!("{} >= 0", self.index(index)),
             E::Cast(value) => format!("cast({})", self.value(*value)),
             E::Round(dtype, value) => format!("round({}, {dtype})", self.value(*value)),
-            E::Bits(value) => format!("bits({})", self.value(*value)),
+            E::Bits(dtype, value) => format!("bits({}, {dtype})", self.value(*value)),
+            E::OfBits(dtype, bits) => format!("of_bits({}, {dtype})", self.value(*bits)),
             E::Binary(operator, [a, b]) => {
                 format!("{} {} {}", self.value(*a), operator.name(), self.value(*b))
             }
@@ -164,8 +166,12 @@ impl Display for Tensor {
                 write!(f, "scan by {combiner:?}")?;
                 write_body(f, body, &shape[1..], &|other| other == *axis)
             }
-            Recipe::Scatter(Scatter { initial, updates, body, accumulates }) => {
-                write!(f, "t{initial} {}", if *accumulates { "added to" } else { "overwritten" })?;
+            Recipe::Scatter(Scatter { initial, updates, body, combiner }) => {
+                match combiner {
+                    None => write!(f, "t{initial} overwritten"),
+                    Some(Combiner::Sum) => write!(f, "t{initial} added to"),
+                    Some(other) => write!(f, "t{initial} joined by {other:?}"),
+                }?;
                 write_body(f, body, &updates.shape, none)
             }
         }

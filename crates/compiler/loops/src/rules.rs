@@ -9,6 +9,7 @@ use recanon_ir::{Graph, Inputs};
 use recanon_pattern::{Rewriter, Rule};
 
 use crate::eager::Eager;
+use crate::foreach;
 use crate::refusal::Refusal;
 
 /// These operators have no lowering of their own.
@@ -44,5 +45,8 @@ static ON_CPU: LazyLock<Rewriter> = LazyLock::new(|| rewriter("$x:{bf16, f32, f6
 /// If the graph is beyond the limits of rewriting.
 pub fn rewrite(graph: &Graph, inputs: &Inputs, eager: Eager) -> Result<Graph, Refusal> {
     let rewriter = if eager == Eager::Cuda { &ON_CUDA } else { &ON_CPU };
-    rewriter.rewrite_at(graph, inputs).map_err(|error| Refusal::Graph(error.to_string()))
+    let expanded = foreach::expanded(graph);
+    rewriter
+        .rewrite_at(expanded.as_ref().unwrap_or(graph), inputs)
+        .map_err(|error| Refusal::Graph(error.to_string()))
 }

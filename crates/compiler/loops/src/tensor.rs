@@ -73,7 +73,7 @@ pub struct Scan {
     pub body: Body,
 }
 
-/// Writes or adds values at computed places.
+/// Writes or combines values at computed places.
 #[derive(Clone, Debug)]
 pub struct Scatter {
     /// What it holds before the updates.
@@ -82,8 +82,8 @@ pub struct Scatter {
     pub updates: Layout,
     /// Gives an update and its place.
     pub body: Body,
-    /// Whether updates are added.
-    pub accumulates: bool,
+    /// What joins an update with the value at its place. Without one it replaces that.
+    pub combiner: Option<Combiner>,
 }
 
 /// A tensor, seen through a change of indices.

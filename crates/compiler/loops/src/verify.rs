@@ -101,7 +101,8 @@ impl Scope<'_> {
             E::Constant(_) | E::Seed | E::Cast(_) => Ok(()),
             E::Position(index) | E::NotNegative(index) => self.index(index),
             E::Round(dtype, value) => self.all_are(Ty::of(*dtype), &[*value]),
-            E::Bits(value) => self.all_are(Ty::F32, &[*value]),
+            E::Bits(dtype, value) => self.all_are(Ty::of(*dtype), &[*value]),
+            E::OfBits(_, bits) => self.all_are(Ty::U64, &[*bits]),
             E::Binary(Binary::Over, both) => suits(ty.is_float()).and(self.all_are(ty, both)),
             E::Binary(Binary::And | Binary::Or | Binary::Xor, both) => {
                 suits(!ty.is_float()).and(self.all_are(ty, both))

@@ -1,6 +1,8 @@
 //! One tensor to compute, and where it goes.
 
-use recanon_loops::{Atom, Host, Id, Index, Layout, Recipe, Reduction, Tensor, TensorId, unflatten};
+use recanon_loops::{
+    Atom, Combiner, Host, Id, Index, Layout, Recipe, Reduction, Tensor, TensorId, unflatten,
+};
 
 use crate::domain::Domain;
 use crate::fuser::Fuser;
@@ -34,8 +36,8 @@ pub struct Store {
     pub value: Id,
     /// Where it is false, nothing is written.
     pub guard: Id,
-    /// Whether the value is added to what is there.
-    pub accumulates: bool,
+    /// What joins the value with what is there, unless it replaces that.
+    pub combiner: Option<Combiner>,
 }
 
 impl Task {
@@ -93,10 +95,10 @@ impl Task {
             let update = scatter.body.apply(b, at);
             let (value, guard) = (b.convert(update.values[0], *dtype), update.values[1]);
             let address = self.layout.address(&update.place);
-            return Store { home, address, value, guard, accumulates: scatter.accumulates };
+            return Store { home, address, value, guard, combiner: scatter.combiner };
         }
         let (address, value) = (self.layout.address(at), b.read(self.source, *dtype, at.to_vec()));
-        Store { home, address, value, guard: b.truth(true), accumulates: false }
+        Store { home, address, value, guard: b.truth(true), combiner: None }
     }
 
     /// The element at a place in its order. Not for a reduction.

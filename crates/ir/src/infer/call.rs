@@ -162,6 +162,15 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// How many dimensions the images of a pooling call have.
+    pub fn sides(&self) -> usize {
+        let named = if self.node.op.name().contains("pool3d") { 3 } else { 2 };
+        self.has("kernel_size")
+            .then(|| self.ints("kernel_size").ok())
+            .flatten()
+            .map_or(named, |it| it.len().max(named))
+    }
+
     /// The tensors among the operands of a pointwise operator, and the type that all operands promote to.
     pub fn operands(&self) -> Result<(Vec<&'a TensorSpec>, DType)> {
         let (mut tensors, mut numbers) = (Vec::new(), Vec::new());

@@ -49,6 +49,9 @@ families! {
             .range(MonotonicInBoth(f64::min)).saturates();
         ClampMin = ["aten.clamp_min.default", "aten.clamp_min.Tensor"].shape(Promoted)
             .range(MonotonicInBoth(f64::max));
+        Complex = ["aten.complex.default"].shape(Rule::OfParts).access(Access::Elementwise);
+        ConjPhysical = ["aten._conj_physical.default"].shape(Promoted)
+            .access(Access::Elementwise);
         Copysign = ["aten.copysign.Tensor", "aten.copysign.Scalar"].shape(Floating);
         Cos = ["aten.cos.default"].shape(Floating).range(Within(-1.0, 1.0));
         Cosh = ["aten.cosh.default"].shape(Floating);
@@ -98,6 +101,7 @@ families! {
         Ne = ["aten.ne.Tensor", "aten.ne.Scalar"].shape(Predicate).range(Comparison([true, false, true]))
             .commutes();
         Neg = ["aten.neg.default"].shape(Promoted).range(Monotonic(|x| -x));
+        Polar = ["aten.polar.default"].shape(Rule::OfParts).access(Access::Elementwise);
         Pow = ["aten.pow.Tensor_Tensor", "aten.pow.Tensor_Scalar", "aten.pow.Scalar"].shape(Promoted)
             .domain(&[0], Above(0.0));
         Reciprocal = ["aten.reciprocal.default"].shape(Floating).domain(&[0], Divisor).saturates();
@@ -244,11 +248,20 @@ families! {
         AdaptiveAvgPool2d = ["aten._adaptive_avg_pool2d.default"].shape(Rule::AdaptivePool).range(Among(&[0]));
         AdaptiveAvgPool2dBackward = ["aten._adaptive_avg_pool2d_backward.default"]
             .shape(Rule::AdaptivePoolBackward);
+        AdaptiveAvgPool3d = ["aten._adaptive_avg_pool3d.default"].shape(Rule::AdaptivePool).range(Among(&[0]));
+        AdaptiveAvgPool3dBackward = ["aten._adaptive_avg_pool3d_backward.default"]
+            .shape(Rule::AdaptivePoolBackward);
         AvgPool2d = ["aten.avg_pool2d.default"].shape(Rule::Pool).access(Access::Pool).range(FirstOrZero);
         AvgPool2dBackward = ["aten.avg_pool2d_backward.default"].shape(Rule::PoolBackward);
+        AvgPool3d = ["aten.avg_pool3d.default"].shape(Rule::Pool).access(Access::Pool).range(FirstOrZero);
+        AvgPool3dBackward = ["aten.avg_pool3d_backward.default"].shape(Rule::PoolBackward);
         MaxPool2dWithIndices = ["aten.max_pool2d_with_indices.default"].shape(Rule::PoolWithIndices)
             .access(Access::Pool);
         MaxPool2dWithIndicesBackward = ["aten.max_pool2d_with_indices_backward.default"]
+            .shape(Rule::PoolBackward);
+        MaxPool3dWithIndices = ["aten.max_pool3d_with_indices.default"].shape(Rule::PoolWithIndices)
+            .access(Access::Pool);
+        MaxPool3dWithIndicesBackward = ["aten.max_pool3d_with_indices_backward.default"]
             .shape(Rule::PoolBackward);
         MaxPoolOffsetsToIndices = ["prims._low_memory_max_pool_offsets_to_indices.default"]
             .shape(Rule::OffsetsToIndices);
@@ -290,8 +303,11 @@ families! {
 
     /// Gives the running fold along a dimension.
     Scan {
+        Cummax = ["aten.cummax.default"].shape(Rule::RunningExtreme).access(Access::Whole);
+        Cummin = ["aten.cummin.default"].shape(Rule::RunningExtreme).access(Access::Whole);
         Cumprod = ["aten.cumprod.default"].shape(Rule::Cumulative);
         Cumsum = ["aten.cumsum.default"].shape(Rule::Cumulative).access(Access::Whole);
+        Logcumsumexp = ["aten.logcumsumexp.default"].shape(Rule::Softmax).access(Access::Whole);
     }
 
     /// Orders a dimension, and gives values and positions.

@@ -45,6 +45,7 @@ pub(crate) enum ShapeRule {
     Like,
     Magnitude,
     MaskedFill,
+    OfParts,
     Predicate,
     Promoted,
 
@@ -68,6 +69,7 @@ pub(crate) enum ShapeRule {
     Extreme,
     Mean,
     Position,
+    RunningExtreme,
     Softmax,
     SoftmaxStatistics,
     Sort,

@@ -207,7 +207,7 @@ impl Pass<'_> {
                         address: first.clone().offset(member * layout.strides[0]),
                         value: w.results[&(task.source, member, lane as i64)],
                         guard,
-                        accumulates: false,
+                        combiner: None,
                     }));
                 }
             }

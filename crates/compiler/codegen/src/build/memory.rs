@@ -2,7 +2,7 @@
 
 use recanon_ir::DType;
 use recanon_loops::Binary::{Or, Unequal};
-use recanon_loops::{Expression, Id, TensorId, Ty};
+use recanon_loops::{Combiner, Expression, Id, TensorId, Ty};
 use recanon_schedule::Store;
 
 use super::vectors::{self, Vector};
@@ -20,6 +20,14 @@ pub(super) fn needs_of(stores: &[Store]) -> Vec<Id> {
         store.address.for_each_value(&mut |value| needs.push(value));
     }
     needs
+}
+
+pub(super) fn decoded(dtype: DType, bits: Expr) -> Expr {
+    match dtype {
+        DType::Bool => bits.cast(Type::element(1)).with(Unequal, Expr::word(0)),
+        _ if dtype.is_float() => Function::Decode(dtype).of([bits]),
+        _ => bits.cast(Type::Number(dtype)),
+    }
 }
 
 impl Writer<'_, '_> {
@@ -52,7 +60,7 @@ impl Writer<'_, '_> {
     }
 
     /// Reads the vector that a load is part of, and gives the load's bits.
-    fn bits(&mut self, load: Id) -> (DType, Expr) {
+    pub(super) fn bits(&mut self, load: Id) -> (DType, Expr) {
         if !self.vectors.contains_key(&load) {
             self.plan_loads(&[load]);
         }
@@ -79,11 +87,8 @@ impl Writer<'_, '_> {
     }
 
     pub(super) fn load(&mut self, load: Id) -> Expr {
-        match self.bits(load) {
-            (DType::Bool, bits) => bits.cast(Type::element(1)).with(Unequal, Expr::word(0)),
-            (dtype, bits) if dtype.is_float() => Function::Decode(dtype).of([bits]),
-            (dtype, bits) => bits.cast(Type::Number(dtype)),
-        }
+        let (dtype, bits) = self.bits(load);
+        decoded(dtype, bits)
     }
 
     /// `value` before it was rounded to `dtype`, since storing it does that too.
@@ -94,7 +99,13 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn encoded(&mut self, dtype: DType, value: Id) -> Expr {
+    pub(super) fn encoded(&mut self, dtype: DType, value: Id) -> Expr {
+        // Bits that are only moved keep the payload of a NaN.
+        if let Expression::OfBits(own, bits) = *self.b.expression(value)
+            && own == dtype
+        {
+            return self.value(bits).cast(Type::element(dtype.size()));
+        }
         let value = self.unrounded(dtype, value);
         if dtype.is_float() {
             Function::Encode(dtype).of([value])
@@ -107,7 +118,9 @@ impl Writer<'_, '_> {
     fn packed(&mut self, dtype: DType, values: &[Id]) -> Expr {
         let size = dtype.size() as usize;
         let word = |values: &[Id]| match (dtype, values) {
-            (DType::F16 | DType::BF16, &[low, high]) => {
+            (DType::F16 | DType::BF16, &[low, high])
+                if !matches!(self.b.expression(low), Expression::OfBits(..)) =>
+            {
                 vec![Function::EncodePair(dtype).of([low, high].map(|it| self.unrounded(dtype, it)))]
             }
             _ if size == 8 => {
@@ -136,19 +149,19 @@ impl Writer<'_, '_> {
 
     pub(super) fn store(&mut self, stores: &[Store]) {
         self.prepare(&needs_of(stores));
-        let accumulates = stores.iter().any(|store| store.accumulates);
+        let combiner = stores.iter().find_map(|store| store.combiner);
         let allows = |tensor, width| {
             self.has_vectors_of(tensor, width)
-                && (!accumulates || (self.dtype(tensor), width) == (DType::F32, 4))
+                && combiner.is_none_or(|it| (it, self.dtype(tensor), width) == (Combiner::Sum, DType::F32, 4))
         };
         let accesses = stores.iter().map(|it| (it.home, it.guard, it.address.clone(), it.value));
         for (vector, values) in vectors::joined(accesses, allows) {
             let (dtype, address) = (self.dtype(vector.tensor), self.address(&vector, true));
             let ty = Type::vector(dtype, values.len());
             let statement = match values[..] {
-                _ if accumulates => {
+                _ if let Some(combiner) = combiner => {
                     let values = values.iter().map(|&it| self.value(it)).collect();
-                    Statement::Accumulate(Ty::of(dtype).into(), address, values)
+                    Statement::Accumulate(combiner, Ty::of(dtype).into(), address, values)
                 }
                 [value] => Statement::Store(ty, address, self.encoded(dtype, value)),
                 _ => Statement::Store(ty, address, self.packed(dtype, &values)),

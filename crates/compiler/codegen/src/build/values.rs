@@ -1,11 +1,12 @@
 //! Writes the values of a fused computation as statements, each once in its scope.
 
-use recanon_ir::{DType, Scalar};
+use recanon_ir::Scalar;
 use recanon_loops::Binary::{And, AtLeast, Greater, Less, Over, Unequal};
 use recanon_loops::{Expression, Id, Math, Ty};
 use recanon_schedule::Fused;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::memory::decoded;
 use super::writer::Writer;
 use crate::kernel::{Expr, Function, Type, Variable};
 use crate::program::Fault;
@@ -85,11 +86,13 @@ impl Writer<'_, '_> {
             E::NotNegative(index) => self.index(&index).cast(Type::SignedIndex).with(AtLeast, zero(Ty::I32)),
             E::Cast(value) if ty == Ty::Bool => self.value(value).with(Unequal, zero(self.b.ty(value))),
             E::Cast(value) => self.value(value).cast(ty.into()),
-            E::Round(dtype @ (DType::F16 | DType::BF16), value) => {
-                self.call(Function::Round(dtype), &[value])
-            }
+            E::Round(dtype, value) if dtype.is_float() => self.call(Function::Round(dtype), &[value]),
             E::Round(dtype, value) => self.value(value).cast(Type::Number(dtype)),
-            E::Bits(value) => self.call(Function::Encode(DType::F32), &[value]),
+            E::Bits(dtype, value) if self.b.as_load(value).is_some_and(|it| it.dtype == dtype) => {
+                self.bits(value).1.cast(Type::element(dtype.size()))
+            }
+            E::Bits(dtype, value) => self.encoded(dtype, value).cast(Type::element(dtype.size())),
+            E::OfBits(dtype, bits) => decoded(dtype, self.value(bits).cast(Type::element(dtype.size()))),
             E::Binary(Over, [value, by]) if self.shared_divisors.contains(&by) => {
                 let inverted = self.call(Function::Invert, &[by]);
                 let divide =

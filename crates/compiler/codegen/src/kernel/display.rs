@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use recanon_loops::Combiner;
+
 use super::expression::{Address, Expr, Variable};
 use super::statement::{Kernel, Loop, Pace, Parameter, Statement, Step};
 use super::ty::Type;
@@ -94,8 +96,11 @@ fn write_all(f: &mut Formatter<'_>, statements: &[Statement], depth: usize) -> f
             Statement::SharedArray(array, ty, length) => writeln!(f, "shared {array}: [{ty}; {length}]"),
             Statement::SharedStore(array, place, value) => writeln!(f, "{array}[{place}] <- {value}"),
             Statement::Store(ty, address, value) => writeln!(f, "store {ty} {address} <- {value}"),
-            Statement::Accumulate(ty, address, values) => {
+            Statement::Accumulate(Combiner::Sum, ty, address, values) => {
                 writeln!(f, "add {ty} {address} <- {}", listed(values))
+            }
+            Statement::Accumulate(combiner, ty, address, values) => {
+                writeln!(f, "join by {combiner:?} {ty} {address} <- {}", listed(values))
             }
             Statement::Barrier => writeln!(f, "barrier"),
             Statement::If(condition, _) => writeln!(f, "if {condition}"),

@@ -77,7 +77,7 @@ pub enum Function {
     Decode(DType),
     /// From a value to the bits of the nearest float.
     Encode(DType),
-    /// Both, for a half type.
+    /// Both, for a narrow type.
     Round(DType),
     /// Encodes two values as halves of one word.
     EncodePair(DType),

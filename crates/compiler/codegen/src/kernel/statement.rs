@@ -1,5 +1,7 @@
 //! A kernel, and its statements.
 
+use recanon_loops::Combiner;
+
 use super::expression::{Address, Expr, Variable};
 use super::ty::Type;
 use crate::program::Fault;
@@ -48,8 +50,8 @@ pub enum Statement {
     SharedStore(Variable, Expr, Expr),
     /// One access to memory, as wide as the type.
     Store(Type, Address, Expr),
-    /// Adds one value or four floats to memory. On a GPU, that is atomic.
-    Accumulate(Type, Address, Vec<Expr>),
+    /// Joins one value with what is in memory, or adds four floats to it. On a GPU, that is atomic.
+    Accumulate(Combiner, Type, Address, Vec<Expr>),
     /// Waits for all threads of the block, and makes what they have shared visible.
     Barrier,
     /// Runs statements if a condition holds.
@@ -111,7 +113,7 @@ impl Statement {
             Let(.., value) | Mutable(.., value) | Assign(_, value) | If(value, _) => vec![value],
             SharedStore(_, place, value) => vec![place, value],
             Store(_, address, value) => vec![&address.base, value],
-            Accumulate(_, address, values) => [&address.base].into_iter().chain(values).collect(),
+            Accumulate(_, _, address, values) => [&address.base].into_iter().chain(values).collect(),
             For(it) => {
                 let step = if let Step::By(step) = &it.step { Some(step) } else { None };
                 let condition = if let Pace::Parallel(condition) = &it.pace { Some(condition) } else { None };

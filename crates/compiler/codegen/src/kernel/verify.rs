@@ -108,7 +108,7 @@ impl Checker<'_> {
                     declared.push(self.declare(*array, Kind::Array)?);
                 }
                 Statement::SharedStore(array, ..) => self.is(*array, &[Kind::Array])?,
-                Statement::Store(_, address, _) | Statement::Accumulate(_, address, _) => {
+                Statement::Store(_, address, _) | Statement::Accumulate(_, _, address, _) => {
                     self.pointer(address.pointer, true)?;
                 }
                 Statement::Report(pointer, _) => self.pointer(*pointer, true)?,

@@ -1,6 +1,8 @@
 //! C11 with OpenMP.
 
-use super::syntax::{Dialect, Source, pointee};
+use recanon_loops::Combiner;
+
+use super::syntax::{Dialect, Source, combined, pointee};
 use crate::kernel::{Address, Expr, Kernel, Parameter, Type};
 
 pub(super) struct C;
@@ -25,9 +27,11 @@ impl Dialect for C {
         format!("void kernel(const u64 *arguments) {{\n{parameters}")
     }
 
-    fn accumulate(&self, ty: Type, address: &Address, values: &[Expr]) -> String {
-        let added =
-            |(lane, value)| format!("(({ty} *){})[{lane}] += {};", Source(address), Source::<Expr>(value));
-        values.iter().enumerate().map(added).collect()
+    fn accumulate(&self, combiner: Combiner, ty: Type, address: &Address, values: &[Expr]) -> String {
+        let each = |(lane, value): (usize, &Expr)| {
+            let (to, value) = (format!("(({ty} *){})[{lane}]", Source(address)), Source(value));
+            format!("{{ const {ty} old = {to}, update = {value}; {to} = {}; }}", combined(combiner))
+        };
+        values.iter().enumerate().map(each).collect()
     }
 }

@@ -1,8 +1,9 @@
 //! CUDA C++ without headers.
 
 use recanon_ir::DType;
+use recanon_loops::Combiner;
 
-use super::syntax::{Dialect, Source, pointee};
+use super::syntax::{Dialect, Source, combined, pointee};
 use crate::kernel::{Address, Expr, Kernel, Parameter, Type};
 
 pub(super) struct Cuda;
@@ -26,7 +27,21 @@ impl Dialect for Cuda {
         )
     }
 
-    fn accumulate(&self, ty: Type, address: &Address, values: &[Expr]) -> String {
+    fn accumulate(&self, combiner: Combiner, ty: Type, address: &Address, values: &[Expr]) -> String {
+        if let (false, Type::Number(dtype), [value]) = (combiner == Combiner::Sum, ty, values) {
+            let bits = Type::element(dtype.size());
+            let [decode, encode] = match dtype.is_float() {
+                true => [format!("from_{ty}"), format!("to_{ty}")],
+                false => [format!("({ty})"), format!("({bits})")],
+            };
+            return format!(
+                "for ({bits} *const to = ({bits} *){}, seen = *to, tried = ~seen; seen != tried;) {{ tried = seen; \
+                 const {ty} old = {decode}(seen), update = {}; seen = atomicCAS(to, tried, {encode}({})); }}",
+                Source(address),
+                Source(value),
+                combined(combiner)
+            );
+        }
         // CUDA adds 64 bits only as unsigned.
         let ty = if ty == Type::Number(DType::I64) { Type::U64 } else { ty };
         match values {

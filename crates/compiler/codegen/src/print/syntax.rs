@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use recanon_ir::{DType, Scalar};
 use recanon_loops::Binary::{Minus, Plus, Times};
+use recanon_loops::Combiner;
 
 use super::prelude;
 use crate::kernel::{Address, Expr, Kernel, Loop, Operator, Pace, Statement, Step, Type};
@@ -16,7 +17,7 @@ pub(super) trait Dialect {
     /// The function up to its first statement.
     fn entry(&self, kernel: &Kernel) -> String;
 
-    fn accumulate(&self, ty: Type, address: &Address, values: &[Expr]) -> String;
+    fn accumulate(&self, combiner: Combiner, ty: Type, address: &Address, values: &[Expr]) -> String;
 }
 
 pub(super) fn unit<D: Dialect>(kernel: &Kernel, dialect: &D) -> String {
@@ -25,6 +26,16 @@ pub(super) fn unit<D: Dialect>(kernel: &Kernel, dialect: &D) -> String {
     let (bits, entry) = (kernel.index_bits, dialect.entry(kernel));
     let body = Block { statements: &kernel.body, dialect, depth: 1 };
     format!("{prelude}\ntypedef u{bits} idx;\ntypedef i{bits} signed_idx;\n\n{entry}{body}}}\n")
+}
+
+/// What a scatter makes of the variables `old` and `update`.
+pub(super) fn combined(combiner: Combiner) -> &'static str {
+    match combiner {
+        Combiner::Sum => "old + update",
+        Combiner::Product => "old * update",
+        Combiner::Maximum => "old > update || old != old ? old : update",
+        _ => "old < update || old != old ? old : update",
+    }
 }
 
 pub(super) fn pointee(element: Type, is_written: bool) -> String {
@@ -145,8 +156,8 @@ impl<D: Dialect> Block<'_, D> {
             Statement::Store(ty, address, value) => {
                 writeln!(f, "*({ty} *){} = {};", Source(address), Source(value))
             }
-            Statement::Accumulate(ty, address, values) => {
-                writeln!(f, "{}", self.dialect.accumulate(*ty, address, values))
+            Statement::Accumulate(combiner, ty, address, values) => {
+                writeln!(f, "{}", self.dialect.accumulate(*combiner, *ty, address, values))
             }
             Statement::Barrier => writeln!(f, "__syncthreads();"),
             Statement::Report(pointer, fault) => writeln!(f, "report(p{pointer}, {});", *fault as u32),

@@ -28,6 +28,8 @@ pub(super) enum Formula {
 pub(super) fn of(operator: Pointwise) -> Option<Formula> {
     use Pointwise::*;
     Some(match operator {
+        // They are only of use with complex numbers.
+        Complex | ConjPhysical | Polar => return None,
         Abs => Code(|s, x| {
             if s.ty(x[0]).is_float() { s.math(Math::Fabs, x) } else { s.primitive(Primitive::Magnitude, x) }
         }),

@@ -1,8 +1,6 @@
 //! Walks a graph, call by call.
 
-use recanon_ir::{
-    Arg, DType, Graph, InferError, Inputs, Node, OpClass, Operator, TensorSpec, Type, Types, Value,
-};
+use recanon_ir::{Arg, Graph, InferError, Inputs, Node, OpClass, TensorSpec, Type, Types, Value};
 
 use super::lowering::Lowering;
 use super::site::Site;
@@ -61,13 +59,7 @@ fn supported(tensor: &TensorSpec) -> Result<(), Refusal> {
     if Ty::supports(tensor.dtype()) { Ok(()) } else { Err(Refusal::DType(tensor.dtype())) }
 }
 
-/// A tensor of complex64 can be made from a real one and moved about, but nothing is computed from it.
 fn check_dtypes(node: &Node, results: &[&TensorSpec], types: &Types) -> Result<(), Refusal> {
-    let only_moves = node.op.class() == OpClass::GetItem
-        || matches!(node.op.operator(), Some(Operator::View(_) | Operator::Copying(_)));
-    if only_moves && results[0].dtype() == DType::C64 {
-        return Ok(());
-    }
     let mut tensors = results.to_vec();
     node.all_args()
         .for_each(|arg| arg.for_each_value(&mut |value| tensors.extend(types.of(value).as_tensor())));

@@ -1,16 +1,18 @@
 //! Gathers and scatters.
 
 use recanon_ir::operator::Indexing;
-use recanon_ir::{DType, InferError, Scalar};
+use recanon_ir::{Arg, DType, InferError, Scalar};
 
 use super::lowering::{Result, unsupported};
 use super::site::{Made, Site};
 use crate::body::{Bounds, Element, Host};
 use crate::builder::Builder;
+use crate::combiner::Combiner;
 use crate::id::Id;
 use crate::index::Index;
 use crate::layout::Layout;
-use crate::scalar::Ty;
+use crate::scalar::Binary::Over;
+use crate::scalar::{Primitive, Ty};
 use crate::tensor::{Recipe, Scatter, View};
 
 /// `at`, with the entry for `dim` replaced by `chosen`. A tensor of rank 0 counts as one of size 1.
@@ -139,54 +141,107 @@ pub(super) fn index(site: &mut Site) -> Made {
     })
 }
 
-fn scattered(
+/// `base` with the updates that `body` gives, laid out as the result.
+pub(super) fn scattered(
     site: &mut Site,
+    base: &View,
     updates: Layout,
-    accumulates: bool,
+    combiner: Option<Combiner>,
     body: impl FnOnce(&mut Builder, &[Index]) -> Element,
-) -> Made {
-    let (input, dtype, layout) = (site.input()?, site.dtype(), site.result(0));
-    nonempty(&input, &updates)?;
-    // Narrow types are summed in the type that they are computed in, and rounded once.
-    let held = match dtype {
-        DType::Bool if accumulates => DType::I32,
-        _ if accumulates => Ty::of(dtype).dtype(),
-        _ => dtype,
+) -> Result<View> {
+    let (dtype, layout) = (base.dtype, site.result(0));
+    nonempty(base, &updates)?;
+    // Narrow types are combined in the type that they are computed in, and rounded once.
+    let held = match (dtype, combiner) {
+        (_, None) => dtype,
+        (DType::Bool, _) => DType::I32,
+        _ => Ty::of(dtype).dtype(),
     };
-    let initial = site.lowering.copy(held, layout.clone(), &input).tensor;
-    let scatter = Scatter { initial, body: Builder::body(&updates.shape, body), updates, accumulates };
+    let initial = site.lowering.copy(held, layout.clone(), base).tensor;
+    let scatter = Scatter { initial, body: Builder::body(&updates.shape, body), updates, combiner };
     let result = site.lowering.loops.add(held, layout.clone(), Recipe::Scatter(scatter));
-    Ok(vec![if held == dtype { result } else { site.lowering.copy(dtype, layout, &result) }])
+    Ok(if held == dtype { result } else { site.lowering.copy(dtype, layout, &result) })
 }
 
 pub(super) fn index_put(site: &mut Site) -> Made {
     let (values, input) = (site.view("values")?, site.input()?);
     let picker = Picker::new(site, input.shape())?;
-    let accumulates = site.flag("accumulate") || site.has("mask");
+    let combiner = (site.flag("accumulate") || site.has("mask")).then_some(Combiner::Sum);
     let updates = picker.in_order_of(&site.result(0));
-    scattered(site, updates, accumulates, |b, at| {
+    let made = scattered(site, &input, updates, combiner, |b, at| {
         let (target, guard) = picker.pick(b, at);
         Element { place: target, values: vec![b.guarded(&[guard], |b| values.read(b, at)), guard] }
+    });
+    Ok(vec![made?])
+}
+
+fn filled(site: &mut Site, dtype: DType, value: impl FnOnce(&mut Builder) -> Id) -> View {
+    site.lowering.loops.map(dtype, Layout::contiguous(&[]), |b, _| value(b))
+}
+
+/// `base`, with `source` at the places that the call's `index` has along its `dim`.
+fn scattered_along(site: &mut Site, base: &View, source: &View, combiner: Option<Combiner>) -> Result<View> {
+    let (layout, index) = (site.result(0), site.view("index")?);
+    let dim = site.dim("dim", layout.shape.len().max(1))?;
+    if index.layout.count() == 0 {
+        return Ok(site.lowering.copy(base.dtype, layout, base));
+    }
+    check_indices(site, &index, layout.shape.get(dim).copied().unwrap_or(1), Bounds::Positive);
+    scattered(site, base, Layout::contiguous(index.shape()), combiner, |b, at| {
+        let chosen = index.read(b, at);
+        Element {
+            place: along(b, at, &layout.shape, dim, chosen),
+            values: vec![source.read(b, at), b.truth(true)],
+        }
     })
 }
 
 pub(super) fn scatter(site: &mut Site) -> Made {
-    let (shape, index) = (site.result(0).shape, site.view("index")?);
-    let dim = site.dim("dim", shape.len().max(1))?;
     let source = if site.has("src") {
         site.view("src")?
     } else {
         let (dtype, value) = (site.dtype(), site.number("value")?);
-        site.lowering.loops.map(dtype, Layout::contiguous(&[]), |b, _| b.constant(Ty::of(dtype), value))
+        filled(site, dtype, |b| b.constant(Ty::of(dtype), value))
     };
-    if index.layout.count() == 0 {
-        let input = site.input()?;
-        return site.define(|b, at| input.read(b, at));
-    }
-    check_indices(site, &index, shape.get(dim).copied().unwrap_or(1), Bounds::Positive);
-    let accumulates = site.is(Indexing::ScatterAdd);
-    scattered(site, Layout::contiguous(index.shape()), accumulates, |b, at| {
-        let chosen = index.read(b, at);
-        Element { place: along(b, at, &shape, dim, chosen), values: vec![source.read(b, at), b.truth(true)] }
+    let (input, combiner) = (site.input()?, site.is(Indexing::ScatterAdd).then_some(Combiner::Sum));
+    Ok(vec![scattered_along(site, &input, &source, combiner)?])
+}
+
+pub(super) fn scatter_reduce(site: &mut Site) -> Made {
+    let (input, source, includes_self) = (site.input()?, site.view("src")?, site.flag("include_self"));
+    let Arg::Str(reduction) = site.arg("reduce") else { return Err(InferError::NoRule) };
+    let combiner = match &**reduction {
+        "sum" | "mean" => Combiner::Sum,
+        "prod" => Combiner::Product,
+        "amax" => Combiner::Maximum,
+        "amin" => Combiner::Minimum,
+        other => return unsupported(&format!("the reduction `{other}`")),
+    };
+    let ty = if input.dtype == DType::Bool { Ty::I32 } else { Ty::of(input.dtype) };
+    let base = match includes_self {
+        true => site.lowering.copy(ty.dtype(), input.layout.dense(), &input),
+        false => filled(site, ty.dtype(), |b| combiner.identity(b, &[ty])[0]),
+    };
+    let totals = scattered_along(site, &base, &source, Some(combiner))?;
+    let [before, each] =
+        [includes_self.into(), 1].map(|count| filled(site, DType::I32, |b| b.integer(count)));
+    let counts = scattered_along(site, &before, &each, Some(Combiner::Sum))?;
+    site.define(|b, at| {
+        let mut total = totals.read(b, at);
+        if &**reduction == "mean" {
+            let count = counts.read(b, at);
+            let count = b.cast(count, ty);
+            total = if ty.is_float() {
+                b.binary(Over, total, count)
+            } else {
+                b.primitive(Primitive::FlooredQuotient, &[total, count])
+            };
+        }
+        if includes_self {
+            return total;
+        }
+        let (count, own) = (counts.read(b, at), input.read(b, at));
+        let (is_missed, own) = (b.not(count), b.cast(own, ty));
+        b.select(is_missed, own, total)
     })
 }

@@ -1,7 +1,9 @@
 //! From a graph to loops.
 
 mod assembling;
+mod bits;
 mod checks;
+mod complex;
 mod division;
 mod factories;
 mod formulas;
@@ -12,6 +14,7 @@ mod pointwise;
 mod pooling;
 mod reductions;
 mod site;
+mod sorting;
 mod special;
 mod storage;
 mod table;

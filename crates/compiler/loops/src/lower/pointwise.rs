@@ -3,17 +3,17 @@
 use recanon_ir::operator::Pointwise;
 use recanon_ir::{Arg, DType, InferError, Operator, Scalar};
 
-use super::division;
 use super::formulas::{self, Formula};
 use super::lowering::Result;
 use super::site::{Made, Site};
+use super::{complex, division};
 use crate::body::Host;
 use crate::builder::Builder;
 use crate::combiner::{highest, lowest};
 use crate::id::Id;
 use crate::index::Index;
-use crate::scalar::Binary::{Over, Times};
-use crate::scalar::{Expression, Ty, rounded};
+use crate::scalar::Binary::{Or, Over, Times};
+use crate::scalar::{Ty, rounded};
 use crate::tensor::View;
 
 /// An argument, and the type that it is rounded to before it is used.
@@ -76,7 +76,7 @@ fn mode<'a>(site: &Site<'a, '_>, slot: &str) -> Option<&'a str> {
     if let Arg::Str(mode) = site.arg(slot) { Some(mode) } else { None }
 }
 
-fn operands(site: &Site, operator: Pointwise, promoted: DType) -> Result<Vec<Operand>> {
+fn operands(site: &mut Site, operator: Pointwise, promoted: DType) -> Result<Vec<Operand>> {
     let (ty, mut operands) = (Ty::of(promoted), Vec::new());
     // `clamp` ignores a lone bound of NaN, unlike `clamp_min` and `clamp_max`.
     let ignores_nan = operator == Pointwise::Clamp && site.has("min") != site.has("max");
@@ -157,16 +157,19 @@ fn quotient(site: &Site, promoted: DType, operands: &mut Vec<Operand>) -> Result
 
 pub(super) fn copy(site: &mut Site) -> Made {
     let from = site.node.named_slot("src").or(site.node.slot(0)).ok_or(InferError::NoRule)?;
-    let source = site.lowering.view_of(from)?;
-    let was_real = site.lowering.types.tensor(from).is_some_and(|it| it.dtype() != DType::C64);
-    let becomes_complex = was_real && site.dtype() == DType::C64;
-    site.define(|b, at| {
-        let value = source.read(b, at);
-        if !becomes_complex {
-            return value;
+    if !site.has_complex() {
+        let source = site.lowering.view_of(from)?;
+        return site.define(|b, at| source.read(b, at));
+    }
+    let (source, gives_complex, dtype) =
+        (complex::Operand::of(site, from)?, site.gives_complex(), site.dtype());
+    site.define(|b, at| match source.read(b, at) {
+        parts if gives_complex => complex::packed(b, parts),
+        parts if dtype == DType::Bool => {
+            let [real, imaginary] = parts.map(|it| b.cast(it, Ty::Bool));
+            b.binary(Or, real, imaginary)
         }
-        let real = b.cast(value, Ty::F32);
-        b.add(Ty::U64, Expression::Bits(real))
+        [real, _] => real,
     })
 }
 

@@ -3,16 +3,17 @@
 use recanon_ir::Scalar;
 use recanon_ir::operator::Pooling;
 
+use super::indexing;
 use super::lowering::{Result, unsupported};
 use super::site::{Made, Site};
-use crate::body::{Bounds, Host};
+use crate::body::{Bounds, Element, Host};
 use crate::builder::Builder;
 use crate::combiner::{Combiner, lowest};
 use crate::extent::Extent;
 use crate::id::Id;
 use crate::index::{Index, flatten, gcd, unflatten};
 use crate::layout::{Layout, signed};
-use crate::scalar::Binary::{Greater, Minus, Or, Over, Plus, Times, Unequal};
+use crate::scalar::Binary::{Equal, Greater, Minus, Or, Over, Plus, Times, Unequal};
 use crate::scalar::{Primitive, Ty};
 use crate::tensor::View;
 
@@ -32,7 +33,7 @@ struct Windows {
 
 impl Windows {
     fn new(site: &Site, image: &[i64]) -> Result<Windows> {
-        let count = site.ints("kernel_size")?.len().max(2);
+        let count = site.sides();
         let kernel = site.per_dimension("kernel_size", count, &[])?;
         let (stride, padding) =
             (site.per_dimension("stride", count, &kernel)?, site.per_dimension("padding", count, &[0])?);
@@ -155,6 +156,34 @@ fn window_sum(
     Ok(View { layout, ..sums })
 }
 
+/// For each element of the result, the sum of `term(at, window)` over the windows that span it, of which some may not exist.
+fn sum_of_covering(
+    site: &mut Site,
+    windows: &Windows,
+    term: impl Fn(&mut Builder, &[Index], &[Index]) -> Id,
+) -> Result<View> {
+    let spans = Vec::from_iter(
+        windows.kernel.iter().zip(&windows.dilation).map(|(kernel, step)| (kernel - 1) * step + 1),
+    );
+    let overlaps =
+        Vec::from_iter(spans.iter().zip(&windows.stride).map(|(span, stride)| (span + stride - 1) / stride));
+    let ty = Ty::of(site.dtype());
+    window_sum(site, overlaps.clone(), |b, at, within| {
+        // From the first window on, as eager adds them.
+        let back =
+            Vec::from_iter(within.iter().zip(&overlaps).map(|(it, count)| it.times(-1).offset(count - 1)));
+        let (mut covering, mut covers) = (Vec::new(), b.truth(true));
+        for (dim, index) in windows.spatial(at).iter().enumerate() {
+            let (padded, stride) = (index.clone().offset(windows.padding[dim]), windows.stride[dim]);
+            covering.push(padded.divided(stride).plus(&back[dim], -1));
+            let reaches = b.within(&padded.modulo(stride).plus(&back[dim], stride), spans[dim]);
+            covers = b.and(covers, reaches);
+        }
+        let zero = b.constant(ty, Scalar::Int(0));
+        b.when(covers, |b| term(b, at, &covering), zero)
+    })
+}
+
 pub(super) fn average(site: &mut Site) -> Made {
     let (input, rule) = (site.input()?, Divisor::new(site)?);
     let windows = Windows::new(site, input.shape())?;
@@ -180,18 +209,8 @@ pub(super) fn average_backward(site: &mut Site) -> Made {
         let (value, divisor) = (gradient.read(b, at), windows.divisor(b, at, rule));
         if common.is_some() { value } else { divide(b, value, divisor) }
     });
-    let overlaps =
-        windows.kernel.iter().zip(&windows.stride).map(|(kernel, stride)| (kernel + stride - 1) / stride);
-    let sums = window_sum(site, overlaps.collect(), |b, at, back| {
-        let (mut covering, mut covers) = (Vec::new(), b.truth(true));
-        for (dim, index) in windows.spatial(at).iter().enumerate() {
-            let (padded, stride) = (index.clone().offset(windows.padding[dim]), windows.stride[dim]);
-            covering.push(padded.divided(stride).plus(&back[dim], -1));
-            let reaches = b.within(&padded.modulo(stride).plus(&back[dim], stride), windows.kernel[dim]);
-            covers = b.and(covers, reaches);
-        }
-        let zero = b.constant(Ty::of(shares.dtype), Scalar::Int(0));
-        b.when(covers, |b| sample(b, &shares, at, &covering, Scalar::Int(0)).0, zero)
+    let sums = sum_of_covering(site, &windows, |b, at, covering| {
+        sample(b, &shares, at, covering, Scalar::Int(0)).0
     })?;
     site.define(|b, at| {
         let sum = sums.read(b, at);
@@ -199,31 +218,104 @@ pub(super) fn average_backward(site: &mut Site) -> Made {
     })
 }
 
-pub(super) fn adaptive_average(site: &mut Site) -> Made {
-    let (input, shape) = (site.input()?, site.result(0).shape);
-    let sizes = [2, 1].map(|back| (input.shape()[shape.len() - back], shape[shape.len() - back].max(1)));
-    // The start and the length of a window along each dimension.
-    let spans = |at: &[Index]| {
-        [0, 1].map(|dim| {
-            let (index, (from, to)) = (&at[at.len() - 2 + dim], sizes[dim]);
+/// Windows that share an image among the elements of another: for each of the last dimensions, the two sizes.
+struct Shares(Vec<(i64, i64)>);
+
+impl Shares {
+    fn new(sides: usize, image: &[i64], other: &[i64]) -> Shares {
+        Shares(
+            (1..=sides)
+                .rev()
+                .map(|back| (image[image.len() - back], other[other.len() - back].max(1)))
+                .collect(),
+        )
+    }
+
+    /// The start and the length of the window of `at` along each dimension.
+    fn spans(&self, at: &[Index]) -> Vec<(Index, Index)> {
+        let span = |(index, &(from, to)): (&Index, &(i64, i64))| {
             let start = index.times(from).divided(to);
-            (index.times(from).offset(from + to - 1).divided(to).plus(&start, -1), start)
+            (start.clone(), index.times(from).offset(from + to - 1).divided(to).plus(&start, -1))
+        };
+        at[at.len() - self.0.len()..].iter().zip(&self.0).map(span).collect()
+    }
+
+    fn mean(&self, b: &mut Builder, sums: &View, at: &[Index]) -> Id {
+        let lengths = Vec::from_iter(self.spans(at).into_iter().map(|(_, length)| b.position(length)));
+        let size = lengths[1..].iter().fold(lengths[0], |size, &length| b.binary(Times, size, length));
+        let sum = sums.read(b, at);
+        divide(b, sum, size)
+    }
+
+    fn sums(&self, site: &mut Site, image: &View) -> Result<View> {
+        let longest = self.0.iter().map(|&(from, to)| (from + 2 * to - 1 - gcd(from, to)) / to);
+        window_sum(site, longest.collect(), |b, at, within| {
+            let (mut place, mut is_inside) = (Vec::new(), b.truth(true));
+            for ((start, length), within) in self.spans(at).into_iter().zip(within) {
+                let fits = b.not_negative(length.plus(within, -1).offset(-1));
+                is_inside = b.and(is_inside, fits);
+                place.push(start.plus(within, 1));
+            }
+            let zero = b.constant(Ty::of(image.dtype), Scalar::Int(0));
+            b.when(is_inside, |b| sample(b, image, at, &place, Scalar::Int(0)).0, zero)
         })
-    };
-    let longest = sizes.map(|(from, to)| (from + 2 * to - 1 - gcd(from, to)) / to);
-    let sums = window_sum(site, longest.into(), |b, at, within| {
-        let spans = spans(at);
-        let [rows, columns] =
-            [0, 1].map(|dim| b.not_negative(spans[dim].0.clone().plus(&within[dim], -1).offset(-1)));
-        let place = [0, 1].map(|dim| spans[dim].1.clone().plus(&within[dim], 1));
-        let (is_inside, zero) = (b.and(rows, columns), b.constant(Ty::of(input.dtype), Scalar::Int(0)));
-        b.when(is_inside, |b| sample(b, &input, at, &place, Scalar::Int(0)).0, zero)
-    })?;
-    site.define(|b, at| {
-        let [height, width] = spans(at).map(|(length, _)| b.position(length));
-        let (sum, area) = (sums.read(b, at), b.binary(Times, height, width));
-        divide(b, sum, area)
-    })
+    }
+}
+
+pub(super) fn adaptive_average(site: &mut Site) -> Made {
+    let input = site.input()?;
+    let shares = Shares::new(site.sides(), input.shape(), &site.result(0).shape);
+    let sums = shares.sums(site, &input)?;
+    site.define(|b, at| shares.mean(b, &sums, at))
+}
+
+/// An element is in the window of another exactly if that is in its own window.
+pub(super) fn adaptive_average_backward(site: &mut Site) -> Made {
+    let (gradient, shape) = (site.view("grad_output")?, site.result(0).shape);
+    let leading = |shape: &[i64]| shape.len().checked_sub(site.sides()).map(|count| shape[..count].to_vec());
+    if leading(&shape).is_none_or(|own| Some(own) != leading(gradient.shape())) {
+        return unsupported("a gradient of other images");
+    }
+    let forward = Shares::new(site.sides(), &shape, gradient.shape());
+    let dtype = Ty::of(gradient.dtype).dtype();
+    let divided =
+        site.lowering.loops.map(dtype, gradient.layout.dense(), |b, at| forward.mean(b, &gradient, at));
+    let sums = Shares::new(site.sides(), gradient.shape(), &shape).sums(site, &divided)?;
+    site.define(|b, at| sums.read(b, at))
+}
+
+pub(super) fn maximum_backward(site: &mut Site) -> Made {
+    let (gradient, indices, layout) = (site.view("grad_output")?, site.view("indices")?, site.result(0));
+    let windows = Windows::new(site, &layout.shape)?;
+    if indices.shape() != gradient.shape() {
+        return unsupported("a tensor of indices of another shape");
+    }
+    // As in eager, an index outside its own window then counts for nothing.
+    if site.is_cuda() && site.sides() == 2 {
+        let sums = sum_of_covering(site, &windows, |b, at, covering| {
+            let (chosen, own) = (
+                sample(b, &indices, at, covering, Scalar::Int(-1)).0,
+                flatten(windows.spatial(at), &windows.image),
+            );
+            let (chosen, own) = (b.cast(chosen, Ty::I64), b.position(own));
+            let (is_chosen, share) =
+                (b.binary(Equal, chosen, own), sample(b, &gradient, at, covering, Scalar::Int(0)).0);
+            let zero = b.number(share, 0.0);
+            b.select(is_chosen, share, zero)
+        })?;
+        return site.define(|b, at| sums.read(b, at));
+    }
+    let zeros = site.lowering.loops.map(gradient.dtype, Layout::contiguous(&[]), |b, _| b.integer(0));
+    let made = indexing::scattered(site, &zeros, gradient.layout.dense(), Some(Combiner::Sum), |b, at| {
+        let chosen = indices.read(b, at);
+        let chosen = b.index(chosen, windows.image.iter().product(), Bounds::Positive);
+        let place = unflatten(&chosen, &windows.image, &Vec::from_iter(0..windows.image.len()));
+        Element {
+            place: [&at[..at.len() - place.len()], &place].concat(),
+            values: vec![gradient.read(b, at), b.truth(true)],
+        }
+    });
+    Ok(vec![made?])
 }
 
 pub(super) fn maximum(site: &mut Site) -> Made {

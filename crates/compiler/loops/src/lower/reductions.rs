@@ -15,7 +15,7 @@ use crate::scalar::{Math, Ty};
 use crate::tensor::{Fold, View};
 
 /// The input, and what is folded of it. No dimensions mean all of them.
-fn extent(site: &Site) -> Result<(View, Extent)> {
+fn extent(site: &mut Site) -> Result<(View, Extent)> {
     let input = site.input()?;
     let rank = input.shape().len();
     let dims = if site.has("dim") { site.dims("dim", rank)? } else { Vec::new() };
@@ -161,8 +161,39 @@ pub(super) fn running_total(site: &mut Site) -> Made {
     if layout.shape.is_empty() {
         return site.define(|b, at| term(b, &input, at, dtype, ty));
     }
-    let combiner = if site.is(Scan::Cumprod) { Combiner::Product } else { Combiner::Sum };
+    let combiner = match () {
+        () if site.is(Scan::Cumprod) => Combiner::Product,
+        () if site.is(Scan::Logcumsumexp) => Combiner::LogOfSum,
+        () => Combiner::Sum,
+    };
     let body = Builder::body(&layout.shape, |b, at| vec![term(b, &input, at, dtype, ty)]);
     let totals = site.lowering.loops.scan(combiner, &layout, axis, body);
     site.define(|b, at| totals[0].read(b, at))
+}
+
+pub(super) fn running_extreme(site: &mut Site) -> Made {
+    let (input, layout) = (site.input()?, site.result(0).dense());
+    let axis = site.dim("dim", layout.shape.len().max(1))?;
+    if layout.shape.is_empty() {
+        return Ok(vec![
+            site.define_result(0, |b, at| input.read(b, at)),
+            site.define_result(1, |b, _| b.integer(0)),
+        ]);
+    }
+    // Among equals the last one wins, so places count from the end.
+    let last = layout.shape[axis] - 1;
+    let body = Builder::body(&layout.shape, |b, at| {
+        vec![
+            term(b, &input, at, input.dtype, accumulator(input.dtype)),
+            b.position(at[axis].times(-1).offset(last)),
+        ]
+    });
+    let combiner = if site.is(Scan::Cummax) { Combiner::FirstMaximum } else { Combiner::FirstMinimum };
+    let members = site.lowering.loops.scan(combiner, &layout, axis, body);
+    let places = site.define_result(1, |b, at| {
+        let (from_end, last) = (members[1].read(b, at), b.integer(last));
+        let from_end = b.cast(from_end, Ty::I64);
+        b.binary(Minus, last, from_end)
+    });
+    Ok(vec![site.define_result(0, |b, at| members[0].read(b, at)), places])
 }

@@ -5,6 +5,7 @@ use std::ops::Deref;
 use recanon_ir::operator::View as ViewOperator;
 use recanon_ir::{Arg, Call, DType, InferError, Node, Operator, TensorSpec};
 
+use super::bits::held;
 use super::lowering::{Lowering, Result, unsupported};
 use crate::builder::Builder;
 use crate::combiner::Combiner;
@@ -54,7 +55,20 @@ impl<'a, 'b> Site<'a, 'b> {
     }
 
     pub(super) fn dtype(&self) -> DType {
-        self.results[0].dtype()
+        held(self.results[0].dtype())
+    }
+
+    pub(super) fn gives_complex(&self) -> bool {
+        self.results[0].dtype() == DType::C64
+    }
+
+    /// Whether it gives or takes a complex tensor.
+    pub(super) fn has_complex(&self) -> bool {
+        let mut found = self.gives_complex();
+        let is_complex =
+            |value| self.lowering.types.of(value).as_tensor().is_some_and(|it| it.dtype() == DType::C64);
+        self.node.all_args().for_each(|arg| arg.for_each_value(&mut |value| found |= is_complex(value)));
+        found
     }
 
     pub(super) fn result_count(&self) -> usize {
@@ -65,16 +79,16 @@ impl<'a, 'b> Site<'a, 'b> {
         self.results[which].into()
     }
 
-    pub(super) fn input(&self) -> Result<View> {
+    pub(super) fn input(&mut self) -> Result<View> {
         self.lowering.view_of(self.node.slot(0).ok_or(InferError::NoRule)?)
     }
 
-    pub(super) fn view(&self, slot: &str) -> Result<View> {
+    pub(super) fn view(&mut self, slot: &str) -> Result<View> {
         self.lowering.view_of(self.arg(slot))
     }
 
     /// A list of tensors and `None`s.
-    pub(super) fn views(&self, slot: &str) -> Result<Vec<Option<View>>> {
+    pub(super) fn views(&mut self, slot: &str) -> Result<Vec<Option<View>>> {
         let Arg::List(items) = self.arg(slot) else { return Err(InferError::NoRule) };
         items
             .iter()
@@ -88,8 +102,7 @@ impl<'a, 'b> Site<'a, 'b> {
         body: impl FnOnce(&mut Builder, &[Index]) -> Id,
     ) -> View {
         let (dtype, layout) = (self.results[which].dtype(), self.result(which));
-        // A complex number is moved as its 64 bits, of which the real part has the lower half.
-        self.lowering.loops.map(if dtype == DType::C64 { DType::U64 } else { dtype }, layout, body)
+        self.lowering.loops.map(held(dtype), layout, body)
     }
 
     /// The only result.
@@ -126,7 +139,9 @@ impl<'a, 'b> Site<'a, 'b> {
         if let Some(storage) = self.lowering.storage_of(self.arg("self")) {
             self.lowering.storages[storage].is_restrided = true;
         }
-        let layout = &self.lowering.loops.tensors[self.input()?.tensor].layout;
+        let contents =
+            self.lowering.storage_of(self.arg("self")).map(|it| self.lowering.storages[it].contents);
+        let layout = &self.lowering.loops.tensors[contents.ok_or(InferError::NoRule)?].layout;
         if layout.count() == layout.storage_len() {
             Ok(())
         } else {

@@ -3,6 +3,7 @@
 use recanon_ir::{Arg, InferError, Inputs, Value};
 use rustc_hash::FxHashMap;
 
+use super::bits::held;
 use super::lowering::{Lowering, Result, Storage, unsupported};
 use crate::id::TensorId;
 use crate::index::Index;
@@ -14,7 +15,7 @@ impl Lowering<'_> {
     pub(super) fn add_inputs(&mut self, inputs: &Inputs) {
         let mut groups = FxHashMap::default();
         for (position, spec) in inputs.tensors() {
-            let (dtype, group) = (spec.dtype(), spec.alias_group.filter(|_| spec.element_count() > 0));
+            let (dtype, group) = (held(spec.dtype()), spec.alias_group.filter(|_| spec.element_count() > 0));
             let storage =
                 groups.get(&(group, dtype)).copied().filter(|_| group.is_some()).unwrap_or_else(|| {
                     let shared = group.map(|group| inputs.alias_group_bytes()[group] / dtype.size());
@@ -22,7 +23,9 @@ impl Lowering<'_> {
                     let contents = self.loops.add(dtype, layout, Recipe::Input(position)).tensor;
                     let is_shared = group.is_some();
                     let is_punned = is_shared
-                        && inputs.tensors().any(|(_, it)| it.alias_group == group && it.dtype() != dtype);
+                        && inputs
+                            .tensors()
+                            .any(|(_, it)| it.alias_group == group && held(it.dtype()) != dtype);
                     self.storages.push(Storage {
                         contents,
                         input: Some(contents),
@@ -52,9 +55,14 @@ impl Lowering<'_> {
         self.held.get(&arg.as_value()?)?.first().copied()
     }
 
-    pub(super) fn view_of(&self, arg: &Arg) -> Result<View> {
+    pub(super) fn view_of(&mut self, arg: &Arg) -> Result<View> {
         let (spec, storage) = self.types.tensor(arg).zip(self.storage_of(arg)).ok_or(InferError::NoRule)?;
-        self.view(self.storages[storage].contents, spec.into())
+        let (contents, dtype) = (self.storages[storage].contents, held(spec.dtype()));
+        if self.loops.tensors[contents].dtype == dtype {
+            self.view(contents, spec.into())
+        } else {
+            self.reinterpreted(contents, dtype, spec.into())
+        }
     }
 
     /// The elements of `tensor` at the addresses of `layout`.
@@ -93,6 +101,9 @@ impl Lowering<'_> {
             return unsupported("writing to memory that inputs of two dtypes share");
         }
         let Tensor { dtype, layout, .. } = &self.loops.tensors[contents];
+        if *dtype != values.dtype {
+            return unsupported("writing through a view of another dtype");
+        }
         let replaces_all = !is_shared && target.count() == layout.count() && target.is_nested();
         self.storages[storage].contents = if replaces_all {
             values.tensor
@@ -114,7 +125,7 @@ impl Lowering<'_> {
                 }
                 let view = self.view_of(&arg)?;
                 let layout = view.layout.clone();
-                let values = self.copy(spec.dtype(), layout.clone(), &view).tensor;
+                let values = self.copy(view.dtype, layout.clone(), &view).tensor;
                 write_backs.push(WriteBack { position, input, layout, values });
             }
         }

@@ -1,10 +1,10 @@
 //! How each operator is lowered.
 
 use recanon_ir::Operator;
-use recanon_ir::operator::{Assembly, Copying, Factory, Indexing, Pooling, Reduction, View};
+use recanon_ir::operator::{Assembly, Copying, Factory, Indexing, Pooling, Reduction, Scan, View};
 
 use super::site::{Made, Site};
-use super::{assembling, factories, indexing, pointwise, pooling, reductions};
+use super::{assembling, complex, factories, indexing, pointwise, pooling, reductions, sorting};
 
 pub(super) enum Method {
     /// Shape inference has its strides, and so its addresses.
@@ -16,13 +16,27 @@ pub(super) enum Method {
     None,
 }
 
+/// Such a rule needs only the bits of a complex number.
+fn only_moves(operator: Operator) -> bool {
+    matches!(
+        operator,
+        Operator::View(_)
+            | Operator::Copying(_)
+            | Operator::Assembly(Assembly::Flip | Assembly::Repeat)
+            | Operator::Indexing(
+                Indexing::Embedding | Indexing::Gather | Indexing::Index | Indexing::IndexSelect
+            )
+    )
+}
+
 /// Each serves the overloads that have a shape rule.
 pub(super) fn method(operator: Operator, site: &Site) -> Method {
     use Method::{InPlace, Rule};
     match operator {
+        Operator::Pointwise(_) if site.has_complex() => Rule(complex::formula),
+        _ if site.has_complex() && !only_moves(operator) => Method::None,
         Operator::Pointwise(_) => Rule(pointwise::formula),
         Operator::View(View::Reshape) if assembling::must_copy(site) => Rule(assembling::reshape),
-        Operator::View(View::ViewAsComplex | View::ViewAsReal | View::ViewDtype) => Method::None,
         Operator::View(_) => Method::View,
         Operator::Copying(Copying::CopyInPlace) => InPlace(pointwise::copy),
         Operator::Copying(_) => Rule(pointwise::copy),
@@ -55,16 +69,23 @@ pub(super) fn method(operator: Operator, site: &Site) -> Method {
             }
             Indexing::IndexPutInPlace => InPlace(indexing::index_put),
             Indexing::Scatter | Indexing::ScatterAdd => Rule(indexing::scatter),
-            Indexing::ScatterReduce => Method::None,
+            Indexing::ScatterReduce => Rule(indexing::scatter_reduce),
         },
-        Operator::Pooling(operator) => match operator {
-            Pooling::AdaptiveAvgPool2d => Rule(pooling::adaptive_average),
-            Pooling::AvgPool2d => Rule(pooling::average),
-            Pooling::AvgPool2dBackward => Rule(pooling::average_backward),
-            Pooling::MaxPool2dWithIndices | Pooling::MaxPoolWithOffsets => Rule(pooling::maximum),
-            Pooling::MaxPoolOffsetsToIndices => Rule(pooling::offsets_to_indices),
-            Pooling::AdaptiveAvgPool2dBackward | Pooling::MaxPool2dWithIndicesBackward => Method::None,
-        },
+        Operator::Pooling(operator) => Rule(match operator {
+            Pooling::AdaptiveAvgPool2d | Pooling::AdaptiveAvgPool3d => pooling::adaptive_average,
+            Pooling::AdaptiveAvgPool2dBackward | Pooling::AdaptiveAvgPool3dBackward => {
+                pooling::adaptive_average_backward
+            }
+            Pooling::AvgPool2d | Pooling::AvgPool3d => pooling::average,
+            Pooling::AvgPool2dBackward | Pooling::AvgPool3dBackward => pooling::average_backward,
+            Pooling::MaxPool2dWithIndices | Pooling::MaxPool3dWithIndices | Pooling::MaxPoolWithOffsets => {
+                pooling::maximum
+            }
+            Pooling::MaxPool2dWithIndicesBackward | Pooling::MaxPool3dWithIndicesBackward => {
+                pooling::maximum_backward
+            }
+            Pooling::MaxPoolOffsetsToIndices => pooling::offsets_to_indices,
+        }),
         Operator::Reduction(operator) => match operator {
             Reduction::All | Reduction::Any | Reduction::Mean | Reduction::Prod | Reduction::Sum => {
                 Rule(reductions::total)
@@ -78,12 +99,13 @@ pub(super) fn method(operator: Operator, site: &Site) -> Method {
             // A rule has replaced it.
             Reduction::Var => Method::None,
         },
-        Operator::Scan(_) => Rule(reductions::running_total),
+        Operator::Scan(Scan::Cummax | Scan::Cummin) => Rule(reductions::running_extreme),
+        Operator::Scan(Scan::Cumprod | Scan::Cumsum | Scan::Logcumsumexp) => Rule(reductions::running_total),
+        Operator::Sorting(_) => Rule(sorting::order),
         Operator::External(_)
         | Operator::Foreach(_)
         | Operator::Measure(_)
         | Operator::Product(_)
-        | Operator::Sorting(_)
         | Operator::Unshaped(_) => Method::None,
     }
 }

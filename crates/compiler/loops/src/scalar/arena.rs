@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 use super::expression::{Expression, Leaf};
 use super::operations::Binary::{self, *};
 use super::operations::{Math, Primitive};
-use super::ty::{Ty, rounded};
+use super::ty::{Ty, is_float8, rounded};
 use crate::id::Id;
 use crate::index::Index;
 
@@ -148,20 +148,39 @@ impl<L: Leaf> Scalars<L> {
     pub fn convert(&mut self, value: Id, dtype: DType) -> Id {
         let ty = Ty::of(dtype);
         let value = self.cast(value, ty);
-        match self.as_constant(value) {
+        match self.as_constant(value).filter(|_| !is_float8(dtype)) {
             Some(constant) => self.constant(ty, rounded(constant, dtype)),
             None if ty.dtype() == dtype || self.fits(value, dtype, 3) => value,
             None => self.add(ty, Expression::Round(dtype, value)),
         }
     }
 
+    /// The bits that `value`, which a tensor of `dtype` holds, has there.
+    pub fn bits(&mut self, value: Id, dtype: DType) -> Id {
+        match *self.expression(value) {
+            _ if dtype == DType::U64 => value,
+            // Not by way of a float, which would lose the payload of a NaN.
+            Expression::OfBits(own, bits) if own == dtype => {
+                let mask =
+                    self.constant(Ty::U64, Scalar::Int((u64::MAX >> (64 - 8 * dtype.size())).cast_signed()));
+                self.binary(And, bits, mask)
+            }
+            _ => self.add(Ty::U64, Expression::Bits(dtype, value)),
+        }
+    }
+
+    /// The value of `dtype` that has the lowest of these `bits`.
+    pub fn value_of_bits(&mut self, bits: Id, dtype: DType) -> Id {
+        if dtype == DType::U64 { bits } else { self.add(Ty::of(dtype), Expression::OfBits(dtype, bits)) }
+    }
+
     fn fits(&self, value: Id, dtype: DType, depth: u32) -> bool {
         let all_fit = |values: &[Id]| depth > 0 && values.iter().all(|&it| self.fits(it, dtype, depth - 1));
         match self.expression(value) {
             Expression::Leaf(leaf) => leaf.dtype() == Some(dtype),
-            Expression::Round(own, _) => *own == dtype,
-            Expression::Constant(constant) => rounded(*constant, dtype) == *constant,
-            Expression::Cast(source) => self.ty(*source) == Ty::Bool,
+            Expression::Round(own, _) | Expression::OfBits(own, _) => *own == dtype,
+            Expression::Constant(constant) => !is_float8(dtype) && rounded(*constant, dtype) == *constant,
+            Expression::Cast(source) => !is_float8(dtype) && self.ty(*source) == Ty::Bool,
             Expression::Select([_, choices @ ..]) => all_fit(choices),
             Expression::Primitive(Primitive::Maximum | Primitive::Minimum, values) => all_fit(values),
             _ => false,

@@ -33,8 +33,10 @@ pub enum Expression<L> {
     Cast(Id),
     /// What a narrower dtype holds of a value.
     Round(DType, Id),
-    /// The bits of an `F32`, as a `U64`.
-    Bits(Id),
+    /// The bits that a value has in this dtype, as a `U64`.
+    Bits(DType, Id),
+    /// The value of this dtype that the lowest bits of a `U64` are.
+    OfBits(DType, Id),
     /// Arithmetic or a comparison.
     Binary(Binary, [Id; 2]),
     /// A function of floats.
@@ -62,7 +64,9 @@ impl<L: Leaf> Expression<L> {
             E::Leaf(leaf) => return leaf.for_each_operand(visit),
             E::Position(index) | E::NotNegative(index) => (&[], Some(index)),
             E::Uniform(one, index) => (&[*one], Some(index)),
-            E::Cast(one) | E::Round(_, one) | E::Bits(one) | E::Wide(one) => (&[*one], None),
+            E::Cast(one) | E::Round(_, one) | E::Bits(_, one) | E::OfBits(_, one) | E::Wide(one) => {
+                (&[*one], None)
+            }
             E::Binary(_, two) | E::Philox(two) => (two, None),
             E::Math(_, all) | E::Primitive(_, all) => (all, None),
             E::Select(three) => (three, None),

@@ -10,5 +10,5 @@ pub use arena::Scalars;
 pub use expression::{Expression, Leaf};
 pub use moments::mean_weight;
 pub use operations::{Binary, Math, Primitive};
-pub use ty::Ty;
 pub(crate) use ty::rounded;
+pub use ty::{Ty, is_float8};

@@ -27,15 +27,16 @@ pub enum Ty {
 impl Ty {
     pub(crate) fn supports(dtype: DType) -> bool {
         use DType::*;
-        matches!(dtype, Bool | U8 | I8 | I16 | I32 | I64 | U64 | F16 | BF16 | F32 | F64)
+        matches!(dtype, Bool | U8 | I8 | U16 | I16 | U32 | I32 | I64 | U64 | F16 | BF16 | F32 | F64 | C64)
+            || (is_float8(dtype) && dtype != F8E5M3FnU)
     }
 
     /// What values of `dtype` are computed in.
     pub fn of(dtype: DType) -> Ty {
         match dtype {
             DType::Bool => Ty::Bool,
-            DType::I64 => Ty::I64,
-            DType::U64 => Ty::U64,
+            DType::I64 | DType::U32 => Ty::I64,
+            DType::U64 | DType::C64 => Ty::U64,
             DType::F64 => Ty::F64,
             _ if dtype.is_float() => Ty::F32,
             _ => Ty::I32,
@@ -66,18 +67,26 @@ impl fmt::Display for Ty {
     }
 }
 
+/// Only kernels round to these.
+pub fn is_float8(dtype: DType) -> bool {
+    dtype.is_float() && dtype.size() == 1
+}
+
 pub(crate) fn rounded(value: Scalar, dtype: DType) -> Scalar {
     let (real, whole) = (value.as_f64(), value.as_i64().unwrap_or(value.as_f64() as i64));
     match dtype {
         DType::Bool => Scalar::Bool(real != 0.0),
         DType::U8 => Scalar::Int((whole as u8).into()),
         DType::I8 => Scalar::Int((whole as i8).into()),
+        DType::U16 => Scalar::Int((whole as u16).into()),
+        DType::U32 => Scalar::Int((whole as u32).into()),
         DType::I16 => Scalar::Int((whole as i16).into()),
         DType::I32 => Scalar::Int((whole as i32).into()),
         DType::F16 => Scalar::Float(f16::from_f32(real as f32).into()),
         DType::BF16 => Scalar::Float(bf16::from_f32(real as f32).into()),
         DType::F32 => Scalar::Float((real as f32).into()),
         DType::F64 => Scalar::Float(real),
+        _ if is_float8(dtype) => Scalar::Float(real),
         _ => Scalar::Int(whole),
     }
 }

@@ -105,10 +105,10 @@ fn refusals_name_their_cause() {
             .to_string()
     };
     assert_eq!(refusal("aten.mm.default(x, x)", "T([4, 4], f32)"), "aten.mm.default is not supported");
-    assert_eq!(refusal("aten.neg.default(x)", "T([4], c64)"), "complex64 is not supported");
+    assert_eq!(refusal("aten.neg.default(x)", "T([4], c128)"), "complex128 is not supported");
     let of_complex =
-        refusal("aten.abs.default(prims.convert_element_type.default(x, torch.complex64))", "T([4], f32)");
-    assert_eq!(of_complex, "complex64 is not supported");
+        refusal("aten.sin.default(prims.convert_element_type.default(x, torch.complex64))", "T([4], f32)");
+    assert_eq!(of_complex, "aten.sin.default is not supported");
     assert!(refusal("aten.view.default(x, [3])", "T([4], f32)").starts_with("aten.view.default: the shape"));
 }
 

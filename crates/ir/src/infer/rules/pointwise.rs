@@ -51,6 +51,16 @@ pub(super) fn floating<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output
     with_dtype(call, sizes, |dtype| Ok(if category(dtype) < 2 { DType::F32 } else { dtype }))
 }
 
+/// A complex tensor from two real ones.
+pub(super) fn of_parts<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output> {
+    with_dtype(call, sizes, |dtype| match dtype {
+        DType::F16 => Ok(DType::C32),
+        DType::F32 => Ok(DType::C64),
+        DType::F64 => Ok(DType::C128),
+        _ => misfit(format!("it does not work on {dtype}")),
+    })
+}
+
 pub(super) fn predicate<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output> {
     with_dtype(call, sizes, |_| Ok(DType::Bool))
 }

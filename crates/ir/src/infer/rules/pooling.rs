@@ -2,7 +2,7 @@ use crate::infer::call::Call;
 use crate::infer::error::{Result, misfit};
 use crate::infer::sizes::{Dim, Sizes};
 use crate::infer::{layout, shapes};
-use crate::{DType, TensorSpec};
+use crate::{DType, MemoryFormat, TensorSpec};
 
 /// How many windows fit along one dimension. A last window that `ceil` adds must start inside the input.
 pub(super) fn windows(size: u64, [kernel, stride, padding, dilation]: [u64; 4], ceil: bool) -> Result<u64> {
@@ -23,7 +23,7 @@ fn spatial(input: &TensorSpec, count: usize) -> Result<usize> {
 }
 
 fn pooled_shape(call: &Call, input: &TensorSpec) -> Result<Vec<u64>> {
-    let count = call.ints("kernel_size")?.len().max(2);
+    let count = call.sides();
     let kernel = call.per_dimension("kernel_size", count, &[])?;
     let (stride, padding) =
         (call.per_dimension("stride", count, &kernel)?, call.per_dimension("padding", count, &[0])?);
@@ -38,7 +38,7 @@ fn pooled_shape(call: &Call, input: &TensorSpec) -> Result<Vec<u64>> {
 
 /// At most how many elements of the input lie in a window.
 pub(in crate::infer) fn covered(call: &Call) -> Result<f64> {
-    let (input, count) = (call.input()?, call.ints("kernel_size")?.len().max(2));
+    let (input, count) = (call.input()?, call.sides());
     let mut shape = pooled_shape(call, input)?;
     let kernel = call.per_dimension("kernel_size", count, &[])?;
     shape
@@ -51,8 +51,7 @@ pub(in crate::infer) fn covered(call: &Call) -> Result<f64> {
 
 /// The dimensions of a result of this `shape`. Windows tie each image to its size; batches and channels pass through.
 fn pooled_dims<S: Sizes>(call: &Call, shape: &[u64], sizes: &mut S) -> Vec<S::Dim> {
-    let sides =
-        if call.has("kernel_size") { call.ints("kernel_size").map_or(0, |it| it.len()) } else { 0 }.max(2);
+    let sides = call.sides();
     let mut leading = Vec::new();
     for (_, arg) in call.args() {
         if let Some((_, own)) = call.try_shaped(arg, sizes) {
@@ -67,7 +66,13 @@ fn pooled_dims<S: Sizes>(call: &Call, shape: &[u64], sizes: &mut S) -> Vec<S::Di
 
 /// A result of `shape` that is laid out as `input` is.
 fn image_like<S: Sizes>(call: &Call, input: &TensorSpec, shape: &[u64], sizes: &mut S) -> Result<S::Output> {
-    shapes::in_format::<S>(input.dtype(), pooled_dims(call, shape, sizes), layout::suggested_format(input))
+    // Of the kernels for volumes, only those of max pooling know of channels last.
+    let format = if call.sides() == 2 || call.has("indices") {
+        layout::suggested_format(input)
+    } else {
+        MemoryFormat::Contiguous
+    };
+    shapes::in_format::<S>(input.dtype(), pooled_dims(call, shape, sizes), format)
 }
 
 pub(super) fn average<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output> {
@@ -99,7 +104,11 @@ pub(super) fn offsets_to_indices<S: Sizes>(call: &Call, sizes: &mut S) -> Result
 
 pub(super) fn adaptive<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output> {
     let input = call.input()?;
-    let shape = [&input.shape()[..spatial(input, 2)?], &call.per_dimension("output_size", 2, &[])?].concat();
+    let shape = [
+        &input.shape()[..spatial(input, call.sides())?],
+        &call.per_dimension("output_size", call.sides(), &[])?,
+    ]
+    .concat();
     image_like(call, input, &shape, sizes)
 }
 

@@ -74,6 +74,10 @@ pub(super) fn cumulative<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Outp
     along_dim(call, accumulator(call)?, sizes)
 }
 
+pub(super) fn running_extreme<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output> {
+    S::tuple([call.input()?.dtype(), DType::I64].map(|dtype| along_dim(call, dtype, sizes)))
+}
+
 pub(super) fn softmax<S: Sizes>(call: &Call, sizes: &mut S) -> Result<S::Output> {
     along_dim(call, if call.flag("half_to_float") { DType::F32 } else { inexact(call)? }, sizes)
 }
