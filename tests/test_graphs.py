@@ -90,6 +90,15 @@ def test_a_step_is_split_into_its_points_and_its_library_calls(measure, project,
         assert "convolution" in kinds["training"] and {"attention", "triton"} <= kinds["own_kernels"]
 
 
+def test_native_kernels_run_whole_graphs_with_pytorch_between_them(measure, project):
+    models = ["layers", "sizes", "training"]
+    steps = measure("bench", "--graphs", *models, "--backend", "native", "-o", "native.json")["models"]
+    for model in models:
+        timed = {it["name"] for it in steps[model]["parts"] if it["kind"] == "region" and it["time_us"] > 0}
+        assert timed == points_of(project / "repros", model).keys()
+    assert "convolution" in {it["kind"] for it in steps["training"]["parts"]}
+
+
 def test_an_operator_that_cannot_be_imported_is_left_open(measure, project):
     step = measure("bench", "--graphs", "blocks", "--backend", "eager", "-o", "eager.json")["models"][
         "blocks"

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import random
 import subprocess
 import sys
 import warnings
@@ -20,8 +21,10 @@ from torch.testing import assert_close
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
 def place(request):
     torch.manual_seed(0)
+    recanon.fallbacks(clear=True)
     with torch.device(request.param):
         yield request.param
+    assert not recanon.fallbacks()
 
 
 @pytest.fixture
@@ -174,20 +177,78 @@ def test_an_array_that_must_be_copied_warns_once_and_is_written_back():
         compiled(x[::2])
 
 
-def test_what_cannot_be_done_is_said():
-    x = torch.randn(4, 4)
-    with pytest.raises(recanon.RecanonError, match="aten.mm"):
-        recanon.native(lambda x: x @ x)(x)
-    with pytest.raises(recanon.RecanonError, match="numpy.polyval"):
-        recanon.native(lambda x: np.polyval(x, x))(x.numpy())
-    with pytest.raises(recanon.RecanonError, match="no gradients"):
-        recanon.native(scaled_sum)(x, x.clone().requires_grad_())
-    with pytest.raises(recanon.RecanonError, match="depends on a tensor's values"):
-        recanon.native(lambda x: x if x.sum() > 0 else -x)(x)
+def test_what_the_compiler_lacks_runs_in_pytorch_or_numpy_and_is_named():
+    def product(x):
+        x += 1
+        return (x @ x).exp()
+
+    recanon.fallbacks(clear=True)
+    ours, theirs = torch.zeros(2, 3, 3)
+    assert_close((recanon.native(product)(ours), ours), (product(theirs), theirs))
+    assert recanon.native(lambda x: np.polyval(x, 2))(np.ones(3)) == 7
+    branching = recanon.native(lambda x: x + 1 if x.sum() > 0 else x - 1)
+    assert [branching(torch.tensor([it])).item() for it in (5, -5)] == [6, -6]
+    said = " ".join(f"{it.name} {it.reason}" for it in recanon.fallbacks())
+    assert all(it in said for it in ("aten.mm", "numpy.polyval", "depends on a tensor's values"))
+
+    x = torch.tensor([1.0, 2.0], requires_grad=True)
+    with torch.enable_grad():
+        recanon.native(lambda x: x.square().sum())(x).backward()
+    assert x.grad.tolist() == [2, 4]
     with pytest.raises(IndexError):
-        recanon.native(lambda x, index: x[index])(x, torch.tensor([4]))
+        recanon.native(lambda x, at: x[at])(torch.ones(3), torch.tensor([3]))
     with pytest.raises(ValueError, match="tpu"):
         recanon.native(target="tpu")
+
+
+SCALE = 2.0
+
+
+class Scaled(torch.nn.Module):
+    factor = 1
+
+    def __init__(self):
+        super().__init__()
+        self.norm, self.shifts, self.array = torch.nn.BatchNorm1d(4), [0.5], np.ones(4, np.float32)
+
+    def forward(self, x):
+        return self.norm(x) * SCALE * self.factor + self.shifts[0] + float(self.array.sum())
+
+
+@torch.no_grad()
+def test_a_change_to_any_state_that_it_reads_is_seen(place, planned, monkeypatch):
+    model, x = Scaled(), torch.randn(6, 4)
+    function = recanon.native(lambda x: model(x))
+    changes = [
+        model.eval,
+        lambda: monkeypatch.setitem(globals(), "SCALE", 3.0),
+        lambda: monkeypatch.setattr(Scaled, "factor", 5),
+        lambda: model.shifts.insert(0, 7),
+        lambda: model.array.fill(2),
+        lambda: setattr(model.norm, "weight", torch.nn.Parameter(torch.randn(4))),
+        lambda: setattr(model.norm, "eps", 1.0),
+        lambda: model.norm.register_forward_hook(lambda _, __, result: -result),
+    ]
+    function(x)
+    for change in changes:
+        change()
+        assert_close([function(x), function(x)], [model(x)] * 2)
+    assert len(planned) == 1 + len(changes)
+
+
+@pytest.mark.parametrize("make", [torch.ones, np.ones])
+def test_a_function_that_changes_state_or_draws_numbers_runs_each_time(make):
+    state = {"step": 0, "total": 0}
+
+    @recanon.native
+    def step(x):
+        state["step"] += 1
+        state["total"] = state["total"] + x * state["step"]
+        return state["total"]
+
+    assert [step(make(2))[0] for _ in range(3)] == [1, 3, 6]
+    noisy = recanon.native(lambda x: x * random.random())
+    assert noisy(make(1))[0] != noisy(make(1))[0]
 
 
 def test_threads_forks_and_a_dead_compiler():
@@ -248,8 +309,8 @@ def test_an_updated_argument_is_returned_as_itself():
     whole, part, other = recanon.native(doubled)(x)
     whole.add_(1), part.add_(1), other.add_(5)
     assert (x.tolist(), other.tolist()) == ([3, 4, 4, 4], [7] * 4)
-    with pytest.raises(recanon.RecanonError, match="strides"):
-        recanon.native(lambda x: x.t_())(torch.ones(3, 3))
+    square = torch.arange(4).view(2, 2)
+    assert recanon.native(lambda x: x.t_())(square).tolist() == square.tolist() == [[0, 2], [1, 3]]
 
 
 def test_numbers_beside_arrays_keep_their_values():

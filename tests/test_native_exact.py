@@ -23,8 +23,10 @@ NUMBERS += [6e4, 6e-8, 1e-40, 3e38]
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
 def place(request):
     torch.manual_seed(0)
+    recanon.fallbacks(clear=True)
     with torch.device(request.param):
         yield request.param
+    assert not recanon.fallbacks()
 
 
 def differs(ours, theirs):
@@ -41,9 +43,8 @@ def assert_exact(text, **inputs):
     """`text` has expressions between semicolons. The CPU's scalar and vector loops are both eager."""
     expressions = [it.strip() for it in text.replace("\n", ";").split(";") if it.strip()]
 
-    def function(**tensors):
-        return [eval(it, {"torch": torch, "F": F, "nan": nan, "inf": inf, **tensors}) for it in expressions]
-
+    scope = {"torch": torch, "F": F, "nan": nan, "inf": inf}
+    function = eval(f"lambda {', '.join(inputs)}: [{', '.join(expressions)}]", scope)
     runs = [recanon.native(function)(**inputs), function(**inputs)]
     runs.append(function(**{name: with_gaps(it) for name, it in inputs.items()}))
     problems = []

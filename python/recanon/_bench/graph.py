@@ -22,9 +22,13 @@ SPLIT_RUNS = 5
 FINISHING = ("aten::sum", "aten::amax", "aten::amin", "aten::to")
 
 
+def positions(nodes: list[fx.Node]) -> list[int]:
+    return [at for it in nodes if (at := it.meta.get("custom", {}).get(POSITION)) is not None]
+
+
 class Eager(fx.Interpreter):
     def run_node(self, node: fx.Node) -> Any:
-        if POSITION not in node.meta.get("custom", {}):
+        if not positions([node]):
             return super().run_node(node)
         with profiling.span(node.name):
             return super().run_node(node)
@@ -47,28 +51,45 @@ class WholeGraph(Point):
             with kernels.recorded() as self.launches:
                 self.function, facts = backends.inductor(self.job, options, self.left_out)
         else:
-            self.function, facts = self.eager(), {}
+            self.function, facts = self.operator_by_operator(), {}
         return {"seconds": time.perf_counter() - started, **facts}
 
     def views(self, storages: memory.Storages) -> list[Any]:
         return saved.relaid(super().views(storages), self.job.get("saved_strides", {}))
 
-    def eager(self) -> backends.Function:
+    def operator_by_operator(self) -> backends.Function:
         tracing, described = outside.WholeTracing(self.job["whole"]), self.job["arguments"]
         given = [
             it["value"] if "value" in it else tracing.input(f"arg{at}") for at, it in enumerate(described)
         ]
         module = tracing.module(self.job["source"], given)
         self.left_out = tracing.left_out
-        for node in module.graph.nodes:
-            if (position := node.meta.get("custom", {}).get(POSITION)) is not None:
-                self.launches[node.name], self.names[node.name] = (
-                    [kernels.Launch("operator", [position])],
-                    str(node.target),
-                )
-        return lambda arguments: Eager(module).run(
-            *(it for it, own in zip(arguments, described, strict=True) if "value" not in own)
-        )
+        tensors = [at for at, it in enumerate(described) if "value" not in it]
+        run = self.native(module, tensors) if self.backend == "native" else self.eager(module)
+        return lambda arguments: run([arguments[at] for at in tensors])
+
+    def eager(self, module: fx.GraphModule) -> backends.Function:
+        for node in (it for it in module.graph.nodes if positions([it])):
+            self.launches[node.name] = [kernels.Launch("operator", positions([node]))]
+            self.names[node.name] = str(node.target)
+        return lambda arguments: Eager(module).run(*arguments)
+
+    def native(self, module: fx.GraphModule, tensors: list[int]) -> backends.Function:
+        from torch._subclasses.fake_tensor import FakeTensorMode
+        from torch.fx.passes.fake_tensor_prop import FakeTensorProp
+
+        from .._backend.graph import compiled
+
+        def named(region: Any, nodes: list[fx.Node]) -> Any:
+            self.launches[name := f"region {len(self.launches)}"] = [
+                kernels.Launch("generated", positions(nodes))
+            ]
+            return profiling.named(name, region)
+
+        with FakeTensorMode(allow_non_fake_inputs=True) as mode:
+            fakes = self.views(memory.placeholders(self.job["arguments"]))
+        FakeTensorProp(module, mode).propagate_dont_convert_inputs(*(fakes[at] for at in tensors))
+        return compiled(module, wrap=named)
 
     def prepare(self, call: Any) -> dict[str, Any]:
         """No CUDA graph is needed, since gaps do not count."""

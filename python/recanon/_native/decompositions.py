@@ -18,7 +18,7 @@ aten = torch.ops.aten
 _COMPOSITE: list[Any] = [
     aten._native_batch_norm_legit_functional,
     aten._native_batch_norm_legit_no_training,
-    aten._native_batch_norm_legit.no_stats,
+    aten._native_batch_norm_legit,
     aten.linalg_vector_norm,
     aten.native_batch_norm,
     aten.native_group_norm,
@@ -73,9 +73,14 @@ def _deviation_and_mean(x: Tensor, *args: Any, **options: Any) -> tuple[Tensor, 
     return variance.sqrt().to(x.dtype), mean.to(x.dtype)
 
 
+def of_pytorch() -> dict[Any, Any]:
+    table = {**core_aten_decompositions(), **get_decompositions(_COMPOSITE)}
+    return {op: parts for op, parts in table.items() if getattr(op, "overloadpacket", None) not in _KEPT}
+
+
 @functools.cache
 def decompositions() -> dict[Any, Any]:
-    table: dict[Any, Any] = {**core_aten_decompositions(), **get_decompositions(_COMPOSITE)}
+    table = of_pytorch()
     table |= resizing.decompositions()
     table[aten.index_put.default] = _index_put
     table[aten.fill.Scalar] = lambda x, value: torch.full_like(x, value)
@@ -97,4 +102,4 @@ def decompositions() -> dict[Any, Any]:
     # The compiler ignores a lone bound of NaN, as PyTorch did up to 2.11 at least.
     if torch.zeros(1, device="cpu").clamp(min=math.nan).isnan():
         table[aten.clamp.default] = _clamp_to_nan
-    return {op: parts for op, parts in table.items() if op.overloadpacket not in _KEPT}
+    return table

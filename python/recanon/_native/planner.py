@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import functools
 import json
 import os
 import subprocess
@@ -60,6 +61,27 @@ _child: _Child | None = None
 
 def plan(request: dict[str, Any]) -> list[dict[str, Any]]:
     """The programs that answer `request`."""
+    reply = _ask(request)
+    if "refused" in reply:
+        raise Refused(reply["refused"])
+    if "error" in reply:
+        raise RecanonError(reply["error"])
+    return list(reply["programs"])
+
+
+def prepare(requests: list[dict[str, Any]]) -> None:
+    """Puts their kernels into the cache, on all cores. One that fails does so again when it is planned."""
+    if len(requests) > 1:
+        _ask(requests)
+
+
+@functools.cache
+def operators() -> frozenset[str]:
+    """Those that are worth fusing. The compiler can still refuse a call of one."""
+    return frozenset(_ask("operators"))
+
+
+def _ask(request: Any) -> Any:
     global _child
     line = json.dumps(request)
     with _lock:
@@ -67,16 +89,11 @@ def plan(request: dict[str, Any]) -> list[dict[str, Any]]:
             _stop()
             _child = _Child()
         try:
-            reply = json.loads(_child.ask(line))
+            return json.loads(_child.ask(line))
         except BaseException:
             # A late reply would be taken for the next request's.
             _stop()
             raise
-    if "refused" in reply:
-        raise Refused(reply["refused"])
-    if "error" in reply:
-        raise RecanonError(reply["error"])
-    return list(reply["programs"])
 
 
 @atexit.register

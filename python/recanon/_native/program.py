@@ -20,10 +20,13 @@ _FAULTS = {
 }
 
 
+def request_for(source: str, layouts: Layouts, target: Target) -> dict[str, Any]:
+    return {"source": source, **layouts.as_request(), **target.request}
+
+
 def compile_graph(source: str, layouts: Layouts, target: Target, **options: Any) -> list[Program]:
     """One program for `source`, which defines `Repro`, or with `candidates=True` each of the search."""
-    request = {"source": source, **layouts.as_request(), **target.request, **options}
-    return [Program(planned, layouts, target) for planned in plan(request)]
+    return [Program(it, layouts, target) for it in plan(request_for(source, layouts, target) | options)]
 
 
 class Program:
@@ -33,9 +36,29 @@ class Program:
         self.launches: list[Launch] = planned["launches"]
         self.outputs: list[dict[str, Any]] = planned["outputs"]
         self.mutated: list[int] = planned["mutated"]
-        self.takes_seed = any("seed" in it for launch in self.launches for it in launch["arguments"])
+        slots = [[*enumerate(launch["arguments"])] for launch in self.launches]
+        self.takes_seed = any("seed" in it for each in slots for _, it in each)
+        # For each launch: its arguments' bits, and the places that a buffer fills or, as -1, the seed.
+        self.words = [[int(it.get("bits32", it.get("bits64", 0))) for _, it in each] for each in slots]
+        self.holes = [
+            [(at, it.get("buffer", -1)) for at, it in each if {"buffer", "seed"} & it.keys()]
+            for each in slots
+        ]
+        # By buffer, the output that is all of it.
+        self.whole = {it["buffer"]: it for it in self.outputs if "buffer" in it and self._is_whole(it)}
+        self.forms = {at: (it["shape"], it["strides"], _dtype(it)) for at, it in self.whole.items()}
 
-    def run(
+    def _is_whole(self, output: dict[str, Any]) -> bool:
+        size = span(output["shape"], output["strides"]) * _dtype(output).itemsize
+        return bool(output["offset"] == 0 and self.buffers[output["buffer"]].get("bytes") == size)
+
+    def run(self, arguments: Sequence[Any], **options: Any) -> list[Any]:
+        """As `launch`, for arguments that may not lie as the program was compiled for."""
+        for buffer in (it for it in self.buffers if "input" in it):
+            self.input_address(arguments, buffer["input"])
+        return self.launch(arguments, **options)
+
+    def launch(
         self,
         arguments: Sequence[Any],
         *,
@@ -48,36 +71,50 @@ class Program:
         An index out of range raises `IndexError` on the CPU. On a GPU it ends the CUDA context, as in
         PyTorch, unless `checks_indices` is set, which waits for the kernels.
         """
-        device = self.target.device
-        allocate = allocate or (lambda size: torch.empty(size, dtype=torch.uint8, device=device))
-        fault = None
-        memory: list[_Memory] = []
-        for buffer in self.buffers:
+        device, fault = self.target.device, None
+        owners: list[Any] = []
+        addresses = []
+        for at, buffer in enumerate(self.buffers):
+            before = 0
             if "input" in buffer:
-                memory.append((arguments[buffer["input"]], self.input_address(arguments, buffer["input"])))
-            elif "bytes" in buffer:
-                memory.append((fresh := allocate(buffer["bytes"]), fresh.data_ptr()))
-            elif checks_indices or device.type == "cpu":
-                memory.append((fault := allocate(4).zero_(), fault.data_ptr()))
+                owner, layout = arguments[buffer["input"]], self.layouts.arguments[buffer["input"]]
+                before = layout.offset * owner.itemsize
+            elif "bytes" not in buffer:
+                owner = None
+                if checks_indices or device.type == "cpu":
+                    owner = fault = (
+                        allocate(4).zero_() if allocate else torch.zeros(4, dtype=torch.uint8, device=device)
+                    )
+            elif allocate:
+                owner = allocate(buffer["bytes"])
+            elif form := self.forms.get(at):
+                owner = torch.empty_strided(form[0], form[1], dtype=form[2], device=device)
             else:
-                memory.append((None, 0))
+                owner = torch.empty(buffer["bytes"], dtype=torch.uint8, device=device)
+            owners.append(owner)
+            addresses.append(0 if owner is None else owner.data_ptr() - before)
         if seed is None:
             seed = int(torch.randint(2**63 - 1, (), device="cpu")) if self.takes_seed else 0
+        addresses.append(seed)
 
-        def bits(argument: dict[str, Any]) -> int:
-            ((kind, value),) = argument.items()
-            return int(memory[value][1] if kind == "buffer" else seed if kind == "seed" else value)
-
-        self.target.run(self.launches, [list(map(bits, launch["arguments"])) for launch in self.launches])
+        words = [it.copy() for it in self.words]
+        for filled, holes in zip(words, self.holes, strict=True):
+            for at, buffer_at in holes:
+                filled[at] = addresses[buffer_at]
+        self.target.run(self.launches, words)
         for position in self.mutated:
             torch.autograd.graph.increment_version(arguments[position])
         if fault is not None and (code := int(fault.view(torch.int32))):
             kind, message = _FAULTS[code]
             raise kind(message)
-        return [
-            _view(it, memory[it["buffer"]], arguments) if "buffer" in it else it["constant"]
-            for it in self.outputs
-        ]
+
+        def result(output: dict[str, Any]) -> Any:
+            if (at := output.get("buffer")) is None:
+                return output["constant"]
+            is_made = not allocate and self.whole.get(at) is output
+            return owners[at] if is_made else _view(output, (owners[at], addresses[at]), arguments)
+
+        return [*map(result, self.outputs)]
 
     def input_address(self, arguments: Sequence[Any], position: int) -> int:
         tensor, layout = arguments[position], self.layouts.arguments[position]
@@ -91,11 +128,15 @@ class Program:
         return address
 
 
+def _dtype(output: dict[str, Any]) -> torch.dtype:
+    dtype: torch.dtype = getattr(torch, output["dtype"].removeprefix("torch."))
+    return dtype
+
+
 def _view(output: dict[str, Any], buffer: _Memory, inputs: Sequence[Any]) -> torch.Tensor:
     owner, address = buffer
     assert owner is not None
-    dtype = getattr(torch, output["dtype"].removeprefix("torch."))
-    shape, strides = output["shape"], output["strides"]
+    dtype, shape, strides = _dtype(output), output["shape"], output["strides"]
     if 0 in shape:
         return torch.empty_strided(shape, strides, dtype=dtype, device=owner.device)
     first, size = address + output["offset"] * dtype.itemsize, span(shape, strides) * dtype.itemsize

@@ -99,14 +99,16 @@ impl Args {
         };
         ensure!(!self.specialize || backend == Backend::Native, "--specialize needs --backend native");
         ensure!(!self.dynamic || backend == Backend::Inductor, "--dynamic needs --backend inductor");
-        let runs_graphs = matches!(backend, Backend::Inductor | Backend::Eager);
-        ensure!(!self.graphs || runs_graphs, "--graphs needs --backend inductor or eager");
+        ensure!(
+            !self.graphs || backend != Backend::Oracle,
+            "an oracle is written for a point, and not for a whole graph"
+        );
         ensure!(
             self.sizes.is_empty() || backend != Backend::Oracle,
             "an oracle is written for its points' own sizes"
         );
         let mut settings = self.measuring.settings(backend)?;
-        settings.dynamic = self.dynamic;
+        (settings.dynamic, settings.graphs) = (self.dynamic, self.graphs);
         (settings.verify, settings.specialize) = (self.verify, self.specialize);
         settings.judge_seed = self.judge_seed.unwrap_or(settings.judge_seed);
         Ok(settings)

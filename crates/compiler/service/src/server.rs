@@ -1,12 +1,13 @@
-//! Compiling for `@recanon.native`. Each line of JSON in gets one line out.
+//! Compiling for `@recanon.native` and the backend. Each line of JSON in gets one line out.
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::io::{self, BufRead, Write};
 use std::num::NonZeroU32;
 
-use recanon_ir::{Inputs, json};
+use rayon::prelude::*;
+use recanon_ir::{Inputs, Op, Operator, json};
 use recanon_jit::{Build, Compiler};
-use recanon_native::{Launch, Options, Target};
+use recanon_native::{Launch, Options, Refusal, Target};
 use recanon_text::with_causes;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -65,10 +66,7 @@ impl<Open: FnMut(Target, &str) -> Result<Compiler, recanon_jit::Error>> Server<O
     pub fn serve(&mut self, requests: impl BufRead, mut replies: impl Write) -> io::Result<()> {
         for line in requests.split(b'\n') {
             let line = line?;
-            let reply = contained(|| self.answer(&line)).unwrap_or_else(|error| match error {
-                Error::Jit(recanon_jit::Error::Refused(refusal)) => json!({"refused": refusal.to_string()}),
-                other => json!({"error": other.with_log()}),
-            });
+            let reply = self.reply(&line);
             if writeln!(replies, "{}", json::to_line(&reply)).and_then(|()| replies.flush()).is_err() {
                 break;
             }
@@ -76,45 +74,104 @@ impl<Open: FnMut(Target, &str) -> Result<Compiler, recanon_jit::Error>> Server<O
         Ok(())
     }
 
-    fn answer(&mut self, line: &[u8]) -> Result<Value, Error> {
-        let request: Request = json::from_str(str::from_utf8(line).map_err(unreadable)?)
-            .map_err(|cause| Error::Request(format!("not a request: {}", with_causes(&cause))))?;
-        let graph = recanon_parse::parse_graph(request.source.as_bytes()).map_err(unreadable)?;
-        let inputs = Inputs::from_json(&request.inputs, request.alias_group_bytes.unwrap_or_default())
-            .map_err(unreadable)?;
-        let mut options = Options::new(request.target.into());
-        options.specialize = request.specialize.unwrap_or(false);
-        options.processors = request.processors.map_or(options.processors, NonZeroU32::get);
-        let wants_all = request.candidates.unwrap_or(false);
-        let compiler = self.compiler(request.target, request.arch);
-
-        if request.compile.unwrap_or(true) {
-            let build = if wants_all { Build::candidates } else { Build::plan };
-            let build = build(compiler?, &graph, &inputs, options)?;
-            return Ok(reply::programs(build.programs(), &|launch| {
-                let binary = build.binary(launch);
-                json!({"id": binary.id, "file": binary.file.to_string_lossy(), "cached": binary.is_cached})
-            }));
+    /// A line is one request, a list of them that are compiled at once, or `"operators"`.
+    fn reply(&mut self, line: &[u8]) -> Value {
+        let read = str::from_utf8(line)
+            .map_err(unreadable)
+            .and_then(|line| json::from_str(line).map_err(no_request));
+        match read {
+            Ok(Value::Array(requests)) => self.replies(requests).into(),
+            Ok(word) if word == "operators" => operators().collect(),
+            Ok(request) => self.replies(vec![request]).remove(0),
+            Err(error) => of_failure(error),
         }
-        let programs = match wants_all {
-            true => recanon_native::candidates(&graph, &inputs, &options)?,
-            false => vec![recanon_native::plan(&graph, &inputs, &options)?],
-        };
-        // Sources can be had without a compiler, but an id depends on its version.
-        let id = |launch: &Launch| compiler.as_ref().ok().map(|compiler| compiler.id(&launch.source));
-        Ok(reply::programs(&programs, &|it| json!({"id": id(it), "cached": false, "source": it.source})))
     }
 
-    fn compiler(&mut self, target: Device, architecture: Option<String>) -> Result<&Compiler, Error> {
-        let architecture = architecture.unwrap_or(DEFAULT_ARCHITECTURE.into());
-        Ok(match self.compilers.entry((target, architecture)) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => {
-                let compiler = (self.open)(target.into(), &place.key().1)?;
-                place.insert(compiler)
-            }
-        })
+    fn replies(&mut self, requests: Vec<Value>) -> Vec<Value> {
+        let opened = |request| {
+            let request: Request = serde_json::from_value(request).map_err(no_request)?;
+            let key = (request.target, request.arch.clone().unwrap_or(DEFAULT_ARCHITECTURE.into()));
+            let failure = contained(|| self.open(key.clone())).err();
+            Ok((request, key, failure))
+        };
+        let requests: Vec<Result<_, Error>> = requests.into_iter().map(opened).collect();
+        let compilers = &self.compilers;
+        let reply = |opened: Result<(Request, _, Option<Error>), Error>| {
+            let (request, key, failure) = opened?;
+            contained(|| answer(request, failure.map_or_else(|| Ok(&compilers[&key]), Err)))
+        };
+        requests.into_par_iter().map(|it| reply(it).unwrap_or_else(of_failure)).collect()
     }
+
+    fn open(&mut self, key: (Device, String)) -> Result<(), Error> {
+        if let Entry::Vacant(place) = self.compilers.entry(key) {
+            let compiler = (self.open)(place.key().0.into(), &place.key().1)?;
+            place.insert(compiler);
+        }
+        Ok(())
+    }
+}
+
+fn answer(request: Request, compiler: Result<&Compiler, Error>) -> Result<Value, Error> {
+    let graph = recanon_parse::parse_graph(request.source.as_bytes()).map_err(|cause| refused(&cause))?;
+    let inputs = Inputs::from_json(&request.inputs, request.alias_group_bytes.unwrap_or_default())
+        .map_err(|cause| refused(&cause))?;
+    let mut options = Options::new(request.target.into());
+    options.specialize = request.specialize.unwrap_or(false);
+    options.processors = request.processors.map_or(options.processors, NonZeroU32::get);
+    let wants_all = request.candidates.unwrap_or(false);
+
+    if request.compile.unwrap_or(true) {
+        let build = if wants_all { Build::candidates } else { Build::plan };
+        let build = build(compiler?, &graph, &inputs, options)?;
+        return Ok(reply::programs(build.programs(), &|launch| {
+            let binary = build.binary(launch);
+            json!({"id": binary.id, "file": binary.file.to_string_lossy(), "cached": binary.is_cached})
+        }));
+    }
+    let programs = match wants_all {
+        true => recanon_native::candidates(&graph, &inputs, &options)?,
+        false => vec![recanon_native::plan(&graph, &inputs, &options)?],
+    };
+    // Sources can be had without a compiler, but an id depends on its version.
+    let id = |launch: &Launch| compiler.as_ref().ok().map(|compiler| compiler.id(&launch.source));
+    Ok(reply::programs(&programs, &|it| json!({"id": id(it), "cached": false, "source": it.source})))
+}
+
+/// The overloads that are worth fusing. PyTorch's own sorts and scans are quicker, and it alone knows what `empty` is for.
+fn operators() -> impl Iterator<Item = &'static str> {
+    use Operator::*;
+    let is_fused = |it: &&Operator| {
+        matches!(
+            it,
+            Pointwise(_)
+                | View(_)
+                | Copying(_)
+                | Assembly(_)
+                | Factory(_)
+                | Indexing(_)
+                | Pooling(_)
+                | Reduction(_)
+        ) && !it.definition().is_uninitialised
+    };
+    let overloads = Operator::ALL.iter().filter(is_fused).flat_map(|it| it.definition().overloads);
+    overloads.copied().filter(|name| Op::torch(name).has_shape_rule())
+}
+
+fn of_failure(error: Error) -> Value {
+    match error {
+        Error::Jit(recanon_jit::Error::Refused(refusal)) => json!({"refused": refusal.to_string()}),
+        other => json!({"error": other.with_log()}),
+    }
+}
+
+/// A graph can have what no text of ours holds, such as a complex number.
+fn refused(cause: &dyn std::error::Error) -> Error {
+    Refusal::Graph(with_causes(cause)).into()
+}
+
+fn no_request(cause: impl std::error::Error) -> Error {
+    Error::Request(format!("not a request: {}", with_causes(&cause)))
 }
 
 fn unreadable(cause: impl std::error::Error) -> Error {

@@ -13,6 +13,11 @@ macro_rules! files {
 const PACKAGE: &str = "recanon_bench";
 
 pub(crate) const MODULES: &[(&str, &str)] = &files![
+    "_backend/graph.py",
+    "_backend/kinds.py",
+    "_backend/record.py",
+    "_backend/region.py",
+    "_backend/stages.py",
     "_binary.py",
     "_bench/backends.py",
     "_bench/conversation.py",
@@ -61,7 +66,7 @@ pub(crate) struct Scripts(TempDir);
 impl Scripts {
     pub(crate) fn unpack() -> io::Result<Scripts> {
         let folder = tempfile::Builder::new().prefix("recanon-").tempdir()?;
-        for inside in ["", "_bench", "_code", "_judge", "_native"] {
+        for inside in ["", "_backend", "_bench", "_code", "_judge", "_native"] {
             fs::create_dir(folder.path().join(PACKAGE).join(inside))?;
             fs::write(folder.path().join(PACKAGE).join(inside).join("__init__.py"), "")?;
         }

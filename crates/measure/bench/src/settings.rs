@@ -73,6 +73,9 @@ pub struct Settings {
     /// For [`Backend::Inductor`]: whether the points of dynamic graphs are compiled with their sizes left open.
     #[serde(default)]
     pub dynamic: bool,
+    /// Whether the points are whole graphs, in which [`Backend::Native`] leaves some operators to PyTorch.
+    #[serde(default)]
+    pub graphs: bool,
 }
 
 impl Settings {
@@ -92,12 +95,13 @@ impl Settings {
             specialize: false,
             tuned: false,
             dynamic: false,
+            graphs: false,
         }
     }
 
-    /// Only judging takes a native sweep to PyTorch.
+    /// Only judging and whole graphs take a native sweep to PyTorch.
     pub(crate) fn needs_python(&self) -> bool {
-        self.backend != Backend::Native || self.verify
+        self.backend != Backend::Native || self.verify || self.graphs
     }
 
     pub(crate) fn has_tuning_option(&self) -> bool {

@@ -10,8 +10,8 @@ import torch
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
-from .decompositions import decompositions
-from .planner import Refused
+from .._native.decompositions import decompositions
+from .._native.planner import Refused
 
 aten = torch.ops.aten
 
@@ -28,6 +28,7 @@ _INDEXING = {
 
 class Graph(NamedTuple):
     source: str
+    module: torch.fx.GraphModule
     # The tensors that the function found elsewhere than in its arguments. They follow those.
     captured: list[torch.Tensor]
 
@@ -75,12 +76,9 @@ def _return_views_of_updated_inputs(graph: torch.fx.Graph) -> None:
     def on_input(node: Any) -> Any:
         if node in holders or not getattr(node.target, "is_view", False):
             return holders.get(node, node)
-        base = on_input(node.args[0])
-        return (
-            node
-            if base is node.args[0]
-            else graph.call_function(node.target, (base, *node.args[1:]), node.kwargs)
-        )
+        if (base := on_input(node.args[0])) is node.args[0]:
+            return node
+        return graph.node_copy(node, lambda it: base if it is node.args[0] else it)
 
     output = graph.output_node()
     with graph.inserting_before(output):
@@ -102,7 +100,8 @@ def trace(function: Callable[..., list[torch.Tensor]], tensors: Sequence[torch.T
         if torch.Tag.inplace_view in getattr(node.target, "tags", ()) and node.args[0].op == "placeholder":
             raise Refused(f"{node.target} changes the shape or strides of an argument")
     # A second pass, since decompositions write in place too.
-    graph = _graph_of(torch.func.functionalize(module), [*tensors, *captured]).graph
+    functional = _graph_of(torch.func.functionalize(module), [*tensors, *captured])
+    graph = functional.graph
     _return_views_of_updated_inputs(graph)
     graph.eliminate_dead_code(_has_an_effect)
     # `torch.tensor` leaves its values on the host, from where every call would copy them.
@@ -111,4 +110,4 @@ def trace(function: Callable[..., list[torch.Tensor]], tensors: Sequence[torch.T
         if _is_literal(node):
             captured[at] = captured[at].to(device)
     forward = graph.python_code("self").src.strip()
-    return Graph(f"class Repro(torch.nn.Module):\n{textwrap.indent(forward, '    ')}\n", captured)
+    return Graph(f"class Repro(torch.nn.Module):\n{textwrap.indent(forward, '    ')}\n", functional, captured)

@@ -14,10 +14,14 @@ from torch import Tensor
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from torch.utils import _pytree as pytree
 
-from .layout import Layouts, TensorLayout, addresses_storage, describe, span
-from .planner import Refused
-from .program import Program, compile_graph
-from .targets import target_for
+from .._backend import record
+from .._backend.entry import backend
+from .._backend.graph import compiled
+from .._native.layout import Layouts, TensorLayout, addresses_storage, describe, span
+from .._native.planner import Refused
+from .._native.program import Program, compile_graph
+from .._native.targets import target_for
+from .state import State, Unsteady
 from .tracing import trace
 
 # For each function. A trace that is dropped is made again, and its kernels stay loaded.
@@ -29,6 +33,21 @@ _tracing = threading.RLock()
 def _is_numpy(value: Any, kind: str) -> bool:
     numpy = sys.modules.get("numpy")
     return numpy is not None and isinstance(value, getattr(numpy, kind))
+
+
+class Mixed:
+    """A graph of which PyTorch computes a part."""
+
+    def __init__(self, module: torch.fx.GraphModule) -> None:
+        inputs = module.graph.find_nodes(op="placeholder")
+        written = module.graph.find_nodes(op="call_function", target=torch.ops.aten.copy_.default)
+        self.mutated = [inputs.index(it.args[0]) for it in written if it.args[0] in inputs]
+        self.compiled = compiled(module)
+
+    def launch(self, arguments: list[Tensor]) -> list[Tensor]:
+        # The trace has the casts already.
+        with torch.no_grad(), torch._C._DisableAutocast():
+            return list(self.compiled(list(arguments)))
 
 
 class Trace:
@@ -61,15 +80,29 @@ class Trace:
             return [it for it in results if isinstance(it, Tensor)]
 
         with _tracing:
-            self.source, self.captured = trace(of_tensors, list(tensors.values()))
+            self.state = State([function, *(it for at, it in enumerate(leaves) if at not in tensors)])
+            try:
+                self.source, self.module, self.captured = trace(of_tensors, list(tensors.values()))
+            finally:
+                if not (is_pure := self.state.holds()):
+                    self.state.restore()
+        if not is_pure:
+            raise Unsteady("it changes Python state")
         self.addresses_storage = addresses_storage(self.source)
         self.program = functools.lru_cache(MOST_TRACES)(self._compile)
 
     def fits(self, tensors: list[Tensor]) -> bool:
-        return not self.addresses_storage or self.offsets == [it.storage_offset() for it in tensors]
+        has_offsets = not self.addresses_storage or self.offsets == [it.storage_offset() for it in tensors]
+        return has_offsets and self.state.holds()
 
-    def _compile(self, layouts: Layouts, device: torch.device) -> Program:
-        return compile_graph(self.source, layouts, target_for(device))[0]
+    def _compile(self, layouts: Layouts, device: torch.device, is_moved: bool) -> Program | Mixed:
+        try:
+            return compile_graph(self.source, layouts, target_for(device))[0]
+        except Refused:
+            # PyTorch's calls would make their tensors on the device that was traced.
+            if is_moved:
+                raise
+            return Mixed(self.module)
 
     def arranged(self, outputs: list[Tensor]) -> Any:
         remaining = iter(outputs)
@@ -89,12 +122,14 @@ class NativeFunction:
     def __init__(self, function: Callable[..., Any], target: str | None) -> None:
         self.function, self.target = function, target
         self.name = getattr(function, "__qualname__", type(function).__name__)
-        self.traces: dict[Hashable, Trace] = {}
+        self.traces: dict[Hashable, Trace | str] = {}
+        self.why_untraced: str | None = None
+        self.by_dynamo: Callable[..., Any] | None = None
         self.has_warned = False
 
     def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if get_proxy_mode() is not None:
-            # Another native function calls this one, which becomes part of its graph.
+        if torch.compiler.is_compiling() or get_proxy_mode() is not None:
+            # It becomes part of the graph of its caller.
             return self.function(*args, **kwargs)
         leaves, tree = pytree.tree_flatten((args, kwargs))
         tensors = {
@@ -103,20 +138,21 @@ class NativeFunction:
             if isinstance(it, Tensor) or _is_numpy(it, "ndarray")
         }
         traced = self._traced(leaves, tree, tensors)
-        inputs = [*tensors.values(), *traced.captured]
-        if torch.is_grad_enabled() and any(it.requires_grad for it in inputs):
-            raise Refused(
-                f"{self.name} computes no gradients: detach its tensors, or call it under torch.no_grad()"
+        inputs = [*tensors.values(), *(traced.captured if isinstance(traced, Trace) else [])]
+        needs_gradients = torch.is_grad_enabled() and any(it.requires_grad for it in inputs)
+        if needs_gradients or not isinstance(traced, Trace):
+            return self._without_a_trace(any(it is not leaves[at] for at, it in tensors.items()))(
+                *args, **kwargs
             )
 
         home = next((it.device for it in inputs if not it.is_cpu), torch.device("cpu"))
         target = target_for(home if self.target in (None, home.type) else torch.device(str(self.target)))
         placed = [_placed(it, target.device, traced.addresses_storage) for it in inputs]
         layouts = describe(placed, traced.addresses_storage)
-        program = traced.program(layouts, target.device)
+        moved = {at for at, it in enumerate(inputs) if it is not placed[at]}
+        program = traced.program(layouts, target.device, bool(moved))
 
         originals: list[Any] = [*(leaves[position] for position in tensors), *traced.captured]
-        moved = {at for at, it in enumerate(inputs) if it is not placed[at]}
         repacked = {at for at, it in enumerate(originals) if it is not inputs[at] and not _can_be_shared(it)}
         if program.mutated:
             _check_writes(program.mutated, originals, describe(inputs) if moved else layouts)
@@ -125,24 +161,38 @@ class NativeFunction:
             what = f"tensors to {target.device}" if moved else "a reversed, unaligned or byte-swapped array"
             warnings.warn(f"{self.name} has to copy {what}, on every such call", stacklevel=3)
 
-        outputs = program.run(placed)
+        outputs = program.launch(placed)
         for at in moved.intersection(program.mutated):
             inputs[at].copy_(placed[at])
         for at in repacked.intersection(program.mutated):
             originals[at][...] = inputs[at].numpy()
         return traced.arranged([it.to(home) for it in outputs])
 
-    def _traced(self, leaves: list[Any], tree: Any, tensors: dict[int, Tensor]) -> Trace:
+    def _without_a_trace(self, has_arrays: bool) -> Callable[..., Any]:
+        """Dynamo follows Python's control flow and state, and gives gradients. Its NumPy has other types."""
+        if has_arrays:
+            return self.function
+        self.by_dynamo = self.by_dynamo or torch.compile(self.function, backend=backend)
+        return self.by_dynamo
+
+    def _traced(self, leaves: list[Any], tree: Any, tensors: dict[int, Tensor]) -> Trace | str:
+        """Or why it cannot be."""
+
         def key_of(position: int, leaf: Any) -> tuple[Any, ...]:
             if (it := tensors.get(position)) is not None:
                 return it is leaf, it.dtype, it.shape, it.stride(), it.device
             # As text, NaN equals itself and 0.0 is not -0.0.
             return type(leaf), repr(leaf) if isinstance(leaf, float) or _is_numpy(leaf, "generic") else leaf
 
-        key = (tree, torch.get_default_dtype(), *map(key_of, range(len(leaves)), leaves))
-        found = self.traces.get(key)
-        if found is None or not found.fits(list(tensors.values())):
-            found = Trace(self.function, leaves, tree, tensors)
+        casts = [torch.is_autocast_enabled(it) and torch.get_autocast_dtype(it) for it in ("cpu", "cuda")]
+        key = (tree, torch.get_default_dtype(), *casts, *map(key_of, range(len(leaves)), leaves))
+        found = self.traces.get(key, self.why_untraced)
+        if found is None or (isinstance(found, Trace) and not found.fits(list(tensors.values()))):
+            try:
+                found = Trace(self.function, leaves, tree, tensors)
+            except (Refused, Unsteady) as cause:
+                found = self.why_untraced = str(cause)
+                record.note(self.name, f"it is not traced as a whole, since {cause}")
             with _tracing:
                 self.traces[key] = found
                 if len(self.traces) > MOST_TRACES:

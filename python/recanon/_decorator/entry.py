@@ -19,8 +19,8 @@ def native(*, target: TargetName | None = None) -> Callable[[Function], Function
 def native(function: Callable[..., Any] | None = None, /, *, target: TargetName | None = None) -> Any:
     """Compiles a function of PyTorch tensors, NumPy arrays and scalars to fused kernels on its first call.
 
-    It runs where its tensors are, or on `target`. An operator that the compiler does not have raises
-    `RecanonError`, as does a tensor that needs a gradient.
+    It runs where its tensors are, or on `target`. What the compiler does not have runs in PyTorch, and
+    `recanon.fallbacks()` names it.
     """
     if target not in (None, "cuda", "cpu"):
         raise ValueError(f"the target must be 'cuda' or 'cpu', not {target!r}")

@@ -1,0 +1,59 @@
+"""What `torch.compile` calls. PyTorch is imported only then."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+# Left whole, since PyTorch has a kernel for each that their parts cannot match.
+_LIBRARY_CALLS = (
+    "attention",
+    "baddbmm",
+    "addbmm",
+    "addmv",
+    "aten.mv.",
+    "lstm",
+    "gru",
+    "rnn",
+    "linalg",
+    "grid_sampler",
+)
+
+
+def backend(module: Any, example_inputs: Sequence[Any]) -> Callable[..., Any]:
+    """Compiles a graph for `torch.compile(model, backend="recanon")`, forward and backward."""
+    from torch._dynamo.backends.common import aot_autograd
+    from torch._functorch.partitioners import min_cut_rematerialization_partition
+
+    compiler = aot_autograd(
+        fw_compiler=_compile,
+        decompositions=_decompositions(),
+        partition_fn=min_cut_rematerialization_partition,
+        keep_inference_input_mutations=True,
+    )
+    compiled: Callable[..., Any] = compiler(module, example_inputs)
+    return compiled
+
+
+def _compile(module: Any, _: Sequence[Any]) -> Callable[..., Any]:
+    from .graph import compiled
+
+    run = compiled(module)
+    vars(run)["_boxed_call"] = True
+    return run
+
+
+@functools.cache
+def _decompositions() -> dict[Any, Any]:
+    """Random operators stay as they are, and so draw what they draw in eager."""
+    import torch
+
+    from .._native.decompositions import of_pytorch
+
+    def is_kept(operator: Any) -> bool:
+        is_random = torch.Tag.nondeterministic_seeded in getattr(operator, "tags", ())
+        is_norm = "vector_norm" in str(operator)
+        return is_random or (any(it in str(operator) for it in _LIBRARY_CALLS) and not is_norm)
+
+    return {operator: parts for operator, parts in of_pytorch().items() if not is_kept(operator)}

@@ -1,0 +1,122 @@
+"""A graph of ATen operators as a function that calls its regions, and PyTorch between them."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from torch import fx
+from torch.fx.graph import _BoxedCodeGen
+
+from .._native import planner
+from . import record
+from .kinds import Kind, classified, device_of, tensors_of
+from .region import Region, Run
+from .stages import stages
+
+# Gets each region with the nodes that it computes, and gives what is called in its place.
+Wrap = Callable[[Any, list[fx.Node]], Any]
+
+
+def compiled(
+    module: fx.GraphModule, refused: dict[str, str] | None = None, wrap: Wrap | None = None
+) -> Callable[[list[Any]], Any]:
+    """It empties the list of its arguments, so that each is freed after its last use."""
+    builder = Builder(module.graph, refused or {}, wrap)
+    # The regions compile at once. Each plans again at its first call, and finds its kernels in the cache.
+    planner.prepare([it for region in builder.regions if (it := region.expected_request())])
+    builder.graph.set_codegen(_BoxedCodeGen())
+    forward = fx.GraphModule(module, builder.graph).forward
+    return lambda arguments: forward(arguments)
+
+
+def _without(refused: dict[str, str], graph: fx.Graph, reason: str) -> Run:
+    """A refusal that names no operator of the region is of all of them."""
+    names = {str(it.target) for it in graph.nodes if it.op == "call_function"}
+    blamed = {it for it in names if reason.startswith((f"{it}:", f"{it} "))} - refused.keys() or names
+    run = compiled(fx.GraphModule({}, graph), refused | dict.fromkeys(blamed, reason))
+    return lambda arguments: run(list(arguments))
+
+
+def _named(region: Callable[..., Any], number: int) -> Callable[..., Any]:
+    """FX calls only functions."""
+
+    def call(*arguments: Any) -> Any:
+        return region(arguments)
+
+    call.__name__ = call.__qualname__ = f"region_{number}"
+    return call
+
+
+class Builder:
+    def __init__(self, source: fx.Graph, refused: dict[str, str], wrap: Wrap | None) -> None:
+        self.refused, self.wrap = refused, wrap
+        self.kinds, left = classified(source, refused)
+        for name, reason in left:
+            record.note(name, reason)
+        self.graph, self.regions = fx.Graph(), list[Region]()
+        self.copies: dict[fx.Node, Any] = {}
+        self.places = {node: at for at, node in enumerate(source.nodes)}
+        for node in source.find_nodes(op="placeholder"):
+            self.copy(node)
+        by_stage = collections.defaultdict(list)
+        for node, stage in stages(source, self.kinds).items():
+            by_stage[stage].append(node)
+        for _, nodes in sorted(by_stage.items()):
+            by_device = collections.defaultdict(list)
+            for node in (it for it in nodes if self.kinds[it] is Kind.FUSED):
+                by_device[device_of(node if tensors_of(node) else node.all_input_nodes[0])].append(node)
+            for device, members in by_device.items():
+                self.add_region(members, device)
+            for node in (it for it in nodes if self.kinds[it] is Kind.OUTSIDE):
+                self.copy(node)
+        self.copy(source.find_nodes(op="output")[0])
+
+    def copy(self, node: fx.Node) -> Any:
+        """Views, attributes and tensors made from numbers come in when they are first needed."""
+        if node not in self.copies:
+            self.copies[node] = self.graph.node_copy(node, self.copy)
+        return self.copies[node]
+
+    def add_region(self, members: list[fx.Node], device: Any) -> None:
+        inner, inside = fx.Graph(), set(members)
+        held, inputs = self.closure(members)
+        copies = {node: inner.placeholder(f"arg{at}") for at, node in enumerate(inputs)}
+        for node, copy in copies.items():
+            copy.meta = dict(node.meta)
+        for at, node in enumerate(held):
+            copies[node] = inner.node_copy(node, copies.__getitem__)
+            copies[node]._rename(f"value{at}")
+            copies[node].type = None
+        results = [it for it in members if self.is_needed_outside(it, inside)]
+        inner.output(tuple(copies[it] for it in results))
+
+        self.regions.append(region := Region(inner, device, functools.partial(_without, self.refused)))
+        run = _named(self.wrap(region, members) if self.wrap else region, len(self.regions))
+        call = self.graph.call_function(run, tuple(map(self.copy, inputs)))
+        for at, node in enumerate(results):
+            self.copies[node] = self.graph.call_function(operator.getitem, (call, at))
+
+    def closure(self, members: Sequence[fx.Node]) -> tuple[list[fx.Node], list[fx.Node]]:
+        """With the free nodes that they need, in order; and what all those take."""
+        held, waiting, inputs = set(members), list(members), set[fx.Node]()
+        while waiting:
+            for given in (it for it in waiting.pop().all_input_nodes if it not in held):
+                if self.kinds[given] is Kind.FREE:
+                    held.add(given)
+                    waiting.append(given)
+                else:
+                    inputs.add(given)
+        ordered = sorted(held, key=self.places.__getitem__)
+        return ordered, [
+            *dict.fromkeys(it for node in ordered for it in node.all_input_nodes if it in inputs)
+        ]
+
+    def is_needed_outside(self, node: fx.Node, inside: set[fx.Node]) -> bool:
+        return any(
+            self.is_needed_outside(user, inside) if self.kinds[user] is Kind.FREE else user not in inside
+            for user in node.users
+        )

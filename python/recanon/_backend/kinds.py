@@ -1,0 +1,76 @@
+"""What becomes of each node of a graph."""
+
+from __future__ import annotations
+
+import enum
+import operator
+from typing import Any
+
+import torch
+from torch import fx
+from torch.utils._pytree import tree_leaves
+
+from .._native import planner
+
+aten = torch.ops.aten
+
+
+class Kind(enum.Enum):
+    # Part of one region.
+    FUSED = enum.auto()
+    # A view, or a tensor made from numbers. Each region that needs it has a copy of the node.
+    FREE = enum.auto()
+    # Run by PyTorch, as are inputs and arithmetic on sizes.
+    OUTSIDE = enum.auto()
+
+
+def tensors_of(node: fx.Node) -> list[torch.Tensor]:
+    return [it for it in tree_leaves(node.meta.get("val")) if isinstance(it, torch.Tensor)]
+
+
+def device_of(node: fx.Node) -> torch.device:
+    return tensors_of(node)[0].device
+
+
+def is_view(node: fx.Node) -> bool:
+    return bool(getattr(node.target, "is_view", False)) or node.target is aten._unsafe_view.default
+
+
+def obstacle(node: fx.Node) -> str | None:
+    """Why no kernel can hold the call, as far as that shows before its tensors are there."""
+    name = str(node.target)
+    if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()) and "attention" not in name:
+        return "it draws from PyTorch's generator"
+    if name not in planner.operators() and not name.startswith("aten._foreach_"):
+        return "there is no native kernel for it, or PyTorch's is better"
+    # The addresses that it means are those of a storage which a kernel need not make.
+    if "as_strided" in name:
+        return "it looks at the storage under its operand"
+    tensors = [*tensors_of(node), *(it for given in node.all_input_nodes for it in tensors_of(given))]
+    if not tensors_of(node) or len({it.device for it in tensors}) > 1 or node.kwargs.get("pin_memory"):
+        return "its tensors are not all on one device"
+    if tensors[0].device.type not in ("cpu", "cuda"):
+        return f"native kernels do not run on {tensors[0].device.type}"
+    if any(it.layout != torch.strided or it.is_nested or it.is_conj() or it.is_neg() for it in tensors):
+        return "a tensor does not hold its values as they are"
+    return None
+
+
+def classified(graph: fx.Graph, refused: dict[str, str]) -> tuple[dict[fx.Node, Kind], list[tuple[str, str]]]:
+    """With the name and the reason of each call that PyTorch computes. `refused` has reasons by operator."""
+    kinds: dict[Any, Kind] = {}
+    left = []
+    for node in graph.nodes:
+        name = str(node.target)
+        if node.op != "call_function":
+            kinds[node] = Kind.OUTSIDE
+        elif node.target is operator.getitem:
+            kinds[node] = kinds[node.args[0]]
+        elif reason := refused.get(name) or obstacle(node):
+            kinds[node] = Kind.OUTSIDE
+            left += [(name, reason)] if tensors_of(node) and not is_view(node) else []
+        elif is_view(node) or not any(map(tensors_of, node.all_input_nodes)):
+            kinds[node] = Kind.FREE
+        else:
+            kinds[node] = Kind.FUSED
+    return kinds, left

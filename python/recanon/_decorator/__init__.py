@@ -1,0 +1,1 @@
+"""`@recanon.native`: traces a whole function, and keeps the trace while it holds."""

@@ -1,0 +1,192 @@
+"""`torch.compile(backend=recanon.backend)` against eager PyTorch."""
+
+import copy
+import random
+
+import pytest
+import recanon
+import torch
+import torch.nn.functional as F
+from conftest import needs_gpu
+from recanon._native import planner, program
+from torch import nn
+from torch._dynamo.testing import CompileCounterWithBackend
+from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)], autouse=True)
+def place(request):
+    torch.manual_seed(0)
+    torch._dynamo.reset()
+    recanon.fallbacks(clear=True)
+    with torch.enable_grad():
+        yield request.param
+
+
+@pytest.fixture
+def launches(monkeypatch):
+    """For each request to the compiler, its launches."""
+    seen = []
+
+    def plan(request):
+        programs = planner.plan(request)
+        seen.append(programs[0]["launches"])
+        return programs
+
+    monkeypatch.setattr(program, "plan", plan)
+    return seen
+
+
+def compiled(function, **options):
+    return torch.compile(function, backend=recanon.backend, fullgraph=True, **options)
+
+
+def left_to_pytorch():
+    return {it.name.split(".")[1] for it in recanon.fallbacks()}
+
+
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.image = nn.Sequential(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU())
+        self.head = nn.Sequential(
+            nn.LayerNorm(8), nn.Linear(8, 16), nn.GELU(), nn.Dropout(0.3), nn.Linear(16, 5)
+        )
+
+    def forward(self, images, labels):
+        return F.cross_entropy(
+            checkpoint(self.head, self.image(images).mean((2, 3)), use_reentrant=False), labels
+        )
+
+
+def test_training_follows_eager_with_its_dropout_and_its_buffers(place):
+    batch = torch.randn(16, 3, 8, 8, device=place), torch.randint(5, [16], device=place)
+
+    def trained(model, wrap):
+        optimizer = torch.optim.SGD(model.parameters(), 0.1, 0.9, foreach=True)
+        forward, losses = wrap(model), []
+        torch.manual_seed(1)
+        for _ in range(20):
+            optimizer.zero_grad()
+            losses.append(forward(*batch))
+            losses[-1].backward()
+            optimizer.step()
+        return losses, model.state_dict(), forward.eval()(*batch)
+
+    model = Model().to(place)
+    assert_close(trained(copy.deepcopy(model), compiled), trained(model, lambda it: it), rtol=2e-3, atol=2e-3)
+    expected = {"convolution", "convolution_backward", "addmm", "mm", "native_dropout", "cudnn_batch_norm"}
+    assert (
+        {"addmm"}
+        <= {it.name.split(".")[1] for it in recanon.fallbacks() if it.name.startswith("aten.")}
+        <= expected
+    )
+
+
+def test_what_lies_between_two_products_is_one_kernel(place, launches):
+    def block(x, w):
+        gate = F.silu(x @ w)
+        return (gate * (x @ w.T) + 1) @ w
+
+    x, w = torch.randn(2, 8, 8, device=place)
+    assert_close(compiled(block)(x, w), block(x, w))
+    assert ([*map(len, launches)], left_to_pytorch()) == ([1], {"mm"})
+
+
+def test_new_sizes_are_not_traced_again(place):
+    def function(x):
+        return (x.view(x.shape[0] * 2, -1).softmax(0) * x.shape[0]).sum(1) + torch.arange(
+            x.shape[0] * 2, device=place
+        )
+
+    counter = CompileCounterWithBackend(recanon.backend)
+    dynamic = torch.compile(function, backend=counter, dynamic=True)
+    for rows in (5, 64, 9):
+        x = torch.randn(rows, 12, device=place, requires_grad=True)
+        results = [it(x) for it in (dynamic, function)]
+        assert_close(
+            *((it, torch.autograd.grad(it.square().sum(), x)) for it in results), rtol=1e-4, atol=1e-3
+        )
+    assert (counter.frame_count, left_to_pytorch()) == (1, set())
+
+
+def test_inputs_are_updated_after_all_that_reads_them_and_views_stay_views(place):
+    def step(state, x):
+        before = (state @ x).tanh()
+        state.mul_(0.5).add_(x)
+        made = before + state @ x
+        return made, made[1:], state[0]
+
+    ours, x = torch.randn(2, 6, 6, device=place)
+    ours, theirs, x = ours.clone(), ours.clone(), x.clone()
+    results = compiled(step)(ours, x)
+    assert_close((results, ours), (step(theirs, x), theirs))
+    assert (results[1].data_ptr(), results[2].data_ptr()) == (results[0][1].data_ptr(), ours.data_ptr())
+
+
+def test_autocast_rounds_as_eager_does(place):
+    model, x = (
+        nn.Sequential(nn.Linear(8, 8), nn.ReLU(), nn.Linear(8, 8)).to(place),
+        torch.randn(4, 8, device=place),
+    )
+    with torch.autocast(place, torch.bfloat16):
+        assert_close(compiled(lambda x: model(x) * 3 + 1)(x), model(x) * 3 + 1, rtol=0, atol=0)
+
+
+def test_an_optimizer_with_a_step_counter_compiles_once(place):
+    ours = [torch.randn(size, device=place) for size in (5, 40)]
+    theirs, counter = [it.clone() for it in ours], CompileCounterWithBackend(recanon.backend)
+    optimizers = [torch.optim.AdamW(it, foreach=True, capturable=place == "cuda") for it in (ours, theirs)]
+    steps = torch.compile(optimizers[0].step, backend=counter), optimizers[1].step
+    for a, b in zip(ours, theirs, strict=True):
+        a.grad = b.grad = torch.randn_like(a)
+    for step in steps * 5:
+        step()
+    assert_close(ours, theirs)
+    assert counter.frame_count == 1
+
+
+def test_a_call_that_the_compiler_refuses_costs_only_itself(place, launches):
+    def function(z, x):
+        return (z * 2).sum().abs() + x.exp(), torch.cond(x.sum() > 0, torch.sin, torch.cos, [x + 1]), z * 1j
+
+    z, x = torch.randn(4, dtype=torch.complex64, device=place), torch.randn(4, device=place)
+    assert_close(compiled(lambda z, x: function(z, x)[:2])(z, x), function(z, x)[:2])
+    assert any(it.name.startswith("aten.sum.") and "not supported" in it.reason for it in recanon.fallbacks())
+    assert launches and not {"aten.exp.default", "aten.mul.Tensor"} & {it.name for it in recanon.fallbacks()}
+    assert_close(compiled(function)(z, x), function(z, x))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_graphs_of_kernels_views_products_and_updates(seed, place):
+    forms = [
+        "A + B",
+        "A * B.T",
+        "(A @ B).tanh()",
+        "A.softmax(0)",
+        "A - B.mean(1)",
+        "A.T",
+        "A.cumsum(1).sin()",
+    ]
+    forms += [
+        "torch.cat([A[:2], B[2:]])",
+        "A * torch.ones_like(B)",
+        "x.copy_(A.cos())",
+        "A + torch.rand_like(B)",
+    ]
+    chance, lines, names = random.Random(seed), [], ["x", "y"]
+    for at in range(24):
+        lines.append(
+            f"v{at} = {chance.choice(forms)}".replace("A", chance.choice(names[-4:])).replace(
+                "B", chance.choice(names)
+            )
+        )
+        names.append(f"v{at}")
+    scope = {"torch": torch}
+    exec(f"def function(x, y):\n {'; '.join(lines)}\n return {', '.join(names[2::3])}, x", scope)
+    inputs, results = torch.randn(2, 5, 5, device=place), []
+    for function in (compiled(scope["function"]), torch.compile(scope["function"], backend="aot_eager")):
+        torch.manual_seed(seed)
+        results.append(function(*(it.clone() for it in inputs)))
+    assert_close(*results, rtol=1e-4, atol=1e-4)
