@@ -190,3 +190,13 @@ def test_random_graphs_of_kernels_views_products_and_updates(seed, place):
         torch.manual_seed(seed)
         results.append(function(*(it.clone() for it in inputs)))
     assert_close(*results, rtol=1e-4, atol=1e-4)
+
+
+def test_a_long_chain_of_views(place):
+    def function(x):
+        for _ in range(501):
+            x = x.transpose(0, 1)
+        return x + 1
+
+    x = torch.randn(2, 3, device=place)
+    assert_close(compiled(function)(x), function(x))

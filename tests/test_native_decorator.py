@@ -1,10 +1,14 @@
 """`@recanon.native`."""
 
+import argparse
+import dataclasses
+import functools
 import multiprocessing
 import os
 import random
 import subprocess
 import sys
+import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -85,8 +89,8 @@ def test_images_volumes_and_complex_numbers(place):
 
     image, turns = torch.randn(2, 4, 6, 8), torch.randn(6, 4, dtype=torch.complex64)
     assert_close(recanon.native(block)(image, turns), block(image, turns), check_stride=True)
-    with pytest.raises(recanon.RecanonError, match="conjugated"):
-        recanon.native(lambda it: it * 2)(turns.conj())
+    assert_close(recanon.native(lambda it: it * 2)(turns.conj()), turns.conj() * 2)
+    assert [it.reason for it in recanon.fallbacks(clear=True)] == ["an argument is not a plain tensor"]
 
 
 def test_updates_in_place_reach_the_arguments(place):
@@ -320,3 +324,81 @@ def test_numbers_beside_arrays_keep_their_values():
     arrays = np.array([2**24 + 1, -1]), np.array([100, 255], np.uint8)
     for ours, theirs in zip(recanon.native(mixed)(*arrays), mixed(*arrays), strict=True):
         np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
+def test_tensors_that_are_no_arguments_are_written_once_and_read_each_time():
+    average, scale, norm = torch.full([4], 8.0), torch.tensor(2.0), torch.nn.BatchNorm1d(4, affine=False)
+
+    @recanon.native
+    def update(x):
+        average.mul_(0.5)
+        return norm(x) + average
+
+    recanon.fallbacks(clear=True)
+    assert [update(torch.ones(2, 4))[0, 0].item() for _ in range(3)] == pytest.approx([4, 2, 1])
+    assert (norm.num_batches_tracked.item(), recanon.fallbacks()) == (3, [])
+    for scaled in map(recanon.native, [lambda x: x * scale.item(), lambda x: x * scale.tolist()]):
+        assert [scaled(scale.fill_(it).clone()).item() for it in (2, 3)] == [4, 9]
+
+
+@dataclasses.dataclass
+class Settings:
+    scale: object = 2.0
+
+
+class Inheriting(Settings):
+    def __init__(self):
+        pass
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        Settings,
+        argparse.Namespace,
+        threading.local,
+        lambda: torch.ones(1),
+        lambda: lambda: 0,
+        lambda: Inheriting,
+    ],
+)
+def test_an_attribute_of_any_object_is_seen_to_change(make, monkeypatch):
+    holder, x = make(), torch.ones(2)
+    function = recanon.native(lambda x, given: x * getattr(holder, "scale", 2.0) * given.scale)
+    given = Settings()
+    assert function(x, given)[0] == 4
+    monkeypatch.setattr(holder, "scale", 3.0, raising=False)
+    assert function(x, given)[0] == 6
+    given.scale = 5
+    assert function(x, given)[0] == 15
+
+
+def test_what_a_trace_cannot_repeat_happens_on_each_call(capsys):
+    x, made, weight = torch.ones(2), [], torch.ones(2)
+    steps = functools.lru_cache(lambda count: torch.arange(count))
+    effects = [
+        lambda x, made: made.append(x + 1),
+        lambda x, _: print(x.tolist()),
+        lambda x, _: setattr(weight, "grad", x * 2),
+        lambda x, _: x * steps(2),
+    ]
+    for function in map(recanon.native, effects):
+        function(x, made), function(x, made)
+    assert_close((made, weight.grad, steps(2)), ([x + 1] * 2, x * 2, torch.arange(2)))
+    assert capsys.readouterr().out == "[1.0, 1.0]\n" * 2
+    assert recanon.native(lambda x: Settings(x + 1))(x).scale.tolist() == [2, 2]
+    seeded = recanon.native(lambda x: (torch.manual_seed(0), torch.rand_like(x))[1])
+    assert_close(seeded(x), seeded(x))
+
+
+def test_identity_and_the_modes_of_autograd_are_the_callers():
+    x = torch.ones(2)
+    same = recanon.native(lambda a, b: (a, a + (a is b) + 2 * torch.is_grad_enabled()))
+    with torch.no_grad():
+        assert same(x, x)[0] is x and [same(x, it)[1][0] for it in (x, x.clone())] == [2, 1]
+        assert recanon.native(torch.enable_grad()(lambda x: x * 2))(x.clone().requires_grad_()).grad_fn
+    with torch.enable_grad():
+        assert same(x, x)[1][0] == 4
+    tripled = recanon.native(lambda x: x * 3)
+    assert_close((torch.func.jvp(tripled, (x,), (x,))[1], torch.vmap(tripled)(x)), (x * 3, x * 3))
+    assert_close(tripled(x.to_sparse()).to_dense(), x * 3)

@@ -13,6 +13,8 @@ from torch.utils._pytree import tree_leaves
 from .._native import planner
 
 aten = torch.ops.aten
+# Chains of them are followed by recursion.
+MOST_FREE_IN_A_ROW = 64
 
 
 class Kind(enum.Enum):
@@ -59,7 +61,7 @@ def obstacle(node: fx.Node) -> str | None:
 def classified(graph: fx.Graph, refused: dict[str, str]) -> tuple[dict[fx.Node, Kind], list[tuple[str, str]]]:
     """With the name and the reason of each call that PyTorch computes. `refused` has reasons by operator."""
     kinds: dict[Any, Kind] = {}
-    left = []
+    left, depths = [], dict[fx.Node, int]()
     for node in graph.nodes:
         name = str(node.target)
         if node.op != "call_function":
@@ -70,7 +72,9 @@ def classified(graph: fx.Graph, refused: dict[str, str]) -> tuple[dict[fx.Node, 
             kinds[node] = Kind.OUTSIDE
             left += [(name, reason)] if tensors_of(node) and not is_view(node) else []
         elif is_view(node) or not any(map(tensors_of, node.all_input_nodes)):
-            kinds[node] = Kind.FREE
+            depth = 1 + max((depths.get(it, 0) for it in node.all_input_nodes), default=0)
+            kinds[node] = Kind.FREE if depth <= MOST_FREE_IN_A_ROW else Kind.OUTSIDE
+            depths[node] = depth if kinds[node] is Kind.FREE else 0
         else:
             kinds[node] = Kind.FUSED
     return kinds, left

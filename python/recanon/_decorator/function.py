@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 import sys
 import threading
 import warnings
@@ -21,7 +22,7 @@ from .._native.layout import Layouts, TensorLayout, addresses_storage, describe,
 from .._native.planner import Refused
 from .._native.program import Program, compile_graph
 from .._native.targets import target_for
-from .state import State, Unsteady
+from .state import CONSTANTS, State, Unsteady
 from .tracing import trace
 
 # For each function. A trace that is dropped is made again, and its kernels stay loaded.
@@ -69,13 +70,24 @@ class Trace:
             return bool(arrays) and isinstance(value, TracedArray)
 
         def of_tensors(*traced: Tensor) -> list[Tensor]:
-            given = list(leaves)
+            stand_ins: dict[int, Any] = {}
             for position, tensor in zip(tensors, traced, strict=True):
-                given[position] = TracedArray(tensor) if position in arrays else tensor
+                stand_ins.setdefault(
+                    id(leaves[position]), TracedArray(tensor) if position in arrays else tensor
+                )
+            given = [stand_ins.get(id(it), it) for it in leaves]
             args, kwargs = pytree.tree_unflatten(given, tree)
             results, self.result_tree = pytree.tree_flatten(function(*args, **kwargs))
+            after, tree_after = pytree.tree_flatten((args, kwargs))
+            if tree_after != tree or any(map(operator.is_not, after, given)):
+                raise Unsteady("it changes a list or a dict among its arguments")
+            positions = {id(given[position]): position for position in tensors}
+            self.returned = [positions.get(id(it)) for it in results]
             self.is_array = [has_only_arrays or is_traced_array(it) for it in results]
             results = [it.tensor if is_traced_array(it) else it for it in results]
+            for it in results:
+                if not (isinstance(it, (Tensor, *CONSTANTS)) or _is_numpy(it, "generic")):
+                    raise Unsteady(f"it returns a `{type(it).__name__}`")
             self.results = [... if isinstance(it, Tensor) else it for it in results]
             return [it for it in results if isinstance(it, Tensor)]
 
@@ -104,7 +116,7 @@ class Trace:
                 raise
             return Mixed(self.module)
 
-    def arranged(self, outputs: list[Tensor]) -> Any:
+    def arranged(self, outputs: list[Tensor], leaves: list[Any]) -> Any:
         remaining = iter(outputs)
 
         def filled(result: Any, is_array: bool) -> Any:
@@ -115,7 +127,10 @@ class Trace:
             array = next(remaining).cpu().numpy()
             return array if array.ndim else array[()]
 
-        return pytree.tree_unflatten(map(filled, self.results, self.is_array), self.result_tree)
+        results = zip(map(filled, self.results, self.is_array), self.returned, strict=True)
+        return pytree.tree_unflatten(
+            [it if at is None else leaves[at] for it, at in results], self.result_tree
+        )
 
 
 class NativeFunction:
@@ -125,7 +140,7 @@ class NativeFunction:
         self.traces: dict[Hashable, Trace | str] = {}
         self.why_untraced: str | None = None
         self.by_dynamo: Callable[..., Any] | None = None
-        self.has_warned = False
+        self.has_warned = self.has_met_other_tensors = False
 
     def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if torch.compiler.is_compiling() or get_proxy_mode() is not None:
@@ -137,6 +152,11 @@ class NativeFunction:
             for position, it in enumerate(leaves)
             if isinstance(it, Tensor) or _is_numpy(it, "ndarray")
         }
+        if not all(map(_is_plain, tensors.values())):
+            if not self.has_met_other_tensors:
+                record.note(self.name, "an argument is not a plain tensor")
+            self.has_met_other_tensors = True
+            return self.function(*args, **kwargs)
         traced = self._traced(leaves, tree, tensors)
         inputs = [*tensors.values(), *(traced.captured if isinstance(traced, Trace) else [])]
         needs_gradients = torch.is_grad_enabled() and any(it.requires_grad for it in inputs)
@@ -166,7 +186,7 @@ class NativeFunction:
             inputs[at].copy_(placed[at])
         for at in repacked.intersection(program.mutated):
             originals[at][...] = inputs[at].numpy()
-        return traced.arranged([it.to(home) for it in outputs])
+        return traced.arranged([it.to(home) for it in outputs], leaves)
 
     def _without_a_trace(self, has_arrays: bool) -> Callable[..., Any]:
         """Dynamo follows Python's control flow and state, and gives gradients. Its NumPy has other types."""
@@ -180,12 +200,21 @@ class NativeFunction:
 
         def key_of(position: int, leaf: Any) -> tuple[Any, ...]:
             if (it := tensors.get(position)) is not None:
-                return it is leaf, it.dtype, it.shape, it.stride(), it.device
+                first = firsts.setdefault(id(leaf), position)
+                return first, it is leaf, it.dtype, it.shape, it.stride(), it.device
             # As text, NaN equals itself and 0.0 is not -0.0.
-            return type(leaf), repr(leaf) if isinstance(leaf, float) or _is_numpy(leaf, "generic") else leaf
+            if isinstance(leaf, (float, complex, slice)) or _is_numpy(leaf, "generic"):
+                return type(leaf), repr(leaf)
+            return type(leaf), leaf if isinstance(leaf, Hashable) else id(leaf)
 
+        firsts: dict[int, int] = {}
         casts = [torch.is_autocast_enabled(it) and torch.get_autocast_dtype(it) for it in ("cpu", "cuda")]
-        key = (tree, torch.get_default_dtype(), *casts, *map(key_of, range(len(leaves)), leaves))
+        modes = (
+            torch.is_grad_enabled(),
+            torch.are_deterministic_algorithms_enabled(),
+            torch.get_default_dtype(),
+        )
+        key = (tree, *modes, *casts, *map(key_of, range(len(leaves)), leaves))
         found = self.traces.get(key, self.why_untraced)
         if found is None or (isinstance(found, Trace) and not found.fits(list(tensors.values()))):
             try:
@@ -198,6 +227,19 @@ class NativeFunction:
                 if len(self.traces) > MOST_TRACES:
                     del self.traces[next(iter(self.traces))]
         return found
+
+
+def _is_plain(tensor: Tensor) -> bool:
+    """Its memory holds its values, and no transform or subclass has a say in its operators."""
+    is_dense = type(tensor) in (Tensor, torch.nn.Parameter) and tensor.layout == torch.strided
+    return is_dense and not (
+        tensor.is_nested
+        or tensor.is_meta
+        or tensor.is_neg()
+        or tensor.is_conj()
+        or torch._C._are_functorch_transforms_active()
+        or torch.autograd.forward_ad._current_level >= 0
+    )
 
 
 def _can_be_shared(array: Any) -> bool:

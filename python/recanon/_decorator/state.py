@@ -4,20 +4,43 @@ from __future__ import annotations
 
 import collections
 import dis
+import enum
 import functools
+import numbers
 import operator
 import sys
 from collections.abc import Iterable, Iterator
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import torch
 
-# Their code and objects hold nothing that a user changes, but for those that `_parts` names.
+# Their code is not followed, but their objects are.
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "recanon", "torch"}
-# What comes from these differs from call to call.
-_UNSTEADY = ("_random", "datetime", "numpy.random", "os", "posix", "random", "secrets", "time", "uuid")
-_UNSTEADY_BUILTINS = {"eval", "exec", "globals", "input", "open"}
+# The libraries whose code computes from its arguments alone. The others read clocks, write files and so on.
+_STEADY = {
+    *(
+        "_abc",
+        "_collections",
+        "_functools",
+        "_operator",
+        "abc",
+        "argparse",
+        "builtins",
+        "cmath",
+        "collections",
+    ),
+    *("contextlib", "copy", "dataclasses", "enum", "functools", "itertools", "math", "numbers", "numpy"),
+    *("operator", "recanon", "reprlib", "torch", "types", "typing"),
+}
+_UNSTEADY_BUILTINS = {"breakpoint", "eval", "exec", "globals", "id", "input", "open", "print"}
+# Of NumPy and PyTorch.
+_UNSTEADY_ATTRIBUTES = {"backends", "distributed", "load", "manual_seed", "random", "save", "set_rng_state"}
+CONSTANTS = (
+    *(type(None), type(...), type(NotImplemented), numbers.Number, str, bytes, range, enum.Enum),
+    *(torch.dtype, torch.device, torch.layout, torch.memory_format, torch.finfo, torch.iinfo),
+    *(torch._ops.OpOverload, torch._ops.OpOverloadPacket, torch._ops._OpNamespace),
+)
 MOST_OBJECTS = 100_000
 _ABSENT = object()
 
@@ -51,6 +74,8 @@ class State:
     """All that `roots` lead to, as it is now. A tensor's values do not count, since kernels read those."""
 
     def __init__(self, roots: Iterable[Any]) -> None:
+        # Kept, since a trace may be looked up by their addresses.
+        self.roots = list(roots)
         self.containers: list[tuple[Any, list[Any]]] = []
         self.names: list[tuple[Any, str, Any]] = []
         self.cells: list[tuple[CellType, Any]] = []
@@ -58,7 +83,7 @@ class State:
         self.tensors: list[tuple[torch.Tensor, tuple[Any, ...]]] = []
         # Of modules and classes, only what some code names is followed.
         self.words, self.spaces = {"__call__", "forward"}, list[tuple[Any, set[str]]]()
-        waiting, seen = list(roots), dict[int, Any]()
+        waiting, seen = list(self.roots), dict[int, Any]()
         while waiting:
             while waiting:
                 if id(value := waiting.pop()) not in seen:
@@ -70,31 +95,38 @@ class State:
                 for name in self.words.intersection(space) - followed:
                     followed.add(name)
                     waiting.append(self._named(space, name))
-        if "random" in self.words and id(sys.modules.get("numpy", _ABSENT)) in seen:
-            raise Unsteady("it uses `numpy.random`")
+        self.absent = [(space.keys(), self.words.difference(space)) for space, _ in self.spaces]
 
     def _named(self, space: Any, name: str) -> Any:
         self.names.append((space, name, value := space.get(name, _ABSENT)))
         return value
 
     def _parts(self, value: Any) -> list[Any]:
-        if value is None or isinstance(value, (bool, int, float, str, bytes)):
+        if isinstance(value, CONSTANTS) or value is _ABSENT:
             return []
         module = _module_of(value)
-        if any(module == it or module.startswith(f"{it}.") for it in _UNSTEADY):
+        library = module.partition(".")[0]
+        is_own = library not in _LIBRARIES
+        if not (is_own or library in _STEADY) or module.startswith("numpy.random"):
             raise Unsteady(f"it uses `{module}`")
-        is_own = module.partition(".")[0] not in _LIBRARIES
         match value:
             case torch.Tensor():
                 self.tensors += [(value, _layout(value))] if value.layout == torch.strided else []
+                return [vars(value)]
             case dict() | list() | set() | collections.deque() | bytearray():
                 self.containers.append((value, items := _items(value)))
                 return [*items, *(self._of_object(value) if is_own else [])]
             case tuple() | frozenset():
-                return list(value)
+                return [*value, type(value)]
+            case slice():
+                return [value.start, value.stop, value.step]
+            case BuiltinFunctionType():
+                return [] if isinstance(value.__self__, ModuleType) else [value.__self__]
             case CellType():
                 self.cells.append((value, content := _content(value)))
                 return [content]
+            case FunctionType() if library == "recanon":
+                return [vars(value).get("__wrapped__")]
             case FunctionType():
                 return self._of_function(value) if is_own else [*(value.__closure__ or ())]
             case MethodType():
@@ -116,18 +148,26 @@ class State:
                     name for name, it in vars(value).items() if name.startswith("__") and callable(it)
                 )
                 return list(value.__bases__)
-            case _ if module == "numpy" and type(value).__name__ == "ndarray":
-                self.arrays.append((value, _contents(value)))
-            case _ if is_own or isinstance(value, (torch.nn.Module, SimpleNamespace)):
+            case type():
+                pass
+            case _ if library == "numpy":
+                self.arrays += [(value, _contents(value))] if type(value).__name__ == "ndarray" else []
+            case torch.nn.Module():
+                hooks = torch.nn.modules.module
+                return [*self._of_object(value), hooks._global_forward_hooks, hooks._global_forward_pre_hooks]
+            case _ if library == "typing" or (
+                not is_own and hasattr(value, "__get__") and not _is_cache(value)
+            ):
+                pass
+            case _:
                 return self._of_object(value)
-            case _ if hasattr(value, "__next__"):
-                raise Unsteady("it uses an iterator")
         return []
 
     def _of_object(self, value: Any) -> list[Any]:
-        if any(vars(it).get("__slots__") for it in type(value).__mro__):
-            raise Unsteady(f"it uses an object with slots, of {type(value).__name__}")
-        return [getattr(value, "__dict__", None), type(value)]
+        has_slots = any(vars(it).get("__slots__") for it in type(value).__mro__)
+        if has_slots or _is_cache(value) or not hasattr(value, "__dict__"):
+            raise Unsteady(f"it uses a `{type(value).__name__}`, whose state cannot be checked")
+        return [vars(value), type(value)]
 
     def _of_function(self, function: FunctionType) -> list[Any]:
         codes = [*_codes(function.__code__)]
@@ -136,16 +176,24 @@ class State:
         )
         steps = [it for code in codes for it in dis.get_instructions(code)]
         names = {it.argval for it in steps if "GLOBAL" in it.opname}
-        for name in sorted(names & _UNSTEADY_BUILTINS - function.__globals__.keys()):
+        unsteady = names & _UNSTEADY_BUILTINS - function.__globals__.keys()
+        for name in sorted(unsteady | _UNSTEADY_ATTRIBUTES & {it for code in codes for it in code.co_names}):
             raise Unsteady(f"it uses `{name}`")
         parts = [self._named(function.__globals__, it) for it in names]
         # What it imports itself.
         parts += [sys.modules.get(it.argval) for it in steps if it.opname == "IMPORT_NAME"]
-        return [*parts, *(function.__closure__ or ()), function.__defaults__, function.__kwdefaults__]
+        return [
+            *parts,
+            vars(function),
+            *(function.__closure__ or ()),
+            function.__defaults__,
+            function.__kwdefaults__,
+        ]
 
     def holds(self) -> bool:
         return (
             all(space.get(name, _ABSENT) is value for space, name, value in self.names)
+            and all(present.isdisjoint(words) for present, words in self.absent)
             and all(_content(cell) is value for cell, value in self.cells)
             and all(_has(container, items) for container, items in self.containers)
             and all(_layout(tensor) == layout for tensor, layout in self.tensors)
@@ -173,6 +221,10 @@ class State:
         for array, (shape, dtype, data) in self.arrays:
             if array.shape == shape and array.tobytes() != data:
                 array[...] = sys.modules["numpy"].frombuffer(data, dtype).reshape(shape)
+
+
+def _is_cache(value: Any) -> bool:
+    return isinstance(value, functools._lru_cache_wrapper)
 
 
 def _items(container: Any) -> list[Any]:

@@ -12,6 +12,7 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from .._native.decompositions import decompositions
 from .._native.planner import Refused
+from .watch import Watch
 
 aten = torch.ops.aten
 
@@ -34,16 +35,20 @@ class Graph(NamedTuple):
 
 
 def _graph_of(function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> torch.fx.GraphModule:
-    with torch.no_grad():
-        tracer = make_fx(function, decompositions(), "fake", _allow_non_fake_inputs=True)
-        try:
-            return tracer(*[tensor.detach() for tensor in tensors])
-        except GuardOnDataDependentSymNode as error:
-            raise Refused("a branch or a size depends on a tensor's values") from error
+    tracer = make_fx(function, decompositions(), "fake", _allow_non_fake_inputs=True)
+    try:
+        return tracer(*[tensor.detach() for tensor in tensors])
+    except GuardOnDataDependentSymNode as error:
+        raise Refused("a branch or a size depends on a tensor's values") from error
 
 
 def _is_literal(node: torch.fx.Node) -> bool:
     return all(user.target == aten.lift_fresh_copy.default for user in node.users)
+
+
+def _is_given(node: Any) -> bool:
+    is_alias = node.target in (aten.alias.default, aten.detach.default)
+    return _is_given(node.args[0]) if is_alias else bool(node.op == "placeholder")
 
 
 def _with_tensors_as_inputs(module: torch.fx.GraphModule) -> tuple[torch.fx.GraphModule, list[torch.Tensor]]:
@@ -95,12 +100,19 @@ def _has_an_effect(node: torch.fx.Node) -> bool:
 
 def trace(function: Callable[..., list[torch.Tensor]], tensors: Sequence[torch.Tensor]) -> Graph:
     """No value is read or changed. Updates in place become one `copy_` into each input, at the end."""
-    module, captured = _with_tensors_as_inputs(_graph_of(function, tensors))
+
+    def watched(*traced: torch.Tensor) -> list[torch.Tensor]:
+        with Watch():
+            return function(*traced)
+
+    module, captured = _with_tensors_as_inputs(_graph_of(watched, tensors))
     for node in module.graph.nodes:
-        if torch.Tag.inplace_view in getattr(node.target, "tags", ()) and node.args[0].op == "placeholder":
-            raise Refused(f"{node.target} changes the shape or strides of an argument")
-    # A second pass, since decompositions write in place too.
-    functional = _graph_of(torch.func.functionalize(module), [*tensors, *captured])
+        if torch.Tag.inplace_view in getattr(node.target, "tags", ()) and _is_given(node.args[0]):
+            raise Refused(f"{node.target} changes the shape or strides of a tensor that it did not make")
+    # A second pass, since decompositions write in place too. Global hooks must not see the module.
+    functional = _graph_of(
+        torch.func.functionalize(lambda *given: module.forward(*given)), [*tensors, *captured]
+    )
     graph = functional.graph
     _return_views_of_updated_inputs(graph)
     graph.eliminate_dead_code(_has_an_effect)

@@ -213,7 +213,7 @@ fn native_plan_answers_each_line_and_its_files_end_with_it() {
         writeln!(child.stdin.as_mut().unwrap(), "{request}").unwrap();
         serde_json::from_str::<Value>(&replies.next().unwrap().unwrap()).unwrap()
     };
-    assert!(ask("class".into(), true)["error"].is_string());
+    assert!(ask("class".into(), true)["refused"].is_string());
     assert!(ask(region("x", "y = aten.linalg_qr.default(x); return y", ""), true)["refused"].is_string());
     let [compiled, planned] =
         [true, false].map(|it| ask(adding("1", 8), it)["programs"][0]["launches"][0].take());
