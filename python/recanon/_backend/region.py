@@ -11,7 +11,7 @@ from torch import Tensor, fx
 
 from .._native.layout import ALIGNMENT, Layouts, describe
 from .._native.planner import Refused
-from .._native.program import Program, compile_graph, request_for
+from .._native.program import compile_graph, request_for
 from .._native.targets import target_for
 from .stages import writes
 
@@ -49,12 +49,11 @@ class Region:
 
     def _compiled(self, arguments: Sequence[Any]) -> Run:
         try:
-            program: Program = compile_graph(self.source, self._layouts(arguments), self.target)[0]
+            return compile_graph(self.source, self._layouts(arguments), self.target)[0].launch
         except Refused as refusal:
             if (reason := str(refusal)) not in self.replacements:
                 self.replacements[reason] = self.otherwise(self.graph, reason)
             return self.replacements[reason]
-        return program.launch
 
     def expected_request(self) -> dict[str, Any] | None:
         """For the sizes that the graph was traced with, unless one of them depends on data."""

@@ -161,9 +161,8 @@ class NativeFunction:
         inputs = [*tensors.values(), *(traced.captured if isinstance(traced, Trace) else [])]
         needs_gradients = torch.is_grad_enabled() and any(it.requires_grad for it in inputs)
         if needs_gradients or not isinstance(traced, Trace):
-            return self._without_a_trace(any(it is not leaves[at] for at, it in tensors.items()))(
-                *args, **kwargs
-            )
+            has_arrays = any(it is not leaves[at] for at, it in tensors.items())
+            return self._without_a_trace(has_arrays)(*args, **kwargs)
 
         home = next((it.device for it in inputs if not it.is_cpu), torch.device("cpu"))
         target = target_for(home if self.target in (None, home.type) else torch.device(str(self.target)))

@@ -61,14 +61,10 @@ impl fmt::Display for GraphHits<'_> {
         let row = |Found { model, graph, runs, matches }: &Found| {
             [format!("{model}/{graph}"), matches.len().to_string(), runs.to_string(), matches[0].to_string()]
         };
-        write!(f, "{}", {
+        if !self.found.is_empty() {
             let rows = Vec::from_iter(self.found.iter().map(row));
-            if rows.is_empty() {
-                String::new()
-            } else {
-                table(["graph", ">matches", ">runs", "first match"], &rows) + "\n"
-            }
-        })?;
+            writeln!(f, "{}", table(["graph", ">matches", ">runs", "first match"], &rows))?;
+        }
         write!(f, "Found in {} of {}", self.found.len(), count(self.searched, "whole graph"))?;
         let models = BTreeSet::from_iter(self.found.iter().map(|it| it.model)).len();
         match self.found.iter().map(|it| it.matches.len()).sum() {
