@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import site
 import sys
 import time
@@ -14,6 +15,7 @@ from .origin import OURS, folder_of
 STARTED_NS = time.time_ns()
 # Of a file that changed after this process began, and so perhaps after it was read.
 UNKNOWN = [0, 0, 0]
+LIBRARY = re.compile(r"/.*\.so.*")
 
 
 class Files:
@@ -23,6 +25,7 @@ class Files:
         self.packages = tuple(str(folder_of(it)) for it in ("torch", "triton"))
         self.written: set[str] = set()
         self.told: set[str] = set()
+        self.modules: dict[str, object] = {}
         sys.addaudithook(self.hear)
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -38,9 +41,10 @@ class Files:
 
     def news(self) -> dict[str, list[int] | None]:
         """The size and times of each that has not been told yet, or None if it is not there."""
-        modules = (getattr(it, "__dict__", {}).get("__file__") for it in [*sys.modules.values()])
-        maps = Path("/proc/self/maps").read_text().splitlines()
-        libraries = (it[it.index("/") :] for it in maps if ".so" in it and "/" in it)
+        loaded, self.modules = self.modules, dict(sys.modules)
+        new = [] if loaded == self.modules else self.modules.values()
+        modules = (getattr(it, "__dict__", {}).get("__file__") for it in new)
+        libraries = LIBRARY.findall(Path("/proc/self/maps").read_text())
         fresh = {it for it in (*modules, *libraries, *self.opened) if isinstance(it, str)} - self.told
         self.told |= fresh
         paths = (it for it in fresh - self.written if os.path.isabs(it) and not it.endswith(".pyc"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib.util
+import os
 import re
 import sys
 from pathlib import Path
@@ -30,11 +31,15 @@ def is_within(module: object, packages: tuple[str, ...]) -> bool:
     return isinstance(module, str) and any(f"{module}.".startswith(f"{it}.") for it in packages)
 
 
+@functools.cache
+def _places(_cache_variable: str | None) -> list[tuple[str, str]]:
+    places = {cache_dir(): "<cache>", str(folder_of("torch")): "<torch>", sys.prefix: "<python>"}
+    return sorted(places.items(), key=lambda it: -len(it[0]))
+
+
 def without_places(text: str) -> str:
     """Two installations, and two caches, differ in where they are."""
-    torch = folder_of("torch")
-    places = {cache_dir(): "<cache>", str(torch): "<torch>", sys.prefix: "<python>"}
-    for place in sorted(places, key=len, reverse=True):
+    for place, name in _places(os.environ.get("TORCHINDUCTOR_CACHE_DIR")) if "/" in text else ():
         if place in text:
-            text = re.sub(rf"{re.escape(place)}(?![\w.-])", places[place], text)
+            text = re.sub(rf"{re.escape(place)}(?![\w.-])", name, text)
     return text

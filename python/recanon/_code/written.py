@@ -16,8 +16,10 @@ from unittest import mock
 
 import torch
 from torch._inductor import codecache, cpp_builder, cpu_vec_isa, metrics
+from torch._inductor.dtype_propagation import DtypePropagationOpsHandler
 from torch._inductor.runtime import triton_helpers
 from torch._inductor.runtime.triton_heuristics import CachingAutotuner
+from torch._inductor.utils import op_dtype_propagation_rules
 from torch._library import custom_ops
 
 from . import text
@@ -79,10 +81,26 @@ def _version_of(compiler: str) -> str:
     return f"version {digest(cpp_builder.get_compiler_version_info(compiler))}"
 
 
+@contextlib.contextmanager
+def _dtype_rules_built_once() -> Iterator[None]:
+    """Inductor fills this one table anew for every operation that it writes, from rules that only grow."""
+    build, sizes = DtypePropagationOpsHandler.__init__, dict[Any, int]()
+
+    def build_if_stale(table: Any) -> None:
+        if sizes.get(table) != len(op_dtype_propagation_rules):
+            build(table)
+            # One that a change has given a state is left to be reset.
+            if all(isinstance(it, functools.partial) for it in vars(table).values()):
+                sizes[table] = len(op_dtype_propagation_rules)
+
+    with mock.patch.object(DtypePropagationOpsHandler, "__init__", build_if_stale):
+        yield
+
+
 def written(compile_point: Callable[[], Any]) -> dict[str, Any]:
     """`uses` names the groups of a side's facts that bear on this code."""
     recording = Recording()
-    with recording.of_wrappers():
+    with recording.of_wrappers(), _dtype_rules_built_once():
         compiled = compile_point()
     parts, uses = [], {"any"}
     for wrapper in recording.wrappers:
