@@ -344,6 +344,24 @@ def test_rounding_is_allowed(judged, name):
     assert not any(it.wrong for it in judged(graph, candidate, *specs).findings)
 
 
+@pytest.mark.parametrize("lanes", [8, 64, 2048])
+def test_a_long_sum_of_terms_with_shared_low_bits_may_have_any_order(judged, lanes):
+    def terms(x, g, mean):
+        return g.where(g > 0.5, 155 / 512).float() * (x.float() - mean / 64)
+
+    def in_lanes(*inputs):
+        rows = terms(*inputs).view(-1, lanes, 4).cpu().numpy()
+        return torch.tensor(rows.cumsum(0, dtype="float32")[-1].sum(0, dtype="float64")).to(inputs[2])
+
+    def graph(*inputs):
+        return terms(*inputs).sum(0)
+
+    specs = [(1 << 19, 4, BF16), (1 << 19, 4, BF16), (4,)]
+    judged(graph, in_lanes, *specs, variations=[PLAIN] * 2)
+    with pytest.raises(Wrong):
+        judged(graph, lambda *inputs: terms(*inputs)[64:].sum(0), *specs, variations=[PLAIN])
+
+
 @pytest.mark.parametrize("name", WRONG)
 def test_a_fault_is_found_where_eager_is_right(judged, name):
     graph, candidate, specs = WRONG[name]

@@ -22,6 +22,8 @@ OF_ROUNDINGS, OF_FLIPS = 1.5, 5
 OF_SLIPS = 7
 # In terms: the usual size of a partial sum whose terms cancel.
 USUAL_PARTIAL_SUM = 32
+# Sums of so many terms are searched for a bias: in one term of so many, and for so many sizes of partial sums.
+LONG_SUM, SAMPLING_STEP, PARTIAL_SIZES = 8192, 15, 6
 
 Part = Callable[[Ball], Tensor]
 # Adds up one part of every term.
@@ -38,8 +40,9 @@ def added(
     accumulator: torch.dtype,
     dim: int | None = None,
     norm_of: Norm | None = None,
+    bias: Callable[[Tensor], Tensor] | None = None,
 ) -> Bound | None:
-    """`dim` is one along which the terms lie side by side."""
+    """`dim` is one along which the terms lie side by side. `bias` takes the size of a partial sum."""
     if not is_real(call.dtype):
         return None if is_exact(terms) else Bound(total(number), total(lambda it: it.spread))
     norm_of = norm_of or (lambda part, order: total(lambda it: part(it).abs() ** order) ** (1 / order))
@@ -52,6 +55,8 @@ def added(
         repeated = functools.cache(functools.partial(repeats, dim=dim))
         walk += chain / 4 * total(repeated).abs()
         walk += chain.sqrt().clamp(max=USUAL_PARTIAL_SUM) * norm_of(repeated, 1)
+    if bias is not None:
+        walk += bias((chain / count).sqrt() * norm + chain / count * value.abs()) / unit(accumulator)
     error = unit(accumulator) * walk.minimum((count - 1).clamp(min=0) * mass)
     if any(it.error is not None for it in terms):
         worst, chance = total(lambda it: it.spread), norm_of(lambda it: it.spread, 2)
@@ -79,6 +84,20 @@ def repeats(term: Ball, dim: int) -> Tensor:
     return x.where((fractions == fractions.roll(1, dim)) & fractions.bool(), 0)
 
 
+def shared_rounding(terms: Tensor, dims: list[int], partial: Tensor) -> Tensor:
+    """An addition rounds its term to the last place of the partial sum, and shared low bits go one way."""
+    longest = max(dims, key=terms.size)
+    sample = terms.movedim(longest, 0)[::SAMPLING_STEP].movedim(0, longest).contiguous()
+    place = partial.log2().ceil().exp2() * torch.finfo(torch.float32).eps
+    place = place.view([1 if at in dims else size for at, size in enumerate(terms.shape)])
+    sums = []
+    for _ in range(PARTIAL_SIZES):
+        sums.append((sample / place).round_().mul_(place).sub_(sample).sum(dims))
+        place = place / 2
+    worst = torch.stack(sums).abs().nan_to_num_(0, 0, 0).amax(0)
+    return worst.view(partial.shape) * (terms.numel() / sample.numel())
+
+
 def eager_slip(term: Ball) -> Tensor:
     """Eager's own error, as far as rounding explains it."""
     slip = (widened(term.eager) - number(term)).nan_to_num_(0, 0, 0)
@@ -97,7 +116,13 @@ def bound_sum(call: Call) -> Bound | None:
     def norm_of(part: Part, order: int) -> Tensor:
         return torch.as_tensor(torch.linalg.vector_norm(part(x), order, dims or None)).view(result.shape)
 
-    return added(call, total, [x], count, working_type(call.dtype), longest, norm_of)
+    def bias(partial: Tensor) -> Tensor:
+        rank = x.eager.dim()
+        return shared_rounding(number(x), [it % rank for it in dims or range(rank)], partial)
+
+    accumulator = working_type(call.dtype)
+    is_long = accumulator == torch.float32 and x.eager.numel() >= LONG_SUM * result.numel()
+    return added(call, total, [x], count, accumulator, longest, norm_of, bias if is_long else None)
 
 
 @rule("cumsum")
