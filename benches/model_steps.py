@@ -161,6 +161,13 @@ def tune_in_turns(folder: str) -> None:
     vars(benchmarker)["benchmark_gpu"] = alone
 
 
+def raise_peak_memory() -> None:
+    """At its peak, Inductor times an in-place kernel with an upload of its input, and so tunes by chance."""
+    if ON_GPU:
+        torch.empty(2 << 30, dtype=torch.uint8, device=DEVICE)
+        torch.cuda.empty_cache()
+
+
 def profiled(step: Step) -> dict[str, float]:
     """The sums of the kernels' times in one step."""
     with torch.profiler.profile() as profile:
@@ -181,6 +188,7 @@ def main() -> None:
     flags = parser.parse_args()
     if flags.turns:
         tune_in_turns(flags.turns[0])
+    raise_peak_memory()
     name, _, value = (flags.config or "").partition("=")
     with torch._inductor.config.patch({name: ast.literal_eval(value)} if name else {}):
         step = MODELS[flags.name]()

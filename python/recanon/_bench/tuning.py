@@ -19,7 +19,7 @@ class Trials:
 
     @contextlib.contextmanager
     def device(self) -> Iterator[None]:
-        """All other workers are stopped for as long as this lasts."""
+        """No other worker times anything for as long as this lasts."""
         if self.is_held:
             yield
             return

@@ -42,7 +42,7 @@ class Files:
     def news(self) -> dict[str, list[int] | None]:
         """The size and times of each that has not been told yet, or None if it is not there."""
         loaded, self.modules = self.modules, dict(sys.modules)
-        new = [] if loaded == self.modules else self.modules.values()
+        new = (it for name, it in self.modules.items() if loaded.get(name) is not it)
         modules = (getattr(it, "__dict__", {}).get("__file__") for it in new)
         libraries = LIBRARY.findall(Path("/proc/self/maps").read_text())
         fresh = {it for it in (*modules, *libraries, *self.opened) if isinstance(it, str)} - self.told

@@ -168,9 +168,9 @@ impl<'a> Worker<'a> {
         step: &str,
         request: Value,
     ) -> Result<(T, impl Fn(f64) -> f64 + use<T>), Failure> {
-        let (started, quiet_before) = (Instant::now(), self.station.quiet_time() - self.held);
+        let (started, before) = (Instant::now(), self.kept_waiting);
         let reply = self.ask(step, request)?;
-        let stopped = (self.station.quiet_time() - self.held).saturating_sub(quiet_before).as_secs_f64();
+        let stopped = (self.kept_waiting - before).as_secs_f64();
         let waited = started.elapsed().as_secs_f64();
         Ok((reply, move |it: f64| if it <= waited { it.min(waited - stopped).max(0.0) } else { it }))
     }

@@ -136,10 +136,10 @@ impl Station {
         self.floor_for(worker, true)
     }
 
-    /// The same, outside its turn.
+    /// Outside its turn. On a GPU the others go on: a trial drops its slower half of runs, which they may hit.
     pub(super) fn quiet_for_trial(&self, worker: Group) -> Quiet<'_> {
         self.crew().has_tuners = true;
-        self.quiet_for(worker)
+        self.floor_for(worker, self.gpu.is_none())
     }
 
     /// What little those that compile do to a GPU, both sides of a race suffer alike, so they may go on.

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::command::Recipe;
 use super::shared::Shared;
-use super::station::Station;
+use super::station::{Quiet, Station};
 use crate::{Error, Judgement, Settings};
 
 /// Every compiled program stays loaded, so a worker is replaced after so many.
@@ -33,8 +33,8 @@ pub(crate) struct Worker<'a> {
     versions: Map<String, Value>,
     /// Of the job that it has, or had last.
     pub(super) judgement: Judgement,
-    /// For how long it has had the others stopped by asking.
-    pub(super) held: Duration,
+    /// For how long it has been stopped, or has waited for the device, in its steps.
+    pub(super) kept_waiting: Duration,
 }
 
 #[derive(Deserialize)]
@@ -63,10 +63,10 @@ impl<'a> Worker<'a> {
     ) -> Result<Worker<'a>, Error> {
         let process = Child::conversing(&mut recipe.command(shared, station));
         let process = process.map_err(|error| refusal(shared, station, recipe, error))?;
-        let (group, (versions, judgement, held)) = (process.group(), Default::default());
+        let (group, (versions, judgement, kept_waiting)) = (process.group(), Default::default());
         station.join(group);
         let mut worker =
-            Worker { shared, recipe, station, group, process, is_alive: true, versions, judgement, held };
+            Worker { shared, recipe, station, group, process, is_alive: true, versions, judgement, kept_waiting };
         worker.send("start", recipe.greeting.clone());
         Ok(worker)
     }
@@ -119,18 +119,22 @@ impl<'a> Worker<'a> {
         let Worker { shared, station, group, .. } = *self;
         let (is_over, has_stopped) = (|| shared.is_over(), || station.has_stopped(group));
         let mut limit = Limit::of(timeout).or_until(&is_over).except_while(&has_stopped);
-        let mut hold = None;
+        let mut hold: Option<Quiet> = None;
         let failure = loop {
+            let quiet_before = station.quiet_time();
             let reply = self.process.receive(&mut limit, |line| serde_json::from_str(line).ok());
-            self.held += hold.take().map_or(Duration::ZERO, |(_quiet, since): (_, Instant)| since.elapsed());
+            if hold.take().is_none() {
+                self.kept_waiting += station.quiet_time() - quiet_before;
+            }
             let log = || self.process.log_tail(LOG_BYTES).trim().into();
             match reply {
                 Ok(Reply::Done { done }) => return Ok(done),
                 Ok(Reply::Hold { hold: false }) => {}
                 Ok(Reply::Hold { hold: true }) => {
-                    hold = (!station.is_quiet_for(group))
-                        .then(|| (station.quiet_for_trial(group), Instant::now()));
-                    self.send("was_idle", hold.as_ref().is_some_and(|(quiet, _)| quiet.was_idle).into());
+                    let asked = Instant::now();
+                    hold = (!station.is_quiet_for(group)).then(|| station.quiet_for_trial(group));
+                    self.kept_waiting += asked.elapsed();
+                    self.send("was_idle", hold.as_ref().is_some_and(|quiet| quiet.was_idle).into());
                 }
                 Ok(Reply::Failed { failed, is_usable, judgement }) => {
                     self.judgement = judgement.unwrap_or_default();
