@@ -117,7 +117,9 @@ class Checks:
             return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
         before = used()
-        _, answer = self.recanon("ab", "code", "--code-only", *(self.points(0) if self.flags.points else []))
+        words = self.points(0) if self.flags.points else []
+        words += ["--workers", self.flags.workers] if self.flags.workers else []
+        _, answer = self.recanon("ab", "code", "--code-only", *words)
         print(f"{(used() - before) / len(answer['points']) / 2:.3f} core-seconds for each point and side")
 
     def noise(self) -> None:
@@ -189,6 +191,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="+", choices=["speed", "code", "noise", "proof", "history", "tuned"])
     parser.add_argument("--seed", type=int, default=0, help="of the choice of points")
     parser.add_argument("--points", type=int, help="in place of each part's own number")
+    parser.add_argument("--workers", help="for `code`, in place of as many as fill the machine")
     flags = parser.parse_args()
     os.chdir(flags.checkout)
     flags.out.mkdir(parents=True, exist_ok=True)

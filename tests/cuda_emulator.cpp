@@ -1,4 +1,4 @@
-// Runs a grid one block at a time, with threads as fibers, and answers the checks that g++ puts into kernels.
+// Runs a grid one cluster of blocks at a time, with threads as fibers, and answers the checks that g++ puts into kernels.
 #include "cuda_emulator.h"
 
 #include <setjmp.h>
@@ -11,9 +11,9 @@ emulator::Index threadIdx, blockIdx;
 namespace emulator {
 namespace {
 
-constexpr unsigned WARP = 32, MOST_THREADS = 1024, STACK_BYTES = 256 << 10;
+constexpr unsigned WARP = 32, MOST_THREADS = 1024, MOST_BLOCKS = 8, STACK_BYTES = 256 << 10, SHARED_BYTES = 8 << 20;
 
-enum State { READY, AT_SHUFFLE, AT_BARRIER, DONE };
+enum State { READY, AT_SHUFFLE, AT_BARRIER, AT_CLUSTER_BARRIER, DONE };
 
 struct Fiber {
     // Unlike swapcontext, _setjmp and _longjmp make no system call.
@@ -28,12 +28,17 @@ struct Launch {
     const Kernel *kernel;
     const Word *arguments;
     const Range *buffers;
-    unsigned buffer_count, threads;
+    unsigned buffer_count, threads, cluster;
     bool cooperates;
 } launch;
 
-Fiber fibers[MOST_THREADS], *running;
-alignas(64) char stacks[MOST_THREADS][STACK_BYTES];
+// A cluster's blocks have at most half as many threads as a lone one.
+constexpr unsigned MOST_FIBERS = MOST_BLOCKS * MOST_THREADS / 2;
+Fiber all_fibers[MOST_FIBERS], *fibers = all_fibers, *running;
+alignas(64) char stacks[MOST_FIBERS][STACK_BYTES];
+// Of the blocks that are not running.
+alignas(64) char shared_memories[MOST_BLOCKS][SHARED_BYTES];
+bool has_started[MOST_BLOCKS];
 jmp_buf scheduler, abandoned;
 char failure[200];
 
@@ -57,7 +62,7 @@ void resume(unsigned thread) {
     running->is_started = true;
     ucontext_t context;
     getcontext(&context);
-    context.uc_stack = {stacks[thread], 0, STACK_BYTES};
+    context.uc_stack = {stacks[running - all_fibers], 0, STACK_BYTES};
     makecontext(&context, run_threads, 0);
     setcontext(&context);
 }
@@ -81,12 +86,11 @@ void run_warp(unsigned first, bool is_reversed) {
     }
 }
 
+// Until each of its threads has ended or waits for the cluster.
 void run_block() {
-    memset(launch.kernel->shared.start, 0xff, launch.kernel->shared.end - launch.kernel->shared.start);
     // A missing barrier may show in only one order.
     bool is_reversed = blockIdx.x % 2;
     unsigned warps = (launch.threads + WARP - 1) / WARP;
-    for (unsigned thread = 0; thread < launch.threads; thread++) fibers[thread].state = READY;
     for (int line = -1; line;) {
         for (unsigned step = 0; step < warps; step++) run_warp(WARP * (is_reversed ? warps - 1 - step : step), is_reversed);
         line = 0;
@@ -99,6 +103,29 @@ void run_block() {
     }
 }
 
+void run_cluster(unsigned first) {
+    Range shared = launch.kernel->shared;
+    size_t bytes = shared.end - shared.start;
+    unsigned count = launch.cluster * launch.threads;
+    if (bytes > SHARED_BYTES || count > MOST_FIBERS) fail("the emulator has no room for this cluster");
+    memset(has_started, 0, sizeof has_started);
+    for (unsigned waiting = count; waiting;) {
+        for (unsigned at = 0; at < count; at++) all_fibers[at].state = READY;
+        for (unsigned rank = 0; rank < launch.cluster; rank++) {
+            blockIdx.x = first + rank;
+            fibers = all_fibers + rank * launch.threads;
+            has_started[rank] ? memcpy(shared.start, shared_memories[rank], bytes) : memset(shared.start, 0xff, bytes);
+            has_started[rank] = true;
+            run_block();
+            if (launch.cluster > 1) memcpy(shared_memories[rank], shared.start, bytes);
+        }
+        waiting = 0;
+        for (unsigned at = 0; at < count; at++)
+            waiting += all_fibers[at].state == AT_CLUSTER_BARRIER && all_fibers[at].line == all_fibers->line;
+        if (waiting % count) fail("only part of a cluster reached a barrier");
+    }
+}
+
 bool holds(Range range, char *address, size_t bytes) {
     return range.start <= address && address < range.end && bytes <= size_t(range.end - address);
 }
@@ -106,6 +133,7 @@ bool holds(Range range, char *address, size_t bytes) {
 void check(char *address, size_t bytes, const char *verb) {
     if (address == (char *)&threadIdx || address == (char *)&blockIdx) return;
     if (holds({stacks[0], stacks[0] + sizeof stacks}, address, bytes)) return;
+    if (holds({shared_memories[0], shared_memories[0] + sizeof shared_memories}, address, bytes)) return;
     for (unsigned at = 0; at < launch.buffer_count; at++)
         if (holds(launch.buffers[at], address, bytes)) return;
     if (holds(launch.kernel->image, address, bytes)) return;
@@ -121,6 +149,17 @@ void barrier(int line) {
     pause(AT_BARRIER);
 }
 
+void wait_for_cluster(int line) {
+    running->line = line;
+    pause(AT_CLUSTER_BARRIER);
+}
+
+void *in_block(unsigned rank, void *own) {
+    if (rank >= launch.cluster || !has_started[rank]) fail("a block that has not started is written to");
+    if (rank == blockIdx.x % launch.cluster) return own;
+    return shared_memories[rank] + ((char *)own - launch.kernel->shared.start);
+}
+
 Word exchange(unsigned mask, Word value, int offset) {
     if (mask != ~0u || unsigned(offset) >= WARP) fail("a shuffle does not span one whole warp");
     running->sent = value;
@@ -131,19 +170,24 @@ Word exchange(unsigned mask, Word value, int offset) {
 
 void fail(const char *message) {
     snprintf(failure, sizeof failure, "block %u, thread %u: %s", blockIdx.x, threadIdx.x, message);
-    for (Fiber &fiber : fibers) fiber.is_started = false;
+    for (Fiber &fiber : all_fibers) fiber.is_started = false;
     _longjmp(abandoned, 1);
 }
 
 // Null, or what went wrong.
-extern "C" const char *emulate(const Kernel *kernel, unsigned blocks, unsigned threads, bool cooperates,
+extern "C" const char *emulate(const Kernel *kernel, unsigned blocks, unsigned threads, unsigned cluster, bool cooperates,
                                const Word *arguments, const unsigned *widths, unsigned argument_count,
                                const Range *buffers, unsigned buffer_count) {
-    if (blocks == 0 || blocks >> 31 || threads == 0 || threads > MOST_THREADS) return "no GPU takes this grid";
+    if (blocks == 0 || blocks >> 31 || threads == 0 || threads > MOST_THREADS || cluster > MOST_BLOCKS || blocks % cluster)
+        return "no GPU takes this grid";
     if (!kernel->takes(widths, argument_count)) return "the arguments do not fit the parameters";
-    launch = {kernel, arguments, buffers, buffer_count, threads, cooperates};
+    launch = {kernel, arguments, buffers, buffer_count, threads, cluster, cooperates};
+    fibers = all_fibers;
     if (_setjmp(abandoned)) return failure;
-    for (blockIdx.x = 0; blockIdx.x < blocks; blockIdx.x++) cooperates ? run_block() : resume(0);
+    for (unsigned first = 0; first < blocks; first += cluster) {
+        blockIdx.x = first;
+        cooperates ? run_cluster(first) : resume(0);
+    }
     return nullptr;
 }
 

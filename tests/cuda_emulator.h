@@ -8,11 +8,15 @@
 #define __global__
 #define __device__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
+#define __cluster_dims__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 // In one section, which is poisoned before each block.
 #define __shared__ static __attribute__((section("shared_memory")))
 #define __syncthreads() emulator::barrier(__LINE__)
+#define cluster_barrier() emulator::wait_for_cluster(__LINE__)
+#define cluster_started() emulator::wait_for_cluster(__LINE__)
+#define cluster_starting()
 #define UNCHECKED __attribute__((no_sanitize("kernel-address", "undefined")))
 
 namespace emulator {
@@ -35,6 +39,8 @@ struct Kernel {
 };
 
 void barrier(int line);
+void wait_for_cluster(int line);
+void *in_block(unsigned rank, void *own);
 Word exchange(unsigned mask, Word value, int offset);
 [[noreturn]] void fail(const char *message);
 
@@ -76,6 +82,8 @@ extern char __ehdr_start[] __attribute__((visibility("hidden"))), _end[] __attri
     }                                                                                                          \
     emulator::Kernel name = {                                                                                  \
         name##_thread, name##_takes, {__start_shared_memory, __stop_shared_memory}, {__ehdr_start, _end}};
+
+template <class T> static T *in_block(unsigned rank, T *own) { return (T *)emulator::in_block(rank, own); }
 
 template <class T> static T __shfl_xor_sync(unsigned mask, T value, int offset) {
     return emulator::bits_as<T>(emulator::exchange(mask, emulator::bits_as<emulator::Word>(value), offset));

@@ -43,7 +43,7 @@ def _library(source: str, flags: list[str], mode: int = ctypes.RTLD_LOCAL) -> ct
 @functools.cache
 def _emulate() -> Any:
     function = _library('#include "cuda_emulator.cpp"', [], ctypes.RTLD_GLOBAL).emulate
-    function.argtypes = [c_void_p, c_uint, c_uint, c_bool, c_void_p, c_void_p, c_uint, c_void_p, c_uint]
+    function.argtypes = [c_void_p, *[c_uint] * 3, c_bool, c_void_p, c_void_p, c_uint, c_void_p, c_uint]
     function.restype = c_char_p
     return function
 
@@ -78,12 +78,14 @@ class Emulator:
             bound = re.search(r"__launch_bounds__\((\d+)", source)
             if bound and launch["threads"] > int(bound[1]):
                 raise KernelFailure(f"launch {at} has more threads than its bound")
+            cluster = re.search(r"__cluster_dims__\((\d+)", source)
             passed = {word for word, kind in zip(words, kinds, strict=True) if "buffer" in kind}
             ends = [end for pair in self.allowed if pair[0] in passed for end in pair]
             failure = _emulate()(
                 self.kernels[source],
                 launch["blocks"],
                 launch["threads"],
+                int(cluster[1]) if cluster else 1,
                 "__syncthreads" in source or "__shfl" in source or "__shared__" in source,
                 (c_uint64 * len(words))(*words),
                 (c_uint * len(words))(*(4 if "bits32" in kind else 8 for kind in kinds)),

@@ -279,6 +279,44 @@ def long_reductions(along, rows, columns, processors):
     return Graph(calls, dict(far=torch.randn(rows, columns) + 1000, half=half), dict(processors=processors))
 
 
+@case((1100, 40, bfloat16, 3), (1026, 264, float32, 2), (1027, 75, float16, 1))
+def sums_both_ways(rows, columns, dtype, processors):
+    """As in a norm's backward pass, with sums of columns before, beside and after those of rows."""
+    calls = lines("""
+        wide = prims.convert_element_type.default(grad, torch.float32)
+        aten.sum.dim_IntList(wide, [0])
+        scaled = aten.mul.Tensor(wide, weight)
+        total = aten.sum.dim_IntList(aten.mul.Tensor(scaled, x), [1], True)
+        aten.sum.dim_IntList(aten.mul.Tensor(wide, x), [0])
+        result = aten.sub.Tensor(scaled, aten.mul.Tensor(x, total))
+        result
+        total
+        aten.sum.dim_IntList(result, [0])
+        aten.sum.dim_IntList(other, [0])
+    """)
+    inputs = dict(grad=values([rows, columns], dtype), x=torch.randn(rows, columns), weight=torch.randn(columns))
+    return Graph(calls, inputs | dict(other=torch.randn(rows, columns)), dict(processors=processors))
+
+
+@case((bfloat16, 513, 0), (float32, 1022, 1), (bfloat16, 24_001, 3), (float32, 40_960, 0))
+def odd_and_long_rows(dtype, columns, start):
+    """Rows that begin within a vector, and those that a cluster holds."""
+    calls = [
+        f"x = aten.slice.Tensor(whole, 1, {start})",
+        "aten._softmax.default(x, 1, False)",
+        "aten.argmax.default(x, 1)",
+        "aten.sub.Tensor(x, aten.var.correction(x, [1], keepdim = True))",
+    ]
+    return Graph(calls, dict(whole=values([3, start + columns], dtype)), dict(processors=1))
+
+
+@case((1, 2, 20_001), (1, 2, 32_768), (0, 700, 3), (1, 2, 150, 4))
+def long_scans(dim, *shape):
+    calls = [f"total = aten.cumsum.default(x, {dim})", "aten.mul.Tensor(total, x)", "aten.flip.default(total, [0])"]
+    calls += [f"aten.cumsum.default(whole, {dim})", *both("most", f"aten.cummax.default(x, {dim})")]
+    return Graph(calls, dict(x=values(shape, float32), whole=values(shape, int32)), dict(processors=4))
+
+
 @case()
 def places_in_splits_without_columns():
     calls = ["aten.argmax.default(low, 0)", "aten.argmin.default(high, 0)"]

@@ -36,7 +36,7 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let (chosen, reading) = args.selection.choose()?;
     let compiler = compilers::open_to_compile(args.target.into(), &args.arch, compilers::cache()?)?;
     let mut options = match args.target {
-        Device::Cuda => Options::new(compiler.target()),
+        Device::Cuda => Options::new(compiler.target()).for_architecture(&args.arch),
         // As `run` plans, so that it finds these kernels.
         Device::Cpu => recanon_jit::Device::cpu().options(),
     };

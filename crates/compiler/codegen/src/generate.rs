@@ -5,7 +5,7 @@ use recanon_schedule::Schedule;
 
 use crate::build::{self, Buffers};
 use crate::kernel::Kernel;
-use crate::program::{Buffer, Output, Program};
+use crate::program::{Argument, Buffer, Launch, Output, Program};
 
 /// The program that runs `schedule`, and the kernel that each of its launches has as source.
 ///
@@ -14,7 +14,15 @@ use crate::program::{Buffer, Output, Program};
 pub fn generate(schedule: &Schedule) -> Result<(Program, Vec<Kernel>), Refusal> {
     let (loops, mut buffers) = (&schedule.loops, Buffers::default());
     let launches = schedule.groups.iter().map(|group| build::launch(schedule, group, &mut buffers));
-    let (kernels, launches) = launches.collect::<Result<_, _>>()?;
+    let (kernels, mut launches): (_, Vec<Launch>) = launches.collect::<Result<_, _>>()?;
+    // So that their numbers do not depend on the launch shapes.
+    let as_met = buffers.clone();
+    buffers.sort_unstable();
+    for argument in launches.iter_mut().flat_map(|launch| &mut launch.arguments) {
+        if let Argument::Buffer(place) = argument {
+            *place = buffers.insert_full(as_met[*place]).0;
+        }
+    }
     let output = |output: &Returned| match output {
         Returned::Tensor(id, layout) => {
             Output::Tensor { buffer: buffers.insert_full(Some(*id)).0, layout: layout.clone() }
@@ -29,6 +37,7 @@ pub fn generate(schedule: &Schedule) -> Result<(Program, Vec<Kernel>), Refusal> 
             .collect(),
         launches,
         mutated: loops.write_backs.iter().map(|write_back| write_back.position).collect(),
+        family: 0,
     };
     Ok((program, kernels))
 }

@@ -14,6 +14,8 @@ pub struct Program {
     pub outputs: Vec<Output>,
     /// The positions of the inputs that a run changes.
     pub mutated: Vec<usize>,
+    /// Candidates with the same number have the same buffers, and each launch can stand in for the other's.
+    pub family: usize,
 }
 
 /// A piece of memory.
@@ -54,6 +56,8 @@ pub struct Launch {
     pub threads: u32,
     /// Addresses, sizes and constants.
     pub arguments: Vec<Argument>,
+    /// How the work of each of its nests is dealt out, for a person.
+    pub shapes: Vec<String>,
 }
 
 /// What a kernel is passed.

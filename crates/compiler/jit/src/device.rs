@@ -45,7 +45,7 @@ impl Device {
             Some(gpu) => (Target::Cuda, gpu.multiprocessors()),
             None => (Target::Cpu, open_mp_threads()),
         };
-        let mut options = Options::new(target);
+        let mut options = Options::new(target).for_architecture(&self.architecture().unwrap_or_default());
         options.processors = processors;
         options
     }

@@ -44,8 +44,8 @@ impl<'a> Kernels<'a> {
 
     /// The launches of one of the build's programs. `addresses` are those of its buffers, which must stay allocated
     /// for as long as the calls are used.
-    pub fn calls(&self, build: &Build, launches: &[Launch], addresses: &[u64], seed: u64) -> Calls<'_> {
-        let id = |launch| build.binary(launch).id.as_str();
+    pub fn calls(&self, build: &Build, launches: &[&Launch], addresses: &[u64], seed: u64) -> Calls<'_> {
+        let id = |launch: &Launch| build.binary(launch).id.as_str();
         let bits = |argument: &Argument| match *argument {
             Argument::Buffer(index) => addresses[index],
             Argument::Seed => seed,

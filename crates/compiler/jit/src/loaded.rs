@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use recanon_gpu::timing::METHOD;
 use recanon_gpu::{Gpu, Tensors};
 use recanon_ir::TensorSpec;
-use recanon_native::{Buffer, Fault, Output, Program};
+use recanon_native::{Buffer, Fault, Launch, Output, Program};
 
 use crate::kernels::{Calls, Kernels};
 use crate::memory::Memory;
@@ -20,8 +20,7 @@ const FAULT_BYTES: u64 = 4;
 #[derive(Debug)]
 pub struct Loaded<'a> {
     pub(crate) build: &'a Build,
-    /// The position of the program that runs.
-    pub(crate) chosen: usize,
+    pub(crate) chosen: Choice<'a>,
     tensors: Tensors<'a>,
     kernels: Kernels<'a>,
     /// By position among a program's buffers, and large enough for any of the programs.
@@ -31,6 +30,19 @@ pub struct Loaded<'a> {
     addresses: Vec<Vec<u64>>,
     seed: u64,
     loading: Duration,
+}
+
+/// One of a build's programs, in which launches of others of its family may stand.
+#[derive(Clone, Debug)]
+pub(crate) struct Choice<'a> {
+    pub(crate) program: usize,
+    pub(crate) launches: Vec<&'a Launch>,
+}
+
+impl<'a> Choice<'a> {
+    pub(crate) fn whole(build: &'a Build, program: usize) -> Choice<'a> {
+        Choice { program, launches: build.programs()[program].launches.iter().collect() }
+    }
 }
 
 /// A tensor that a run gives.
@@ -72,12 +84,27 @@ impl<'a> Loaded<'a> {
         let started = Instant::now();
         let kernels = Kernels::load(gpu, build)?;
         let loading = started.elapsed();
-        Ok(Loaded { build, chosen: 0, tensors, kernels, fresh, fault, addresses, seed, loading })
+        Ok(Loaded {
+            build,
+            chosen: Choice::whole(build, 0),
+            tensors,
+            kernels,
+            fresh,
+            fault,
+            addresses,
+            seed,
+            loading,
+        })
     }
 
     /// The one that runs: the build's first, until [`Timer::search`](crate::Timer::search) finds a better.
     pub fn program(&self) -> &'a Program {
-        &self.build.programs()[self.chosen]
+        &self.build.programs()[self.chosen.program]
+    }
+
+    /// Those that run. After a search, some may be of other programs of its family.
+    pub fn launches(&self) -> &[&'a Launch] {
+        &self.chosen.launches
     }
 
     /// How long loading the kernels took, without making the inputs.
@@ -90,7 +117,7 @@ impl<'a> Loaded<'a> {
     /// # Errors
     /// If a kernel has met a [`Fault`], or the device fails.
     pub fn run(&mut self) -> Result<(), Error> {
-        self.calls(self.chosen).run()?;
+        self.calls(&self.chosen).run()?;
         match self.fault.read(0..FAULT_BYTES)?.into_iter().max().unwrap_or(0) {
             0 => Ok(()),
             code if code == Fault::Division as u8 => Err(Error::DivisionByZero),
@@ -156,9 +183,8 @@ impl<'a> Loaded<'a> {
         Ok(std::mem::replace(&mut self.fresh, moved))
     }
 
-    pub(crate) fn calls(&self, program: usize) -> Calls<'_> {
-        let launches = &self.build.programs()[program].launches;
-        self.kernels.calls(self.build, launches, &self.addresses[program], self.seed)
+    pub(crate) fn calls(&self, choice: &Choice) -> Calls<'_> {
+        self.kernels.calls(self.build, &choice.launches, &self.addresses[choice.program], self.seed)
     }
 
     fn logical(&self, result: &ResultTensor) -> Result<Vec<u8>, recanon_gpu::Error> {

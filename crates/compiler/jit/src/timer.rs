@@ -4,6 +4,7 @@ use recanon_gpu::timing::{self, METHOD, Subject};
 use recanon_gpu::{L2, Launching, Stopwatch, Timing};
 
 use crate::kernels::Calls;
+use crate::loaded::Choice;
 use crate::memory::Memory;
 use crate::saved::Saved;
 use crate::{Device, Error, Loaded};
@@ -31,27 +32,44 @@ impl Timer {
     /// # Errors
     /// If the device fails.
     pub fn wake(&self, loaded: &Loaded) -> Result<(), Error> {
-        match (&self.stopwatch, loaded.calls(loaded.chosen)) {
+        match (&self.stopwatch, loaded.calls(&loaded.chosen)) {
             (Some(stopwatch), Calls::Gpu(gpu, _)) => Ok(stopwatch.wake(gpu)?),
             _ => Ok(()),
         }
     }
 
-    /// Runs the build once, then times each of its programs briefly, and makes the fastest the one that runs.
+    /// Runs the build once, then times each of its programs briefly, and in the fastest each other form of
+    /// each launch. The best is then the one that runs.
     ///
     /// # Errors
     /// As [`Loaded::run`], or if there is no memory for a copy of the inputs that a run changes.
-    pub fn search(&self, loaded: &mut Loaded) -> Result<(), Error> {
-        let (count, mut inputs) = (loaded.build.programs().len(), loaded.save_inputs()?);
+    pub fn search<'a>(&self, loaded: &mut Loaded<'a>) -> Result<(), Error> {
+        let (build, mut inputs) = (loaded.build, loaded.save_inputs()?);
         loaded.run()?;
-        if count > 1 {
-            let trial = |program| {
-                let calls = loaded.calls(program);
+        let mut fastest = |mut choices: Vec<Choice<'a>>| {
+            let trial = |choice| {
+                let calls = loaded.calls(choice);
                 let times = self.sample(&calls, &mut inputs, Launching::Graph, METHOD.native_trial_runs)?;
                 Ok(Timing::of_samples(&times).map_or(f64::INFINITY, |timing| timing.median_us))
             };
-            loaded.chosen = winner(&(0..count).map(trial).collect::<Result<Vec<_>, Error>>()?);
+            let rivals = choices.iter().filter(|_| choices.len() > 1);
+            let times = rivals.map(trial).collect::<Result<Vec<_>, Error>>()?;
+            Ok::<_, Error>(choices.swap_remove(winner(&times)))
+        };
+        let mut best = fastest((0..build.programs().len()).map(|it| Choice::whole(build, it)).collect())?;
+        let (family, count) = (build.programs()[best.program].family, best.launches.len());
+        for place in (0..count).filter(|_| count > 1) {
+            let mut choices = vec![best.clone()];
+            for other in
+                build.programs().iter().filter(|it| it.family == family).map(|it| &it.launches[place])
+            {
+                if choices.iter().all(|it| it.launches[place] != other) {
+                    choices.push_mut(best.clone()).launches[place] = other;
+                }
+            }
+            best = fastest(choices)?;
         }
+        loaded.chosen = best;
         Ok(inputs.restore()?)
     }
 
@@ -106,7 +124,7 @@ impl Subject for Chosen<'_, '_> {
     }
 
     fn sample(&mut self, runs: usize) -> Result<Vec<f64>, Error> {
-        self.timer.sample(&self.loaded.calls(self.loaded.chosen), &mut self.inputs, self.launching, runs)
+        self.timer.sample(&self.loaded.calls(&self.loaded.chosen), &mut self.inputs, self.launching, runs)
     }
 
     fn move_buffers(&mut self) -> Result<(), Error> {

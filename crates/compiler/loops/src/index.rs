@@ -264,6 +264,13 @@ impl Index {
         }
     }
 
+    /// Whether one of those is such.
+    pub fn depends_on(&self, is_such: impl Fn(&Atom) -> bool) -> bool {
+        let mut does = false;
+        self.for_each_source(&mut |source| does |= is_such(source));
+        does
+    }
+
     /// Calls `visit` on each value that it depends on.
     pub fn for_each_value(&self, visit: &mut dyn FnMut(Id)) {
         self.for_each_source(&mut |source| {

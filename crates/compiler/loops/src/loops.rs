@@ -95,7 +95,7 @@ impl Loops {
     }
 
     /// Adds a scan, and gives each member of its result, laid out as `layout`, which must be dense.
-    pub(crate) fn scan(&mut self, combiner: Combiner, layout: &Layout, axis: usize, body: Body) -> Vec<View> {
+    pub fn scan(&mut self, combiner: Combiner, layout: &Layout, axis: usize, body: Body) -> Vec<View> {
         let (dtype, members) = (common_dtype(&body.tys()), combiner.arity());
         let whole =
             self.add(dtype, layout.stacked(members as i64), Recipe::Scan(Scan { combiner, axis, body }));

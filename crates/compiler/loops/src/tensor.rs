@@ -99,6 +99,16 @@ pub struct View {
     pub(crate) map: Rc<[Index]>,
 }
 
+impl Tensor {
+    /// If it is a scan: that, and the axes of its body.
+    pub fn as_scan(&self) -> Option<(&Scan, Extent)> {
+        let Recipe::Scan(scan) = &self.recipe else { return None };
+        let layout = self.layout.unstacked();
+        let folded = (0..layout.shape.len()).map(|axis| axis == scan.axis).collect();
+        Some((scan, Extent { layout, folded }))
+    }
+}
+
 impl View {
     pub(crate) fn whole(tensor: TensorId, dtype: DType, layout: Layout) -> View {
         View { tensor, dtype, map: Index::variables(&layout.shape).into(), layout }

@@ -20,6 +20,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+use recanon_codegen::generate;
 pub use recanon_codegen::{Argument, Buffer, Fault, Launch, Output, Program};
 use recanon_ir::{Graph, Inputs};
 use recanon_loops::Loops;
@@ -32,7 +33,7 @@ use recanon_schedule::{Schedule, Tuning};
 /// # Errors
 /// If the graph has an operator or a dtype that is not supported, or does not suit the inputs.
 pub fn plan(graph: &Graph, inputs: &Inputs, options: &Options) -> Result<Program, Refusal> {
-    tuned(&loops(graph, inputs, options)?, options, Tuning::default())
+    Ok(generate(&Schedule::new(&loops(graph, inputs, options)?, *options, Tuning::default())?)?.0)
 }
 
 /// What [`plan`] gives, and then the same computation with other launch shapes, to be timed against it on a GPU.
@@ -41,13 +42,23 @@ pub fn plan(graph: &Graph, inputs: &Inputs, options: &Options) -> Result<Program
 /// As [`plan`].
 pub fn candidates(graph: &Graph, inputs: &Inputs, options: &Options) -> Result<Vec<Program>, Refusal> {
     let loops = loops(graph, inputs, options)?;
-    let mut programs = vec![tuned(&loops, options, Tuning::default())?];
-    for tuning in Tuning::ALTERNATIVES.into_iter().filter(|_| options.target == Target::Cuda) {
-        match tuned(&loops, options, tuning) {
-            Ok(program) if !programs.contains(&program) => programs.push(program),
+    let usual = Schedule::new(&loops, *options, Tuning::default())?;
+    let (mut programs, mut seen) = (vec![generate(&usual)?.0], vec![(usual.to_string(), usual.outline())]);
+    for tuning in Tuning::alternatives().filter(|_| options.target == Target::Cuda) {
+        let schedule = Schedule::new(&loops, *options, tuning)?;
+        let (text, outline) = (schedule.to_string(), schedule.outline());
+        if seen.iter().any(|it| it.0 == text && it.1 == outline) {
+            continue;
+        }
+        match generate(&schedule) {
+            Ok((mut program, _)) => {
+                program.family = seen.iter().position(|it| it.1 == outline).unwrap_or(seen.len());
+                programs.push(program);
+                seen.push((text, outline));
+            }
             Err(defect @ Refusal::Defect { .. }) => return Err(defect),
-            // It is known, or beyond a limit.
-            _ => {}
+            // It is beyond a limit.
+            Err(_) => {}
         }
     }
     Ok(programs)
@@ -65,8 +76,4 @@ pub fn describe(graph: &Graph, inputs: &Inputs, options: &Options) -> Result<Str
 fn loops(graph: &Graph, inputs: &Inputs, options: &Options) -> Result<Loops, Refusal> {
     let eager = options.target.into();
     recanon_loops::lower(&recanon_loops::rewrite(graph, inputs, eager)?, inputs, eager)
-}
-
-fn tuned(loops: &Loops, options: &Options, tuning: Tuning) -> Result<Program, Refusal> {
-    Ok(recanon_codegen::generate(&Schedule::new(loops, *options, tuning)?)?.0)
 }

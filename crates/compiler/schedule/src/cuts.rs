@@ -125,6 +125,7 @@ impl Cuts {
             let wasted = repeats.saturating_mul(cost);
             let role = match &tensor.recipe {
                 Recipe::Reduce(reduction) if reduction.splits == 1 => Role::Kept,
+                Recipe::Scan(_) => Role::Kept,
                 Recipe::Input(_) | Recipe::Reduce(_) | Recipe::Scatter(_) => Role::Stored,
                 Recipe::Joined(_, pieces) if pieces.len() > 4 * MOST_INLINED_PIECES => Role::Stored,
                 _ if demand.reads_each > 1 && demand.reads_each * cost > 2 * MOST_INLINED => Role::Stored,

@@ -1,6 +1,6 @@
 //! What a reduction runs over: rows, which it keeps, and columns, which it folds.
 
-use recanon_loops::{Index, Reduction};
+use recanon_loops::{Extent, Index, Reduction};
 
 /// Reductions with equal domains can share their loops.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,7 +17,11 @@ pub struct Domain {
 
 impl Domain {
     pub(crate) fn new(reduction: &Reduction) -> Domain {
-        let (extent, mut runs) = (&reduction.extent, Vec::<(i64, bool)>::new());
+        Domain { splits: reduction.splits, ..Domain::of(&reduction.extent) }
+    }
+
+    pub(crate) fn of(extent: &Extent) -> Domain {
+        let mut runs = Vec::<(i64, bool)>::new();
         for axis in extent.layout.order() {
             let (size, is_folded) = (extent.layout.shape[axis], extent.folded[axis]);
             match runs.last_mut() {
@@ -26,7 +30,13 @@ impl Domain {
             }
         }
         let count = |folded| runs.iter().filter(|run| run.1 == folded).map(|run| run.0).product();
-        Domain { rows: count(false), columns: count(true), runs, splits: reduction.splits }
+        Domain { rows: count(false), columns: count(true), runs, splits: 1 }
+    }
+
+    /// If it folds the slower axis of a matrix: the domain that folds the faster one.
+    pub(crate) fn crossed(&self) -> Option<Domain> {
+        let [(rows, true), (columns, false)] = self.runs[..] else { return None };
+        Some(Domain { runs: vec![(rows, false), (columns, true)], rows, columns, splits: 1 })
     }
 
     /// Whether neighbours in memory belong to different rows.

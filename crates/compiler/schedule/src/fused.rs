@@ -8,13 +8,13 @@ use recanon_loops::{Binary, Expression, Id, Index, Leaf, Math, Primitive, Scalar
 pub enum Fused {
     /// An element of a stored tensor.
     Load(Load),
-    /// A result of a reduction in the same loop nest.
+    /// A result of a reduction or a scan in the same loop nest.
     Reduced {
-        /// The reduction.
+        /// The reduction or the scan.
         tensor: TensorId,
         /// Of its tuple.
         member: i64,
-        /// Of its domain.
+        /// Of its domain. For a scan, the place of the element.
         row: Index,
     },
     /// An integer forced into `0..size`.

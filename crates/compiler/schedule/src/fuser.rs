@@ -17,6 +17,7 @@ pub struct Fuser<'a> {
     /// Those of the schedule's loops.
     pub tensors: &'a [Tensor],
     /// Once it is known that reductions are read only for their own row: which of a thread's rows that is.
+    /// For a scan, which of its elements.
     pub own_lane: Option<i64>,
     /// Values that must be computed, whether or not anything uses them, since that may find a fault.
     pub checks: Vec<Id>,
@@ -106,6 +107,10 @@ impl Host for Fuser<'_> {
             Recipe::Reduce(reduction) if !(self.is_loaded)(tensor) => {
                 let row =
                     self.own_lane.map_or_else(|| reduction.extent.kept().address(&at[2..]), Index::from);
+                self.leaf(ty, Fused::Reduced { tensor, member: at[0].constant, row })
+            }
+            Recipe::Scan(_) if !(self.is_loaded)(tensor) => {
+                let row = self.own_lane.map_or_else(|| layout.unstacked().address(&at[1..]), Index::from);
                 self.leaf(ty, Fused::Reduced { tensor, member: at[0].constant, row })
             }
             _ => self.leaf(ty, Fused::Load(Load { tensor, dtype, address: layout.address(at), guard })),

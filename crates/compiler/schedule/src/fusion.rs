@@ -31,6 +31,7 @@ pub(crate) struct Fusion {
 
 struct Scheduler<'a> {
     tensors: &'a [Tensor],
+    crossings: &'a BTreeSet<TensorId>,
     cuts: Cuts,
     nests: Vec<Nest>,
     /// The nests that write each tensor.
@@ -59,14 +60,15 @@ enum Affinity {
     RunsAnyway,
 }
 
-pub(crate) fn fuse(loops: &Loops) -> Fusion {
+/// `crossings` are the reductions that are to run in nests which fold the other way.
+pub(crate) fn fuse(loops: &Loops, crossings: &BTreeSet<TensorId>) -> Fusion {
     let Loops { tensors, outputs, write_backs, checks } = loops;
     let returned = |output: &Returned| if let Returned::Tensor(id, _) = output { Some(*id) } else { None };
     let outputs: BTreeSet<TensorId> =
         outputs.iter().filter_map(returned).chain(checks.iter().copied()).collect();
     let cuts = Cuts::new(tensors, &outputs, &Vec::from_iter(write_backs.iter().map(|it| it.values)));
     let mut scheduler =
-        Scheduler { tensors, cuts, nests: Vec::new(), writers: vec![Vec::new(); tensors.len()] };
+        Scheduler { tensors, crossings, cuts, nests: Vec::new(), writers: vec![Vec::new(); tensors.len()] };
     for id in 0..tensors.len() {
         if scheduler.cuts.is_live[id] && (scheduler.cuts.roles[id] != Role::Inlined || outputs.contains(&id))
         {
@@ -110,6 +112,7 @@ impl Scheduler<'_> {
                 self.add(Task::new(tensors, scatter.initial, id, layout), &[]);
                 self.add(Task::new(tensors, id, id, layout), &self.writers[id].clone());
             }
+            _ if self.crossings.contains(&id) => self.add(Task::new(tensors, id, id, layout).crossing(), &[]),
             _ => self.add(Task::new(tensors, id, id, layout), &[]),
         }
     }
@@ -182,7 +185,7 @@ impl Scheduler<'_> {
         let barriers: BTreeSet<usize> = writers_of(Role::Stored).chain(barriers.iter().copied()).collect();
         let after: BTreeSet<usize> = writers_of(Role::Kept).chain(barriers.iter().copied()).collect();
         let closed = &self.ancestors(&after) | &barriers;
-        let domain = task.reduction(self.tensors).map(Domain::new);
+        let domain = task.domain(self.tensors);
         let is_turned = domain.is_none()
             && loads.iter().any(|(id, address)| self.is_large(*id, count) && task.strides_through(address));
         Some(Needs { count, loads, reads, domain, is_turned, after, closed })
@@ -199,6 +202,8 @@ impl Scheduler<'_> {
             let turns_alike = nest.is_turned == *is_turned;
             let affinity = if after.contains(&number) {
                 Affinity::Producer
+            } else if nest.tasks[0].is_scan(self.tensors) {
+                return None;
             } else if domain.is_some() && nest.domain == *domain && nest.depth <= depth {
                 Affinity::SameReduction
             } else if shares && (domain.is_some() || nest.domain.is_some() || turns_alike) {
@@ -240,8 +245,12 @@ impl Scheduler<'_> {
         let (tensors, shape, count) = (self.tensors, &task.shape, task.count());
         let reductions = nest.tasks.iter().filter(|it| it.reduction(tensors).is_some()).count();
         let is_per_row = count != nest.count;
-        let has_room = match (task.reduction(tensors), &nest.domain) {
-            (Some(own), Some(domain)) => Domain::new(own) == *domain && reductions < MOST_REDUCTIONS_IN_NEST,
+        let has_room = match (task.domain(tensors), &nest.domain) {
+            _ if task.is_scan(tensors) => false,
+            (own, _) if nest.tasks[0].is_scan(tensors) => own.is_none() && !is_per_row,
+            (Some(own), Some(domain)) => {
+                own == *domain && reductions < MOST_REDUCTIONS_IN_NEST && walks_alike(tensors, task, nest)
+            }
             (None, Some(domain)) if is_per_row => count == domain.rows && domain.splits == 1,
             _ => !is_per_row,
         };
@@ -273,10 +282,17 @@ impl Scheduler<'_> {
                 Some(_) => _ = task.tuple(&mut b, &row, &column),
                 None => _ = nest.element(&mut b, task, &row, &column),
             }
+            let own = nest.tasks[0].scanned_place(tensors, &row, &column).unwrap_or(row);
             b.cost() <= 2 * cost + MOST_REPEATED
-                && b.leaves().all(|it| !matches!(it, Fused::Reduced { row: other, .. } if *other != row))
+                && b.leaves().all(|it| !matches!(it, Fused::Reduced { row: other, .. } if *other != own))
         })
     }
+}
+
+/// The crossing reductions of a nest have one partial result for each of its blocks.
+fn walks_alike(tensors: &[Tensor], task: &Task, nest: &Nest) -> bool {
+    let own = task.reduction(tensors).filter(|_| task.is_crossing);
+    own.zip(nest.walkers(tensors)).is_none_or(|(own, walkers)| own.splits == walkers)
 }
 
 /// The order of the dimensions in which `address` rises, if it has a plain stride for each.

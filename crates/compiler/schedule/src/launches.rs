@@ -13,6 +13,8 @@ const MOST_NESTS: usize = 16;
 const MOST_ACCESSES: usize = 128;
 /// A nest without reductions shares the launch of one with them only if it is so many times smaller.
 const RIDER: i64 = 16;
+/// Two nests of more elements lose more by having the same registers than a launch costs.
+const LARGE: i64 = 1 << 23;
 
 /// What one kernel does. On a GPU its parts run side by side, and on the CPU in order.
 #[derive(Clone, Debug)]
@@ -37,6 +39,9 @@ impl Part {
     fn new(tensors: &[Tensor], fusion: &Fusion, machine: &Machine, nest: &Nest) -> Part {
         let survey = Survey::new(tensors, &fusion.roles, &fusion.is_needed, nest);
         let shape = match &nest.domain {
+            Some(domain) if nest.tasks[0].is_scan(tensors) => {
+                Shape::Scan(domain.clone(), machine.scan(&survey, domain))
+            }
             Some(domain) => Shape::Fold(domain.clone(), machine.fold(&survey, domain)),
             None => Shape::Map(machine.map(&survey, nest.count)),
         };
@@ -45,7 +50,7 @@ impl Part {
     }
 
     pub(crate) fn fold(&self) -> Option<&FoldShape> {
-        if let Shape::Fold(_, shape) = &self.shape { Some(shape) } else { None }
+        if let Shape::Fold(_, shape) | Shape::Scan(_, shape) = &self.shape { Some(shape) } else { None }
     }
 
     pub(crate) fn threads(&self) -> i64 {
@@ -55,7 +60,7 @@ impl Part {
     /// The threads of a nest without reductions, or the blocks of one with them.
     pub fn items(&self) -> i64 {
         match &self.shape {
-            Shape::Fold(domain, shape) => shape.blocks(domain),
+            Shape::Fold(domain, shape) | Shape::Scan(domain, shape) => shape.blocks(domain),
             Shape::Map(shape) => shape.threads(self.nest.count),
         }
     }
@@ -67,6 +72,16 @@ impl Group {
         self.parts[0].threads()
     }
 
+    /// The blocks in each of its clusters.
+    pub fn cluster(&self) -> i64 {
+        self.parts[0].fold().map_or(1, |it| it.cluster)
+    }
+
+    /// A multiprocessor must have the registers for so many blocks.
+    pub fn least_blocks(&self) -> i64 {
+        self.parts.iter().filter_map(Part::fold).map(|it| it.least_blocks).max().unwrap_or(1)
+    }
+
     pub(crate) fn shared_bytes(&self) -> i64 {
         self.parts.iter().filter_map(Part::fold).map(|it| it.shared_bytes).sum()
     }
@@ -74,6 +89,8 @@ impl Group {
     fn suits(&self, part: &Part) -> bool {
         let host = &self.parts[0];
         let suits = match (part.fold(), host.fold()) {
+            (own, _) if self.cluster() > 1 || own.is_some_and(|it| it.cluster > 1) => false,
+            _ if part.nest.count > LARGE && self.parts.iter().any(|it| it.nest.count > LARGE) => false,
             (None, Some(_)) => part.nest.count.saturating_mul(RIDER) <= host.nest.count.max(1 << 20),
             _ => part.threads() == host.threads(),
         };

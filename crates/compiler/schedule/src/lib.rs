@@ -13,6 +13,7 @@ mod nest;
 mod options;
 mod print;
 mod schedule;
+mod segments;
 mod shape;
 mod splitting;
 mod survey;

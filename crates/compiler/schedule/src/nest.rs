@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use recanon_loops::{Index, TensorId};
+use recanon_loops::{Index, Tensor, TensorId};
 
 use crate::cuts::Role;
 use crate::domain::Domain;
@@ -14,7 +14,7 @@ use crate::task::{Store, Task};
 pub struct Nest {
     /// How many elements.
     pub count: i64,
-    /// `None` if it has no reduction.
+    /// `None` if it has no reduction and no scan.
     pub domain: Option<Domain>,
     /// Each reads only earlier ones.
     pub tasks: Vec<Task>,
@@ -32,6 +32,16 @@ pub struct Nest {
 impl Nest {
     pub(crate) fn member(&self, tensor: TensorId) -> Option<&Task> {
         self.tasks.iter().find(|task| task.source == tensor && task.home == tensor)
+    }
+
+    pub(crate) fn walkers(&self, tensors: &[Tensor]) -> Option<i64> {
+        Some(self.tasks.iter().find(|task| task.is_crossing)?.reduction(tensors)?.splits)
+    }
+
+    /// Its crossing reductions, if it has no other that they would save a pass.
+    pub(crate) fn idle_crossings(&self, tensors: &[Tensor]) -> impl Iterator<Item = TensorId> {
+        let folds_rows = self.tasks.iter().any(|task| !task.is_crossing && task.reduction(tensors).is_some());
+        self.tasks.iter().filter(move |task| task.is_crossing && !folds_rows).map(|task| task.source)
     }
 
     pub(crate) fn loads(&self, roles: &[Role], tensor: TensorId) -> bool {

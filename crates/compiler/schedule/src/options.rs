@@ -30,12 +30,26 @@ pub struct Options {
     pub specialize: bool,
     /// How many multiprocessors the GPU has, or how many cores the CPU.
     pub processors: u32,
+    /// Whether the blocks of a GPU can form clusters.
+    pub has_clusters: bool,
 }
 
 impl Options {
     /// For an H100, or for 16 cores, with sizes as arguments.
     pub fn new(target: Target) -> Options {
-        Options { target, specialize: false, processors: if target == Target::Cuda { 132 } else { 16 } }
+        let is_cuda = target == Target::Cuda;
+        Options {
+            target,
+            specialize: false,
+            processors: if is_cuda { 132 } else { 16 },
+            has_clusters: is_cuda,
+        }
+    }
+
+    /// With what a GPU of this architecture can do, such as `sm_80`.
+    pub fn for_architecture(self, architecture: &str) -> Options {
+        let number = architecture.trim_matches(|it: char| !it.is_ascii_digit()).parse::<u32>();
+        Options { has_clusters: self.target == Target::Cuda && number.is_ok_and(|it| it >= 90), ..self }
     }
 }
 
@@ -44,14 +58,25 @@ impl Options {
 pub struct Tuning {
     pub(crate) elements: i32,
     pub(crate) splits: i32,
+    pub(crate) rows: i32,
+    pub(crate) without_crossing: bool,
+    pub(crate) without_clusters: bool,
+    pub(crate) flips_peeling: bool,
+    pub(crate) flips_looking_ahead: bool,
 }
 
 impl Tuning {
     /// Those that a search tries beside the default.
-    pub const ALTERNATIVES: [Tuning; 4] = [
-        Tuning { elements: 1, splits: 0 },
-        Tuning { elements: -1, splits: 0 },
-        Tuning { elements: 0, splits: 1 },
-        Tuning { elements: 0, splits: -1 },
-    ];
+    pub fn alternatives() -> impl Iterator<Item = Tuning> {
+        let usual = Tuning::default();
+        let steps = [1, -1].into_iter().flat_map(move |by| {
+            [Tuning { elements: by, ..usual }, Tuning { splits: by, ..usual }, Tuning { rows: by, ..usual }]
+        });
+        steps.chain([
+            Tuning { without_crossing: true, ..usual },
+            Tuning { without_clusters: true, ..usual },
+            Tuning { flips_peeling: true, ..usual },
+            Tuning { flips_looking_ahead: true, ..usual },
+        ])
+    }
 }

@@ -24,7 +24,7 @@ impl Display for Shape {
                     write!(f, ", turning runs of {size} that are {step} apart, {abreast} threads abreast")
                 })
             }
-            Shape::Fold(domain, shape) => {
+            Shape::Fold(domain, shape) | Shape::Scan(domain, shape) => {
                 let FoldShape { row_lanes, column_lanes, chunks, row_threads, column_threads, .. } = shape;
                 let (rows, columns, order) =
                     (domain.rows, domain.columns, if domain.is_across() { "across" } else { "along" });
@@ -36,7 +36,14 @@ impl Display for Shape {
                     f,
                     "; {row_threads} x {column_threads} threads, each with {row_lanes} rows by {chunks} x {column_lanes} columns "
                 )?;
-                f.write_str(if shape.is_resident { "in registers" } else { "at a time" })
+                f.write_str(if shape.is_resident { "in registers" } else { "at a time" })?;
+                let notes = [
+                    shape.peel.as_ref().map(|_| "the ends of a row one by one".into()),
+                    (shape.cluster > 1).then(|| format!("a cluster of {} blocks to a row", shape.cluster)),
+                    shape.walkers.map(|walkers| format!("{walkers} blocks walk down the rows")),
+                    shape.ahead.map(|_| "later rows are fetched early".into()),
+                ];
+                notes.iter().flatten().try_for_each(|note| write!(f, "; {note}"))
             }
         }
     }
@@ -45,7 +52,12 @@ impl Display for Shape {
 impl Schedule {
     fn write_task(&self, f: &mut Formatter<'_>, task: &Task) -> fmt::Result {
         let Task { source, home, phase, .. } = *task;
-        let verb = if task.reduction(&self.loops.tensors).is_some() { "reduces" } else { "computes" };
+        let verb = match task.reduction(&self.loops.tensors) {
+            Some(_) if task.is_crossing => "sums the columns of",
+            Some(_) => "reduces",
+            None if task.is_scan(&self.loops.tensors) => "scans",
+            None => "computes",
+        };
         write!(f, "    {verb} t{source}")?;
         if task.is_per_row {
             write!(f, " for each row")?;

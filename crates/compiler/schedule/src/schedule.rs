@@ -1,6 +1,8 @@
 //! The passes, and what they make.
 
-use recanon_loops::{Loops, Refusal};
+use std::collections::BTreeSet;
+
+use recanon_loops::{Loops, Refusal, TensorId};
 
 use crate::cuts::Role;
 use crate::fuser::Fuser;
@@ -8,6 +10,7 @@ use crate::geometry::Machine;
 use crate::launches::{self, Group};
 use crate::nest::Nest;
 use crate::options::{Options, Tuning};
+use crate::splitting::Split;
 use crate::{fusion, splitting};
 
 /// How loops run on a device: every choice that tuning could change. It prints as text.
@@ -15,7 +18,7 @@ use crate::{fusion, splitting};
 pub struct Schedule {
     /// What it is for.
     pub options: Options,
-    /// The loops that it was given, with their reductions split or unrolled, and without scans.
+    /// The loops that it was given, with their reductions split or unrolled, and their long scans in segments.
     pub loops: Loops,
     /// For each tensor, whether something reads its buffer.
     pub is_needed: Vec<bool>,
@@ -31,13 +34,32 @@ impl Schedule {
     /// [`Refusal::Defect`], if a pass breaks a rule.
     pub fn new(loops: &Loops, options: Options, tuning: Tuning) -> Result<Schedule, Refusal> {
         let machine = Machine { options, tuning };
-        let loops = splitting::split(loops, &machine);
-        loops.verify()?;
-        let fusion = fusion::fuse(&loops);
+        // Whether a sum of columns finds a nest to join is known only after it has been split for one.
+        let mut loners = BTreeSet::new();
+        let (loops, fusion) = loop {
+            let Split { loops, crossings } = splitting::split(loops, &machine, &loners);
+            loops.verify()?;
+            let fusion = fusion::fuse(&loops, &crossings.keys().copied().collect());
+            let idle = fusion.levels.iter().flatten().flat_map(|nest| nest.idle_crossings(&loops.tensors));
+            let known = loners.len();
+            loners.extend(idle.map(|id| crossings[&id]));
+            if loners.len() == known {
+                break (loops, fusion);
+            }
+        };
         let groups = launches::group(&loops.tensors, &fusion, &machine);
         let schedule = Schedule { options, loops, is_needed: fusion.is_needed, groups, roles: fusion.roles };
         schedule.verify()?;
         Ok(schedule)
+    }
+
+    /// Equal for two schedules of the same loops whose launches can stand in for each other.
+    pub fn outline(&self) -> impl PartialEq + use<> {
+        let tasks = |group: &Group| -> BTreeSet<(TensorId, TensorId)> {
+            group.parts.iter().flat_map(|part| &part.nest.tasks).map(|it| (it.source, it.home)).collect()
+        };
+        let layouts = self.loops.tensors.iter().map(|it| it.layout.clone());
+        (Vec::from_iter(layouts), self.is_needed.clone(), Vec::from_iter(self.groups.iter().map(tasks)))
     }
 
     /// An empty computation in which the tasks of `nest` load what they do not compute.

@@ -1,11 +1,14 @@
 //! Launch shapes: which thread takes which elements.
 
+use recanon_loops::Index;
+
 use crate::domain::Domain;
 
 /// How many threads exchange values without shared memory.
 pub const WARP: i64 = 32;
 pub(crate) const BLOCK: i64 = 256;
 pub(crate) const LARGEST_BLOCK: i64 = 1024;
+pub(crate) const LARGEST_CLUSTER: i64 = 8;
 pub(crate) const MOST_SHARED_BYTES: i64 = 40 << 10;
 
 /// How the work of a nest is dealt out.
@@ -15,6 +18,8 @@ pub enum Shape {
     Map(MapShape),
     /// For a nest with reductions over this domain.
     Fold(Domain, FoldShape),
+    /// For a nest that begins with a scan of this domain's rows.
+    Scan(Domain, FoldShape),
 }
 
 /// A thread takes `chunks` runs of `lanes` neighbours.
@@ -40,13 +45,13 @@ pub struct Tile {
 }
 
 /// A thread takes `chunks` blocks of `row_lanes` neighbouring rows by `column_lanes` neighbouring columns at a time.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct FoldShape {
-    /// Above 1 only if the domain is across.
+    /// It divides the rows.
     pub row_lanes: i64,
-    /// It divides the columns.
+    /// It divides the columns, unless the rows are peeled.
     pub column_lanes: i64,
-    /// They are `column_threads` apart.
+    /// They are [`FoldShape::crew`] apart.
     pub chunks: i64,
     /// The threads of a block that have different rows.
     pub row_threads: i64,
@@ -54,6 +59,17 @@ pub struct FoldShape {
     pub column_threads: i64,
     /// Whether the chunks cover the row, so that its values stay in registers from phase to phase.
     pub is_resident: bool,
+    /// The blocks that share a row, and each other's shared memory.
+    pub cluster: i64,
+    /// If rows begin or end within a vector: the columns before the first whole one, but for a multiple of the lanes.
+    /// Its variable is the row. Those columns and the last few are taken one by one.
+    pub peel: Option<Index>,
+    /// If the nest also sums its columns: the blocks, each of which walks down its share of the rows.
+    pub walkers: Option<i64>,
+    /// A thread has L2 fetch what lies so many of its blocks of rows further on.
+    pub ahead: Option<i64>,
+    /// A multiprocessor must have the registers for so many blocks.
+    pub least_blocks: i64,
     pub(crate) shared_bytes: i64,
 }
 
@@ -75,8 +91,36 @@ impl MapShape {
 }
 
 impl FoldShape {
+    /// One thread takes a row, one element at a time.
+    pub(crate) const SERIAL: FoldShape = FoldShape {
+        row_lanes: 1,
+        column_lanes: 1,
+        chunks: 1,
+        row_threads: 1,
+        column_threads: 1,
+        is_resident: false,
+        cluster: 1,
+        peel: None,
+        walkers: None,
+        ahead: None,
+        least_blocks: 1,
+        shared_bytes: 0,
+    };
+
+    /// How many threads share a row, in all blocks of a cluster.
+    pub fn crew(&self) -> i64 {
+        self.column_threads * self.cluster
+    }
+
+    /// How many whole runs of lanes every row of `domain` has.
+    pub fn vectors(&self, domain: &Domain) -> i64 {
+        let longest_head = self.peel.as_ref().map_or(0, |it| it.modulo(self.column_lanes).range().1);
+        (domain.columns - longest_head) / self.column_lanes
+    }
+
     /// How many blocks `domain` takes.
     pub fn blocks(&self, domain: &Domain) -> i64 {
-        ceil_div(domain.rows / self.row_lanes, self.row_threads) * domain.splits
+        let row_blocks = ceil_div(domain.rows / self.row_lanes, self.row_threads);
+        self.walkers.unwrap_or(row_blocks * domain.splits * self.cluster)
     }
 }

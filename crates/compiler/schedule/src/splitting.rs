@@ -1,30 +1,53 @@
 //! Fits reductions and scans to the device, from loops to loops. A short reduction is unrolled, one with too few
-//! rows takes two steps, and a scan takes a few maps.
+//! rows takes two steps, and such a scan three.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use recanon_ir::DType;
 use recanon_loops::Binary::Times;
 use recanon_loops::{
-    Body, Builder, Combiner, Extent, Fold, Host, Id, Index, Layout, Loops, Math, Recipe, Reduction, Scan, Ty,
+    Body, Builder, Combiner, Extent, Fold, Id, Index, Loops, Math, Recipe, Reduction, Tensor, TensorId, Ty,
     View, mean_weight,
 };
 
 use crate::domain::Domain;
 use crate::geometry::Machine;
+use crate::segments::segmented;
 
 const MOST_UNROLLED: i64 = 8;
-/// Each step of a scan reaches so many times as far back as the last.
-const SCAN_RADIX: i64 = 4;
 const SUM: Fold = Fold::By(Combiner::Sum);
 
-pub(crate) fn split(loops: &Loops, machine: &Machine) -> Loops {
-    loops.with_tuples_replaced(|new, tensor| match &tensor.recipe {
-        Recipe::Reduce(reduction) => reduce(new, reduction, tensor.dtype, machine),
-        Recipe::Scan(scan) => scan_in_steps(new, scan, tensor.dtype, &tensor.layout.unstacked()),
-        _ => Vec::new(),
-    })
+pub(crate) struct Split {
+    pub(crate) loops: Loops,
+    /// The partial sums that are meant for a nest which folds the other way, each with its reduction's number.
+    pub(crate) crossings: BTreeMap<TensorId, usize>,
 }
 
-fn reduce(loops: &mut Loops, reduction: &Reduction, dtype: DType, machine: &Machine) -> Vec<View> {
+/// `loners` are not to cross, by their numbers among the reductions.
+pub(crate) fn split(loops: &Loops, machine: &Machine, loners: &BTreeSet<usize>) -> Split {
+    let domain = |it: &Tensor| if let Recipe::Reduce(it) = &it.recipe { Some(Domain::new(it)) } else { None };
+    let hosts = Vec::from_iter(loops.tensors.iter().filter_map(domain).filter(|it| machine.splits(it) == 1));
+    let (mut crossings, mut number) = (BTreeMap::new(), 0);
+    let loops = loops.with_tuples_replaced(|new, tensor| match (&tensor.recipe, tensor.as_scan()) {
+        (Recipe::Reduce(reduction), _) => {
+            let (own, is_plain_sum) =
+                (Domain::new(reduction), (reduction.fold, tensor.dtype) == (SUM, DType::F32));
+            number += 1;
+            let may_cross = is_plain_sum && !loners.contains(&number) && machine.splits(&own) > 1;
+            let walkers = own
+                .crossed()
+                .filter(|it| may_cross && hosts.contains(it))
+                .and_then(|it| machine.walkers(&it));
+            crossings.extend(walkers.map(|_| (new.tensors.len(), number)));
+            reduce(new, reduction, tensor.dtype, walkers.unwrap_or_else(|| machine.splits(&own)))
+        }
+        (_, Some((scan, extent))) => segmented(new, scan, &extent, machine),
+        _ => Vec::new(),
+    });
+    Split { loops, crossings }
+}
+
+fn reduce(loops: &mut Loops, reduction: &Reduction, dtype: DType, splits: i64) -> Vec<View> {
     let Reduction { fold, extent, body, .. } = reduction;
     if extent.columns() <= MOST_UNROLLED || extent.layout.count() == 0 {
         return match *fold {
@@ -32,7 +55,6 @@ fn reduce(loops: &mut Loops, reduction: &Reduction, dtype: DType, machine: &Mach
             Fold::Moments => unrolled_moments(loops, extent, dtype, body),
         };
     }
-    let splits = machine.splits(&Domain::new(reduction));
     let partial = loops.reduce(Reduction { splits, ..reduction.clone() });
     if splits == 1 {
         return partial;
@@ -47,7 +69,7 @@ fn reduce(loops: &mut Loops, reduction: &Reduction, dtype: DType, machine: &Mach
     }
 }
 
-fn read_tuple(b: &mut Builder, members: &[View], tys: &[Ty], at: &[Index]) -> Vec<Id> {
+pub(crate) fn read_tuple(b: &mut Builder, members: &[View], tys: &[Ty], at: &[Index]) -> Vec<Id> {
     let read = |(member, &ty): (&View, &Ty)| {
         let value = member.read(b, at);
         b.cast(value, ty)
@@ -116,35 +138,4 @@ fn joined_moments(loops: &mut Loops, of_splits: &Extent, count: i64, partial: [&
         vec![b.math(Math::Fma, &[between, count, within])]
     });
     vec![mean, squares.remove(0)]
-}
-
-/// After each step, an element stands for the `reach` tuples up to its own.
-fn scan_in_steps(loops: &mut Loops, scan: &Scan, dtype: DType, layout: &Layout) -> Vec<View> {
-    let (&Scan { combiner, axis, ref body }, tys) = (scan, scan.body.tys());
-    let mut each_member = |tuple: &dyn Fn(&mut Builder, &[Index]) -> Vec<Id>| {
-        Vec::from_iter(
-            (0..tys.len()).map(|member| loops.map(dtype, layout.clone(), |b, at| tuple(b, at)[member])),
-        )
-    };
-    let mut members = each_member(&|b, at| body.apply(b, at).values);
-    let mut reach = 1;
-    loop {
-        members = each_member(&|b, at| {
-            let identity = combiner.identity(b, &tys);
-            (0..SCAN_RADIX).rev().fold(identity.clone(), |total, back| {
-                let mut earlier = at.to_vec();
-                earlier[axis].constant -= back * reach;
-                let is_inside = b.not_negative(earlier[axis].clone());
-                let tuple = b.guarded(&[is_inside], |b| read_tuple(b, &members, &tys, &earlier));
-                let tuple =
-                    tuple.into_iter().zip(&identity).map(|(own, &none)| b.select(is_inside, own, none));
-                let tuple = Vec::from_iter(tuple);
-                combiner.combine(b, &total, &tuple)
-            })
-        });
-        reach *= SCAN_RADIX;
-        if reach >= layout.shape[axis] {
-            return members;
-        }
-    }
 }

@@ -20,6 +20,11 @@ pub(crate) struct Survey {
     pub(crate) cost: i64,
     /// How many values the threads of a row have to exchange.
     pub(crate) accumulators: i64,
+    /// How many reductions keep the columns, and among how many blocks they are split.
+    pub(crate) crossings: i64,
+    pub(crate) walkers: Option<i64>,
+    /// How often it runs over each row.
+    pub(crate) passes: usize,
     pub(crate) is_scatter: bool,
     count: i64,
 }
@@ -38,9 +43,13 @@ impl Survey {
         let (mut b, [row, column]) = (Fuser::new(tensors, |id| nest.loads(roles, id)), nest.variables());
         let (mut touched, mut accumulators) = (Vec::new(), 0);
         for task in nest.tasks.iter().filter(|task| !task.is_per_row) {
-            if let Some(reduction) = task.reduction(tensors) {
+            if task.has_tuples(tensors) {
                 let members = task.tuple(&mut b, &row, &column).len() as i64;
-                accumulators += if reduction.fold == Fold::Moments { 3 } else { members };
+                accumulators += match task.reduction(tensors).map(|it| it.fold) {
+                    _ if task.is_crossing => 0,
+                    Some(Fold::Moments) => 3,
+                    _ => members,
+                };
             } else {
                 let store = nest.element(&mut b, task, &row, &column);
                 touched.extend(is_needed[task.home].then_some((task.home, store.address, false)));
@@ -58,6 +67,9 @@ impl Survey {
             accesses: touched.iter().map(access).collect(),
             cost: b.cost(),
             accumulators,
+            crossings: nest.tasks.iter().filter(|task| task.is_crossing).count() as i64,
+            walkers: nest.walkers(tensors),
+            passes: nest.tasks.iter().filter(|it| !it.is_per_row).map(|it| it.phase + 1).max().unwrap_or(1),
             is_scatter,
             count: nest.count,
         }
@@ -65,6 +77,32 @@ impl Survey {
 
     pub(crate) fn bytes(&self, counts: impl Fn(&Access) -> bool) -> f64 {
         self.accesses.iter().filter(|access| counts(access)).map(|access| access.bytes).sum()
+    }
+
+    /// Those of which each element of the nest has one of its own.
+    pub(crate) fn large_loads(&self) -> i64 {
+        self.accesses.iter().filter(|it| it.is_load && 2.0 * it.bytes >= it.size as f64).count() as i64
+    }
+
+    /// For a nest with rows: how far from a row's start most of its accesses are aligned, as [`FoldShape::peel`] has it.
+    ///
+    /// [`FoldShape::peel`]: crate::FoldShape::peel
+    pub(crate) fn head(&self, lanes: i64) -> Option<Index> {
+        let is_column = |atom: &Atom| matches!(atom, Atom::Variable { number: 1, .. });
+        let head = |address: &Index| {
+            let (own, start): (Vec<_>, Vec<_>) =
+                address.terms.iter().cloned().partition(|it| is_column(&it.0));
+            let terms = start.into_iter().map(|(atom, factor)| (atom, (-factor).rem_euclid(lanes)));
+            let terms = terms.filter(|(_, factor)| *factor != 0).collect();
+            let head = Index { terms, constant: (-address.constant).rem_euclid(lanes) };
+            let is_of_the_row = !head.depends_on(|it| is_column(it) || matches!(it, Atom::Data { .. }));
+            (matches!(own[..], [(_, 1)]) && is_of_the_row).then_some(head)
+        };
+        let moving = self.accesses.iter().filter(|it| it.address.depends_on(is_column));
+        let heads = Vec::from_iter(moving.map(|it| head(&it.address)));
+        let is_of_most =
+            |head: &&Option<Index>| 2 * heads.iter().filter(|it| it == head).count() > heads.len();
+        heads.iter().find(is_of_most)?.clone()
     }
 
     /// As many lanes as make the accesses that matter 16 bytes wide.

@@ -1,7 +1,7 @@
 //! One tensor to compute, and where it goes.
 
 use recanon_loops::{
-    Atom, Combiner, Host, Id, Index, Layout, Recipe, Reduction, Tensor, TensorId, unflatten,
+    Atom, Combiner, Extent, Host, Id, Index, Layout, Recipe, Reduction, Tensor, TensorId, unflatten,
 };
 
 use crate::domain::Domain;
@@ -18,8 +18,10 @@ pub struct Task {
     pub is_per_row: bool,
     /// How many reductions in its nest it has to wait for, one after the other.
     pub phase: usize,
+    /// Whether it is a reduction that keeps the columns of its nest, and folds the rows.
+    pub is_crossing: bool,
     pub(crate) layout: Layout,
-    /// What it runs over. A reduction runs over rows and columns.
+    /// What it runs over. A reduction or a scan runs over its nest's rows and columns.
     pub(crate) shape: Vec<i64>,
     /// Its dimensions, in the order in which its nest runs over them.
     pub(crate) order: Vec<usize>,
@@ -40,17 +42,41 @@ pub struct Store {
     pub combiner: Option<Combiner>,
 }
 
+fn own_domain(tensor: &Tensor) -> Option<Domain> {
+    match &tensor.recipe {
+        Recipe::Reduce(reduction) => Some(Domain::new(reduction)),
+        _ => tensor.as_scan().map(|(_, extent)| Domain::of(&extent)),
+    }
+}
+
 impl Task {
     pub(crate) fn new(tensors: &[Tensor], source: TensorId, home: TensorId, layout: &Layout) -> Task {
-        let (shape, order) = match &tensors[source].recipe {
-            Recipe::Reduce(reduction) => {
-                let Domain { rows, columns, .. } = Domain::new(reduction);
-                (vec![rows, columns], vec![0, 1])
-            }
-            Recipe::Scatter(scatter) => (scatter.updates.shape.clone(), scatter.updates.order()),
-            _ => (layout.shape.clone(), layout.order()),
+        let (shape, order) = match (own_domain(&tensors[source]), &tensors[source].recipe) {
+            (Some(Domain { rows, columns, .. }), _) => (vec![rows, columns], vec![0, 1]),
+            (None, Recipe::Scatter(scatter)) => (scatter.updates.shape.clone(), scatter.updates.order()),
+            (None, _) => (layout.shape.clone(), layout.order()),
         };
-        Task { source, home, layout: layout.clone(), shape, order, is_per_row: false, phase: 0 }
+        let layout = layout.clone();
+        Task { source, home, layout, shape, order, is_per_row: false, is_crossing: false, phase: 0 }
+    }
+
+    pub(crate) fn crossing(self) -> Task {
+        Task { is_crossing: true, shape: self.shape.iter().rev().copied().collect(), ..self }
+    }
+
+    /// That which its nest must have.
+    pub(crate) fn domain(&self, tensors: &[Tensor]) -> Option<Domain> {
+        let own = own_domain(&tensors[self.source])?;
+        if self.is_crossing { own.crossed() } else { Some(own) }
+    }
+
+    pub(crate) fn is_scan(&self, tensors: &[Tensor]) -> bool {
+        matches!(tensors[self.source].recipe, Recipe::Scan(_))
+    }
+
+    /// Whether it joins tuples, as reductions and scans do.
+    pub(crate) fn has_tuples(&self, tensors: &[Tensor]) -> bool {
+        self.reduction(tensors).is_some() || self.is_scan(tensors)
     }
 
     /// The reduction that it computes, if it is one.
@@ -77,16 +103,27 @@ impl Task {
     /// Computes what it does at each index of its shape, for a look at what that takes.
     pub(crate) fn fuse(&self, b: &mut Fuser) {
         let at = Index::variables(&self.shape);
-        match self.reduction(b.tensors) {
-            Some(_) => _ = self.tuple(b, &at[0], &at[1]),
-            None => _ = self.element(b, &at),
+        match self.has_tuples(b.tensors) {
+            true => _ = self.tuple(b, &at[0], &at[1]),
+            false => _ = self.element(b, &at),
         }
     }
 
-    /// What a reduction folds at a row and a column. Any other task has no values.
+    /// What a reduction or a scan joins at a row and a column of its nest. Any other task has no values.
     pub fn tuple(&self, b: &mut Fuser, row: &Index, column: &Index) -> Vec<Id> {
-        let Some(Reduction { extent, body, .. }) = self.reduction(b.tensors) else { return Vec::new() };
-        body.apply(b, &extent.column(&extent.row(row), column)).values
+        let (row, column) = if self.is_crossing { (column, row) } else { (row, column) };
+        let (tensors, at) = (b.tensors, |extent: &Extent| extent.column(&extent.row(row), column));
+        match (self.reduction(tensors), tensors[self.source].as_scan()) {
+            (Some(Reduction { extent, body, .. }), _) => body.apply(b, &at(extent)).values,
+            (_, Some((scan, extent))) => scan.body.apply(b, &at(&extent)).values,
+            _ => Vec::new(),
+        }
+    }
+
+    /// For a scan: where the first member of its result lies for a row and a column.
+    pub fn scanned_place(&self, tensors: &[Tensor], row: &Index, column: &Index) -> Option<Index> {
+        let (_, extent) = tensors[self.source].as_scan()?;
+        Some(extent.layout.address(&extent.column(&extent.row(row), column)))
     }
 
     fn element(&self, b: &mut Fuser, at: &[Index]) -> Store {

@@ -58,11 +58,11 @@ fn fits_a_block(group: &Group) -> Result<(), &'static str> {
 fn covers_its_nest(part: &Part) -> Result<(), &'static str> {
     let covers = match &part.shape {
         Shape::Map(shape) => part.nest.count % (shape.lanes * shape.chunks) == 0,
-        Shape::Fold(domain, shape) => {
-            let held = shape.column_lanes * shape.chunks * shape.column_threads;
+        Shape::Fold(domain, shape) | Shape::Scan(domain, shape) => {
             domain.rows % shape.row_lanes == 0
-                && domain.columns % shape.column_lanes == 0
-                && (!shape.is_resident || held >= domain.columns)
+                && (shape.peel.is_some() || domain.columns % shape.column_lanes == 0)
+                && (!shape.is_resident || shape.chunks * shape.crew() >= shape.vectors(domain))
+                && (shape.walkers.is_none() || shape.is_resident)
         }
     };
     if covers { Ok(()) } else { Err("leaves elements out") }

@@ -116,7 +116,8 @@ fn answer(request: Request, compiler: Result<&Compiler, Error>) -> Result<Value,
     let graph = recanon_parse::parse_graph(request.source.as_bytes()).map_err(|cause| refused(&cause))?;
     let inputs = Inputs::from_json(&request.inputs, request.alias_group_bytes.unwrap_or_default())
         .map_err(|cause| refused(&cause))?;
-    let mut options = Options::new(request.target.into());
+    let mut options = Options::new(request.target.into())
+        .for_architecture(request.arch.as_deref().unwrap_or(DEFAULT_ARCHITECTURE));
     options.specialize = request.specialize.unwrap_or(false);
     options.processors = request.processors.map_or(options.processors, NonZeroU32::get);
     let wants_all = request.candidates.unwrap_or(false);

@@ -1,14 +1,14 @@
-//! Joins tuples among the threads of a block that share a row: by shuffles within a warp, and then in shared memory.
+//! Joins tuples among the threads that share a row: by shuffles within a warp, and then in shared memory.
 
 use indexmap::IndexMap;
 use recanon_ir::{DType, Scalar};
-use recanon_loops::Binary::{Less, Over, Plus, Times};
+use recanon_loops::Binary::{And, Less, Over, Plus, Times, Unequal};
 use recanon_loops::{Combiner, Id, Ty};
 use recanon_schedule::WARP;
 
 use super::writer::Writer;
 use crate::kernel::Operator::Remainder;
-use crate::kernel::{Expr, Loop, Pace, Statement, Step, Type, Variable};
+use crate::kernel::{Barrier, Expr, Loop, Pace, Statement, Step, Type, Variable};
 
 /// Up to so many warps, each thread reads what all of them found.
 const FEW_WARPS: i64 = 8;
@@ -52,11 +52,14 @@ impl Registers {
     }
 }
 
-/// The threads of a block that share a row.
+/// The threads that share a row.
 pub(super) struct Crew {
+    /// In one block.
     pub(super) size: i64,
     /// The distance between them.
     pub(super) stride: i64,
+    /// The blocks. If there are several, the stride is 1.
+    pub(super) cluster: i64,
 }
 
 fn unrolled(
@@ -87,7 +90,7 @@ impl Crew {
         let places = Vec::from_iter(tuples.into_iter().map(&mut place_of));
         let all = Vec::from_iter(distinct.into_values());
         self.shuffle(w, &all, WARP.min(self.size * self.stride));
-        if self.size * self.stride / WARP > 1 {
+        if self.warps() > 1 {
             self.share(w, &all);
         }
         let known = Vec::from_iter(all.iter().map(|(_, registers)| registers.get(w)));
@@ -107,24 +110,87 @@ impl Crew {
         }
     }
 
-    /// Among warps.
-    fn share(&self, w: &mut Writer, all: &[(Combiner, Registers)]) {
-        let (stride, warps) = (self.stride, self.size * self.stride / WARP);
-        let (places, lane) = (warps * stride, Expr::Thread.with(Remainder, Expr::word(WARP)));
-        let place = Expr::Thread
-            .with(Over, Expr::word(WARP))
-            .with(Times, Expr::word(stride))
-            .with(Plus, lane.clone());
+    fn warps(&self) -> i64 {
+        self.size * self.stride * self.cluster / WARP
+    }
+
+    /// In a loop, no thread may write to shared memory while another still reads the last turn's.
+    pub(super) fn before_sharing_again(&self, w: &mut Writer) {
+        if self.warps() > 1 {
+            w.push(Statement::Barrier(Barrier::Block));
+        }
+    }
+
+    /// Gives an array for each member of each tuple, with what all warps have.
+    fn publish<'r>(&self, w: &mut Writer, all: impl Iterator<Item = &'r Registers>) -> Vec<Vec<Variable>> {
+        let (lane, warp) =
+            (Expr::Thread.with(Remainder, Expr::word(WARP)), Expr::Thread.with(Over, Expr::word(WARP)));
+        if self.cluster > 1 && !std::mem::replace(&mut w.has_met_its_cluster, true) {
+            w.push(Statement::Barrier(Barrier::Started));
+        }
         let mut publish = |&(ty, variable): &(Ty, Variable)| {
-            let array = w.fresh();
-            let store = Statement::SharedStore(array, place.clone(), variable.into());
-            w.push(Statement::SharedArray(array, ty.into(), places));
-            w.push(Statement::If(lane.clone().with(Less, Expr::word(stride)), vec![store]));
+            let (array, warp, lane) = (w.fresh(), warp.clone(), lane.clone());
+            w.push(Statement::SharedArray(array, ty.into(), self.warps() * self.stride));
+            // In a cluster, each lane writes to another block.
+            let store = if self.cluster > 1 {
+                let rank = Expr::Block.with(Remainder, Expr::word(self.cluster));
+                let place = rank.with(Times, Expr::word(self.size / WARP)).with(Plus, warp);
+                Statement::ClusterStore(array, Box::new([lane.clone(), place, variable.into()]))
+            } else {
+                let place = warp.with(Times, Expr::word(self.stride)).with(Plus, lane.clone());
+                Statement::SharedStore(array, place, variable.into())
+            };
+            w.push(Statement::If(lane.with(Less, Expr::word(self.stride * self.cluster)), vec![store]));
             array
         };
-        let arrays: Vec<Vec<Variable>> =
-            all.iter().map(|(_, own)| own.0.iter().map(&mut publish).collect()).collect();
-        w.push(Statement::Barrier);
+        let arrays = all.map(|own| own.0.iter().map(&mut publish).collect()).collect();
+        w.push(Statement::Barrier(if self.cluster > 1 { Barrier::Cluster } else { Barrier::Block }));
+        arrays
+    }
+
+    /// For each tuple: those of the threads before this one joined, if there can be any, and those of all.
+    pub(super) fn scan(
+        &self,
+        w: &mut Writer,
+        combiner: Combiner,
+        tuples: Vec<Vec<Id>>,
+    ) -> Vec<(Option<Vec<Id>>, Vec<Id>)> {
+        if self.size == 1 {
+            return tuples.into_iter().map(|own| (None, own)).collect();
+        }
+        let totals = Vec::from_iter(tuples.iter().map(|own| Registers::new(w, own)));
+        let identity = combiner.identity(&mut w.b, &totals[0].tys());
+        let earlier = Vec::from_iter(tuples.iter().map(|_| Registers::new(w, &identity)));
+        let take = |w: &mut Writer, at: usize, other: Vec<Expr>, is_earlier: Expr| {
+            w.when(is_earlier, |w| earlier[at].absorb(w, combiner, |member| other[member].clone()));
+            totals[at].absorb(w, combiner, |member| other[member].clone());
+        };
+        unrolled(w, DType::U32, [1, self.size.min(WARP)], Step::Doubling, |w, apart| {
+            for (at, total) in totals.iter().enumerate() {
+                let shuffled = |&(ty, own): &(Ty, Variable)| {
+                    w.define(ty.into(), Expr::Shuffle(Box::new([own.into(), apart.clone()]))).into()
+                };
+                let other = total.0.iter().map(shuffled).collect();
+                take(w, at, other, Expr::Thread.with(And, apart.clone()).with(Unequal, Expr::word(0)));
+            }
+        });
+        if self.warps() > 1 {
+            let arrays = self.publish(w, totals.iter());
+            totals.iter().for_each(|total| total.set(w, &identity));
+            unrolled(w, DType::U32, [0, self.warps()], Step::By(Expr::word(1)), |w, warp| {
+                for (at, arrays) in arrays.iter().enumerate() {
+                    let other = arrays.iter().map(|&it| Expr::Shared(it, warp.clone().into())).collect();
+                    take(w, at, other, warp.clone().with(Less, Expr::Thread.with(Over, Expr::word(WARP))));
+                }
+            });
+        }
+        earlier.iter().zip(&totals).map(|(earlier, total)| (Some(earlier.get(w)), total.get(w))).collect()
+    }
+
+    /// Among warps.
+    fn share(&self, w: &mut Writer, all: &[(Combiner, Registers)]) {
+        let (stride, warps, places) = (self.stride, self.warps(), self.warps() * self.stride);
+        let arrays = self.publish(w, all.iter().map(|(_, own)| own));
         for (combiner, own) in all {
             let identity = combiner.identity(&mut w.b, &own.tys());
             own.set(w, &identity);

@@ -6,7 +6,7 @@ use recanon_schedule::{Group, Part, Schedule, Shape, Target, ceil_div};
 
 use super::parameters::{Buffers, Parameters};
 use super::writer::Writer;
-use super::{fold, map};
+use super::{fold, map, scan};
 use crate::kernel::{Expr, Kernel, Loop, Pace, Statement, Step, Type, Variable};
 use crate::program::Launch;
 
@@ -36,9 +36,11 @@ pub(crate) fn launch(
     let blocks = i32::try_from(blocks).map_err(|_| too_many("blocks"))?.cast_unsigned();
     let (index_bits, threads) = (if parameters.is_wide { 64 } else { 32 }, group.threads() as u32);
     let (parameters, arguments) = parameters.finish(buffers).ok_or_else(|| too_many("parameters"))?;
-    let kernel = Kernel { parameters, index_bits, threads, body };
+    let (cluster, least_blocks) = (group.cluster() as u32, group.least_blocks() as u32);
+    let kernel = Kernel { parameters, index_bits, threads, cluster, least_blocks, body };
     kernel.verify(target)?;
-    let launch = Launch { source: kernel.source(target), blocks, threads, arguments };
+    let shapes = group.parts.iter().map(|part| part.shape.to_string()).collect();
+    let launch = Launch { source: kernel.source(target), blocks, threads, arguments, shapes };
     Ok((kernel, launch))
 }
 
@@ -48,6 +50,9 @@ fn nest(schedule: &Schedule, part: &Part, parameters: &mut Parameters) -> Vec<St
     match &part.shape {
         Shape::Fold(domain, shape) => {
             fold::write(&mut w, &item, &part.nest, domain, shape, &schedule.is_needed)
+        }
+        Shape::Scan(domain, shape) => {
+            scan::write(&mut w, &item, &part.nest, domain, shape, &schedule.is_needed)
         }
         Shape::Map(shape) => map::write(&mut w, &item, &part.nest, shape, &schedule.is_needed),
     }
@@ -77,7 +82,7 @@ fn side_by_side(schedule: &Schedule, group: &Group, parameters: &mut Parameters)
         let (items, inside) = (parameters.size(part.items()), nest(schedule, part, parameters));
         let block = if blocks == 0 { Expr::Block } else { Expr::Block.with(Minus, parameters.size(blocks)) };
         let block = block.cast(Type::Index);
-        let mut body = if let Shape::Fold(..) = part.shape {
+        let mut body = if let Shape::Fold(..) | Shape::Scan(..) = part.shape {
             blocks += part.items();
             vec![Statement::Let(ITEM, Type::Index, block)]
         } else {

@@ -1,8 +1,8 @@
 //! Loads and stores, of up to 16 bytes each.
 
 use recanon_ir::DType;
-use recanon_loops::Binary::{Or, Unequal};
-use recanon_loops::{Combiner, Expression, Id, TensorId, Ty};
+use recanon_loops::Binary::{Or, Plus, Times, Unequal};
+use recanon_loops::{Atom, Combiner, Expression, Id, Index, TensorId, Ty};
 use recanon_schedule::Store;
 
 use super::vectors::{self, Vector};
@@ -11,6 +11,8 @@ use crate::kernel::Operator::{ShiftLeft, ShiftRight};
 use crate::kernel::{Address, Expr, Function, Statement, Type};
 
 const WIDEST: u64 = 16;
+/// What memory is fetched in, in bytes.
+const SECTOR: i64 = 32;
 
 /// What has to be computed for `stores`.
 pub(super) fn needs_of(stores: &[Store]) -> Vec<Id> {
@@ -47,7 +49,8 @@ impl Writer<'_, '_> {
     fn plan_loads(&mut self, loads: &[Id]) {
         let access = |&id: &Id| self.b.as_load(id).map(|it| (it.tensor, it.guard, it.address.clone(), id));
         let allows = |tensor, width| self.has_vectors_of(tensor, width);
-        for (vector, members) in vectors::joined(loads.iter().filter_map(access), allows) {
+        for (vector, members) in vectors::joined(loads.iter().filter_map(access), self.head.as_ref(), allows)
+        {
             self.vectors
                 .extend(members.into_iter().enumerate().map(|(place, id)| (id, (vector.clone(), place))));
         }
@@ -73,7 +76,11 @@ impl Writer<'_, '_> {
             let zero = if has_words { Expr::Vector(ty, Vec::new()) } else { Expr::word(0).cast(ty) };
             read = self.value(vector.guard).select(read, zero);
         }
+        let is_new = !self.scope.bound.contains_key(&read);
         let (whole, start) = (self.bind(ty, read), place * dtype.size() as usize);
+        if is_new && self.b.as_truth(vector.guard) == Some(true) {
+            self.prefetch(&vector);
+        }
         let word =
             |byte: usize| if has_words { Expr::Word(whole.clone().into(), byte / 4) } else { whole.clone() };
         let bits = match (dtype.size(), start % 4) {
@@ -84,6 +91,25 @@ impl Writer<'_, '_> {
             (_, within) => word(start).with(ShiftRight, Expr::word(8 * within as i64)),
         };
         (dtype, bits)
+    }
+
+    /// From here on, each load also has L2 fetch what it would load `ahead` rows later, where there are such.
+    pub(super) fn look_ahead(&mut self, row: &Index, ahead: i64, are_there: Expr) {
+        let step = are_there.select(self.size(ahead), Expr::word(0));
+        self.scope.ahead = row.terms.first().map(|(row, _)| (row.clone(), self.bind(Type::Index, step)));
+    }
+
+    fn prefetch(&mut self, vector: &Vector) {
+        let Some((row, step)) = self.scope.ahead.clone() else { return };
+        let Some(&(_, pitch)) = vector.base.terms.iter().find(|(atom, _)| *atom == row) else { return };
+        let rest = vector.base.clone().plus(&row.clone().into(), -pitch);
+        let is_plain = !rest.depends_on(|it| *it == row || matches!(it, Atom::Data { .. }));
+        if is_plain && pitch * self.dtype(vector.tensor).size() as i64 > SECTOR {
+            let mut address = self.address(vector, false);
+            let further = step.with(Times, self.size(pitch));
+            address.base = address.base.with(Plus, self.bind(Type::Index, further));
+            self.push(Statement::Prefetch(address));
+        }
     }
 
     pub(super) fn load(&mut self, load: Id) -> Expr {
@@ -155,7 +181,7 @@ impl Writer<'_, '_> {
                 && combiner.is_none_or(|it| (it, self.dtype(tensor), width) == (Combiner::Sum, DType::F32, 4))
         };
         let accesses = stores.iter().map(|it| (it.home, it.guard, it.address.clone(), it.value));
-        for (vector, values) in vectors::joined(accesses, allows) {
+        for (vector, values) in vectors::joined(accesses, self.head.as_ref(), allows) {
             let (dtype, address) = (self.dtype(vector.tensor), self.address(&vector, true));
             let ty = Type::vector(dtype, values.len());
             let statement = match values[..] {

@@ -4,11 +4,14 @@
 mod accumulator;
 mod batch;
 mod crew;
+mod crossing;
 mod fold;
 mod launch;
 mod map;
 mod memory;
 mod parameters;
+mod scan;
+mod share;
 mod values;
 mod vectors;
 mod writer;

@@ -16,10 +16,28 @@ pub(super) struct Vector {
     pub(super) width: usize,
 }
 
+/// A variable whose remainder is known.
+pub(super) struct Head {
+    pub(super) variable: Index,
+    /// It has the same remainder.
+    pub(super) congruent: Index,
+    pub(super) modulus: i64,
+}
+
+impl Head {
+    /// An index that is aligned wherever `address` is.
+    fn in_place_of(&self, address: &Index) -> Index {
+        let is_own = |atom| self.variable.terms.iter().any(|(own, _)| own == atom);
+        let factor = address.terms.iter().find(|(atom, _)| is_own(atom)).map_or(0, |(_, factor)| *factor);
+        address.clone().plus(&self.variable, factor * (self.modulus - 1)).plus(&self.congruent, factor)
+    }
+}
+
 /// Sorts accesses, given by tensor, guard and address, into vectors of the widths that `allows`, each with its
 /// members in order.
 pub(super) fn joined(
     accesses: impl Iterator<Item = (TensorId, Id, Index, Id)>,
+    head: Option<&Head>,
     allows: impl Fn(TensorId, i64) -> bool,
 ) -> Vec<(Vector, Vec<Id>)> {
     let mut groups = IndexMap::<_, Vec<(i64, Id)>>::new();
@@ -31,11 +49,15 @@ pub(super) fn joined(
     for ((tensor, guard, start), mut members) in groups {
         members.sort_by_key(|(place, _)| *place);
         let (mut left, mut base) = (&members[..], members[0].0);
+        let origin = head.map_or_else(|| start.clone(), |it| it.in_place_of(&start));
         while let [(first, _), ..] = *left {
             let fits = |&width: &i64| {
                 let is_run =
                     (0..width).all(|lane| left.get(lane as usize).is_some_and(|it| it.0 == first + lane));
-                start.step() % width == 0 && first % width == 0 && is_run && allows(tensor, width)
+                origin.step() % width == 0
+                    && (origin.constant + first) % width == 0
+                    && is_run
+                    && allows(tensor, width)
             };
             let (run, rest) = left.split_at([16, 8, 4, 2].into_iter().find(fits).unwrap_or(1) as usize);
             base = if first - base < NEAR { base } else { first };

@@ -9,15 +9,17 @@ use recanon_schedule::{Fused, Fuser};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::parameters::Parameters;
-use super::vectors::Vector;
-use crate::kernel::{Expr, Function, Operator, Statement, Type, Variable};
+use super::vectors::{Head, Vector};
+use crate::kernel::{Expr, Function, Loop, Operator, Pace, Statement, Step, Type, Variable};
 use crate::program::Fault;
 
 /// What has a name at the present statement.
 #[derive(Clone, Default)]
 pub(super) struct Scope {
     pub(super) values: FxHashMap<Id, Expr>,
-    bound: FxHashMap<Expr, Variable>,
+    pub(super) bound: FxHashMap<Expr, Variable>,
+    /// The variable that counts rows, and by how much it will have grown when their loads are wanted.
+    pub(super) ahead: Option<(Atom, Expr)>,
 }
 
 /// The writer of one loop nest.
@@ -29,6 +31,9 @@ pub(super) struct Writer<'a, 'k> {
     /// The loads that are part of a wider one, with their places in it.
     pub(super) vectors: FxHashMap<Id, (Vector, usize)>,
     pub(super) shared_divisors: FxHashSet<Id>,
+    pub(super) head: Option<Head>,
+    /// Whether it has waited for the other blocks of its cluster to start.
+    pub(super) has_met_its_cluster: bool,
     pub(super) scope: Scope,
     latest: Variable,
     statements: Vec<Statement>,
@@ -40,7 +45,20 @@ impl<'a, 'k> Writer<'a, 'k> {
     /// Its variables come after `latest`.
     pub(super) fn new(b: Fuser<'a>, parameters: &'a mut Parameters<'k>, latest: Variable) -> Self {
         let (results, vectors, shared_divisors, scope, statements, faults) = Default::default();
-        Writer { b, parameters, results, vectors, shared_divisors, scope, latest, statements, faults }
+        let (head, has_met_its_cluster) = (None, false);
+        Writer {
+            b,
+            parameters,
+            results,
+            vectors,
+            shared_divisors,
+            head,
+            has_met_its_cluster,
+            scope,
+            latest,
+            statements,
+            faults,
+        }
     }
 
     pub(super) fn finish(mut self) -> Vec<Statement> {
@@ -76,6 +94,19 @@ impl<'a, 'k> Writer<'a, 'k> {
         self.push(Statement::If(condition, body));
     }
 
+    /// A loop whose variable, which is below `size`, goes from a start to an end by a step.
+    pub(super) fn repeat(
+        &mut self,
+        size: i64,
+        bounds: [Expr; 3],
+        pace: Pace,
+        write: impl FnOnce(&mut Self, &Index),
+    ) {
+        let ([start, end, step], (variable, index)) = (bounds, self.undeclared(size));
+        let (ty, step, body) = (Type::Index, Step::By(step), self.block(|w| write(w, &index)));
+        self.push(Statement::For(Box::new(Loop { variable, ty, start, end, step, pace, body })));
+    }
+
     pub(super) fn fresh(&mut self) -> Variable {
         self.latest.0 += 1;
         self.latest
@@ -109,7 +140,7 @@ impl<'a, 'k> Writer<'a, 'k> {
     }
 
     /// A variable in `0..size` that the caller declares, and its index.
-    pub(super) fn undeclared(&mut self, size: i64) -> (Variable, Index) {
+    fn undeclared(&mut self, size: i64) -> (Variable, Index) {
         self.parameters.needs_width |= size > i32::MAX.into();
         let variable = self.fresh();
         (variable, Index::variable(variable.0, size))

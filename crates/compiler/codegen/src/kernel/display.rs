@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use recanon_loops::Combiner;
 
 use super::expression::{Address, Expr, Variable};
-use super::statement::{Kernel, Loop, Pace, Parameter, Statement, Step};
+use super::statement::{Barrier, Kernel, Loop, Pace, Parameter, Statement, Step};
 use super::ty::Type;
 
 fn listed(items: &[impl Display]) -> String {
@@ -102,7 +102,12 @@ fn write_all(f: &mut Formatter<'_>, statements: &[Statement], depth: usize) -> f
             Statement::Accumulate(combiner, ty, address, values) => {
                 writeln!(f, "join by {combiner:?} {ty} {address} <- {}", listed(values))
             }
-            Statement::Barrier => writeln!(f, "barrier"),
+            Statement::ClusterStore(array, it) => {
+                writeln!(f, "{array}[{}] of block {} <- {}", it[1], it[0], it[2])
+            }
+            Statement::Prefetch(address) => writeln!(f, "prefetch {address}"),
+            Statement::Barrier(Barrier::Block) => writeln!(f, "barrier"),
+            Statement::Barrier(other) => writeln!(f, "barrier {other:?}"),
             Statement::If(condition, _) => writeln!(f, "if {condition}"),
             Statement::For(it) => writeln!(f, "{it}"),
             Statement::Report(pointer, fault) => writeln!(f, "report {fault:?} to p{pointer}"),
@@ -114,7 +119,7 @@ fn write_all(f: &mut Formatter<'_>, statements: &[Statement], depth: usize) -> f
 
 impl Display for Kernel {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Kernel { parameters, index_bits, threads, body } = self;
+        let Kernel { parameters, index_bits, threads, body, .. } = self;
         writeln!(f, "kernel({}), {threads} threads, indices of {index_bits} bits", listed(parameters))?;
         write_all(f, body, 1)
     }

@@ -4,6 +4,12 @@ struct __align__(16) Bytes16 { u32 x, y, z, w; };
 HELPER u32 high_half(u32 a, u32 b) { return __umulhi(a, b); }
 HELPER void report(u32 *fault, u32 code) { if (fault) *fault = code; else __trap(); }
 
+HELPER void prefetch(const void *place) {
+#if __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" :: "l"(__cvta_generic_to_global(place)));
+#endif
+}
+
 // On a GPU, eager takes 0.0 to be greater than -0.0.
 #define EXTREMES(T) \
   HELPER T maximum_##T(T a, T b) { return a == b ? from_##T(to_##T(a) & to_##T(b)) : a > b || a != a ? a : b; } \

@@ -21,9 +21,11 @@ impl Dialect for Cuda {
             Parameter::Number(place, ty) => format!("\n    {ty} n{place}"),
         };
         let parameters = kernel.parameters.iter().map(declared).collect::<Vec<_>>().join(",");
+        let Kernel { threads, least_blocks, cluster, .. } = *kernel;
+        let least = if least_blocks > 1 { format!(", {least_blocks}") } else { String::new() };
+        let cluster = if cluster > 1 { format!("__cluster_dims__({cluster}, 1, 1) ") } else { String::new() };
         format!(
-            "extern \"C\" __global__ void __launch_bounds__({}) kernel({parameters}) {{\n",
-            kernel.threads
+            "extern \"C\" __global__ void {cluster}__launch_bounds__({threads}{least}) kernel({parameters}) {{\n"
         )
     }
 

@@ -22,6 +22,7 @@ pub(super) fn extras(kernel: &Kernel) -> impl Iterator<Item = &'static str> {
         (has_integers, include_str!("integers.h")),
         (has_random, include_str!("random.h")),
         (has_float8, include_str!("float8.h")),
+        (kernel.cluster > 1, include_str!("cluster.h")),
     ];
     all.into_iter().filter_map(|(is_used, text)| is_used.then_some(text))
 }

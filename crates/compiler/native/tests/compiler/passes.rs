@@ -119,7 +119,7 @@ fn splitting() {
     assert_snapshot!("split_argmax", schedule(LONG_ARGMAX, Target::Cuda).loops);
     assert_snapshot!("split_variance", schedule(LONG_VARIANCE, Target::Cuda).loops);
     assert_snapshot!("unrolled_sum", schedule(SHORT_SUM, Target::Cuda).loops);
-    assert_snapshot!("scan_in_steps", schedule(RUNNING_SUM, Target::Cuda).loops);
+    assert_snapshot!("scan_in_segments", schedule((RUNNING_SUM.0, "T([2, 20001], i64)"), Target::Cuda).loops);
 }
 
 #[test]

@@ -71,6 +71,47 @@ fn few_rows_are_split_and_siblings_share_the_pass() {
 }
 
 #[test]
+fn columns_are_summed_in_the_pass_that_folds_the_rows() {
+    let (columns, rows) = ("a = aten.sum.dim_IntList(x, [0])\n", "b = aten.sum.dim_IntList(x, [1])\n");
+    let inputs = "T([16384, 768], f32), T([16384, 768], f32)";
+    let first_launch = |body: String| cuda(&format!("{body}return (a, b)"), inputs).launches.remove(0).shapes;
+    for body in [format!("{columns}{rows}"), format!("{rows}{columns}")] {
+        assert!(matches!(&first_launch(body)[..], [only] if only.contains("walk down the rows")));
+    }
+    let later = format!("{columns}z = aten.mul.Tensor(y, a)\n{}", rows.replace("(x", "(z"));
+    assert!(first_launch(later)[0].contains("read across"));
+}
+
+#[test]
+fn a_long_row_is_read_once_where_there_are_clusters() {
+    let softmax = |architecture| {
+        let (body, options) =
+            ("z = aten._softmax.default(x, 1, False)\nreturn (z,)", Options::new(Target::Cuda));
+        let programs = all_for(body, "T([4096, 50257], bf16)", options.for_architecture(architecture));
+        let source = sources(programs.unwrap().remove(0)).remove(0);
+        assert!(source.contains("*(const Bytes16 *)") && source.contains("*(Bytes16 *)"));
+        (source.contains("__cluster_dims__"), source.contains("#pragma unroll 1"))
+    };
+    assert_eq!([softmax("sm_90a"), softmax("sm_80")], [(true, false), (false, true)]);
+}
+
+#[test]
+fn a_scan_of_many_rows_is_one_launch_with_what_follows_it() {
+    let body = "y = aten.cumsum.default(x, 1)\nz = aten.mul.Tensor(y, x)\nreturn (z,)";
+    let program = cuda(body, "T([1024, 100000], f32)");
+    assert_eq!((program.launches.len(), fresh_bytes(&program)), (1, 4 * 1024 * 100_000));
+}
+
+#[test]
+fn the_launches_of_a_family_can_stand_in_for_each_other() {
+    let body = "a = aten.sum.dim_IntList(x, [0])\nb = aten.sum.dim_IntList(x, [1])\nreturn (a, b)";
+    let programs = all_for(body, "T([16384, 768], f32)", Options::new(Target::Cuda)).unwrap();
+    let (kin, others): (Vec<_>, Vec<_>) = programs.iter().partition(|it| it.family == 0);
+    assert!(kin.len() > 1 && kin.iter().all(|it| it.buffers == programs[0].buffers));
+    assert!(!others.is_empty() && others.iter().all(|it| it.buffers != programs[0].buffers));
+}
+
+#[test]
 fn views_cost_nothing() {
     let program = cuda("y = aten.permute.default(x, [1, 0])\nreturn (y,)", "T([8, 16], f32)");
     assert_eq!((program.launches.len(), &program.buffers[..]), (0, &[Buffer::Input(0)][..]));

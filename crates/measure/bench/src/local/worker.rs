@@ -65,8 +65,17 @@ impl<'a> Worker<'a> {
         let process = process.map_err(|error| refusal(shared, station, recipe, error))?;
         let (group, (versions, judgement, kept_waiting)) = (process.group(), Default::default());
         station.join(group);
-        let mut worker =
-            Worker { shared, recipe, station, group, process, is_alive: true, versions, judgement, kept_waiting };
+        let mut worker = Worker {
+            shared,
+            recipe,
+            station,
+            group,
+            process,
+            is_alive: true,
+            versions,
+            judgement,
+            kept_waiting,
+        };
         worker.send("start", recipe.greeting.clone());
         Ok(worker)
     }

@@ -1,0 +1,49 @@
+//! The shape of a nest without reductions.
+
+use recanon_loops::gcd;
+
+use super::{MOST_UNROLLED, Machine, power_above, power_below};
+use crate::shape::{MapShape, Tile};
+use crate::survey::{Access, Survey};
+
+impl Machine {
+    pub(crate) fn map(&self, survey: &Survey, count: i64) -> MapShape {
+        let natural = survey.natural_lanes();
+        let least = if survey.weights() > 1 { 4 * natural } else { natural };
+        let elements = self.elements(survey, count, least);
+        if self.is_cpu() {
+            let lanes = if survey.is_scatter { 1 } else { gcd(count, elements.min(8)) };
+            return MapShape { lanes, chunks: 1, tile: None };
+        }
+        if let Some(turn) = survey.transposition().filter(|_| elements > 1) {
+            let area = (4 * elements).min(32).min(power_below(MOST_UNROLLED / survey.cost.max(1)));
+            let lanes =
+                gcd(gcd(turn.inner_size, turn.step), if survey.is_scatter { 1 } else { natural.min(area) });
+            let chunks = gcd(turn.size, (area / lanes).min(16 / turn.element_size));
+            // A warp should touch whole sectors on both sides.
+            let run = if lanes > 2 { 64 } else { 32 };
+            let abreast = (run / (chunks * turn.element_size)).min(8).min(power_above(turn.size / chunks));
+            return MapShape {
+                lanes,
+                chunks,
+                tile: Some(Tile { step: turn.step, size: turn.size, abreast }),
+            };
+        }
+        let suits = |lanes: i64| {
+            // Misaligned neighbours are loaded one by one, which is worth it only for a few.
+            let fits =
+                |it: &Access| survey.alignment(it, lanes).is_some_and(|is_aligned| is_aligned || lanes <= 4);
+            match survey.is_scatter {
+                true => {
+                    lanes == 4 && survey.accesses.iter().all(|it| survey.alignment(it, lanes) == Some(true))
+                }
+                false => 2.0 * survey.bytes(|it| it.is_load && fits(it)) >= survey.bytes(|it| it.is_load),
+            }
+        };
+        let widest = [8, 4, 2]
+            .into_iter()
+            .find(|&lanes| lanes <= natural.min(elements) && count % lanes == 0 && suits(lanes));
+        let lanes = widest.unwrap_or(1);
+        MapShape { lanes, chunks: gcd(count / lanes, (elements / lanes).clamp(1, 8)), tile: None }
+    }
+}

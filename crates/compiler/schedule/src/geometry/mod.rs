@@ -1,0 +1,124 @@
+//! Chooses the launch shapes and the splits that suit a device.
+
+mod across;
+mod along;
+mod map;
+mod splits;
+
+use recanon_loops::gcd;
+
+use crate::domain::Domain;
+use crate::options::{Options, Target, Tuning};
+use crate::shape::{BLOCK, FoldShape, MOST_SHARED_BYTES, WARP};
+use crate::survey::Survey;
+
+/// The instructions that are unrolled for one thread.
+const MOST_UNROLLED: i64 = 2000;
+/// What a thread should be loading at once, in bytes, to keep memory busy.
+const IN_FLIGHT: f64 = 32.0;
+/// The instructions for each element from which a nest no longer waits for memory alone.
+const COSTLY: i64 = 36;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Machine {
+    pub(crate) options: Options,
+    pub(crate) tuning: Tuning,
+}
+
+fn doubled(value: i64, times: i32) -> i64 {
+    if times < 0 { value >> -times } else { value << times }.max(1)
+}
+
+fn power_above(value: i64) -> i64 {
+    value.max(1).cast_unsigned().next_power_of_two().cast_signed()
+}
+
+fn power_below(value: i64) -> i64 {
+    1 << value.max(1).ilog2()
+}
+
+impl Machine {
+    fn processors(&self) -> i64 {
+        self.options.processors.max(1).into()
+    }
+
+    fn is_cpu(&self) -> bool {
+        self.options.target == Target::Cpu
+    }
+
+    /// How many elements a thread should take at once.
+    fn elements(&self, survey: &Survey, count: i64, least: i64) -> i64 {
+        // Where there is much to compute, other threads hide the wait.
+        let most = if survey.is_scatter {
+            4
+        } else if survey.cost >= COSTLY {
+            8
+        } else {
+            16
+        };
+        let wanted =
+            power_above((IN_FLIGHT / survey.bytes(|it| it.is_load).max(2.0)) as i64).min(most).max(least);
+        // A small nest is over sooner with more threads.
+        let spread = wanted.min(power_below(count / (self.processors() * 2 * BLOCK)));
+        doubled(spread, self.tuning.elements).min(power_below(MOST_UNROLLED / survey.cost.max(1)))
+    }
+
+    pub(crate) fn fold(&self, survey: &Survey, domain: &Domain) -> FoldShape {
+        let mut shape = if self.is_cpu() {
+            let lanes =
+                gcd(domain.fastest_size(), power_below(MOST_UNROLLED / 4 / survey.cost.max(1)).min(8));
+            let (row_lanes, column_lanes) = if domain.is_across() { (lanes, 1) } else { (1, lanes) };
+            FoldShape { row_lanes, column_lanes, ..FoldShape::SERIAL }
+        } else if domain.is_across() {
+            self.across(survey, domain)
+        } else {
+            self.along(survey, domain)
+        };
+        while shape.shared_bytes_for(survey, domain) > MOST_SHARED_BYTES {
+            if domain.is_across() || shape.row_lanes == 1 {
+                (shape.column_threads, shape.is_resident) = (shape.column_threads / 2, false);
+            } else {
+                shape.row_lanes /= 2;
+            }
+        }
+        FoldShape { shared_bytes: shape.shared_bytes_for(survey, domain), ..shape }
+    }
+
+    pub(crate) fn scan(&self, survey: &Survey, domain: &Domain) -> FoldShape {
+        let unrolled = power_below(MOST_UNROLLED / 4 / survey.cost.max(1));
+        if self.is_cpu() {
+            return FoldShape::SERIAL;
+        } else if domain.is_across() {
+            let chunks = power_below(domain.columns).min(unrolled).min(8);
+            return FoldShape { chunks, row_threads: BLOCK / 2, ..FoldShape::SERIAL };
+        }
+        let elements = doubled(16, self.tuning.elements).min(unrolled);
+        let lanes = gcd(domain.columns, elements.min(doubled(survey.natural_lanes(), self.tuning.rows)));
+        let vectors = domain.columns / lanes;
+        let chunks = (elements / lanes).min(4).min(power_below(vectors / WARP));
+        let column_threads = power_above(vectors / chunks).min(BLOCK);
+        FoldShape {
+            column_lanes: lanes,
+            chunks,
+            row_threads: rows_abreast(column_threads),
+            column_threads,
+            shared_bytes: column_threads / WARP * chunks * survey.accumulators * 8,
+            ..FoldShape::SERIAL
+        }
+    }
+}
+
+/// The rows of a block whose threads read along them. Only those of one warp can share a row with others beside it.
+fn rows_abreast(column_threads: i64) -> i64 {
+    if column_threads <= WARP { BLOCK / 2 / column_threads } else { 1 }
+}
+
+impl FoldShape {
+    fn shared_bytes_for(&self, survey: &Survey, domain: &Domain) -> i64 {
+        let stride = if domain.is_across() { self.row_threads } else { 1 };
+        let warps = if self.column_threads > 1 { stride * self.crew() / WARP } else { 0 };
+        let of_rows = if warps > 1 { warps * stride * self.row_lanes * survey.accumulators * 8 } else { 0 };
+        let held = if self.row_threads > 1 { self.column_lanes * self.chunks } else { 0 };
+        of_rows + self.row_threads * self.column_threads * held * survey.crossings * 4
+    }
+}
