@@ -14,9 +14,9 @@
 // In one section, which is poisoned before each block.
 #define __shared__ static __attribute__((section("shared_memory")))
 #define __syncthreads() emulator::barrier(__LINE__)
-#define cluster_barrier() emulator::wait_for_cluster(__LINE__)
-#define cluster_started() emulator::wait_for_cluster(__LINE__)
-#define cluster_starting()
+#define announce_opening()
+#define await_opening() emulator::wait_for_cluster(__LINE__)
+#define receive(box, bytes) (emulator::wait_for_cluster(__LINE__), emulator::expect(*box, bytes))
 #define UNCHECKED __attribute__((no_sanitize("kernel-address", "undefined")))
 
 namespace emulator {
@@ -43,6 +43,10 @@ void wait_for_cluster(int line);
 void *in_block(unsigned rank, void *own);
 Word exchange(unsigned mask, Word value, int offset);
 [[noreturn]] void fail(const char *message);
+
+inline void expect(Word arrived, Word bytes) {
+    if (arrived != bytes) fail("a mailbox gets other bytes than it waits for");
+}
 
 template <class To, class From> UNCHECKED To bits_as(From from) {
     To to{};
@@ -83,7 +87,12 @@ extern char __ehdr_start[] __attribute__((visibility("hidden"))), _end[] __attri
     emulator::Kernel name = {                                                                                  \
         name##_thread, name##_takes, {__start_shared_memory, __stop_shared_memory}, {__ehdr_start, _end}};
 
-template <class T> static T *in_block(unsigned rank, T *own) { return (T *)emulator::in_block(rank, own); }
+static inline void open_mailbox(emulator::Word *box) { *box = 0; }
+
+template <class T, class Value> static void send(emulator::Word *box, unsigned rank, T *place, Value value) {
+    *(T *)emulator::in_block(rank, place) = value;
+    *(emulator::Word *)emulator::in_block(rank, box) += sizeof(T);
+}
 
 template <class T> static T __shfl_xor_sync(unsigned mask, T value, int offset) {
     return emulator::bits_as<T>(emulator::exchange(mask, emulator::bits_as<emulator::Word>(value), offset));

@@ -307,7 +307,35 @@ def odd_and_long_rows(dtype, columns, start):
         "aten.argmax.default(x, 1)",
         "aten.sub.Tensor(x, aten.var.correction(x, [1], keepdim = True))",
     ]
-    return Graph(calls, dict(whole=values([3, start + columns], dtype)), dict(processors=1))
+    whole = values([3, start + columns], dtype)
+    whole[1, : columns // 2] = -inf
+    calls += [f"aten._log_softmax.default({it}, 1, False)" for it in ("x", "aten.log.default(aten.relu.default(x))")]
+    return Graph(calls, dict(whole=whole), dict(processors=1))
+
+
+@case()
+def exponentials_without_a_finite_maximum():
+    x = values([4, 22_000], float32)
+    x[0], x[1, -1], x[2, 7] = -inf, inf, nan
+    calls = ["shifted = aten.sub.Tensor(x, aten.amax.default(x, [1], True))"]
+    return Graph([*calls, "aten.sum.dim_IntList(aten.exp.default(shifted), [1])"], dict(x=x), dict(processors=1))
+
+
+@case("plain", "turned")
+def one_result_in_two_layouts(first):
+    calls = {
+        "plain": "aten.constant_pad_nd.default(y, [0, 3])",
+        "turned": "aten.constant_pad_nd.default(aten.permute.default(y, [1, 0]), [0, 0, 0, 3])",
+    }
+    calls = ["y = aten.exp.default(x)", calls.pop(first), *calls.values()]
+    return Graph(calls, dict(x=values([64, 301], bfloat16)), dict(processors=1))
+
+
+@case()
+def second_pass_from_the_end():
+    calls = ["centred = aten.sub.Tensor(x, aten.mean.dim(x, [0]))", "aten.mul.Tensor(centred, y)"]
+    inputs = {name: torch.randn(90_000, 24, dtype=float64) for name in "xy"}
+    return Graph(calls, inputs, dict(candidates=False))
 
 
 @case((1, 2, 20_001), (1, 2, 32_768), (0, 700, 3), (1, 2, 150, 4))

@@ -57,6 +57,8 @@ enum Affinity {
     Producer,
     SameReduction,
     SameData,
+    /// As that, for one that writes in another order.
+    SameDataTurned,
     RunsAnyway,
 }
 
@@ -208,6 +210,8 @@ impl Scheduler<'_> {
                 Affinity::SameReduction
             } else if shares && (domain.is_some() || nest.domain.is_some() || turns_alike) {
                 Affinity::SameData
+            } else if shares && nest.count == *count {
+                Affinity::SameDataTurned
             } else if nest.depth == depth && nest.count == *count && turns_alike {
                 Affinity::RunsAnyway
             } else {
@@ -217,9 +221,30 @@ impl Scheduler<'_> {
         };
         let open = (0..self.nests.len()).rev().take(LOOKBACK).filter(|number| !needs.closed.contains(number));
         let ranked: BTreeSet<_> = open.filter_map(rank).collect();
-        ranked.into_iter().find_map(|(.., Reverse(number))| {
-            Some((number, self.fitted(task, &needs.loads, &self.nests[number])?))
+        ranked.into_iter().find_map(|(affinity, .., Reverse(number))| {
+            let nest = &self.nests[number];
+            let turned = if affinity == Affinity::SameDataTurned { &self.turned(task, nest)? } else { task };
+            Some((number, self.fitted(turned, &needs.loads, nest)?))
         })
+    }
+
+    /// `task` in an order in which it loads nothing large that `nest` does not.
+    fn turned(&self, task: &Task, nest: &Nest) -> Option<Task> {
+        let large_loads = |tasks: &[Task]| {
+            let mut b = Fuser::new(self.tensors, |id| nest.loads(&self.cuts.roles, id) && id != task.source);
+            tasks.iter().for_each(|it| _ = it.nth(&mut b, &nest.variables()[0]));
+            let large = b.loads().filter(|(id, _)| self.is_large(*id, nest.count));
+            BTreeSet::from_iter(large.map(|(id, address)| (id, address.clone())))
+        };
+        let theirs = large_loads(&nest.tasks);
+        let rotations =
+            (0..task.order.len()).flat_map(|start| (1..task.order.len() - start).map(move |by| (start, by)));
+        let mut rotated = rotations.map(|(start, by)| {
+            let mut task = task.clone();
+            task.order[start..].rotate_left(by);
+            task
+        });
+        rotated.find(|it| large_loads(std::slice::from_ref(it)).is_subset(&theirs))
     }
 
     /// For a task of `count` elements.

@@ -2,6 +2,7 @@
 
 use recanon_loops::Tensor;
 
+use crate::directions;
 use crate::fusion::Fusion;
 use crate::geometry::Machine;
 use crate::nest::Nest;
@@ -46,7 +47,10 @@ impl Part {
             None => Shape::Map(machine.map(&survey, nest.count)),
         };
         let accesses = survey.accesses.len() + nest.tasks.len();
-        Part { nest: nest.clone(), shape, is_scatter: survey.is_scatter, accesses }
+        let is_looping = matches!(&shape, Shape::Fold(_, it) if !it.is_resident);
+        let is_online = is_looping && machine.options.target == Target::Cuda;
+        let nest = if is_online { nest.online(tensors, &fusion.roles) } else { nest.clone() };
+        Part { nest, shape, is_scatter: survey.is_scatter, accesses }
     }
 
     pub(crate) fn fold(&self) -> Option<&FoldShape> {
@@ -122,6 +126,9 @@ pub(crate) fn group(tensors: &[Tensor], fusion: &Fusion, machine: &Machine) -> V
                 None => groups.push(Group { parts: vec![part] }),
             }
         }
+    }
+    if machine.options.target == Target::Cuda && !machine.tuning.without_reversing {
+        directions::alternate(tensors, &mut groups);
     }
     groups
 }

@@ -3,6 +3,7 @@
 //! [`Schedule::new`] is a function from [`Loops`](recanon_loops::Loops) to a [`Schedule`], which is plain data.
 
 mod cuts;
+mod directions;
 mod domain;
 mod fused;
 mod fuser;
@@ -10,6 +11,7 @@ mod fusion;
 mod geometry;
 mod launches;
 mod nest;
+mod online;
 mod options;
 mod print;
 mod schedule;

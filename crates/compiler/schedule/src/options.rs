@@ -60,7 +60,8 @@ pub struct Tuning {
     pub(crate) splits: i32,
     pub(crate) rows: i32,
     pub(crate) without_crossing: bool,
-    pub(crate) without_clusters: bool,
+    pub(crate) flips_clustering: bool,
+    pub(crate) without_reversing: bool,
     pub(crate) flips_peeling: bool,
     pub(crate) flips_looking_ahead: bool,
 }
@@ -74,7 +75,8 @@ impl Tuning {
         });
         steps.chain([
             Tuning { without_crossing: true, ..usual },
-            Tuning { without_clusters: true, ..usual },
+            Tuning { without_reversing: true, ..usual },
+            Tuning { flips_clustering: true, ..usual },
             Tuning { flips_peeling: true, ..usual },
             Tuning { flips_looking_ahead: true, ..usual },
         ])

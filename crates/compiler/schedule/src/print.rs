@@ -18,7 +18,7 @@ fn write_tensors(f: &mut Formatter<'_>, title: &str, ids: impl Iterator<Item = T
 impl Display for Shape {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
-            Shape::Map(MapShape { lanes, chunks, tile }) => {
+            Shape::Map(MapShape { lanes, chunks, tile, .. }) => {
                 write!(f, "a thread takes {chunks} x {lanes}")?;
                 tile.iter().try_for_each(|Tile { step, size, abreast }| {
                     write!(f, ", turning runs of {size} that are {step} apart, {abreast} threads abreast")
@@ -45,7 +45,8 @@ impl Display for Shape {
                 ];
                 notes.iter().flatten().try_for_each(|note| write!(f, "; {note}"))
             }
-        }
+        }?;
+        f.write_str(if self.is_reversed() { "; from the end" } else { "" })
     }
 }
 

@@ -27,8 +27,12 @@ pub enum Shape {
 pub struct MapShape {
     /// The length of a run.
     pub lanes: i64,
-    /// Without a tile, they are as far apart as can be.
+    /// Without a tile or a spacing, they are as far apart as can be.
     pub chunks: i64,
+    /// The elements from one chunk to the next.
+    pub spacing: Option<i64>,
+    /// Whether the first block has the last elements.
+    pub is_reversed: bool,
     /// For a nest that transposes.
     pub tile: Option<Tile>,
 }
@@ -70,6 +74,8 @@ pub struct FoldShape {
     pub ahead: Option<i64>,
     /// A multiprocessor must have the registers for so many blocks.
     pub least_blocks: i64,
+    /// Whether the first block has the last rows.
+    pub is_reversed: bool,
     pub(crate) shared_bytes: i64,
 }
 
@@ -78,7 +84,21 @@ pub fn ceil_div(a: i64, b: i64) -> i64 {
     (a + b - 1) / b
 }
 
+impl Shape {
+    /// Whether the first block has the last share of the work.
+    pub fn is_reversed(&self) -> bool {
+        match self {
+            Shape::Map(shape) => shape.is_reversed,
+            Shape::Fold(_, shape) | Shape::Scan(_, shape) => shape.is_reversed,
+        }
+    }
+}
+
 impl MapShape {
+    pub(crate) fn new(lanes: i64, chunks: i64, tile: Option<Tile>) -> MapShape {
+        MapShape { lanes, chunks, spacing: None, is_reversed: false, tile }
+    }
+
     /// How many threads a nest of `count` elements takes.
     pub fn threads(&self, count: i64) -> i64 {
         match self.tile {
@@ -104,6 +124,7 @@ impl FoldShape {
         walkers: None,
         ahead: None,
         least_blocks: 1,
+        is_reversed: false,
         shared_bytes: 0,
     };
 

@@ -1,5 +1,7 @@
 //! What a loop nest does with memory, as far as that decides its launch shape.
 
+use std::collections::BTreeSet;
+
 use recanon_loops::{Atom, Fold, Index, Tensor};
 
 use crate::cuts::Role;
@@ -23,13 +25,13 @@ pub(crate) struct Survey {
     /// How many reductions keep the columns, and among how many blocks they are split.
     pub(crate) crossings: i64,
     pub(crate) walkers: Option<i64>,
-    /// How often it runs over each row.
+    /// How often it must run over each row, if that is not held.
     pub(crate) passes: usize,
     pub(crate) is_scatter: bool,
     count: i64,
 }
 
-/// A load whose neighbours in memory are `step` apart in the nest's order, in runs of `size`.
+/// An access whose neighbours in memory are `step` apart in the nest's order, in runs of `size`.
 pub(crate) struct Transposition {
     pub(crate) step: i64,
     pub(crate) size: i64,
@@ -69,7 +71,10 @@ impl Survey {
             accumulators,
             crossings: nest.tasks.iter().filter(|task| task.is_crossing).count() as i64,
             walkers: nest.walkers(tensors),
-            passes: nest.tasks.iter().filter(|it| !it.is_per_row).map(|it| it.phase + 1).max().unwrap_or(1),
+            passes: BTreeSet::from_iter(
+                nest.online(tensors, roles).tasks.iter().filter(|it| !it.is_per_row).map(|it| it.phase),
+            )
+            .len(),
             is_scatter,
             count: nest.count,
         }
@@ -130,9 +135,9 @@ impl Survey {
         self.accesses.iter().filter(|access| access.is_load && access.bytes < 0.1).filter(changes).count()
     }
 
-    /// For a nest without reductions: the largest load that is transposed, if it matters.
+    /// For a nest without reductions: the largest access that is transposed, if it matters.
     pub(crate) fn transposition(&self) -> Option<Transposition> {
-        let large = self.accesses.iter().filter(|it| it.is_load && 6.0 * it.bytes >= self.bytes(|_| true));
+        let large = self.accesses.iter().filter(|it| 6.0 * it.bytes >= self.bytes(|_| true));
         let transposed = large.filter_map(|access| {
             let (inner_size, factor) = fastest_digit(&access.address)?;
             let (step, size) =

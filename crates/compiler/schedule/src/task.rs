@@ -20,6 +20,9 @@ pub struct Task {
     pub phase: usize,
     /// Whether it is a reduction that keeps the columns of its nest, and folds the rows.
     pub is_crossing: bool,
+    /// If it is a sum of exponentials that keeps pace with the maximum which they are taken from: that reduction.
+    /// Its tuples are then the maximum's.
+    pub peak: Option<Box<Task>>,
     pub(crate) layout: Layout,
     /// What it runs over. A reduction or a scan runs over its nest's rows and columns.
     pub(crate) shape: Vec<i64>,
@@ -57,7 +60,17 @@ impl Task {
             (None, _) => (layout.shape.clone(), layout.order()),
         };
         let layout = layout.clone();
-        Task { source, home, layout, shape, order, is_per_row: false, is_crossing: false, phase: 0 }
+        Task {
+            source,
+            home,
+            layout,
+            shape,
+            order,
+            is_per_row: false,
+            is_crossing: false,
+            peak: None,
+            phase: 0,
+        }
     }
 
     pub(crate) fn crossing(self) -> Task {
@@ -111,6 +124,9 @@ impl Task {
 
     /// What a reduction or a scan joins at a row and a column of its nest. Any other task has no values.
     pub fn tuple(&self, b: &mut Fuser, row: &Index, column: &Index) -> Vec<Id> {
+        if let Some(peak) = &self.peak {
+            return peak.tuple(b, row, column);
+        }
         let (row, column) = if self.is_crossing { (column, row) } else { (row, column) };
         let (tensors, at) = (b.tensors, |extent: &Extent| extent.column(&extent.row(row), column));
         match (self.reduction(tensors), tensors[self.source].as_scan()) {

@@ -11,6 +11,8 @@ use super::writer::Writer;
 
 pub(super) struct Accumulator {
     fold: Fold,
+    /// Whether it sums exponentials, less the greatest so far. That and the sum are then what is running.
+    is_online: bool,
     /// What the members of the result are stored in.
     result: Ty,
     /// For moments: the mean, the sum of squared deviations, and the count.
@@ -19,10 +21,21 @@ pub(super) struct Accumulator {
     held: Option<Batch>,
 }
 
+/// `exp(value - most)`, but 0 if both are -inf, since a greater one may yet come.
+fn power_below(b: &mut Fuser, value: Id, most: Id) -> Id {
+    let (is_empty, zero) = (b.with_number(Equal, most, f64::NEG_INFINITY), b.number(most, 0.0));
+    let shift = b.select(is_empty, zero, most);
+    let shifted = b.binary(Minus, value, shift);
+    b.math(Math::Exp, &[shifted])
+}
+
 impl Accumulator {
-    pub(super) fn new(w: &mut Writer, reduction: &Reduction, result: Ty) -> Accumulator {
+    pub(super) fn new(w: &mut Writer, reduction: &Reduction, is_online: bool, result: Ty) -> Accumulator {
         let (fold, tys) = (reduction.fold, reduction.body.tys());
         let start = match fold {
+            _ if is_online => {
+                [Combiner::Maximum, Combiner::Sum].map(|it| it.identity(&mut w.b, &tys)[0]).into()
+            }
             // One thread of a CPU adds up a whole row.
             Fold::By(Combiner::Sum) if !w.parameters.is_cuda() && result.is_float() => {
                 Combiner::Sum.identity(&mut w.b, &[Ty::F64])
@@ -30,7 +43,7 @@ impl Accumulator {
             Fold::By(combiner) => combiner.identity(&mut w.b, &tys),
             Fold::Moments => Combiner::Sum.identity(&mut w.b, &tys).repeat(3),
         };
-        Accumulator { fold, result, running: Registers::new(w, &start), held: None }
+        Accumulator { fold, is_online, result, running: Registers::new(w, &start), held: None }
     }
 
     pub(super) fn add_all(w: &mut Writer, all: &mut [Accumulator], batches: Vec<Batch>, is_whole: bool) {
@@ -39,6 +52,7 @@ impl Accumulator {
         for (accumulator, batch) in all.iter_mut().zip(batches) {
             match accumulator.fold {
                 _ if is_whole => accumulator.held = Some(batch),
+                _ if accumulator.is_online => accumulator.add_exponentials(w, &batch),
                 Fold::By(combiner) => {
                     let total = batch.folded(&mut w.b, combiner, &accumulator.running.tys());
                     let total = Vec::from_iter(total.into_iter().map(|member| w.value(member)));
@@ -54,6 +68,17 @@ impl Accumulator {
                 }
             }
         }
+    }
+
+    fn add_exponentials(&self, w: &mut Writer, batch: &Batch) {
+        let (state, ty) = (self.running.get(w), self.running.0[0].0);
+        let b = &mut w.b;
+        let most = batch.folded(b, Combiner::Maximum, &[ty])[0];
+        let most = b.primitive(Primitive::Maximum, &[state[0], most]);
+        let (more, earlier) =
+            (batch.sum(b, ty, |b, it| power_below(b, it, most)), power_below(b, state[0], most));
+        let sum = b.math(Math::Fma, &[state[1], earlier, more]);
+        self.running.set(w, &[most, sum]);
     }
 
     /// Welford's update for several values. They are measured from the mean so far, or at first from one of them.
@@ -79,7 +104,7 @@ impl Accumulator {
     }
 
     /// The members of each result, known to every thread of `crew`. Moments take two exchanges: for the mean, and
-    /// then for the deviations from it.
+    /// then for the deviations from it. So does a sum of exponentials.
     pub(super) fn finish_all(
         w: &mut Writer,
         all: &[Accumulator],
@@ -98,6 +123,11 @@ impl Accumulator {
                 let count = (domain.splits > 1).then(|| totals.next()).flatten().map(|count| count[0]);
                 members = it.own_moments(&mut w.b, state, members[0], count, domain.columns).into();
                 deviations.push((Combiner::Sum, vec![members[1]]));
+            } else if it.is_online {
+                // A row whose greatest is not finite has a sum of NaN.
+                let (scale, spoilt) =
+                    (power_below(&mut w.b, state[0], members[0]), w.b.binary(Minus, members[0], members[0]));
+                deviations.push((Combiner::Sum, vec![w.b.math(Math::Fma, &[state[1], scale, spoilt])]));
             }
             results.push(members);
         }
@@ -105,6 +135,8 @@ impl Accumulator {
         for (it, members) in all.iter().zip(&mut results) {
             if it.fold == Fold::Moments {
                 members[1] = squares.next().unwrap_or(members[1]);
+            } else if it.is_online {
+                members[0] = squares.next().unwrap_or(members[0]);
             }
             for member in members {
                 *member = w.b.cast(*member, it.result);
@@ -118,6 +150,7 @@ impl Accumulator {
     fn share(&self, b: &mut Fuser, state: &[Id], domain: &Domain) -> Vec<(Combiner, Vec<Id>)> {
         let (weight, sum) = (mean_weight(domain.columns), |value| (Combiner::Sum, vec![value]));
         match (self.fold, &self.held) {
+            _ if self.is_online => vec![(Combiner::Maximum, vec![state[0]])],
             (Fold::By(combiner), None) => vec![(combiner, state.to_vec())],
             (Fold::By(combiner), Some(batch)) => {
                 let total = batch.folded(b, combiner, &self.running.tys());

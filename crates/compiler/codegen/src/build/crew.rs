@@ -8,7 +8,7 @@ use recanon_schedule::WARP;
 
 use super::writer::Writer;
 use crate::kernel::Operator::Remainder;
-use crate::kernel::{Barrier, Expr, Loop, Pace, Statement, Step, Type, Variable};
+use crate::kernel::{Expr, Loop, Pace, Statement, Step, Type, Variable};
 
 /// Up to so many warps, each thread reads what all of them found.
 const FEW_WARPS: i64 = 8;
@@ -117,7 +117,7 @@ impl Crew {
     /// In a loop, no thread may write to shared memory while another still reads the last turn's.
     pub(super) fn before_sharing_again(&self, w: &mut Writer) {
         if self.warps() > 1 {
-            w.push(Statement::Barrier(Barrier::Block));
+            w.push(Statement::Barrier);
         }
     }
 
@@ -125,17 +125,22 @@ impl Crew {
     fn publish<'r>(&self, w: &mut Writer, all: impl Iterator<Item = &'r Registers>) -> Vec<Vec<Variable>> {
         let (lane, warp) =
             (Expr::Thread.with(Remainder, Expr::word(WARP)), Expr::Thread.with(Over, Expr::word(WARP)));
-        if self.cluster > 1 && !std::mem::replace(&mut w.has_met_its_cluster, true) {
-            w.push(Statement::Barrier(Barrier::Started));
+        let (places, mut bytes) = (self.warps() * self.stride, 0);
+        let mailbox = (self.cluster > 1).then(|| w.fresh());
+        if mailbox.is_some() && w.mailboxes.is_empty() {
+            w.push(Statement::AwaitOpening);
         }
+        w.mailboxes.extend(mailbox);
         let mut publish = |&(ty, variable): &(Ty, Variable)| {
             let (array, warp, lane) = (w.fresh(), warp.clone(), lane.clone());
-            w.push(Statement::SharedArray(array, ty.into(), self.warps() * self.stride));
+            let ty = if ty == Ty::Bool { Ty::I32 } else { ty };
+            w.push(Statement::SharedArray(array, ty.into(), places));
+            bytes += places * ty.dtype().size() as i64;
             // In a cluster, each lane writes to another block.
-            let store = if self.cluster > 1 {
+            let store = if let Some(mailbox) = mailbox {
                 let rank = Expr::Block.with(Remainder, Expr::word(self.cluster));
                 let place = rank.with(Times, Expr::word(self.size / WARP)).with(Plus, warp);
-                Statement::ClusterStore(array, Box::new([lane.clone(), place, variable.into()]))
+                Statement::Send(mailbox, array, Box::new([lane.clone(), place, variable.into()]))
             } else {
                 let place = warp.with(Times, Expr::word(self.stride)).with(Plus, lane.clone());
                 Statement::SharedStore(array, place, variable.into())
@@ -144,7 +149,7 @@ impl Crew {
             array
         };
         let arrays = all.map(|own| own.0.iter().map(&mut publish).collect()).collect();
-        w.push(Statement::Barrier(if self.cluster > 1 { Barrier::Cluster } else { Barrier::Block }));
+        w.push(mailbox.map_or(Statement::Barrier, |it| Statement::Receive(it, bytes)));
         arrays
     }
 

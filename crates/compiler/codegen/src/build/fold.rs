@@ -10,7 +10,7 @@ use super::crossing::ColumnSums;
 use super::memory::needs_of;
 use super::share::{Chunk, Rows, Share};
 use super::writer::Writer;
-use crate::kernel::{Barrier, Expr, Pace, Statement, Type};
+use crate::kernel::{Expr, Pace, Type};
 
 /// The work of a thread on its present rows.
 struct Pass<'a> {
@@ -32,9 +32,6 @@ pub(super) fn write(
 ) {
     let mut share = Share::new(w, block, domain, shape);
     let Some(walkers) = shape.walkers else {
-        if shape.cluster > 1 {
-            w.push(Statement::Barrier(Barrier::Starting));
-        }
         let rows = share.enter(w, &share.row_block.clone());
         let held =
             shape.is_resident.then(|| [share.chunks(w, &share.column_thread, false), share.ends(w)].concat());
@@ -71,7 +68,12 @@ impl Pass<'_> {
             };
             for lane in 0..self.rows.each.len() {
                 folds.push((task, lane));
-                accumulators.push(Accumulator::new(w, reduction, Ty::of(tensors[task.source].dtype)));
+                accumulators.push(Accumulator::new(
+                    w,
+                    reduction,
+                    task.peak.is_some(),
+                    Ty::of(tensors[task.source].dtype),
+                ));
             }
         }
         let mut visit = |w: &mut Writer, chunks: &[Chunk]| {

@@ -80,16 +80,21 @@ fn side_by_side(schedule: &Schedule, group: &Group, parameters: &mut Parameters)
     let (mut statements, mut blocks) = (Vec::new(), 0);
     for part in &group.parts {
         let (items, inside) = (parameters.size(part.items()), nest(schedule, part, parameters));
-        let block = if blocks == 0 { Expr::Block } else { Expr::Block.with(Minus, parameters.size(blocks)) };
+        let is_map = matches!(part.shape, Shape::Map(_));
+        let before = blocks;
+        blocks += if is_map { ceil_div(part.items(), group.threads()) } else { part.items() };
+        let block = match before {
+            _ if part.shape.is_reversed() => parameters.size(blocks - 1).with(Minus, Expr::Block),
+            0 => Expr::Block,
+            _ => Expr::Block.with(Minus, parameters.size(before)),
+        };
         let block = block.cast(Type::Index);
-        let mut body = if let Shape::Fold(..) | Shape::Scan(..) = part.shape {
-            blocks += part.items();
-            vec![Statement::Let(ITEM, Type::Index, block)]
-        } else {
-            blocks += ceil_div(part.items(), group.threads());
+        let mut body = if is_map {
             let thread = block.with(Times, Expr::word(group.threads())).with(Plus, Expr::Thread);
             let is_spare = Expr::from(ITEM).with(AtLeast, items);
             vec![Statement::Let(ITEM, Type::Index, thread), Statement::If(is_spare, vec![Statement::Return])]
+        } else {
+            vec![Statement::Let(ITEM, Type::Index, block)]
         };
         body.extend(inside);
         if group.parts.len() == 1 {

@@ -8,7 +8,7 @@ use super::writer::Writer;
 
 /// For the thread whose number is `item`.
 pub(super) fn write(w: &mut Writer, item: &Index, nest: &Nest, shape: &MapShape, is_needed: &[bool]) {
-    let MapShape { lanes, chunks, tile } = *shape;
+    let MapShape { lanes, chunks, spacing, tile, .. } = *shape;
     let elements = |w: &mut Writer, first: Index, chunk_step: i64| {
         let mut stores = Vec::new();
         for place in (0..chunks).flat_map(|chunk| (0..lanes).map(move |lane| chunk * chunk_step + lane)) {
@@ -19,7 +19,15 @@ pub(super) fn write(w: &mut Writer, item: &Index, nest: &Nest, shape: &MapShape,
     };
     let Some(Tile { step, size, abreast }) = tile else {
         // Chunks far apart have the same place in every short dimension, so they share broadcast values.
-        return elements(w, item.times(lanes), nest.count / chunks);
+        let spacing = spacing.unwrap_or(nest.count / chunks);
+        let (within, above) = (item.modulo(spacing / lanes), item.divided(spacing / lanes));
+        if above.as_constant().is_some() {
+            return elements(w, item.times(lanes), spacing);
+        }
+        let values = [&within, &above].map(|it| w.index(it));
+        let within = w.variable(spacing / lanes, values[0].clone());
+        let above = w.variable(nest.count / (spacing * chunks), values[1].clone());
+        return elements(w, within.times(lanes).plus(&above, spacing * chunks), spacing);
     };
     let (inner, turned) = (step / lanes, size / chunks);
     let (groups, above) = (ceil_div(turned, abreast), item.divided(abreast * inner));

@@ -67,7 +67,7 @@ impl Writer<'_, '_> {
         Expr::Call(function, values.iter().map(|&it| self.value(it)).collect())
     }
 
-    /// Eager's devices disagree on the last bit of these, so a softmax need not pay for that of its tiniest quotients.
+    /// Eager's devices disagree on the last bit of these, so a softmax need not pay for that of its quotients.
     fn is_exponential(&self, id: Id) -> bool {
         match *self.b.expression(id) {
             Expression::Round(_, exact) => self.is_exponential(exact),

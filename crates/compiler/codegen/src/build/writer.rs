@@ -32,8 +32,8 @@ pub(super) struct Writer<'a, 'k> {
     pub(super) vectors: FxHashMap<Id, (Vector, usize)>,
     pub(super) shared_divisors: FxHashSet<Id>,
     pub(super) head: Option<Head>,
-    /// Whether it has waited for the other blocks of its cluster to start.
-    pub(super) has_met_its_cluster: bool,
+    /// One for each exchange within its cluster.
+    pub(super) mailboxes: Vec<Variable>,
     pub(super) scope: Scope,
     latest: Variable,
     statements: Vec<Statement>,
@@ -45,7 +45,7 @@ impl<'a, 'k> Writer<'a, 'k> {
     /// Its variables come after `latest`.
     pub(super) fn new(b: Fuser<'a>, parameters: &'a mut Parameters<'k>, latest: Variable) -> Self {
         let (results, vectors, shared_divisors, scope, statements, faults) = Default::default();
-        let (head, has_met_its_cluster) = (None, false);
+        let (head, mailboxes) = (None, Vec::new());
         Writer {
             b,
             parameters,
@@ -53,7 +53,7 @@ impl<'a, 'k> Writer<'a, 'k> {
             vectors,
             shared_divisors,
             head,
-            has_met_its_cluster,
+            mailboxes,
             scope,
             latest,
             statements,
@@ -67,6 +67,9 @@ impl<'a, 'k> Writer<'a, 'k> {
                 (Expr::Literal(DType::Bool, Scalar::Bool(false)), self.parameters.pointer(None, true));
             self.statements.insert(0, Statement::Mutable(is_met, Type::BOOL, never));
             self.statements.push(Statement::If(is_met.into(), vec![Statement::Report(word, fault)]));
+        }
+        if !self.mailboxes.is_empty() {
+            self.statements.insert(0, Statement::Open(self.mailboxes));
         }
         self.statements
     }

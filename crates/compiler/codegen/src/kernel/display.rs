@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use recanon_loops::Combiner;
 
 use super::expression::{Address, Expr, Variable};
-use super::statement::{Barrier, Kernel, Loop, Pace, Parameter, Statement, Step};
+use super::statement::{Kernel, Loop, Pace, Parameter, Statement, Step};
 use super::ty::Type;
 
 fn listed(items: &[impl Display]) -> String {
@@ -102,12 +102,14 @@ fn write_all(f: &mut Formatter<'_>, statements: &[Statement], depth: usize) -> f
             Statement::Accumulate(combiner, ty, address, values) => {
                 writeln!(f, "join by {combiner:?} {ty} {address} <- {}", listed(values))
             }
-            Statement::ClusterStore(array, it) => {
-                writeln!(f, "{array}[{}] of block {} <- {}", it[1], it[0], it[2])
+            Statement::Open(mailboxes) => writeln!(f, "open {}", listed(mailboxes)),
+            Statement::AwaitOpening => writeln!(f, "await opening"),
+            Statement::Send(mailbox, array, it) => {
+                writeln!(f, "{array}[{}] of block {} <- {}, by {mailbox}", it[1], it[0], it[2])
             }
+            Statement::Receive(mailbox, bytes) => writeln!(f, "receive {bytes} bytes by {mailbox}"),
             Statement::Prefetch(address) => writeln!(f, "prefetch {address}"),
-            Statement::Barrier(Barrier::Block) => writeln!(f, "barrier"),
-            Statement::Barrier(other) => writeln!(f, "barrier {other:?}"),
+            Statement::Barrier => writeln!(f, "barrier"),
             Statement::If(condition, _) => writeln!(f, "if {condition}"),
             Statement::For(it) => writeln!(f, "{it}"),
             Statement::Report(pointer, fault) => writeln!(f, "report {fault:?} to p{pointer}"),

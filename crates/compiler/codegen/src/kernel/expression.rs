@@ -87,7 +87,7 @@ pub enum Function {
     Invert,
     /// Divides by one, and rounds correctly.
     Divide,
-    /// The same, except for the last bit of the tiniest quotients.
+    /// The same, except for the last bit.
     DivideToAUnit,
     /// The random bits of a seed and a block's number.
     Philox,

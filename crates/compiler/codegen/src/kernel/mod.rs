@@ -7,5 +7,5 @@ mod ty;
 mod verify;
 
 pub use expression::{Address, Expr, Function, Operator, Variable};
-pub use statement::{Barrier, Kernel, Loop, Pace, Parameter, Statement, Step};
+pub use statement::{Kernel, Loop, Pace, Parameter, Statement, Step};
 pub use ty::Type;

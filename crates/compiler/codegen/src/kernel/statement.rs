@@ -52,16 +52,22 @@ pub enum Statement {
     SharedArray(Variable, Type, i64),
     /// Writes the second value to a shared array, at the first.
     SharedStore(Variable, Expr, Expr),
-    /// The same, in the block of the cluster that comes first: its rank, the place and the value.
-    ClusterStore(Variable, Box<[Expr; 3]>),
+    /// Declares mailboxes, each for one exchange within the cluster, and tells it that they are there.
+    Open(Vec<Variable>),
+    /// Waits until all blocks of the cluster have opened theirs.
+    AwaitOpening,
+    /// By way of a mailbox, writes to a shared array of a block of the cluster: its rank, the place and the value.
+    Send(Variable, Variable, Box<[Expr; 3]>),
+    /// Waits until so many bytes have come by way of a mailbox.
+    Receive(Variable, i64),
     /// Has L2 fetch what lies there.
     Prefetch(Address),
     /// One access to memory, as wide as the type.
     Store(Type, Address, Expr),
     /// Joins one value with what is in memory, or adds four floats to it. On a GPU, that is atomic.
     Accumulate(Combiner, Type, Address, Vec<Expr>),
-    /// All threads must reach it.
-    Barrier(Barrier),
+    /// Waits for all threads of the block, and makes what they have shared visible.
+    Barrier,
     /// Runs statements if a condition holds.
     If(Expr, Vec<Statement>),
     /// Runs statements again and again.
@@ -70,19 +76,6 @@ pub enum Statement {
     Report(usize, Fault),
     /// Ends the thread.
     Return,
-}
-
-/// What threads wait for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Barrier {
-    /// All of the block, and what they have shared.
-    Block,
-    /// All of the cluster, and what they have shared.
-    Cluster,
-    /// Nothing: it tells the cluster that this thread has started.
-    Starting,
-    /// All of the cluster to have started, so that their shared memory can be written.
-    Started,
 }
 
 /// Runs `body` while `variable` is below `end`.
@@ -133,7 +126,7 @@ impl Statement {
         match self {
             Let(.., value) | Mutable(.., value) | Assign(_, value) | If(value, _) => vec![value],
             SharedStore(_, place, value) => vec![place, value],
-            ClusterStore(_, three) => three.iter().collect(),
+            Send(.., three) => three.iter().collect(),
             Prefetch(address) => vec![&address.base],
             Store(_, address, value) => vec![&address.base, value],
             Accumulate(_, _, address, values) => [&address.base].into_iter().chain(values).collect(),
@@ -142,7 +135,9 @@ impl Statement {
                 let condition = if let Pace::Parallel(condition) = &it.pace { Some(condition) } else { None };
                 [&it.start, &it.end].into_iter().chain(step).chain(condition).collect()
             }
-            SharedArray(..) | Statement::Barrier(_) | Report(..) | Return => Vec::new(),
+            SharedArray(..) | Barrier | Open(_) | AwaitOpening | Receive(..) | Report(..) | Return => {
+                Vec::new()
+            }
         }
     }
 

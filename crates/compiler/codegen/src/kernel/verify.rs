@@ -17,6 +17,7 @@ enum Kind {
     Own,
     Mutable,
     Array,
+    Mailbox,
 }
 
 struct Checker<'a> {
@@ -110,14 +111,24 @@ impl Checker<'_> {
                 Statement::Prefetch(address) => {
                     self.on(Target::Cuda).and(self.pointer(address.pointer, false))?
                 }
-                Statement::SharedStore(array, ..) | Statement::ClusterStore(array, _) => {
-                    self.is(*array, &[Kind::Array])?
+                Statement::SharedStore(array, ..) => self.is(*array, &[Kind::Array])?,
+                Statement::Open(mailboxes) => {
+                    self.together(are_all_here)?;
+                    for mailbox in mailboxes {
+                        declared.push(self.declare(*mailbox, Kind::Mailbox)?);
+                    }
+                }
+                Statement::Send(mailbox, array, _) => {
+                    self.is(*mailbox, &[Kind::Mailbox]).and(self.is(*array, &[Kind::Array]))?
+                }
+                Statement::Receive(mailbox, _) => {
+                    self.is(*mailbox, &[Kind::Mailbox]).and(self.together(are_all_here))?
                 }
                 Statement::Store(_, address, _) | Statement::Accumulate(_, _, address, _) => {
                     self.pointer(address.pointer, true)?;
                 }
                 Statement::Report(pointer, _) => self.pointer(*pointer, true)?,
-                Statement::Barrier(_) => self.together(are_all_here)?,
+                Statement::Barrier | Statement::AwaitOpening => self.together(are_all_here)?,
                 // All threads that entered this list have now left, which splits the block unless all entered.
                 Statement::Return => have_some_left = !did_all_enter,
                 Statement::If(_, body) => {
@@ -147,8 +158,6 @@ mod tests {
     use super::Statement::*;
     use super::*;
 
-    const BARRIER: Statement = Barrier(crate::kernel::Barrier::Block);
-
     fn problem(target: Target, body: Vec<Statement>) -> Option<String> {
         let parameters = vec![Parameter::Pointer { place: 0, element: Type::U32, is_written: false }];
         let refusal = Kernel { parameters, index_bits: 32, threads: 64, cluster: 1, least_blocks: 1, body }
@@ -161,15 +170,15 @@ mod tests {
     fn all_threads_must_reach_a_barrier() {
         let only = |who: Expr, body| If(who.with(Less, Expr::word(3)), body);
         let is_refused = |body| problem(Target::Cuda, body).is_some_and(|it| it.contains("may not reach"));
-        assert!(is_refused(vec![only(Expr::Thread, vec![BARRIER])]));
-        assert!(is_refused(vec![only(Expr::Thread, vec![Return]), BARRIER]));
+        assert!(is_refused(vec![only(Expr::Thread, vec![Barrier])]));
+        assert!(is_refused(vec![only(Expr::Thread, vec![Return]), Barrier]));
         assert!(is_refused(vec![
             Let(Variable(1), Type::U32, Expr::Thread),
-            only(Variable(1).into(), vec![BARRIER])
+            only(Variable(1).into(), vec![Barrier])
         ]));
-        let whole_blocks = only(Expr::Block, vec![BARRIER, only(Expr::Thread, vec![Return]), Return]);
-        assert_eq!(problem(Target::Cuda, vec![whole_blocks, BARRIER]), None);
-        assert_eq!(problem(Target::Cpu, vec![BARRIER]).unwrap(), "it uses what only Cuda has");
+        let whole_blocks = only(Expr::Block, vec![Barrier, only(Expr::Thread, vec![Return]), Return]);
+        assert_eq!(problem(Target::Cuda, vec![whole_blocks, Barrier]), None);
+        assert_eq!(problem(Target::Cpu, vec![Barrier]).unwrap(), "it uses what only Cuda has");
     }
 
     #[test]

@@ -30,13 +30,10 @@ HELPER Divisor divisor(f32 value) {
   const f32 least = size > 1e30f ? from_f32(0x7f800000) : fmaxf(size, 1.0f) * 1e-30f;
   return {value, least, scale, value * scale, 1.0f / (value * scale)};
 }
-HELPER f32 divide_to_a_unit(f32 x, Divisor by) {
-  const f32 scaled = x * by.scale, first = scaled * by.inverse;
-  const f32 second = fmaf(fmaf(-first, by.value, scaled), by.inverse, first);
-  return second < first || second > first ? second : first;
-}
+HELPER f32 divide_to_a_unit(f32 x, Divisor by) { return x * by.scale * by.inverse; }
 HELPER f32 divide(f32 x, Divisor by) {
-  const f32 quotient = divide_to_a_unit(x, by);
+  const f32 first = divide_to_a_unit(x, by), second = fmaf(fmaf(-first, by.value, x * by.scale), by.inverse, first);
+  const f32 quotient = second < first || second > first ? second : first;
   const bool is_extreme = (x != 0.0f && fabsf(x) < by.least) || fabsf(quotient) > 1e38f;
   return __builtin_expect(is_extreme, 0) ? x / by.given : quotient;
 }

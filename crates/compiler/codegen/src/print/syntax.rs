@@ -7,7 +7,7 @@ use recanon_loops::Binary::{Minus, Plus, Times};
 use recanon_loops::Combiner;
 
 use super::prelude;
-use crate::kernel::{Address, Barrier, Expr, Kernel, Loop, Operator, Pace, Statement, Step, Type};
+use crate::kernel::{Address, Expr, Kernel, Loop, Operator, Pace, Statement, Step, Type};
 
 /// What they write differently.
 pub(super) trait Dialect {
@@ -159,15 +159,20 @@ impl<D: Dialect> Block<'_, D> {
             Statement::Accumulate(combiner, ty, address, values) => {
                 writeln!(f, "{}", self.dialect.accumulate(*combiner, *ty, address, values))
             }
-            Statement::ClusterStore(array, it) => {
-                let [rank, place, value] = it.each_ref().map(Source);
-                writeln!(f, "*in_block({rank}, &{array}[{place}]) = {value};")
+            Statement::Open(mailboxes) => {
+                mailboxes
+                    .iter()
+                    .try_for_each(|it| write!(f, "__shared__ u64 {it}; open_mailbox(&{it}); "))?;
+                writeln!(f, "announce_opening();")
             }
+            Statement::AwaitOpening => writeln!(f, "await_opening();"),
+            Statement::Send(mailbox, array, it) => {
+                let [rank, place, value] = it.each_ref().map(Source);
+                writeln!(f, "send(&{mailbox}, {rank}, &{array}[{place}], {value});")
+            }
+            Statement::Receive(mailbox, bytes) => writeln!(f, "receive(&{mailbox}, {bytes});"),
             Statement::Prefetch(address) => writeln!(f, "prefetch{};", Source(address)),
-            Statement::Barrier(Barrier::Block) => writeln!(f, "__syncthreads();"),
-            Statement::Barrier(Barrier::Cluster) => writeln!(f, "cluster_barrier();"),
-            Statement::Barrier(Barrier::Starting) => writeln!(f, "cluster_starting();"),
-            Statement::Barrier(Barrier::Started) => writeln!(f, "cluster_started();"),
+            Statement::Barrier => writeln!(f, "__syncthreads();"),
             Statement::Report(pointer, fault) => writeln!(f, "report(p{pointer}, {});", *fault as u32),
             Statement::Return => writeln!(f, "return;"),
             Statement::If(condition, _) => {

@@ -14,6 +14,8 @@ const MOST_HELD: i64 = 40;
 const MOST_HELD_BY_FEW: i64 = 64;
 /// What a multiprocessor should be loading at once, if its threads wait at barriers for half of the time.
 const IN_FLIGHT_IN_ALL: f64 = 65536.0;
+/// In bytes.
+const LEAST_CLUSTERED: f64 = 80_000.0;
 /// A row with fewer vectors has too large a share of single elements at its ends.
 const LEAST_PEELED: i64 = 48;
 
@@ -99,19 +101,23 @@ impl Machine {
         let threads = shape.row_threads * shape.column_threads;
         let blocks = self.processors() * shape.least_blocks.max(LARGEST_BLOCK / 2 / threads);
         let blocks = shape.walkers.unwrap_or(ceil_div(blocks, shape.cluster));
-        let looks = is_usual != self.tuning.flips_looking_ahead && (is_usual || threads >= BLOCK);
+        let looks = is_usual != self.tuning.flips_looking_ahead
+            && (is_usual || threads >= BLOCK || shape.walkers.is_some());
         FoldShape { ahead: looks.then_some(blocks * shape.row_threads), ..shape }
     }
 
     /// Holds a row that would be read more than once in the registers of several blocks.
     fn clustered(&self, survey: &Survey, domain: &Domain, shape: &FoldShape) -> Option<FoldShape> {
-        let may = self.options.has_clusters && !self.tuning.without_clusters;
-        if !may || survey.passes < 2 || domain.splits > 1 {
+        // Shorter rows are still in L2 for their next pass.
+        let bytes = domain.columns as f64 * survey.bytes(|it| it.is_load);
+        let pays = bytes >= LEAST_CLUSTERED && domain.rows > 2 * self.processors();
+        let may = self.options.has_clusters && survey.passes > 1 && domain.splits == 1;
+        if !may || pays == self.tuning.flips_clustering {
             return None;
         }
         let most =
             (MOST_HELD_BY_FEW / survey.large_loads().clamp(1, 2)).min(2 * MOST_UNROLLED / survey.cost.max(1));
-        let usual = doubled(MOST_HELD_BY_FEW / 2, self.tuning.elements).min(most);
+        let usual = doubled(most, self.tuning.elements.min(0));
         let choices = [2, 4, LARGEST_CLUSTER].map(|cluster| (cluster, usual, BLOCK));
         let larger = [usual, most].map(|held| (LARGEST_CLUSTER, held, 2 * BLOCK));
         choices.into_iter().chain(larger).find_map(|(cluster, held, most_threads)| {
@@ -139,10 +145,13 @@ impl Machine {
 
         let (held, rows) = (shape.chunks * lanes, blocks * shape.row_threads);
         let loading = (rows * domain.columns) as f64 * survey.bytes(|it| it.is_load).max(2.0);
-        let room = (MOST_HELD_BY_FEW / survey.large_loads().max(1)).min(MOST_UNROLLED / survey.cost.max(1));
+        let room = (MOST_HELD / survey.large_loads().max(1)).min(MOST_UNROLLED / survey.cost.max(1));
         let at_once = power_below((IN_FLIGHT_IN_ALL / loading) as i64).min(power_below(room / held)).min(4);
         let least_blocks = blocks.min(LARGEST_BLOCK / (threads * shape.row_threads)).max(1);
         let row_lanes = gcd(domain.rows, doubled(at_once, self.tuning.rows));
-        self.looking_ahead(FoldShape { row_lanes, least_blocks, ..shape }, true)
+        self.looking_ahead(
+            FoldShape { row_lanes, least_blocks, ..shape },
+            blocks == 1 || 3.0 * loading <= IN_FLIGHT_IN_ALL,
+        )
     }
 }

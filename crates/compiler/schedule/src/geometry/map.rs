@@ -13,7 +13,7 @@ impl Machine {
         let elements = self.elements(survey, count, least);
         if self.is_cpu() {
             let lanes = if survey.is_scatter { 1 } else { gcd(count, elements.min(8)) };
-            return MapShape { lanes, chunks: 1, tile: None };
+            return MapShape::new(lanes, 1, None);
         }
         if let Some(turn) = survey.transposition().filter(|_| elements > 1) {
             let area = (4 * elements).min(32).min(power_below(MOST_UNROLLED / survey.cost.max(1)));
@@ -23,11 +23,7 @@ impl Machine {
             // A warp should touch whole sectors on both sides.
             let run = if lanes > 2 { 64 } else { 32 };
             let abreast = (run / (chunks * turn.element_size)).min(8).min(power_above(turn.size / chunks));
-            return MapShape {
-                lanes,
-                chunks,
-                tile: Some(Tile { step: turn.step, size: turn.size, abreast }),
-            };
+            return MapShape::new(lanes, chunks, Some(Tile { step: turn.step, size: turn.size, abreast }));
         }
         let suits = |lanes: i64| {
             // Misaligned neighbours are loaded one by one, which is worth it only for a few.
@@ -44,6 +40,6 @@ impl Machine {
             .into_iter()
             .find(|&lanes| lanes <= natural.min(elements) && count % lanes == 0 && suits(lanes));
         let lanes = widest.unwrap_or(1);
-        MapShape { lanes, chunks: gcd(count / lanes, (elements / lanes).clamp(1, 8)), tile: None }
+        MapShape::new(lanes, gcd(count / lanes, (elements / lanes).clamp(1, 8)), None)
     }
 }

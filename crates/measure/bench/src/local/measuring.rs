@@ -139,7 +139,7 @@ impl<'a> Worker<'a> {
         Ok(measured)
     }
 
-    fn measure_once(&mut self, job: &Job, is_judged: bool) -> Result<Measurement, Failure> {
+    pub(super) fn measure_once(&mut self, job: &Job, is_judged: bool) -> Result<Measurement, Failure> {
         let (mut compiled, settings) = (self.compile(job)?, self.settings());
         let _room = self.room_to_tune(job, 1);
         self.tune(job, &mut compiled, &Trials::new())?;

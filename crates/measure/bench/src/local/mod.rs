@@ -1,6 +1,7 @@
 //! Runs jobs on this machine.
 
 mod command;
+mod halves;
 mod measuring;
 mod resources;
 mod schedule;

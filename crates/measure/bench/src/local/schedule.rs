@@ -8,6 +8,7 @@ use recanon_sweep::Outcome;
 
 use super::Local;
 use super::command::Recipe;
+use super::halves::{Halves, Portion};
 use super::shared::Shared;
 use super::station::Station;
 use super::worker::{JOBS_PER_WORKER, Worker};
@@ -34,10 +35,19 @@ impl Local {
         let mut order = Vec::from_iter(jobs.iter().enumerate());
         order.sort_by_key(|(_, job)| Reverse(job.length()));
         let (sender, queue) = crossbeam_channel::unbounded();
-        order.into_iter().for_each(|job| _ = sender.send(job));
-        let (each, recipe) = (self.threads(&stations, 1, 1), Recipe::of_sweep(settings));
-        let work = |station: &Station, reports: &_| work(&shared, station, &recipe, &queue, reports);
-        shared.spread((&stations, each), jobs.len(), work, receive)
+        let (each, recipe, halves) =
+            (self.threads(&stations, 1, 1), Recipe::of_sweep(settings), Halves::default());
+        let halved = if settings.tuned { each * stations.len() / 3 } else { 0 };
+        for (rank, (position, job)) in order.into_iter().enumerate() {
+            let portions =
+                if rank < halved { &[Portion::Tuned, Portion::Plain][..] } else { &[Portion::Whole] };
+            portions.iter().for_each(|&portion| _ = sender.send((position, job, portion)));
+        }
+        let work =
+            |station: &Station, reports: &_| work(&shared, station, &recipe, (&queue, &halves), reports);
+        shared.spread((&stations, each), queue.len(), work, &mut |it: Option<Report>| {
+            it.into_iter().for_each(&mut *receive)
+        })
     }
 
     pub(crate) fn stations(&self, device: Device) -> Result<Vec<Station>, Error> {
@@ -67,8 +77,8 @@ fn work(
     shared: &Shared,
     station: &Station,
     recipe: &Recipe,
-    queue: &Receiver<(usize, &Job)>,
-    reports: &Sender<Result<Report, Error>>,
+    (queue, halves): (&Receiver<(usize, &Job, Portion)>, &Halves),
+    reports: &Sender<Result<Option<Report>, Error>>,
 ) {
     while !shared.is_over() && !queue.is_empty() {
         let mut worker = match Worker::launch(shared, station, recipe).and_then(Worker::ready) {
@@ -76,14 +86,19 @@ fn work(
             Err(_) if shared.is_over() => return,
             Err(error) => return drop(reports.send(Err(error))),
         };
-        for (position, job) in queue.try_iter().take(JOBS_PER_WORKER) {
-            let (outcome, machine) = match worker.measure(job, recipe.settings.verify) {
+        for (position, job, portion) in queue.try_iter().take(JOBS_PER_WORKER) {
+            let measured = match portion {
+                Portion::Whole => worker.measure(job, recipe.settings.verify),
+                Portion::Plain => worker.measure_once(job, recipe.settings.verify),
+                Portion::Tuned => worker.measure_once(&job.tuned(), recipe.settings.verify),
+            };
+            let (outcome, machine) = match measured {
                 Ok(measurement) => (Outcome::Measured(measurement), worker.machine()),
                 Err(_) if shared.is_over() => return,
                 Err(failure) => (Outcome::Failed(failure), Default::default()),
             };
             let judgement = std::mem::take(&mut worker.judgement);
-            _ = reports.send(Ok(Report { job: position, outcome, machine, judgement }));
+            _ = reports.send(Ok(halves.join(portion, Report { job: position, outcome, machine, judgement })));
             if !worker.is_alive() {
                 break;
             }

@@ -1,0 +1,52 @@
+//! Turns nests around, so that one begins with the data that the last has left in L2.
+
+use std::collections::BTreeSet;
+
+use recanon_loops::{Tensor, TensorId};
+
+use crate::launches::{Group, Part};
+use crate::shape::{BLOCK, Shape};
+
+/// The bytes of a nest from which its first have left L2 when it ends.
+const BEYOND_L2: i64 = 16 << 20;
+/// The most elements that lie between two which share their small, broadcast inputs.
+const LONGEST_PERIOD: i64 = 1 << 16;
+
+pub(crate) fn alternate(tensors: &[Tensor], groups: &mut [Group]) {
+    let (mut cached, mut was_reversed) = (BTreeSet::new(), false);
+    for part in groups.iter_mut().flat_map(|group| &mut group.parts) {
+        let touched = part.nest.reads.iter().copied().chain(part.nest.tasks.iter().map(|task| task.home));
+        let large: BTreeSet<TensorId> =
+            touched.filter(|&id| 2 * tensors[id].layout.count() >= part.nest.count).collect();
+        let bytes: i64 = large.iter().map(|&id| part.nest.count * tensors[id].dtype.size() as i64).sum();
+        if bytes >= BEYOND_L2 {
+            was_reversed = !was_reversed && !cached.is_disjoint(&large) && reverse(part);
+            cached = large;
+        }
+    }
+}
+
+/// Whether it can be.
+fn reverse(part: &mut Part) -> bool {
+    let (count, first) = (part.nest.count, &part.nest.tasks[0]);
+    match &mut part.shape {
+        Shape::Map(shape) if !part.is_scatter => {
+            // Chunks far apart would be as many fronts, of which only one starts at the end.
+            let runs = first.order.iter().rev().scan(1, |run, &dim| {
+                *run *= first.shape[dim];
+                Some(*run)
+            });
+            let period = runs.take_while(|&run| run <= LONGEST_PERIOD).last().unwrap_or(1);
+            let least = (BLOCK * shape.lanes / period).max(1);
+            let suits = |spacing: &i64| spacing % shape.lanes == 0 && count % (spacing * shape.chunks) == 0;
+            shape.spacing =
+                (least..least + 64).map(|it| it * period).find(suits).filter(|_| shape.chunks > 1);
+            shape.is_reversed = true;
+        }
+        Shape::Fold(domain, shape) if domain.splits * shape.cluster == 1 && shape.walkers.is_none() => {
+            (shape.is_reversed, shape.ahead) = (true, None);
+        }
+        _ => return false,
+    }
+    true
+}
