@@ -311,3 +311,14 @@ def test_a_real_tensor_becomes_complex(place):
     x = torch.tensor(NUMBERS)
     ours = recanon.native(lambda x: x.to(torch.complex64))(x)
     assert not differs(torch.view_as_real(ours), torch.view_as_real(x.to(torch.complex64))).any()
+
+
+@pytest.mark.parametrize("function", [torch.exp, torch.log, torch.tanh, torch.erf])
+def test_the_cpus_own_functions_are_within_two_units_everywhere(function):
+    every = torch.from_numpy(np.arange(0, 2**32, 4099).astype(np.uint32).view(np.float32))
+    x = torch.cat([every, torch.tensor(NUMBERS)])
+    ours, exact = recanon.native(lambda x: function(x))(x), function(x.double())
+    is_usual = exact.float().isfinite() & (exact != 0)
+    assert not differs(ours, exact.float())[~is_usual].any()
+    unit = torch.from_numpy(np.spacing(exact.float().abs().numpy()))
+    assert ((ours - exact).abs() / unit)[exact.float().isfinite()].max() < 2

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use crate::Error;
 use crate::cache::private_folder;
 
-const FLAGS: [&str; 10] = [
+const FLAGS: [&str; 11] = [
     "-std=gnu11",
     "-O3",
     "-march=native",
@@ -16,6 +16,7 @@ const FLAGS: [&str; 10] = [
     "-ffp-contract=off",
     "-fno-strict-aliasing",
     "-fno-math-errno",
+    "-fno-trapping-math",
     // Such a function would be taken to return an int.
     "-Werror=implicit-function-declaration",
 ];

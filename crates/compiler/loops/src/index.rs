@@ -264,7 +264,16 @@ impl Index {
         }
     }
 
-    /// Whether one of those is such.
+    /// Calls `visit` on each number of steps after which one of its digits changes or starts again.
+    pub fn for_each_period(&self, visit: &mut dyn FnMut(i64)) {
+        for (_, digit, _) in self.digits() {
+            visit(digit.divisor);
+            digit.modulus.into_iter().for_each(|modulus| visit(modulus.saturating_mul(digit.divisor)));
+            digit.of.for_each_period(visit);
+        }
+    }
+
+    /// Whether one of its variables or pieces of data is such.
     pub fn depends_on(&self, is_such: impl Fn(&Atom) -> bool) -> bool {
         let mut does = false;
         self.for_each_source(&mut |source| does |= is_such(source));

@@ -43,13 +43,13 @@ impl Part {
             Some(domain) if nest.tasks[0].is_scan(tensors) => {
                 Shape::Scan(domain.clone(), machine.scan(&survey, domain))
             }
+            _ if machine.is_cpu() => Shape::Strips(machine.strips(&survey, nest)),
             Some(domain) => Shape::Fold(domain.clone(), machine.fold(&survey, domain)),
             None => Shape::Map(machine.map(&survey, nest.count)),
         };
         let accesses = survey.accesses.len() + nest.tasks.len();
         let is_looping = matches!(&shape, Shape::Fold(_, it) if !it.is_resident);
-        let is_online = is_looping && machine.options.target == Target::Cuda;
-        let nest = if is_online { nest.online(tensors, &fusion.roles) } else { nest.clone() };
+        let nest = if is_looping { nest.online(tensors, &fusion.roles) } else { nest.clone() };
         Part { nest, shape, is_scatter: survey.is_scatter, accesses }
     }
 
@@ -61,11 +61,16 @@ impl Part {
         self.fold().map_or(BLOCK, |shape| shape.row_threads * shape.column_threads)
     }
 
-    /// The threads of a nest without reductions, or the blocks of one with them.
+    /// The threads of a nest without reductions, or the blocks of one with them. On the CPU, what cores share out.
     pub fn items(&self) -> i64 {
         match &self.shape {
             Shape::Fold(domain, shape) | Shape::Scan(domain, shape) => shape.blocks(domain),
             Shape::Map(shape) => shape.threads(self.nest.count),
+            Shape::Strips(strips) => match &self.nest.domain {
+                Some(domain) if domain.is_across() => strips.among(domain.rows) * domain.splits,
+                Some(domain) => domain.rows * domain.splits,
+                None => strips.among(self.nest.count),
+            },
         }
     }
 }

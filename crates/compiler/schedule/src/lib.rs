@@ -29,5 +29,5 @@ pub use crate::launches::{Group, Part};
 pub use crate::nest::Nest;
 pub use crate::options::{Options, Target, Tuning};
 pub use crate::schedule::Schedule;
-pub use crate::shape::{FoldShape, MapShape, Shape, Tile, WARP, ceil_div};
+pub use crate::shape::{FoldShape, MapShape, Shape, Strips, Tile, WARP, ceil_div};
 pub use crate::task::{Store, Task};

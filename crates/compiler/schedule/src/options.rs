@@ -7,7 +7,7 @@ use recanon_loops::Eager;
 pub enum Target {
     /// CUDA C++ with no headers, for NVRTC with `--fmad=false`.
     Cuda,
-    /// C11, for a compiler with `-fopenmp -fwrapv -ffp-contract=off -fno-strict-aliasing`.
+    /// C11, for a compiler with `-fopenmp -fwrapv -ffp-contract=off -fno-strict-aliasing`, and for speed `-fno-trapping-math`.
     Cpu,
 }
 

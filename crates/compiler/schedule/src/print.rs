@@ -4,15 +4,24 @@ use std::fmt::{self, Display, Formatter};
 
 use recanon_loops::TensorId;
 
+use crate::domain::Domain;
 use crate::launches::Part;
 use crate::options::Target;
 use crate::schedule::Schedule;
-use crate::shape::{FoldShape, MapShape, Shape, Tile};
+use crate::shape::{FoldShape, MapShape, Shape, Strips, Tile};
 use crate::task::Task;
 
 fn write_tensors(f: &mut Formatter<'_>, title: &str, ids: impl Iterator<Item = TensorId>) -> fmt::Result {
     let names = Vec::from_iter(ids.map(|id| format!("t{id}")));
     if names.is_empty() { Ok(()) } else { writeln!(f, "    {title} {}", names.join(", ")) }
+}
+
+impl Display for Domain {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let order = if self.is_across() { "across" } else { "along" };
+        write!(f, "{} rows of {}, read {order}", self.rows, self.columns)?;
+        if self.splits > 1 { write!(f, " in {} splits", self.splits) } else { Ok(()) }
+    }
 }
 
 impl Display for Shape {
@@ -24,14 +33,12 @@ impl Display for Shape {
                     write!(f, ", turning runs of {size} that are {step} apart, {abreast} threads abreast")
                 })
             }
+            Shape::Strips(Strips { run, length, is_tiled, .. }) => {
+                write!(f, "runs of {run} in {}strips of {length}", if *is_tiled { "tiled " } else { "" })
+            }
             Shape::Fold(domain, shape) | Shape::Scan(domain, shape) => {
                 let FoldShape { row_lanes, column_lanes, chunks, row_threads, column_threads, .. } = shape;
-                let (rows, columns, order) =
-                    (domain.rows, domain.columns, if domain.is_across() { "across" } else { "along" });
-                write!(f, "{rows} rows of {columns}, read {order}")?;
-                if domain.splits > 1 {
-                    write!(f, " in {} splits", domain.splits)?;
-                }
+                domain.fmt(f)?;
                 write!(
                     f,
                     "; {row_threads} x {column_threads} threads, each with {row_lanes} rows by {chunks} x {column_lanes} columns "
@@ -73,7 +80,13 @@ impl Schedule {
     }
 
     fn write_part(&self, f: &mut Formatter<'_>, Part { nest, shape, .. }: &Part) -> fmt::Result {
-        writeln!(f, "  nest of {} elements: {shape}", nest.count)?;
+        let domain = nest.domain.as_ref().filter(|_| matches!(shape, Shape::Strips(_)));
+        writeln!(
+            f,
+            "  nest of {} elements: {}{shape}",
+            nest.count,
+            domain.map_or(String::new(), |it| format!("{it}; "))
+        )?;
         write_tensors(f, "loads", nest.reads.iter().copied().filter(|&id| nest.loads(&self.roles, id)))?;
         let is_task = |id| nest.tasks.iter().any(|task| task.source == id);
         write_tensors(f, "inlines", nest.inlined.iter().copied().filter(|&id| !is_task(id)))?;

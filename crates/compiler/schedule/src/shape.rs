@@ -20,6 +20,28 @@ pub enum Shape {
     Fold(Domain, FoldShape),
     /// For a nest that begins with a scan of this domain's rows.
     Scan(Domain, FoldShape),
+    /// On the CPU, for any nest without a scan.
+    Strips(Strips),
+}
+
+/// The elements that are neighbours in memory are taken in strips, each by a loop that the C compiler vectorizes.
+#[derive(Clone, Copy, Debug)]
+pub struct Strips {
+    /// So many neighbours have addresses that grow in even steps. It divides them all.
+    pub run: i64,
+    /// The longest strip of a run.
+    pub length: i64,
+    /// Whether a strip is followed by that of the next run, as suits a transposed input.
+    pub is_tiled: bool,
+    /// About how many instructions all elements take.
+    pub work: i64,
+}
+
+impl Strips {
+    /// How many there are in `count` neighbours.
+    pub fn among(&self, count: i64) -> i64 {
+        count / self.run * ceil_div(self.run, self.length)
+    }
 }
 
 /// A thread takes `chunks` runs of `lanes` neighbours.
@@ -90,6 +112,7 @@ impl Shape {
         match self {
             Shape::Map(shape) => shape.is_reversed,
             Shape::Fold(_, shape) | Shape::Scan(_, shape) => shape.is_reversed,
+            Shape::Strips(_) => false,
         }
     }
 }

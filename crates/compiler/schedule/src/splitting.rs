@@ -29,6 +29,18 @@ pub(crate) fn split(loops: &Loops, machine: &Machine, loners: &BTreeSet<usize>) 
     let hosts = Vec::from_iter(loops.tensors.iter().filter_map(domain).filter(|it| machine.splits(it) == 1));
     let (mut crossings, mut number) = (BTreeMap::new(), 0);
     let loops = loops.with_tuples_replaced(|new, tensor| match (&tensor.recipe, tensor.as_scan()) {
+        // A CPU finds a row in its cache again, and Welford's steps are not worth their divisions.
+        (Recipe::Reduce(Reduction { fold: Fold::Moments, extent, body, .. }), _) if machine.is_cpu() => {
+            let splits = machine.splits(&Domain::of(extent));
+            moments_from_sums(new, extent, body, |loops, body| {
+                reduce(
+                    loops,
+                    &Reduction { fold: SUM, extent: extent.clone(), splits: 1, body },
+                    tensor.dtype,
+                    splits,
+                )
+            })
+        }
         (Recipe::Reduce(reduction), _) => {
             let (own, is_plain_sum) =
                 (Domain::new(reduction), (reduction.fold, tensor.dtype) == (SUM, DType::F32));
@@ -52,7 +64,9 @@ fn reduce(loops: &mut Loops, reduction: &Reduction, dtype: DType, splits: i64) -
     if extent.columns() <= MOST_UNROLLED || extent.layout.count() == 0 {
         return match *fold {
             Fold::By(combiner) => unrolled(loops, combiner, extent, dtype, body),
-            Fold::Moments => unrolled_moments(loops, extent, dtype, body),
+            Fold::Moments => moments_from_sums(loops, extent, body, |loops, terms| {
+                unrolled(loops, Combiner::Sum, extent, dtype, &terms)
+            }),
         };
     }
     let partial = loops.reduce(Reduction { splits, ..reduction.clone() });
@@ -105,11 +119,15 @@ fn mean(
     })
 }
 
-fn unrolled_moments(loops: &mut Loops, extent: &Extent, dtype: DType, body: &Body) -> Vec<View> {
+fn moments_from_sums(
+    loops: &mut Loops,
+    extent: &Extent,
+    body: &Body,
+    sum: impl Fn(&mut Loops, Body) -> Vec<View>,
+) -> Vec<View> {
     let value = |b: &mut Builder, at: &[Index]| body.apply(b, at).values[0];
     let sum = |loops: &mut Loops, term: &dyn Fn(&mut Builder, &[Index]) -> Id| {
-        let terms = Builder::body(&extent.layout.shape, |b, at| vec![term(b, at)]);
-        unrolled(loops, Combiner::Sum, extent, dtype, &terms).remove(0)
+        sum(loops, Builder::body(&extent.layout.shape, |b, at| vec![term(b, at)])).remove(0)
     };
     let total = sum(loops, &|b, at| {
         let value = value(b, at);

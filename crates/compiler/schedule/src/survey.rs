@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use recanon_loops::{Atom, Fold, Index, Tensor};
+use recanon_loops::{Atom, Fold, Index, Tensor, gcd};
 
 use crate::cuts::Role;
 use crate::fuser::Fuser;
 use crate::nest::Nest;
+
+/// A shorter loop costs more to enter than its even addresses save.
+const LEAST_RUN: i64 = 3;
 
 pub(crate) struct Access {
     /// In terms of the nest's variables.
@@ -20,8 +23,8 @@ pub(crate) struct Access {
 pub(crate) struct Survey {
     pub(crate) accesses: Vec<Access>,
     pub(crate) cost: i64,
-    /// How many values the threads of a row have to exchange.
-    pub(crate) accumulators: i64,
+    /// What the threads of a row have to exchange.
+    pub(crate) exchanged_bytes: i64,
     /// How many reductions keep the columns, and among how many blocks they are split.
     pub(crate) crossings: i64,
     pub(crate) walkers: Option<i64>,
@@ -29,6 +32,7 @@ pub(crate) struct Survey {
     pub(crate) passes: usize,
     pub(crate) is_scatter: bool,
     count: i64,
+    variables: [Index; 2],
 }
 
 /// An access whose neighbours in memory are `step` apart in the nest's order, in runs of `size`.
@@ -43,14 +47,17 @@ pub(crate) struct Transposition {
 impl Survey {
     pub(crate) fn new(tensors: &[Tensor], roles: &[Role], is_needed: &[bool], nest: &Nest) -> Survey {
         let (mut b, [row, column]) = (Fuser::new(tensors, |id| nest.loads(roles, id)), nest.variables());
-        let (mut touched, mut accumulators) = (Vec::new(), 0);
+        let (mut touched, mut exchanged_bytes) = (Vec::new(), 0);
         for task in nest.tasks.iter().filter(|task| !task.is_per_row) {
             if task.has_tuples(tensors) {
-                let members = task.tuple(&mut b, &row, &column).len() as i64;
-                accumulators += match task.reduction(tensors).map(|it| it.fold) {
+                let members = task.tuple(&mut b, &row, &column);
+                let bytes: i64 = members.iter().map(|&it| b.ty(it).dtype().size().max(4) as i64).sum();
+                exchanged_bytes += match task.reduction(tensors).map(|it| it.fold) {
                     _ if task.is_crossing => 0,
-                    Some(Fold::Moments) => 3,
-                    _ => members,
+                    Some(Fold::Moments) => 3 * bytes,
+                    // An online sum also exchanges its maximum.
+                    _ if task.phase > 0 => 2 * bytes,
+                    _ => bytes,
                 };
             } else {
                 let store = nest.element(&mut b, task, &row, &column);
@@ -68,7 +75,7 @@ impl Survey {
         Survey {
             accesses: touched.iter().map(access).collect(),
             cost: b.cost(),
-            accumulators,
+            exchanged_bytes,
             crossings: nest.tasks.iter().filter(|task| task.is_crossing).count() as i64,
             walkers: nest.walkers(tensors),
             passes: BTreeSet::from_iter(
@@ -77,6 +84,7 @@ impl Survey {
             .len(),
             is_scatter,
             count: nest.count,
+            variables: [row, column],
         }
     }
 
@@ -108,6 +116,27 @@ impl Survey {
         let is_of_most =
             |head: &&Option<Index>| 2 * heads.iter().filter(|it| it == head).count() > heads.len();
         heads.iter().find(is_of_most)?.clone()
+    }
+
+    /// The longest run of the nest's variable `number`, dividing `within`, in which the fewest addresses jump.
+    pub(crate) fn even_run(&self, number: usize, within: i64) -> i64 {
+        let mut runs = BTreeSet::from([within]);
+        self.accesses
+            .iter()
+            .for_each(|it| it.address.for_each_period(&mut |period| _ = runs.insert(gcd(period, within))));
+        let jumps = |run: i64| {
+            let (mut at, inner) = (self.variables.clone(), Index::variable(2, run));
+            at[number] = inner.clone().plus(&Index::variable(number, (at[number].range().1 + 1) / run), run);
+            let is_inner = |atom: &Atom| inner.terms.iter().any(|(own, _)| own == atom);
+            let jumps =
+                |(atom, _): &(Atom, i64)| matches!(atom, Atom::Digit(it) if it.of.depends_on(is_inner));
+            self.accesses.iter().filter(|it| it.address.at(&at).terms.iter().any(jumps)).count()
+        };
+        runs.into_iter()
+            .rev()
+            .filter(|&run| run >= LEAST_RUN.min(within))
+            .min_by_key(|&run| jumps(run))
+            .unwrap_or(within)
     }
 
     /// As many lanes as make the accesses that matter 16 bytes wide.

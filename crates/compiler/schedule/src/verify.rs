@@ -57,6 +57,9 @@ fn fits_a_block(group: &Group) -> Result<(), &'static str> {
 
 fn covers_its_nest(part: &Part) -> Result<(), &'static str> {
     let covers = match &part.shape {
+        Shape::Strips(strips) => {
+            part.nest.domain.as_ref().map_or(part.nest.count, |it| it.fastest_size()) % strips.run == 0
+        }
         Shape::Map(shape) => part.nest.count % (shape.lanes * shape.chunks) == 0,
         Shape::Fold(domain, shape) | Shape::Scan(domain, shape) => {
             domain.rows % shape.row_lanes == 0

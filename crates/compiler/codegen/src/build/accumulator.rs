@@ -36,10 +36,6 @@ impl Accumulator {
             _ if is_online => {
                 [Combiner::Maximum, Combiner::Sum].map(|it| it.identity(&mut w.b, &tys)[0]).into()
             }
-            // One thread of a CPU adds up a whole row.
-            Fold::By(Combiner::Sum) if !w.parameters.is_cuda() && result.is_float() => {
-                Combiner::Sum.identity(&mut w.b, &[Ty::F64])
-            }
             Fold::By(combiner) => combiner.identity(&mut w.b, &tys),
             Fold::Moments => Combiner::Sum.identity(&mut w.b, &tys).repeat(3),
         };

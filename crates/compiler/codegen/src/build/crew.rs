@@ -134,7 +134,7 @@ impl Crew {
         let mut publish = |&(ty, variable): &(Ty, Variable)| {
             let (array, warp, lane) = (w.fresh(), warp.clone(), lane.clone());
             let ty = if ty == Ty::Bool { Ty::I32 } else { ty };
-            w.push(Statement::SharedArray(array, ty.into(), places));
+            w.push(Statement::Array(array, ty.into(), places));
             bytes += places * ty.dtype().size() as i64;
             // In a cluster, each lane writes to another block.
             let store = if let Some(mailbox) = mailbox {
@@ -143,7 +143,7 @@ impl Crew {
                 Statement::Send(mailbox, array, Box::new([lane.clone(), place, variable.into()]))
             } else {
                 let place = warp.with(Times, Expr::word(self.stride)).with(Plus, lane.clone());
-                Statement::SharedStore(array, place, variable.into())
+                Statement::SetElement(array, place, variable.into())
             };
             w.push(Statement::If(lane.with(Less, Expr::word(self.stride * self.cluster)), vec![store]));
             array
@@ -184,7 +184,7 @@ impl Crew {
             totals.iter().for_each(|total| total.set(w, &identity));
             unrolled(w, DType::U32, [0, self.warps()], Step::By(Expr::word(1)), |w, warp| {
                 for (at, arrays) in arrays.iter().enumerate() {
-                    let other = arrays.iter().map(|&it| Expr::Shared(it, warp.clone().into())).collect();
+                    let other = arrays.iter().map(|&it| Expr::Element(it, warp.clone().into())).collect();
                     take(w, at, other, warp.clone().with(Less, Expr::Thread.with(Over, Expr::word(WARP))));
                 }
             });
@@ -207,7 +207,7 @@ impl Crew {
             );
             w.when(place.clone().with(Less, Expr::word(places)), |w| {
                 for ((combiner, own), arrays) in all.iter().zip(&arrays) {
-                    own.absorb(w, *combiner, |member| Expr::Shared(arrays[member], place.clone().into()));
+                    own.absorb(w, *combiner, |member| Expr::Element(arrays[member], place.clone().into()));
                 }
             });
         });

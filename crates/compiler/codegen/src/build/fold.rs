@@ -1,6 +1,5 @@
-//! A nest with reductions: a pass over the row for each phase, then what there is one of for each row.
+//! A nest with reductions on a GPU: a pass over the row for each phase, then what there is one of for each row.
 
-use recanon_loops::Binary::Less;
 use recanon_loops::{Index, Ty};
 use recanon_schedule::{Domain, FoldShape, Nest, Store, Task, ceil_div};
 
@@ -10,7 +9,7 @@ use super::crossing::ColumnSums;
 use super::memory::needs_of;
 use super::share::{Chunk, Rows, Share};
 use super::writer::Writer;
-use crate::kernel::{Expr, Pace, Type};
+use crate::kernel::Pace;
 
 /// The work of a thread on its present rows.
 struct Pass<'a> {
@@ -97,17 +96,9 @@ impl Pass<'_> {
     fn each_batch(&self, w: &mut Writer, mut visit: impl FnMut(&mut Writer, &[Chunk])) {
         let Share { domain, shape, split, column_thread, .. } = self.share;
         let (vectors, batch) = (self.share.vectors(), shape.chunks * shape.column_threads);
-        let (bounds, pace) = if w.parameters.is_cuda() {
-            let start = w.index(&column_thread.clone().plus(split, batch));
-            ([start, w.size(vectors), w.size(batch * domain.splits)], Pace::Rolled)
-        } else {
-            let span = ceil_div(vectors, domain.splits);
-            let (start, end) = (w.index(&split.times(span)), w.index(&split.times(span).offset(span)));
-            let all = w.size(vectors);
-            let end = w.bind(Type::Index, end.clone().with(Less, all.clone()).select(end, all));
-            ([start, end, Expr::word(1)], Pace::Free)
-        };
-        w.repeat(vectors, bounds, pace, |w, first| {
+        let start = w.index(&column_thread.clone().plus(split, batch));
+        let bounds = [start, w.size(vectors), w.size(batch * domain.splits)];
+        w.repeat(vectors, bounds, Pace::Rolled, |w, first| {
             let chunks = self.share.chunks(w, first, vectors % batch == 0);
             visit(w, &chunks);
         });
@@ -156,30 +147,45 @@ impl Pass<'_> {
     }
 
     fn per_row(&self, w: &mut Writer) {
-        let (tensors, mut stores) = (w.b.tensors, Vec::new());
-        for (lane, row) in self.rows.each.iter().enumerate() {
-            for task in self.nest.tasks.iter().filter(|task| self.is_needed[task.home] && !task.is_crossing) {
-                let layout = &tensors[task.home].layout;
-                if task.is_per_row {
-                    stores.push(self.element(w, task, lane, &0.into()));
-                } else if task.reduction(tensors).is_some() {
-                    let (guard, first) =
-                        (w.b.truth(true), row.clone().plus(&self.share.split, layout.strides[1]).joined());
-                    stores.extend((0..layout.shape[0]).map(|member| Store {
-                        home: task.home,
-                        address: first.clone().offset(member * layout.strides[0]),
-                        value: w.results[&(task.source, member, lane as i64)],
-                        guard,
-                        combiner: None,
-                    }));
-                }
-            }
-        }
+        let of_row = |(lane, row)| w.stores_of_a_row(self.nest, self.is_needed, row, &self.share.split, lane);
+        let stores = Vec::from_iter((0..).zip(&self.rows.each).flat_map(of_row));
         if !stores.is_empty() {
             let is_first = w.b.within(&self.share.column_thread, 1);
             let writes = w.b.and(self.rows.are_own, is_first);
             let writes = w.value(writes);
             w.when(writes, |w| w.store(&stores));
         }
+    }
+}
+
+impl Writer<'_, '_> {
+    /// What there is one of for each row, once the results of its `lane` are known.
+    pub(super) fn stores_of_a_row(
+        &mut self,
+        nest: &Nest,
+        is_needed: &[bool],
+        row: &Index,
+        split: &Index,
+        lane: i64,
+    ) -> Vec<Store> {
+        let (tensors, mut stores) = (self.b.tensors, Vec::new());
+        self.b.own_lane = Some(lane);
+        for task in nest.tasks.iter().filter(|task| is_needed[task.home] && !task.is_crossing) {
+            let layout = &tensors[task.home].layout;
+            if task.is_per_row {
+                stores.push(nest.element(&mut self.b, task, row, &0.into()));
+            } else if task.reduction(tensors).is_some() {
+                let (guard, first) =
+                    (self.b.truth(true), row.clone().plus(split, layout.strides[1]).joined());
+                stores.extend((0..layout.shape[0]).map(|member| Store {
+                    home: task.home,
+                    address: first.clone().offset(member * layout.strides[0]),
+                    value: self.results[&(task.source, member, lane)],
+                    guard,
+                    combiner: None,
+                }));
+            }
+        }
+        stores
     }
 }

@@ -6,12 +6,12 @@ use recanon_schedule::{Group, Part, Schedule, Shape, Target, ceil_div};
 
 use super::parameters::{Buffers, Parameters};
 use super::writer::Writer;
-use super::{fold, map, scan};
+use super::{fold, map, scan, strips};
 use crate::kernel::{Expr, Kernel, Loop, Pace, Statement, Step, Type, Variable};
 use crate::program::Launch;
 
-/// A CPU does not wake its other cores for fewer elements.
-const LEAST_PARALLEL: i64 = 1 << 15;
+/// A CPU does not wake its other cores for fewer instructions.
+const LEAST_PARALLEL: i64 = 1 << 17;
 /// Counts the threads of a nest without reductions, or the blocks of one with them.
 const ITEM: Variable = Variable(0);
 
@@ -54,6 +54,9 @@ fn nest(schedule: &Schedule, part: &Part, parameters: &mut Parameters) -> Vec<St
         Shape::Scan(domain, shape) => {
             scan::write(&mut w, &item, &part.nest, domain, shape, &schedule.is_needed)
         }
+        Shape::Strips(shape) => {
+            strips::write(&mut w, &item, &part.nest, shape, &schedule.is_needed, part.is_scatter)
+        }
         Shape::Map(shape) => map::write(&mut w, &item, &part.nest, shape, &schedule.is_needed),
     }
     w.finish()
@@ -62,12 +65,11 @@ fn nest(schedule: &Schedule, part: &Part, parameters: &mut Parameters) -> Vec<St
 fn in_order(schedule: &Schedule, group: &Group, parameters: &mut Parameters) -> Vec<Statement> {
     let each = |part: &Part| {
         let (end, body) = (parameters.size(part.items()), nest(schedule, part, parameters));
+        let work = if let Shape::Strips(strips) = part.shape { strips.work } else { part.nest.count * 16 };
         let pace = match part.is_scatter {
             // Updates of one element must not race, and the last one wins.
             true => Pace::Free,
-            false => {
-                Pace::Parallel(parameters.size(part.nest.count).with(AtLeast, Expr::word(LEAST_PARALLEL)))
-            }
+            false => Pace::Parallel(parameters.size(work.max(2)).with(AtLeast, Expr::word(LEAST_PARALLEL))),
         };
         let (start, step) = (Expr::word(0), Step::By(Expr::word(1)));
         Statement::For(Box::new(Loop { variable: ITEM, ty: Type::Index, start, end, step, pace, body }))

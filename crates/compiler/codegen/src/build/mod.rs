@@ -12,6 +12,7 @@ mod memory;
 mod parameters;
 mod scan;
 mod share;
+mod strips;
 mod values;
 mod vectors;
 mod writer;

@@ -2,8 +2,8 @@
 
 use recanon_ir::Scalar;
 use recanon_loops::Binary::{And, AtLeast, Greater, Less, Over, Unequal};
-use recanon_loops::{Expression, Id, Math, Ty};
-use recanon_schedule::Fused;
+use recanon_loops::{Atom, Expression, Id, Math, Ty};
+use recanon_schedule::{Fused, Load};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory::decoded;
@@ -48,6 +48,28 @@ impl Writer<'_, '_> {
         pending.retain(|&id| self.b.as_load(id).is_some());
         self.fetch(&pending);
         checks.into_iter().for_each(|check| _ = self.value(check));
+    }
+
+    /// Writes what `roots` need that is the same in every turn of a loop over `variable`.
+    pub(super) fn hoist(&mut self, roots: &[Id], variable: Variable, do_results_vary: bool) {
+        let mut varying = FxHashSet::default();
+        for id in self.pending(roots) {
+            let mut varies = match self.b.expression(id) {
+                Expression::Position(index)
+                | Expression::NotNegative(index)
+                | Expression::Uniform(_, index)
+                | Expression::Leaf(Fused::Load(Load { address: index, .. })) => index
+                    .depends_on(|it| matches!(it, Atom::Variable { number, .. } if *number == variable.0)),
+                Expression::Leaf(Fused::Reduced { .. }) => do_results_vary,
+                _ => false,
+            };
+            self.b.expression(id).for_each_operand(&mut |operand| varies |= varying.contains(&operand));
+            if varies {
+                varying.insert(id);
+            } else {
+                self.value(id);
+            }
+        }
     }
 
     pub(super) fn value(&mut self, id: Id) -> Expr {

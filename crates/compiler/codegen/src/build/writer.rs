@@ -105,8 +105,19 @@ impl<'a, 'k> Writer<'a, 'k> {
         pace: Pace,
         write: impl FnOnce(&mut Self, &Index),
     ) {
-        let ([start, end, step], (variable, index)) = (bounds, self.undeclared(size));
-        let (ty, step, body) = (Type::Index, Step::By(step), self.block(|w| write(w, &index)));
+        let (variable, index) = self.undeclared(size);
+        self.repeat_with(variable, bounds, pace, |w| write(w, &index));
+    }
+
+    pub(super) fn repeat_with(
+        &mut self,
+        variable: Variable,
+        bounds: [Expr; 3],
+        pace: Pace,
+        write: impl FnOnce(&mut Self),
+    ) {
+        let ([start, end, step], body) = (bounds, self.block(write));
+        let (ty, step) = (Type::Index, Step::By(step));
         self.push(Statement::For(Box::new(Loop { variable, ty, start, end, step, pace, body })));
     }
 
@@ -143,7 +154,7 @@ impl<'a, 'k> Writer<'a, 'k> {
     }
 
     /// A variable in `0..size` that the caller declares, and its index.
-    fn undeclared(&mut self, size: i64) -> (Variable, Index) {
+    pub(super) fn undeclared(&mut self, size: i64) -> (Variable, Index) {
         self.parameters.needs_width |= size > i32::MAX.into();
         let variable = self.fresh();
         (variable, Index::variable(variable.0, size))

@@ -54,7 +54,7 @@ impl Display for Expr {
             Expr::Load(ty, address) => write!(f, "load {ty} {address}"),
             Expr::Word(vector, place) => write!(f, "{vector}.{place}"),
             Expr::Vector(ty, words) => write!(f, "{ty}({})", listed(words)),
-            Expr::Shared(array, place) => write!(f, "{array}[{place}]"),
+            Expr::Element(array, place) => write!(f, "{array}[{place}]"),
             Expr::Shuffle(both) => write!(f, "shuffle({})", listed(&both[..])),
         }
     }
@@ -79,6 +79,7 @@ impl Display for Loop {
         }?;
         match &self.pace {
             Pace::Free => Ok(()),
+            Pace::Vectorized => write!(f, ", vectorized"),
             Pace::Rolled => write!(f, ", rolled"),
             Pace::Unrolled => write!(f, ", unrolled"),
             Pace::Parallel(condition) => write!(f, ", parallel if {condition}"),
@@ -93,8 +94,8 @@ fn write_all(f: &mut Formatter<'_>, statements: &[Statement], depth: usize) -> f
             Statement::Let(variable, ty, value) => writeln!(f, "{variable}: {ty} = {value}"),
             Statement::Mutable(variable, ty, value) => writeln!(f, "mut {variable}: {ty} = {value}"),
             Statement::Assign(variable, value) => writeln!(f, "{variable} <- {value}"),
-            Statement::SharedArray(array, ty, length) => writeln!(f, "shared {array}: [{ty}; {length}]"),
-            Statement::SharedStore(array, place, value) => writeln!(f, "{array}[{place}] <- {value}"),
+            Statement::Array(array, ty, length) => writeln!(f, "array {array}: [{ty}; {length}]"),
+            Statement::SetElement(array, place, value) => writeln!(f, "{array}[{place}] <- {value}"),
             Statement::Store(ty, address, value) => writeln!(f, "store {ty} {address} <- {value}"),
             Statement::Accumulate(Combiner::Sum, ty, address, values) => {
                 writeln!(f, "add {ty} {address} <- {}", listed(values))

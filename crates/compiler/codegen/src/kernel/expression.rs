@@ -5,7 +5,7 @@ use recanon_loops::{Binary, Math, Primitive, Ty};
 
 use super::ty::Type;
 
-/// A variable or a shared array, by its number.
+/// A variable or an array, by its number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Variable(pub usize);
 
@@ -36,8 +36,8 @@ pub enum Expr {
     Word(Box<Expr>, usize),
     /// A vector of words. Those that are missing are zero.
     Vector(Type, Vec<Expr>),
-    /// An element of a shared array.
-    Shared(Variable, Box<Expr>),
+    /// An element of an array.
+    Element(Variable, Box<Expr>),
     /// The first, as it is in the thread of the warp whose number differs in the bits of the second.
     Shuffle(Box<[Expr; 2]>),
 }
@@ -173,7 +173,7 @@ impl Expr {
     fn operands(&self) -> &[Expr] {
         match self {
             Expr::Variable(_) | Expr::Number(_) | Expr::Literal(..) | Expr::Thread | Expr::Block => &[],
-            Expr::Cast(_, one) | Expr::Word(one, _) | Expr::Shared(_, one) => std::slice::from_ref(one),
+            Expr::Cast(_, one) | Expr::Word(one, _) | Expr::Element(_, one) => std::slice::from_ref(one),
             Expr::Load(_, address) => std::slice::from_ref(&address.base),
             Expr::Binary(_, two) | Expr::Shuffle(two) => &two[..],
             Expr::Select(three) => &three[..],

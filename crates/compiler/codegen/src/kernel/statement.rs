@@ -48,10 +48,10 @@ pub enum Statement {
     Mutable(Variable, Type, Expr),
     /// Changes such a variable.
     Assign(Variable, Expr),
-    /// Declares an array of this length, which the threads of a block share.
-    SharedArray(Variable, Type, i64),
-    /// Writes the second value to a shared array, at the first.
-    SharedStore(Variable, Expr, Expr),
+    /// Declares an array of this length, which on a GPU the threads of a block share.
+    Array(Variable, Type, i64),
+    /// Writes the second value to an array, at the first.
+    SetElement(Variable, Expr, Expr),
     /// Declares mailboxes, each for one exchange within the cluster, and tells it that they are there.
     Open(Vec<Variable>),
     /// Waits until all blocks of the cluster have opened theirs.
@@ -115,6 +115,8 @@ pub enum Pace {
     Rolled,
     /// In order, and unrolled whole.
     Unrolled,
+    /// Several at once, on a CPU. None may read what another writes.
+    Vectorized,
     /// On all cores of a CPU, if this holds.
     Parallel(Expr),
 }
@@ -125,7 +127,7 @@ impl Statement {
         use Statement::*;
         match self {
             Let(.., value) | Mutable(.., value) | Assign(_, value) | If(value, _) => vec![value],
-            SharedStore(_, place, value) => vec![place, value],
+            SetElement(_, place, value) => vec![place, value],
             Send(.., three) => three.iter().collect(),
             Prefetch(address) => vec![&address.base],
             Store(_, address, value) => vec![&address.base, value],
@@ -135,9 +137,7 @@ impl Statement {
                 let condition = if let Pace::Parallel(condition) = &it.pace { Some(condition) } else { None };
                 [&it.start, &it.end].into_iter().chain(step).chain(condition).collect()
             }
-            SharedArray(..) | Barrier | Open(_) | AwaitOpening | Receive(..) | Report(..) | Return => {
-                Vec::new()
-            }
+            Array(..) | Barrier | Open(_) | AwaitOpening | Receive(..) | Report(..) | Return => Vec::new(),
         }
     }
 

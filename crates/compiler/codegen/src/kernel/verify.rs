@@ -69,7 +69,7 @@ impl Checker<'_> {
         expression.walk(&mut |part| {
             let own = match part {
                 Expr::Variable(it) => self.is(*it, &[Kind::Common, Kind::Own, Kind::Mutable]),
-                Expr::Shared(array, _) => self.is(*array, &[Kind::Array]),
+                Expr::Element(array, _) => self.is(*array, &[Kind::Array]),
                 Expr::Load(_, address) => self.pointer(address.pointer, false),
                 Expr::Thread | Expr::Block => self.on(Target::Cuda),
                 Expr::Shuffle(_) => self.together(are_all_here),
@@ -104,14 +104,11 @@ impl Checker<'_> {
                 Statement::Let(variable, ..) => declared.push(self.declare(*variable, kind)?),
                 Statement::Mutable(variable, ..) => declared.push(self.declare(*variable, Kind::Mutable)?),
                 Statement::Assign(variable, _) => self.is(*variable, &[Kind::Mutable])?,
-                Statement::SharedArray(array, ..) => {
-                    self.on(Target::Cuda)?;
-                    declared.push(self.declare(*array, Kind::Array)?);
-                }
+                Statement::Array(array, ..) => declared.push(self.declare(*array, Kind::Array)?),
                 Statement::Prefetch(address) => {
                     self.on(Target::Cuda).and(self.pointer(address.pointer, false))?
                 }
-                Statement::SharedStore(array, ..) => self.is(*array, &[Kind::Array])?,
+                Statement::SetElement(array, ..) => self.is(*array, &[Kind::Array])?,
                 Statement::Open(mailboxes) => {
                     self.together(are_all_here)?;
                     for mailbox in mailboxes {
@@ -135,7 +132,7 @@ impl Checker<'_> {
                     have_some_left |= self.statements(body, are_all_here && is_common)?
                 }
                 Statement::For(it) => {
-                    if matches!(it.pace, Pace::Parallel(_)) {
+                    if matches!(it.pace, Pace::Parallel(_) | Pace::Vectorized) {
                         self.on(Target::Cpu)?;
                     }
                     self.declare(it.variable, kind)?;

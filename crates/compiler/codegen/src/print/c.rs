@@ -8,9 +8,9 @@ use crate::kernel::{Address, Expr, Kernel, Parameter, Type};
 pub(super) struct C;
 
 impl Dialect for C {
-    const MACROS: &str =
-        "#include <math.h>\n#include <stdbool.h>\n#define HELPER static inline\n#define UNROLL\n";
-    const PRELUDE: &str = include_str!("cpu.h");
+    const MACROS: &str = "#include <math.h>\n#include <stdbool.h>\n#define HELPER static inline __attribute__((always_inline))\n#define UNROLL\n";
+    const PRELUDE: &str = concat!(include_str!("cpu.h"), include_str!("functions.h"));
+    const ARRAY: &str = "_Alignas(64)";
 
     fn entry(&self, kernel: &Kernel) -> String {
         let unpacked = |(at, parameter): (usize, &Parameter)| match *parameter {

@@ -12,6 +12,7 @@ impl Dialect for Cuda {
     const MACROS: &str =
         "#define HELPER static __device__ __forceinline__\n#define UNROLL _Pragma(\"unroll\")\n";
     const PRELUDE: &str = include_str!("cuda.h");
+    const ARRAY: &str = "__shared__";
 
     fn entry(&self, kernel: &Kernel) -> String {
         let declared = |parameter: &Parameter| match *parameter {

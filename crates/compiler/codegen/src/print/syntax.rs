@@ -13,6 +13,8 @@ use crate::kernel::{Address, Expr, Kernel, Loop, Operator, Pace, Statement, Step
 pub(super) trait Dialect {
     const MACROS: &str;
     const PRELUDE: &str;
+    /// What an array's declaration begins with.
+    const ARRAY: &str;
 
     /// The function up to its first statement.
     fn entry(&self, kernel: &Kernel) -> String;
@@ -118,7 +120,7 @@ impl Display for Source<'_, Expr> {
             Expr::Load(ty, address) => write!(f, "*(const {ty} *){}", Source(&**address)),
             Expr::Word(vector, place) => write!(f, "{}.{}", Operand(vector), ["x", "y", "z", "w"][*place]),
             Expr::Vector(ty, words) => write!(f, "{ty}{{{}}}", Source(&words[..])),
-            Expr::Shared(array, place) => write!(f, "{array}[{}]", Source(&**place)),
+            Expr::Element(array, place) => write!(f, "{array}[{}]", Source(&**place)),
             Expr::Shuffle(both) => write!(f, "__shfl_xor_sync(0xffffffffu, {})", Source(&both[..])),
         }
     }
@@ -149,8 +151,8 @@ impl<D: Dialect> Block<'_, D> {
             Statement::Let(variable, ty, value) => writeln!(f, "const {ty} {variable} = {};", Source(value)),
             Statement::Mutable(variable, ty, value) => writeln!(f, "{ty} {variable} = {};", Source(value)),
             Statement::Assign(variable, value) => writeln!(f, "{variable} = {};", Source(value)),
-            Statement::SharedArray(array, ty, length) => writeln!(f, "__shared__ {ty} {array}[{length}];"),
-            Statement::SharedStore(array, place, value) => {
+            Statement::Array(array, ty, length) => writeln!(f, "{} {ty} {array}[{length}];", D::ARRAY),
+            Statement::SetElement(array, place, value) => {
                 writeln!(f, "{array}[{}] = {};", Source(place), Source(value))
             }
             Statement::Store(ty, address, value) => {
@@ -182,6 +184,7 @@ impl<D: Dialect> Block<'_, D> {
                 match &it.pace {
                     Pace::Free => Ok(()),
                     Pace::Rolled => write!(f, "#pragma unroll 1\n{:indent$}", ""),
+                    Pace::Vectorized => write!(f, "VECTORIZE "),
                     Pace::Unrolled => write!(f, "UNROLL "),
                     Pace::Parallel(condition) => {
                         write!(f, "#pragma omp parallel for if ({})\n{:indent$}", Source(condition), "")

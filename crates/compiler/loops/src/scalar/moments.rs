@@ -34,7 +34,8 @@ impl<L: Leaf> Scalars<L> {
     /// rounding error would overflow, so a mean that is that near to the `sample` of them becomes it.
     pub fn mean(&mut self, weighted: Id, count: Id, weight: Id, sample: Id) -> Id {
         let (huge, error) = match self.ty(weighted) {
-            Ty::F64 => (2_f64.powi(512), 8.0 * f64::EPSILON),
+            // One core may add up very many in a row.
+            Ty::F64 => (2_f64.powi(512), 65536.0 * f64::EPSILON),
             _ => (2_f64.powi(64), 8.0 * f64::from(f32::EPSILON)),
         };
         let divisor = self.binary(Times, count, weight);

@@ -16,7 +16,7 @@ pub(super) fn row_threads_for(vectors: i64) -> i64 {
 
 impl Machine {
     pub(super) fn lanes_across(&self, domain: &Domain) -> i64 {
-        gcd(domain.fastest_size(), if self.is_cpu() { 8 } else { 4 })
+        gcd(domain.fastest_size(), doubled(4, self.tuning.rows))
     }
 
     pub(super) fn across(&self, survey: &Survey, domain: &Domain) -> FoldShape {

@@ -2,7 +2,7 @@
 
 use recanon_loops::gcd;
 
-use super::{MOST_UNROLLED, Machine, power_above, power_below};
+use super::{MOST_UNROLLED, Machine, doubled, power_above, power_below};
 use crate::shape::{MapShape, Tile};
 use crate::survey::{Access, Survey};
 
@@ -11,12 +11,9 @@ impl Machine {
         let natural = survey.natural_lanes();
         let least = if survey.weights() > 1 { 4 * natural } else { natural };
         let elements = self.elements(survey, count, least);
-        if self.is_cpu() {
-            let lanes = if survey.is_scatter { 1 } else { gcd(count, elements.min(8)) };
-            return MapShape::new(lanes, 1, None);
-        }
         if let Some(turn) = survey.transposition().filter(|_| elements > 1) {
             let area = (4 * elements).min(32).min(power_below(MOST_UNROLLED / survey.cost.max(1)));
+            let [natural, area] = [natural, area].map(|it| doubled(it, self.tuning.rows.min(0)));
             let lanes =
                 gcd(gcd(turn.inner_size, turn.step), if survey.is_scatter { 1 } else { natural.min(area) });
             let chunks = gcd(turn.size, (area / lanes).min(16 / turn.element_size));

@@ -4,6 +4,7 @@ mod across;
 mod along;
 mod map;
 mod splits;
+mod strips;
 
 use recanon_loops::gcd;
 
@@ -42,7 +43,7 @@ impl Machine {
         self.options.processors.max(1).into()
     }
 
-    fn is_cpu(&self) -> bool {
+    pub(crate) fn is_cpu(&self) -> bool {
         self.options.target == Target::Cpu
     }
 
@@ -64,16 +65,8 @@ impl Machine {
     }
 
     pub(crate) fn fold(&self, survey: &Survey, domain: &Domain) -> FoldShape {
-        let mut shape = if self.is_cpu() {
-            let lanes =
-                gcd(domain.fastest_size(), power_below(MOST_UNROLLED / 4 / survey.cost.max(1)).min(8));
-            let (row_lanes, column_lanes) = if domain.is_across() { (lanes, 1) } else { (1, lanes) };
-            FoldShape { row_lanes, column_lanes, ..FoldShape::SERIAL }
-        } else if domain.is_across() {
-            self.across(survey, domain)
-        } else {
-            self.along(survey, domain)
-        };
+        let mut shape =
+            if domain.is_across() { self.across(survey, domain) } else { self.along(survey, domain) };
         while shape.shared_bytes_for(survey, domain) > MOST_SHARED_BYTES {
             if domain.is_across() || shape.row_lanes == 1 {
                 (shape.column_threads, shape.is_resident) = (shape.column_threads / 2, false);
@@ -102,7 +95,7 @@ impl Machine {
             chunks,
             row_threads: rows_abreast(column_threads),
             column_threads,
-            shared_bytes: column_threads / WARP * chunks * survey.accumulators * 8,
+            shared_bytes: column_threads / WARP * chunks * survey.exchanged_bytes,
             ..FoldShape::SERIAL
         }
     }
@@ -117,7 +110,7 @@ impl FoldShape {
     fn shared_bytes_for(&self, survey: &Survey, domain: &Domain) -> i64 {
         let stride = if domain.is_across() { self.row_threads } else { 1 };
         let warps = if self.column_threads > 1 { stride * self.crew() / WARP } else { 0 };
-        let of_rows = if warps > 1 { warps * stride * self.row_lanes * survey.accumulators * 8 } else { 0 };
+        let of_rows = if warps > 1 { warps * stride * self.row_lanes * survey.exchanged_bytes } else { 0 };
         let held = if self.row_threads > 1 { self.column_lanes * self.chunks } else { 0 };
         of_rows + self.row_threads * self.column_threads * held * survey.crossings * 4
     }

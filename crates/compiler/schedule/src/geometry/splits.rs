@@ -17,7 +17,7 @@ impl Machine {
         let (&Domain { rows, columns, .. }, processors) = (domain, self.processors());
         let vectors = if domain.is_across() { rows / self.lanes_across(domain) } else { rows };
         let (wanted, least_columns, most_unsplit) = match domain.is_across() {
-            _ if self.is_cpu() => (processors / vectors, 4096, 0),
+            _ if self.is_cpu() => return self.splits_among_cores(domain),
             true => {
                 let row_threads = row_threads_for(vectors);
                 (
