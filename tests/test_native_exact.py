@@ -313,7 +313,7 @@ def test_a_real_tensor_becomes_complex(place):
     assert not differs(torch.view_as_real(ours), torch.view_as_real(x.to(torch.complex64))).any()
 
 
-@pytest.mark.parametrize("function", [torch.exp, torch.log, torch.tanh, torch.erf])
+@pytest.mark.parametrize("function", [torch.exp, torch.expm1, torch.log, torch.log1p, torch.tanh, torch.erf])
 def test_the_cpus_own_functions_are_within_two_units_everywhere(function):
     every = torch.from_numpy(np.arange(0, 2**32, 4099).astype(np.uint32).view(np.float32))
     x = torch.cat([every, torch.tensor(NUMBERS)])

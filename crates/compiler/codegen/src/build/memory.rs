@@ -1,9 +1,9 @@
 //! Loads and stores, of up to 16 bytes each.
 
 use recanon_ir::DType;
-use recanon_loops::Binary::{Or, Plus, Times, Unequal};
+use recanon_loops::Binary::{And, Minus, Or, Plus, Times, Unequal};
 use recanon_loops::{Atom, Combiner, Expression, Id, Index, TensorId, Ty};
-use recanon_schedule::Store;
+use recanon_schedule::{Load, Store};
 
 use super::vectors::{self, Vector};
 use super::writer::Writer;
@@ -47,7 +47,16 @@ impl Writer<'_, '_> {
     }
 
     fn plan_loads(&mut self, loads: &[Id]) {
-        let access = |&id: &Id| self.b.as_load(id).map(|it| (it.tensor, it.guard, it.address.clone(), id));
+        let always = self.b.truth(true);
+        let access = |&id: &Id| {
+            let (load, safe) = (self.b.as_load(id)?, self.unguarded.get(&id));
+            Some((
+                load.tensor,
+                safe.map_or(load.guard, |_| always),
+                safe.unwrap_or(&load.address).clone(),
+                id,
+            ))
+        };
         let allows = |tensor, width| self.has_vectors_of(tensor, width);
         for (vector, members) in vectors::joined(loads.iter().filter_map(access), self.head.as_ref(), allows)
         {
@@ -90,7 +99,22 @@ impl Writer<'_, '_> {
             (_, 0) => word(start),
             (_, within) => word(start).with(ShiftRight, Expr::word(8 * within as i64)),
         };
-        (dtype, bits)
+        let guard = self.b.as_load(load).map(|it| it.guard).filter(|_| self.unguarded.contains_key(&load));
+        let mask = guard.map(|it| Expr::word(0).cast(ty).with(Minus, self.value(it).cast(ty)));
+        (dtype, mask.into_iter().fold(bits, |bits, mask| bits.with(And, mask)))
+    }
+
+    /// A loop with a guarded load does not vectorize. So where the guard fails for all of a run, in which `within`
+    /// counts, the load reads the start of its tensor.
+    pub(super) fn lift_guard(&mut self, load: Id, within: Index) {
+        let Some(Load { tensor, address, guard, .. }) = self.b.as_load(load).cloned() else { return };
+        let (start, length) = (address.plus(&within, -1), self.b.tensors[tensor].layout.storage_len());
+        let varies = |atom: &Atom| matches!(atom, Atom::Data { .. }) || within.depends_on(|own| own == atom);
+        if self.b.as_truth(guard).is_none() && !start.depends_on(varies) && within.is_within(length) {
+            let start = self.value(guard).select(self.index(&start), Expr::word(0));
+            let address = self.variable(length - within.range().1, start).plus(&within, 1);
+            self.unguarded.insert(load, address);
+        }
     }
 
     /// From here on, each load also has L2 fetch what it would load `ahead` rows later, where there are such.

@@ -166,7 +166,11 @@ impl<'a> Walk<'a> {
     ) {
         let (variable, within) = w.undeclared(self.strips.run);
         let (built, needs) = build(w, strip.origin.clone().plus(&within, 1));
-        w.hoist(&needs, variable, self.nest.domain.as_ref().is_some_and(Domain::is_across));
+        w.hoist(
+            &needs,
+            (variable, self.strips.run),
+            self.nest.domain.as_ref().is_some_and(Domain::is_across),
+        );
         let bounds = [strip.start.clone(), strip.end.clone(), Expr::word(1)];
         w.repeat_with(variable, bounds, self.pace.clone(), |w| {
             write(w, built, &needs, Expr::from(variable).with(Minus, strip.start.clone()))

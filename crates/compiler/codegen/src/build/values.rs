@@ -2,7 +2,7 @@
 
 use recanon_ir::Scalar;
 use recanon_loops::Binary::{And, AtLeast, Greater, Less, Over, Unequal};
-use recanon_loops::{Atom, Expression, Id, Math, Ty};
+use recanon_loops::{Atom, Expression, Id, Index, Math, Ty};
 use recanon_schedule::{Fused, Load};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -51,7 +51,7 @@ impl Writer<'_, '_> {
     }
 
     /// Writes what `roots` need that is the same in every turn of a loop over `variable`.
-    pub(super) fn hoist(&mut self, roots: &[Id], variable: Variable, do_results_vary: bool) {
+    pub(super) fn hoist(&mut self, roots: &[Id], (variable, run): (Variable, i64), do_results_vary: bool) {
         let mut varying = FxHashSet::default();
         for id in self.pending(roots) {
             let mut varies = match self.b.expression(id) {
@@ -66,6 +66,9 @@ impl Writer<'_, '_> {
             self.b.expression(id).for_each_operand(&mut |operand| varies |= varying.contains(&operand));
             if varies {
                 varying.insert(id);
+                if self.b.as_load(id).is_some_and(|it| !varying.contains(&it.guard)) {
+                    self.lift_guard(id, Index::variable(variable.0, run));
+                }
             } else {
                 self.value(id);
             }

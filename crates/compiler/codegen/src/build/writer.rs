@@ -31,6 +31,8 @@ pub(super) struct Writer<'a, 'k> {
     /// The loads that are part of a wider one, with their places in it.
     pub(super) vectors: FxHashMap<Id, (Vector, usize)>,
     pub(super) shared_divisors: FxHashSet<Id>,
+    /// The guarded loads that are made in any case, with the addresses at which that is safe.
+    pub(super) unguarded: FxHashMap<Id, Index>,
     pub(super) head: Option<Head>,
     /// One for each exchange within its cluster.
     pub(super) mailboxes: Vec<Variable>,
@@ -45,13 +47,14 @@ impl<'a, 'k> Writer<'a, 'k> {
     /// Its variables come after `latest`.
     pub(super) fn new(b: Fuser<'a>, parameters: &'a mut Parameters<'k>, latest: Variable) -> Self {
         let (results, vectors, shared_divisors, scope, statements, faults) = Default::default();
-        let (head, mailboxes) = (None, Vec::new());
+        let (unguarded, head, mailboxes) = Default::default();
         Writer {
             b,
             parameters,
             results,
             vectors,
             shared_divisors,
+            unguarded,
             head,
             mailboxes,
             scope,

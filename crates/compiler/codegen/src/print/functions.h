@@ -6,15 +6,27 @@
 #define STEP(p, x, c) ((p) * (x) + (c))
 #endif
 
-HELPER f32 exp_f32(f32 given) {
-  const f32 low = given < -104.0f ? -104.0f : given, x = low > 89.0f ? 89.0f : low;
+// exp(x) is 2^power * (1 + rest).
+typedef struct { i32 power; f32 rest; } Reduced;
+HELPER Reduced reduced(f32 x) {
   // Adding 1.5 * 2^23 leaves the nearest whole number in the lowest bits.
   const f32 raised = STEP(x, 1.44269504f, 12582912.0f), n = raised - 12582912.0f;
   const f32 r = STEP(n, 2.12194440e-4f, STEP(n, -0.693359375f, x));
   const f32 p = STEP(STEP(STEP(STEP(0.00139505218f, r, 0.00836890843f), r, 0.041666206f), r, 0.166665182f), r, 0.5f);
+  return (Reduced){(i32)(to_f32(raised) - 0x4b400000), STEP(p, r * r, r)};
+}
+HELPER f32 two_to(i32 power) { return from_f32((u32)(power + 127) << 23); }
+
+HELPER f32 exp_f32(f32 x) {
+  const Reduced it = reduced(pick_f32(x < -104.0f, -104.0f, pick_f32(x > 89.0f, 89.0f, x)));
   // In two factors, so that subnormal and infinite results come out right.
-  const i32 power = (i32)(to_f32(raised) - 0x4b400000), half = power >> 1;
-  return (STEP(p, r * r, r) + 1.0f) * from_f32((u32)(half + 127) << 23) * from_f32((u32)(power - half + 127) << 23);
+  return (it.rest + 1.0f) * two_to(it.power >> 1) * two_to(it.power - (it.power >> 1));
+}
+
+HELPER f32 expm1_f32(f32 x) {
+  const Reduced it = reduced(pick_f32(x < -20.0f, -20.0f, pick_f32(x > 89.0f, 89.0f, x)));
+  const f32 half = two_to(it.power - 1);
+  return pick_f32(it.power == 0, copysignf(it.rest, x), STEP(it.rest, half, half - 0.5f) * 2.0f);
 }
 
 HELPER f32 log_f32(f32 x) {
@@ -29,14 +41,19 @@ HELPER f32 log_f32(f32 x) {
   return (x > 0.0f) & (x < INFINITY) ? usual : other;
 }
 
+HELPER f32 log1p_f32(f32 x) {
+  const f32 sum = 1.0f + x, lost = pick_f32((sum > 0.0f) & (sum < 1e9f), (x - (sum - 1.0f)) / sum, 0.0f);
+  return pick_f32(sum == 1.0f, x, log_f32(sum) + lost);
+}
+
 HELPER f32 tanh_f32(f32 x) {
   const f32 size = fabsf(x), s = x * x;
   const f32 p = STEP(STEP(STEP(STEP(-0.00571703678f, s, 0.0206505787f), s, -0.0537434965f), s, 0.133314908f), s, -0.333332837f);
-  return copysignf(size < 0.625f ? STEP(p * s, size, size) : 1.0f - 2.0f / (exp_f32(size > 10.0f ? 20.0f : 2.0f * size) + 1.0f), x);
+  return copysignf(size < 0.625f ? STEP(p * s, size, size) : 1.0f - 2.0f / (exp_f32(2.0f * size) + 1.0f), x);
 }
 
 HELPER f32 erf_f32(f32 x) {
-  const f32 size = fabsf(x), s = x * x, t = size > 4.0f ? 4.0f : size;
+  const f32 size = fabsf(x), s = x * x, t = pick_f32(size > 4.0f, 4.0f, size);
   f32 p = STEP(STEP(-0.000597689359f, s, 0.00499098003f), s, -0.0267655663f);
   p = STEP(STEP(STEP(p, s, 0.112818025f), s, -0.376124948f), s, 0.128379151f);
   f32 q = STEP(STEP(STEP(-1.62813485e-05f, t, 0.000371466478f), t, -0.00383204082f), t, 0.0241448358f);
@@ -45,6 +62,8 @@ HELPER f32 erf_f32(f32 x) {
 }
 
 #define expf exp_f32
+#define expm1f expm1_f32
+#define log1pf log1p_f32
 #define logf log_f32
 #define tanhf tanh_f32
 #define erff erf_f32
