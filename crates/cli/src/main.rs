@@ -81,6 +81,8 @@ enum Command {
     Bench(Box<commands::bench::Args>),
     /// Say whether a file's kernel computes a point, and if so how fast
     Judge(commands::judge::Args),
+    /// Say why Inductor is slow at a point, or rank the causes over many
+    Explain(commands::explain::Args),
     /// The part of `bench` that a Ray task runs
     #[command(hide = true)]
     BenchBatch,
@@ -121,6 +123,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Command::Run(args) => commands::run::run(args),
         Command::Bench(args) => commands::bench::run(*args),
         Command::Judge(args) => commands::judge::run(args),
+        Command::Explain(args) => commands::explain::run(args),
         Command::BenchBatch => commands::bench::run_batch(),
         Command::BenchWorker => commands::bench::run_worker(),
         Command::NativePlan => commands::native_plan::run(),

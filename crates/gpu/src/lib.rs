@@ -53,7 +53,9 @@ mod shared;
 mod tensors;
 pub mod timing;
 
-pub use cuda::{DeviceMemory, Gpu, Kernel, KernelCall, Launching, Parameter, Snapshot, Stopwatch, Tuning};
+pub use cuda::{
+    DeviceMemory, Gpu, Kernel, KernelCall, Launching, Parameter, Resources, Snapshot, Stopwatch, Tuning,
+};
 pub use engine::{Engine, Summary};
 pub use error::Error;
 pub use export::{read_logical, write_safetensors};

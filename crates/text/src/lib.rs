@@ -53,6 +53,13 @@ pub fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 
+/// A block of Markdown that `code` cannot end.
+pub fn fenced(language: &str, code: &str) -> String {
+    let longest_run = code.split(|it| it != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", code.trim_matches('\n'))
+}
+
 /// Rows under a header, in columns. A heading that starts with `>` aligns its column to the right.
 pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String {
     let titles = header.map(|title| title.trim_start_matches('>').to_string());

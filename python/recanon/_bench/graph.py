@@ -7,7 +7,6 @@ import contextlib
 import statistics
 import time
 from typing import Any
-from unittest import mock
 
 from torch import fx
 
@@ -101,7 +100,7 @@ class WholeGraph(Point):
 
     def calls(self) -> list[dict[str, Any]]:
         assert self.timed is not None
-        with self.naming_cpp_kernels():
+        with profiling.naming_cpp_kernels(self.launches):
             runs = profiling.profile(self.timer, self.timed, SPLIT_RUNS, self.launches)
         alike = [it for it in runs if [call.name for call in it] == [call.name for call in runs[-1]]]
         to_come, calls = collections.Counter(it.name for it in runs[-1]), list[dict[str, Any]]()
@@ -110,7 +109,7 @@ class WholeGraph(Point):
             unknown = kernels.Launch("generated" if name.startswith("triton_") else "operator", [])
             launches = self.launches.get(name, [unknown])
             # Counted from the end, since it may have been compiled twice.
-            origin, nodes = launches[-to_come[name] % len(launches)]
+            origin, nodes, _ = launches[-to_come[name] % len(launches)]
             to_come[name] -= 1
             if (
                 self.backend == "inductor"
@@ -124,19 +123,6 @@ class WholeGraph(Point):
                 {"name": self.names.get(name, name)[:200], "origin": origin, "nodes": nodes, "us": us}
             )
         return calls
-
-    def naming_cpp_kernels(self) -> contextlib.ExitStack:
-        """Unlike Triton's, they do not tell the profiler of themselves."""
-        stack = contextlib.ExitStack()
-        if self.backend == "inductor":
-            from torch._inductor.codecache import PyCodeCache
-
-            for module in PyCodeCache.modules:
-                for name in (it for it in self.launches.keys() & vars(module) if it.startswith("cpp_")):
-                    stack.enter_context(
-                        mock.patch.object(module, name, profiling.named(name, vars(module)[name]))
-                    )
-        return stack
 
     def round(self) -> list[float]:
         """Inputs that it changes are not restored, as in a model."""

@@ -1,10 +1,10 @@
-"""Which nodes of a graph each of Inductor's kernels computes."""
+"""Which nodes of a graph each of Inductor's kernels computes, and which buffers it touches."""
 
 from __future__ import annotations
 
 import collections
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 from unittest import mock
 
@@ -15,6 +15,8 @@ class Launch(NamedTuple):
     # `generated`, `triton` for the program's own kernel, or `operator` for one from a template.
     origin: str
     nodes: list[int]
+    # For each loop in it: what it reads, and then what it writes.
+    accesses: Sequence[dict[str, Any]] = ()
 
 
 @contextlib.contextmanager
@@ -22,6 +24,7 @@ def recorded() -> Iterator[dict[str, list[Launch]]]:
     """Each kernel's launches in order, by its name, for what is compiled meanwhile."""
     from torch._inductor.codegen.wrapper import PythonWrapperCodegen
     from torch._inductor.scheduler import Scheduler
+    from torch._inductor.virtualized import V
 
     launches: dict[str, list[Launch]] = collections.defaultdict(list)
     enter, write_call = Scheduler.enter_context, PythonWrapperCodegen.generate_kernel_call
@@ -36,7 +39,8 @@ def recorded() -> Iterator[dict[str, list[Launch]]]:
             waiting.append(Launch("triton", []))
         elif not node.is_extern() and not type(node).__name__.startswith("Nop"):
             origins = (it for part in node.get_nodes() if part.node for it in part.node.get_origins())
-            waiting.append(Launch("generated", [at for it in origins for at in positions_of(it)]))
+            nodes = [at for it in origins for at in positions_of(it)]
+            waiting.append(Launch("generated", nodes, _accesses(scheduler, node)))
         enter(scheduler, node)
 
     def generate_kernel_call(wrapper: Any, name: str, *args: Any, **kwargs: Any) -> Any:
@@ -44,9 +48,14 @@ def recorded() -> Iterator[dict[str, list[Launch]]]:
         # A node's second kernel finds nothing waiting.
         if waiting:
             count = next((at for at, it in enumerate(waiting) if it.origin != "generated"), len(waiting)) or 1
-            latest = Launch(waiting[0].origin, sorted({at for it in waiting[:count] for at in it.nodes}))
+            nodes = sorted({at for it in waiting[:count] for at in it.nodes})
+            accesses = (access for it in waiting[:count] for access in it.accesses)
+            # Only now is it known which buffers stay in registers.
+            stored = [it for it in accesses if it["buffer"] not in V.graph.removed_buffers]
+            latest = Launch(waiting[0].origin, nodes, stored)
             del waiting[:count]
         launches[name].append(latest)
+        latest = latest._replace(accesses=())
         return write_call(wrapper, name, *args, **kwargs)
 
     with (
@@ -54,6 +63,26 @@ def recorded() -> Iterator[dict[str, list[Launch]]]:
         mock.patch.object(PythonWrapperCodegen, "generate_kernel_call", generate_kernel_call),
     ):
         yield launches
+
+
+def _accesses(scheduler: Any, node: Any) -> list[dict[str, Any]]:
+    from torch._inductor.dependencies import MemoryDep, StarDep
+    from torch._inductor.virtualized import V
+
+    graph, found = V.graph, []
+    outputs = {*graph.get_output_names(), *graph.mutated_inputs}
+    for is_write, deps in enumerate([node.read_writes.reads, node.read_writes.writes]):
+        touched: collections.Counter[str] = collections.Counter()
+        for dep in (it for it in deps if isinstance(it, (MemoryDep, StarDep))):
+            # A read of a whole buffer that only orders two writes is no access.
+            if is_write or (isinstance(dep, MemoryDep) and dep.name not in node.get_buffer_names()):
+                touched[scheduler.mutation_real_name.get(dep.name, dep.name)] += dep.numbytes_hint()
+        for name, moved in touched.items():
+            is_input = name in graph.graph_inputs and not is_write
+            role = "input" if is_input else "output" if name in outputs else "temporary"
+            size = StarDep(name).numbytes_hint()
+            found.append({"buffer": name, "role": role, "is_write": bool(is_write), "bytes": min(moved, size), "size": size})
+    return found
 
 
 def positions_of(node: Any, depth: int = 3) -> list[int]:

@@ -6,9 +6,11 @@ On a GPU it is the time for which kernels run, without the gaps in which the dev
 from __future__ import annotations
 
 import bisect
+import contextlib
 import os
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from typing import Any, NamedTuple
+from unittest import mock
 
 import torch
 from torch._C._autograd import DeviceType
@@ -40,9 +42,9 @@ def named(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
 def profile(timer: Timer, run: Run, runs: int, kernels: Container[str] | None = None) -> list[list[Call]]:
     """The calls of each run. Given the generated `kernels`, a library's own go by their operators."""
-    os.environ.setdefault("KINETO_LOG_LEVEL", "5")
     for _ in range(TRIES):
-        events = _events(timer, run, runs, kernels is not None)
+        events = recording(timer, run, runs, kernels is not None).kineto_results.events()
+        events.sort(key=lambda it: (it.start_ns(), -it.duration_ns()))
         host = _outermost(events, kernels or ())
         found = _on_gpu(events, host, kernels or ()) if timer.on_gpu else _on_cpu(events, host)
         if len(found) == runs and len({*map(len, found)}) == 1:
@@ -52,7 +54,19 @@ def profile(timer: Timer, run: Run, runs: int, kernels: Container[str] | None = 
     return [it for it in found if len(it) == max(map(len, found))]
 
 
-def _events(timer: Timer, run: Run, runs: int, of_host: bool) -> list[Any]:
+def naming_cpp_kernels(names: Iterable[str]) -> contextlib.ExitStack:
+    """Unlike Triton's, they do not tell the profiler of themselves."""
+    stack = contextlib.ExitStack()
+    for name in (it for it in names if it.startswith("cpp_")):
+        from torch._inductor.codecache import PyCodeCache
+
+        for module in (it for it in PyCodeCache.modules if name in vars(it)):
+            stack.enter_context(mock.patch.object(module, name, named(name, vars(module)[name])))
+    return stack
+
+
+def recording(timer: Timer, run: Run, runs: int, of_host: bool) -> Any:
+    os.environ.setdefault("KINETO_LOG_LEVEL", "5")
     device = "cuda" if timer.on_gpu else None
     with torch.autograd.profiler.profile(use_device=device, use_cpu=of_host, use_kineto=True) as profiler:
         for _ in range(runs):
@@ -64,8 +78,7 @@ def _events(timer: Timer, run: Run, runs: int, of_host: bool) -> list[Any]:
             else:
                 named(CPU_MARK, run)()
         timer.wait()
-    results: Any = profiler.kineto_results
-    return sorted(results.events(), key=lambda it: (it.start_ns(), -it.duration_ns()))
+    return profiler
 
 
 def _outermost(events: list[Any], kernels: Container[str]) -> list[tuple[Any, Any]]:

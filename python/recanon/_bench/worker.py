@@ -90,9 +90,12 @@ class Worker:
         if step == "compile":
             self.trials.times.clear()
             self.release()
-            self.point = (WholeGraph if "whole" in request else Point)(
-                request, self.settings["backend"], self.timer
-            )
+            kind: type[Point] = WholeGraph if "whole" in request else Point
+            if request.keys() & {"is_explained", "rung"}:
+                from .anatomy import ExplainedPoint, Rung
+
+                kind = Rung if "rung" in request else ExplainedPoint
+            self.point = kind(request, self.settings["backend"], self.timer)
             return self.point.compile(self.options, self.settings.get("specialize", False))
         if step == "end":
             self.release()

@@ -5,7 +5,7 @@ use recanon_schedule::Schedule;
 
 use crate::build::{self, Buffers};
 use crate::kernel::Kernel;
-use crate::program::{Argument, Buffer, Launch, Output, Program};
+use crate::program::{Argument, Buffer, Launch, Output, Program, Traffic};
 
 /// The program that runs `schedule`, and the kernel that each of its launches has as source.
 ///
@@ -22,6 +22,14 @@ pub fn generate(schedule: &Schedule) -> Result<(Program, Vec<Kernel>), Refusal> 
         if let Argument::Buffer(place) = argument {
             *place = buffers.insert_full(as_met[*place]).0;
         }
+    }
+    for (launch, group) in launches.iter_mut().zip(&schedule.groups) {
+        let traffic = |&(id, is_write, count): &(usize, bool, i64)| {
+            let (tensor, buffer) = (&loops.tensors[id], buffers.get_index_of(&Some(id))?);
+            let [bytes, size] = [count, tensor.layout.count()].map(|it| it as u64 * tensor.dtype.size());
+            Some(Traffic { buffer, is_write, bytes, size })
+        };
+        launch.traffic = group.parts.iter().flat_map(|part| &part.touched).filter_map(traffic).collect();
     }
     let output = |output: &Returned| match output {
         Returned::Tensor(id, layout) => {

@@ -12,4 +12,4 @@ pub use crate::generate::generate;
 pub use crate::kernel::{
     Address, Expr, Function, Kernel, Loop, Operator, Pace, Parameter, Statement, Step, Type, Variable,
 };
-pub use crate::program::{Argument, Buffer, Fault, Launch, Output, Program};
+pub use crate::program::{Argument, Buffer, Fault, Launch, Output, Program, Traffic};

@@ -58,6 +58,28 @@ pub struct Launch {
     pub arguments: Vec<Argument>,
     /// How the work of each of its nests is dealt out, for a person.
     pub shapes: Vec<String>,
+    /// What each of its nests reads and writes.
+    pub traffic: Vec<Traffic>,
+}
+
+impl Launch {
+    /// Its source without the helpers that all kernels have.
+    pub fn body(&self) -> &str {
+        self.source.split_once("signed_idx;\n\n").map_or(&self.source, |(_, body)| body)
+    }
+}
+
+/// What a nest reads of a buffer, or writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Traffic {
+    /// Its place among [`Program::buffers`].
+    pub buffer: usize,
+    /// Whether it is written.
+    pub is_write: bool,
+    /// At most; no byte counts twice.
+    pub bytes: u64,
+    /// Of the whole buffer.
+    pub size: u64,
 }
 
 /// What a kernel is passed.

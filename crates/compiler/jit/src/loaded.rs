@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use recanon_gpu::timing::METHOD;
-use recanon_gpu::{Gpu, Tensors};
+use recanon_gpu::{Gpu, Resources, Tensors};
 use recanon_ir::TensorSpec;
 use recanon_native::{Buffer, Fault, Launch, Output, Program};
 
@@ -105,6 +105,15 @@ impl<'a> Loaded<'a> {
     /// Those that run. After a search, some may be of other programs of its family.
     pub fn launches(&self) -> &[&'a Launch] {
         &self.chosen.launches
+    }
+
+    /// What one of [`Loaded::launches`] takes of a multiprocessor, on a GPU.
+    ///
+    /// # Errors
+    /// If the device fails.
+    pub fn resources(&self, launch: &Launch) -> Result<Option<Resources>, Error> {
+        let Kernels::Gpu(_, kernels) = &self.kernels else { return Ok(None) };
+        Ok(Some(kernels[self.build.binary(launch).id.as_str()].resources()?))
     }
 
     /// How long loading the kernels took, without making the inputs.

@@ -73,6 +73,24 @@ impl Timer {
         Ok(inputs.restore()?)
     }
 
+    /// In microseconds, what each of [`Loaded::launches`] adds to the time of those before it.
+    ///
+    /// # Errors
+    /// As [`Timer::rounds`].
+    pub fn launch_times(&self, loaded: &mut Loaded) -> Result<Vec<f64>, Error> {
+        let (mut inputs, mut first, mut times, mut before) =
+            (loaded.save_inputs()?, loaded.chosen.clone(), Vec::new(), 0.0);
+        for launch in std::mem::take(&mut first.launches) {
+            first.launches.push(launch);
+            let samples =
+                self.sample(&loaded.calls(&first), &mut inputs, Launching::Graph, METHOD.most_in_round)?;
+            let all = Timing::of_samples(&samples).map_or(before, |it| it.median_us.max(before));
+            times.push(all - std::mem::replace(&mut before, all));
+        }
+        inputs.restore()?;
+        Ok(times)
+    }
+
     /// As [`timing::rounds`]. `launching` is for a GPU.
     ///
     /// # Errors

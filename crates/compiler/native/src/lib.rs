@@ -21,7 +21,7 @@
 //! ```
 
 use recanon_codegen::generate;
-pub use recanon_codegen::{Argument, Buffer, Fault, Launch, Output, Program};
+pub use recanon_codegen::{Argument, Buffer, Fault, Launch, Output, Program, Traffic};
 use recanon_ir::{Graph, Inputs};
 use recanon_loops::Loops;
 pub use recanon_loops::Refusal;

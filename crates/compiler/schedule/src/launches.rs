@@ -1,6 +1,6 @@
 //! Groups loop nests into launches. Nests that do not depend on each other share one, each with its own blocks.
 
-use recanon_loops::Tensor;
+use recanon_loops::{Tensor, TensorId};
 
 use crate::directions;
 use crate::fusion::Fusion;
@@ -33,6 +33,8 @@ pub struct Part {
     pub shape: Shape,
     /// Whether two of its elements may write to one place.
     pub is_scatter: bool,
+    /// Each tensor that it reads and then each that it writes, with which of the two and about how many elements.
+    pub touched: Vec<(TensorId, bool, i64)>,
     accesses: usize,
 }
 
@@ -50,7 +52,14 @@ impl Part {
         let accesses = survey.accesses.len() + nest.tasks.len();
         let is_looping = matches!(&shape, Shape::Fold(_, it) if !it.is_resident);
         let nest = if is_looping { nest.online(tensors, &fusion.roles) } else { nest.clone() };
-        Part { nest, shape, is_scatter: survey.is_scatter, accesses }
+        let read =
+            nest.reads.iter().filter(|&&id| nest.loads(&fusion.roles, id)).map(|&id| (id, false, nest.count));
+        let written =
+            nest.tasks.iter().filter(|it| fusion.is_needed[it.home]).map(|it| (it.home, true, it.count()));
+        let touched = read
+            .chain(written)
+            .map(|(id, is_write, most)| (id, is_write, most.min(tensors[id].layout.count())));
+        Part { touched: touched.collect(), nest, shape, is_scatter: survey.is_scatter, accesses }
     }
 
     pub(crate) fn fold(&self) -> Option<&FoldShape> {

@@ -31,6 +31,18 @@ pub struct Tuning {
     pub max_registers: Option<u32>,
 }
 
+/// What a kernel takes of a multiprocessor.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Resources {
+    /// For each thread.
+    pub registers: u32,
+    /// For each thread: what does not fit in them.
+    pub local_bytes: u32,
+    /// For each block, without what is dynamic.
+    pub shared_bytes: u32,
+}
+
 /// The bits of one `.param`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -111,6 +123,26 @@ impl Kernel {
         unsafe { sys::cuModuleGetFunction(&mut kernel.function, module, name.as_ptr()) }
             .doing("find the kernel")?;
         Ok(kernel)
+    }
+
+    /// What it takes of a multiprocessor.
+    ///
+    /// # Errors
+    /// If the device fails.
+    pub fn resources(&self) -> Result<Resources, Error> {
+        use CUfunction_attribute::*;
+        CurrentContext::set_current(&self.context).doing("enter the context")?;
+        let ask = |attribute| {
+            let mut value = 0;
+            // SAFETY: the function is loaded, and the driver writes one integer.
+            let status = unsafe { sys::cuFuncGetAttribute(&mut value, attribute, self.function) };
+            status.doing("ask about the kernel").map(|_| value.unsigned_abs())
+        };
+        Ok(Resources {
+            registers: ask(CU_FUNC_ATTRIBUTE_NUM_REGS)?,
+            local_bytes: ask(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?,
+            shared_bytes: ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+        })
     }
 
     /// The kernel, which is to get so much dynamic shared memory.

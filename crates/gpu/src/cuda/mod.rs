@@ -16,7 +16,7 @@ mod stopwatch;
 
 pub(crate) use self::device_pool::DevicePool;
 pub use self::gpu::Gpu;
-pub use self::kernel::{Kernel, KernelCall, Parameter, Tuning};
+pub use self::kernel::{Kernel, KernelCall, Parameter, Resources, Tuning};
 pub use self::memory::DeviceMemory;
 pub use self::snapshot::Snapshot;
 pub use self::stopwatch::{Launching, Stopwatch};

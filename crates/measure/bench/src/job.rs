@@ -125,8 +125,23 @@ impl Job {
         self
     }
 
+    /// For Inductor and native kernels: its report is to have an [`Anatomy`](crate::Anatomy).
+    #[must_use]
+    pub fn explained(mut self) -> Job {
+        self.program["is_explained"] = true.into();
+        self
+    }
+
+    /// The same under more of Inductor's options. It is `unsupported` if they leave its code as it is.
+    #[must_use]
+    pub fn on_rung(mut self, options: &[(&str, &str)]) -> Job {
+        self.program["rung"] = options.iter().copied().collect();
+        self
+    }
+
     /// The same, compiled with coordinate descent.
-    pub(crate) fn tuned(&self) -> Job {
+    #[must_use]
+    pub fn tuned(&self) -> Job {
         let mut job = self.clone();
         job.program["is_tuned"] = true.into();
         job

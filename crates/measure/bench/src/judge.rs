@@ -130,7 +130,10 @@ impl Local {
     }
 
     /// One for each of `jobs`, in their order.
-    fn reports(
+    ///
+    /// # Errors
+    /// As [`Local::run`], or if it is cancelled.
+    pub fn reports(
         &self,
         settings: &Settings,
         jobs: &[Job],

@@ -14,6 +14,7 @@
 //! }
 //! ```
 
+mod anatomy;
 mod contest;
 mod error;
 mod job;
@@ -32,6 +33,7 @@ mod side;
 mod template;
 mod whole;
 
+pub use anatomy::{Access, Anatomy, GpuFacts, KernelFacts, Role};
 pub use contest::{Bout, Contest, Entrant, Facts, Race, SIDES, Score, Stamps, Survey, Task, Written};
 pub use error::Error;
 pub use job::Job;

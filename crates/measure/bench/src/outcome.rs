@@ -5,7 +5,7 @@ use recanon_sweep::{Measurement, Outcome};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::Judgement;
+use crate::{Anatomy, Judgement};
 
 /// The end of one job.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,6 +21,9 @@ pub struct Report {
     /// What its trials showed, if it was verified.
     #[serde(default)]
     pub judgement: Judgement,
+    /// For a job that asks for it.
+    #[serde(default)]
+    pub anatomy: Option<Anatomy>,
 }
 
 pub(crate) fn rounded(value: f64) -> f64 {

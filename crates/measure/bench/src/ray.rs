@@ -61,7 +61,7 @@ pub fn run_on_ray(
         Delivery::Made(report) => receive(report),
         Delivery::Lost { job, lost } => {
             let (machine, judgement) = Default::default();
-            receive(Report { job, outcome: Outcome::Failed(lost), machine, judgement });
+            receive(Report { job, outcome: Outcome::Failed(lost), machine, judgement, anatomy: None });
         }
     })
 }

@@ -19,6 +19,7 @@ pub(crate) const MODULES: &[(&str, &str)] = &files![
     "_backend/region.py",
     "_backend/stages.py",
     "_binary.py",
+    "_bench/anatomy.py",
     "_bench/backends.py",
     "_bench/conversation.py",
     "_bench/graph.py",

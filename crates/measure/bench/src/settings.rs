@@ -76,6 +76,9 @@ pub struct Settings {
     /// Whether the points are whole graphs, in which [`Backend::Native`] leaves some operators to PyTorch.
     #[serde(default)]
     pub graphs: bool,
+    /// Whether some jobs are tuned, though not all.
+    #[serde(default)]
+    pub has_tuned_jobs: bool,
 }
 
 impl Settings {
@@ -96,6 +99,7 @@ impl Settings {
             tuned: false,
             dynamic: false,
             graphs: false,
+            has_tuned_jobs: false,
         }
     }
 
@@ -110,7 +114,7 @@ impl Settings {
 
     /// Whether coordinate descent compiles kernels in the first run of some points.
     pub(crate) fn compiles_in_first_run(&self) -> bool {
-        self.device == Device::Cuda && (self.tuned || self.has_tuning_option())
+        self.device == Device::Cuda && (self.tuned || self.has_tuned_jobs || self.has_tuning_option())
     }
 
     /// As a sweep records them.

@@ -40,7 +40,8 @@ pub(crate) fn launch(
     let kernel = Kernel { parameters, index_bits, threads, cluster, least_blocks, body };
     kernel.verify(target)?;
     let shapes = group.parts.iter().map(|part| part.shape.to_string()).collect();
-    let launch = Launch { source: kernel.source(target), blocks, threads, arguments, shapes };
+    let launch =
+        Launch { source: kernel.source(target), blocks, threads, arguments, shapes, traffic: Vec::new() };
     Ok((kernel, launch))
 }
 

@@ -11,9 +11,9 @@ use serde_json::{Map, Value, json};
 
 use super::station::{Room, Station};
 use super::worker::Worker;
-use crate::Job;
 use crate::judgement::{TRIALS, believe};
 use crate::whole::Profile;
+use crate::{Anatomy, Job};
 
 /// More memory than this is not kept for the next point.
 const KEPT_BYTES: u64 = 1 << 30;
@@ -48,6 +48,7 @@ struct Timed {
     rounds: Vec<Vec<f64>>,
     copy_rounds: Vec<Vec<f64>>,
     cuda_graph: bool,
+    anatomy: Option<Anatomy>,
 }
 
 /// A turn on the device, with a point's inputs in memory that workers can map.
@@ -144,6 +145,7 @@ impl<'a> Worker<'a> {
         let _room = self.room_to_tune(job, 1);
         self.tune(job, &mut compiled, &Trials::new())?;
         let (first_run, timed) = self.take_turn(job, is_judged)?;
+        self.anatomy = timed.anatomy;
         let measured = Measurement {
             cuda_graph: timed.cuda_graph,
             judge_seed: is_judged.then_some(settings.judge_seed),

@@ -98,7 +98,9 @@ fn work(
                 Err(failure) => (Outcome::Failed(failure), Default::default()),
             };
             let judgement = std::mem::take(&mut worker.judgement);
-            _ = reports.send(Ok(halves.join(portion, Report { job: position, outcome, machine, judgement })));
+            let report =
+                Report { job: position, outcome, machine, judgement, anatomy: worker.anatomy.take() };
+            _ = reports.send(Ok(halves.join(portion, report)));
             if !worker.is_alive() {
                 break;
             }

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use super::command::Recipe;
 use super::shared::Shared;
 use super::station::{Quiet, Station};
-use crate::{Error, Judgement, Settings};
+use crate::{Anatomy, Error, Judgement, Settings};
 
 /// Every compiled program stays loaded, so a worker is replaced after so many.
 pub(crate) const JOBS_PER_WORKER: usize = 256;
@@ -33,6 +33,7 @@ pub(crate) struct Worker<'a> {
     versions: Map<String, Value>,
     /// Of the job that it has, or had last.
     pub(super) judgement: Judgement,
+    pub(super) anatomy: Option<Anatomy>,
     /// For how long it has been stopped, or has waited for the device, in its steps.
     pub(super) kept_waiting: Duration,
 }
@@ -63,7 +64,7 @@ impl<'a> Worker<'a> {
     ) -> Result<Worker<'a>, Error> {
         let process = Child::conversing(&mut recipe.command(shared, station));
         let process = process.map_err(|error| refusal(shared, station, recipe, error))?;
-        let (group, (versions, judgement, kept_waiting)) = (process.group(), Default::default());
+        let (group, (versions, judgement, anatomy, kept_waiting)) = (process.group(), Default::default());
         station.join(group);
         let mut worker = Worker {
             shared,
@@ -74,6 +75,7 @@ impl<'a> Worker<'a> {
             is_alive: true,
             versions,
             judgement,
+            anatomy,
             kept_waiting,
         };
         worker.send("start", recipe.greeting.clone());

@@ -1,5 +1,6 @@
 //! The worker for native kernels. It takes the steps of `python/recanon/_bench/worker.py`, without Python.
 
+mod anatomy;
 mod conversation;
 
 use std::io::{BufRead, Write};
@@ -115,9 +116,11 @@ impl Worker {
 
         conversation.expect::<IgnoredAny>("time")?;
         let rounds = self.timer.rounds(&mut loaded, Launching::Graph, METHOD.rounds)?;
+        let is_explained = job.program["is_explained"] == true;
+        let anatomy = is_explained.then(|| anatomy::of(&self.timer, &mut loaded)).transpose()?;
         drop(loaded);
         let copy_rounds = copy.map_or(Ok(Vec::new()), |copy| self.time_copy(&copy))?;
-        Ok(json!({"rounds": rounds, "copy_rounds": copy_rounds, "cuda_graph": is_on_gpu}))
+        Ok(json!({"rounds": rounds, "copy_rounds": copy_rounds, "cuda_graph": is_on_gpu, "anatomy": anatomy}))
     }
 
     /// Without memory for the copy, the point still has its time.

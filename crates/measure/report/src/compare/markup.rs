@@ -49,9 +49,7 @@ impl Markup<'_> {
         if !self.is_markdown() || diff.is_empty() {
             return diff.into();
         }
-        let longest_run = diff.split(|it| it != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest_run.max(2) + 1);
-        format!("\n{fence}diff\n{}\n{fence}", self.scrub(diff))
+        format!("\n{}", recanon_text::fenced("diff", &self.scrub(diff)))
     }
 
     /// The first `limit` of `rows` under a title, or nothing if there are none. `header` is as for [`recanon_text::table`].

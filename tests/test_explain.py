@@ -1,0 +1,97 @@
+"""`recanon explain`, on points that are built to have one cause each."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+from conftest import RECANON, needs_gpu, region
+from test_bench import corpus_of
+
+
+def floats(*shape):
+    return f"torch.randn({[*shape]}, device='cuda')"
+
+
+def graph(lines, *inputs):
+    return region([f"x{at}" for at in range(len(inputs))], lines, inputs)
+
+
+def centred(terms, *shape):
+    lines = ["t0 = aten.neg.default(x0)", *(f"t{at} = aten.add.Tensor(t{at - 1}, x{at})" for at in range(1, terms))]
+    lines += ["# File: /home/ada/net.py:7 in forward, code: t - t.sum(0)"]
+    lines += [f"s = aten.sum.dim_IntList(t{terms - 1}, [0])", f"y = aten.sub.Tensor(t{terms - 1}, s)", "return (y,)"]
+    return graph(lines, *[floats(*shape)] * terms)
+
+
+ON_A_GPU = {
+    "none": graph(["y = aten.neg.default(x0)", "return (y,)"], floats(1 << 26)),
+    "read_twice": centred(1, 16384, 4096),
+    "intermediate": centred(6, 8192, 4096),
+    "few_blocks": graph(["y = aten.argmax.default(x0, 1)", "return (y,)"], floats(4, 1 << 22)),
+    "narrow_accesses": graph(
+        ["s = aten.slice.Tensor(x0, 0, 1)", "y = aten.add.Tensor(s, 1)", "return (y,)"],
+        "torch.randint(0, 100, [1 << 28], dtype=torch.int8, device='cuda')",
+    ),
+    "atomics": graph(
+        ["y = aten.index_put.default(x0, [x1], x2, True)", "return (y,)"],
+        floats(16, 32),
+        "torch.randint(0, 16, [1 << 20], device='cuda')",
+        floats(1 << 20, 32),
+    ),
+    "arithmetic": graph(
+        [*(f"x{at + 1} = aten.erf.default(x{at})" for at in range(16)), "return (x16,)"], floats(1 << 25)
+    ),
+    "launches": graph(
+        [*(f"y{at} = aten.neg.default(x{at})" for at in range(8)), "return (y0, y1, y2, y3, y4, y5, y6, y7)"],
+        *(floats(100 + at) for at in range(8)),
+    ),
+}
+
+
+def explain(corpus, *flags, status=0):
+    command = [RECANON, "explain", "--corpus", corpus, "--python", sys.executable, *flags]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == status, done.stderr
+    return done.stdout
+
+
+@needs_gpu
+def test_each_point_gets_the_cause_that_it_was_built_with(tmp_path):
+    corpus = corpus_of(tmp_path, **ON_A_GPU)
+    points = {(it["dir"], it["point"]): it for it in json.loads(explain(corpus, "--all-shapes", "--json"))["points"]}
+    found = {}
+    for model, listing in json.loads((corpus / "manifest.json").read_text())["models"].items():
+        point = points[listing["repros"][0]["dir"], listing["repros"][0]["point"]]
+        found[model] = point["causes"][0]["cause"] if point["causes"] else "none"
+        for program in (point["inductor"], point["native"]):
+            assert sum(it["time_us"] for it in program["kernels"]) == pytest.approx(program["time_us"], 0.1, 2)
+            assert all(it["registers"] and 0 < it["occupancy"] <= 1 for it in program["kernels"] if it["code"])
+    assert found == {it: it for it in ON_A_GPU}
+
+
+def test_bytes_are_sorted_and_rungs_without_effect_are_skipped(tmp_path):
+    corpus = corpus_of(tmp_path, once=centred(1, 512, 256), kept=centred(12, 512, 256))
+    answer = json.loads(explain(corpus, "--device", "cpu", "--ladder", "--json", "--workers", "1"))
+    once, kept = sorted(answer["points"], key=lambda it: it["bytes"])
+    size = 4 * 512 * 256
+
+    def total(program, key):
+        return sum(it[key] for it in program["kernels"])
+
+    assert [total(once["inductor"], it) for it in ("least_bytes", "reread_bytes")] == [2 * size, size]
+    assert total(kept["inductor"], "least_bytes") == total(kept["native"], "least_bytes") == 13 * size
+    assert total(kept["inductor"], "temporary_bytes") >= 2 * size
+    assert all(it["time_us"] > 0 and it["code"] for it in once["inductor"]["kernels"] + once["native"]["kernels"])
+    assert [it["name"] for it in once["ladder"] if it["time_us"] or it["failure"]] == ["fast math"]
+    gains = [it["time_us"] for point in answer["points"] for it in point["causes"]]
+    assert sum(it["gain_us"] for it in answer["causes"]) == pytest.approx(sum(gains))
+
+
+def test_a_bug_report_has_a_script_and_no_home(tmp_path):
+    corpus = corpus_of(tmp_path, once=centred(1, 512, 256))
+    report = explain(corpus, "--device", "cpu", "--markdown")
+    assert "net.py:7" in report and "ada" not in re.findall(r"\w+", report)
+    script = re.search(r"```python\n(.*?)\n```", report, re.DOTALL)[1]
+    assert "class Repro" in script and compile(script, "repro.py", "exec")
