@@ -1,3 +1,4 @@
+mod diff;
 mod info;
 mod parse;
 mod replay;
@@ -15,6 +16,8 @@ pub(crate) enum Command {
     Reproduce(reproduce::Args),
     /// Launch and time the recorded PTX, without Python
     Replay(replay::Args),
+    /// Say which kernels are added, gone and changed between two traces, and how
+    Diff(diff::Args),
 }
 
 pub(crate) fn run(command: Command) -> anyhow::Result<Status> {
@@ -23,5 +26,6 @@ pub(crate) fn run(command: Command) -> anyhow::Result<Status> {
         Command::Info(args) => info::run(args),
         Command::Reproduce(args) => reproduce::run(args),
         Command::Replay(args) => replay::run(args),
+        Command::Diff(args) => diff::run(args),
     }
 }

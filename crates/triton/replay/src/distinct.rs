@@ -5,11 +5,17 @@ use recanon_trace::{Argument, Launch};
 /// The first of each set of identical launches, with their number, in order.
 ///
 /// Launches are identical if they have the same compilation, grid and scalars, and tensors of the same layouts
-/// that share memory in the same way. The values in the tensors do not count.
+/// that share memory in the same way. The values in the tensors do not count. No trial is like a real launch.
 pub fn distinct<'a>(launches: impl IntoIterator<Item = &'a Launch>) -> Vec<(&'a Launch, usize)> {
     let (mut places, mut sets) = (HashMap::new(), Vec::new());
     for launch in launches {
-        let key = (&launch.name, &launch.hash, &launch.grid, launch.arguments().map(without_values));
+        let key = (
+            &launch.name,
+            &launch.hash,
+            launch.is_trial,
+            &launch.grid,
+            launch.arguments().map(without_values),
+        );
         let place = *places.entry(key).or_insert(sets.len());
         if place == sets.len() {
             sets.push((launch, 0));

@@ -27,7 +27,7 @@ mod recipe;
 mod replayer;
 mod ttir;
 
-pub use assembly::{Assembler, Code};
+pub use assembly::{Assembler, Code, Registers};
 pub use choose::{ChoiceError, choose};
 pub use distinct::distinct;
 pub use error::{ReplayError, Unreplayable};

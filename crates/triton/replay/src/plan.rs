@@ -138,6 +138,13 @@ impl<'a> Plan<'a> {
         bytes.fold(0, u64::saturating_add)
     }
 
+    /// Whether [`Plan::bytes`] takes a tensor to be touched whole because it is touched in a loop.
+    pub fn is_bound(&self) -> bool {
+        (0..self.tensors.len())
+            .filter_map(|position| self.used(position))
+            .any(|it| it.reads.max(it.writes) == ttir::ALL)
+    }
+
     /// The positions of the inputs that one run may change in a way that the next would see.
     pub(crate) fn restored(&self) -> Vec<usize> {
         let may =

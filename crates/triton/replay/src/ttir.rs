@@ -7,7 +7,7 @@ const DERIVING: &str = "tt.addptr tt.splat tt.broadcast tt.expand_dims tt.reshap
                         tt.make_tensor_ptr tt.advance";
 
 /// As many elements as there may be.
-const ALL: u64 = u64::MAX;
+pub(crate) const ALL: u64 = u64::MAX;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Use {

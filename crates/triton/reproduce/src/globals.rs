@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use recanon_emit::Excerpt;
 
 /// Each function of `helpers.py`, before those that it calls, with the imports that it needs.
-pub(crate) const HELPERS: [(&str, &[&str]); 6] = [
+pub(crate) const HELPERS: [(&str, &[&str]); 7] = [
+    ("masked", &[]),
     ("fill_saved", &["import gzip", "import hashlib", "import io", "from pathlib import Path"]),
     ("fill_normal", &[]),
     ("fill_with", &[]),

@@ -44,6 +44,13 @@ def fill_normal(tensor: torch.Tensor, **statistics: float) -> torch.Tensor:
     return fill_with(tensor, _normal(statistics, tensor.numel(), tensor.dtype, "cpu").view(tensor.shape))
 
 
+def masked(tensor: torch.Tensor) -> torch.Tensor:
+    """With -inf towards the end of each row, as in a causal mask. Where it was is not recorded."""
+    *_, rows, columns = 1, 1, *tensor.shape
+    is_out = torch.ones(rows, columns, dtype=torch.bool).triu(max(1, (columns - rows + 1) // 2))
+    return fill_with(tensor, tensor.masked_fill(is_out.view(tensor.shape[-2:]).to(tensor.device), -torch.inf))
+
+
 def fill_saved(tensor: torch.Tensor, start: str) -> torch.Tensor:
     """The recorded values, from the file whose name, its BLAKE2b hash, begins with `start`."""
     folder = Path(__file__).resolve().parent / "saved_tensors" / start[:2]

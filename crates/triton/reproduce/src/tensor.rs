@@ -53,6 +53,12 @@ pub(crate) fn filled(tensor: &TensorArgument, zeros: String) -> String {
             format!("fill_normal({zeros}, mean={})", rounded(mean))
         }
         _ if tensor.dtype == "bool" => format!("fill_normal({zeros})"),
+        Some(Generator::Normal { min: f64::NEG_INFINITY, max: 0.0, .. }) if !is_integer => {
+            format!("masked({zeros})")
+        }
+        Some(Generator::Normal { mean, deviation, min: min @ f64::NEG_INFINITY, max }) if !is_integer => {
+            format!("masked({})", normal(&zeros, false, [mean, deviation, min, max]))
+        }
         Some(Generator::Normal { mean, deviation, min, max }) if !is_integer || (max - min).is_finite() => {
             normal(&zeros, is_integer, [mean, deviation, min, max])
         }

@@ -14,6 +14,17 @@ pub(crate) fn read_object(bytes: &[u8], skipped: &[&str]) -> Result<Value, Jiter
     json.finish().map(|()| object)
 }
 
+/// The `stack` of an event that [`read_object`] has taken.
+pub(crate) fn stack_of(bytes: &[u8]) -> Option<JsonValue<'_>> {
+    let mut json = Jiter::new(bytes).with_allow_inf_nan();
+    let mut is_stack = json.next_object().ok()?? == "stack";
+    while !is_stack {
+        json.next_skip().ok()?;
+        is_stack = json.next_key().ok()?? == "stack";
+    }
+    json.next_value().ok()
+}
+
 fn members(json: &mut Jiter, skipped: &[&str], levels: usize) -> Result<Value, JiterError> {
     let (mut object, mut key) = (Map::new(), json.next_object()?.map(String::from));
     while let Some(name) = key {
@@ -27,7 +38,7 @@ fn members(json: &mut Jiter, skipped: &[&str], levels: usize) -> Result<Value, J
     Ok(Value::Object(object))
 }
 
-fn owned(value: &JsonValue) -> Value {
+pub(crate) fn owned(value: &JsonValue) -> Value {
     match value {
         JsonValue::Null => Value::Null,
         JsonValue::Bool(value) => (*value).into(),
@@ -77,6 +88,11 @@ impl Compilation {
         self.metadata()["name"].as_str().unwrap_or_default()
     }
 
+    /// The kernel's Python, if that was recorded.
+    pub fn source(&self) -> &str {
+        self.event["payload"]["python_source"]["code"].as_str().unwrap_or_default()
+    }
+
     /// Those of the recorded `ptx_options` that change the code.
     pub fn ptx_options(&self) -> Result<Vec<PtxOption>, UnknownPtxOption> {
         match &self.metadata()["ptx_options"] {
@@ -110,6 +126,8 @@ pub struct Launch {
     pub file: usize,
     /// Its place among that file's records, from 0: the peer's line.
     pub record: usize,
+    /// Whether an autotuner made it only to time it. Only a [`Recording`](crate::Recording) can tell.
+    pub is_trial: bool,
     arguments: Option<Box<str>>,
     inductor_arguments: Option<Box<str>>,
 }
@@ -128,6 +146,7 @@ impl Launch {
             id: 0,
             file: 0,
             record: 0,
+            is_trial: false,
             arguments: arguments.map(|_| event["extracted_args"].to_string().into()),
             inductor_arguments: inductor
                 .as_object()

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod argument;
+mod autotuning;
 mod error;
 mod event;
 mod json;
@@ -14,6 +15,7 @@ mod ptx_options;
 mod recording;
 mod stage;
 mod summary;
+mod variant;
 
 pub use argument::{Argument, Blob, TensorArgument};
 pub use error::TraceError;
@@ -22,3 +24,4 @@ pub use mapping::source_mappings;
 pub use parse::{ParseOptions, ParseReport, ParsedFile, Ranks, parse};
 pub use ptx_options::{PtxOption, UnknownPtxOption};
 pub use recording::Recording;
+pub use variant::Variant;

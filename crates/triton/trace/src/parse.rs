@@ -11,6 +11,7 @@ mod join;
 mod kernel;
 mod options;
 mod report;
+mod sessions;
 mod sources;
 mod spool;
 
@@ -82,8 +83,8 @@ impl Rank<'_> {
         for log in self.logs {
             index.read(log, &spool, self.frames, self.options, report)?;
         }
-        let others = std::mem::take(&mut index.others);
-        let kernels = join::kernels(index, self.logs, &mut report.diagnostics);
+        let (others, sessions) = (std::mem::take(&mut index.others), std::mem::take(&mut index.sessions));
+        let (kernels, occurrence) = join::kernels(index, self.logs, &mut report.diagnostics);
         let written = kernels.par_iter().with_max_len(1).map(|kernel| kernel::write(kernel, &spool));
         let written: Vec<_> = written.collect::<io::Result<_>>()?;
 
@@ -113,6 +114,11 @@ impl Rank<'_> {
             let (file, parts) = files.entry(None).or_default();
             file.other_events = others.len();
             parts.push(deflater.finish(&text)?);
+        }
+        for (frame, records) in sessions::records(&sessions, &kernels, &spool, occurrence)? {
+            let text = String::from_iter(records.iter().map(|record| format!("{record}\n")));
+            let (_, parts) = files.entry(frame.filter(|_| !self.options.no_split)).or_default();
+            parts.push(Deflater::new(&spool).finish(text.as_bytes())?);
         }
         if files.is_empty() {
             return Ok(None);

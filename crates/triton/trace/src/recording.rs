@@ -6,9 +6,10 @@ use recanon_ir::Diagnostic;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
-use crate::event::read_object;
+use crate::event::{read_object, stack_of};
+use crate::json::Json;
 use crate::log::Log;
-use crate::{Compilation, Launch, TraceError};
+use crate::{Compilation, Launch, TraceError, autotuning};
 
 /// What a trace recorded.
 #[derive(Clone, Debug, Default)]
@@ -36,25 +37,27 @@ impl Recording {
         for (file, path) in files(path)?.into_iter().enumerate() {
             for (index, record) in Log::open(&path)?.enumerate() {
                 let event = record.and_then(|record| {
-                    let skipped = |error| {
-                        format!("line {} is not a JSON object, and was skipped: {error}", record.line)
-                    };
+                    let line = record.line;
+                    let skipped =
+                        |error| format!("line {line} is not a JSON object, and was skipped: {error}");
                     read_object(&record.bytes, &["source_mappings", "stack"])
+                        .map(|event| (event, record.bytes))
                         .map_err(|error| Diagnostic::warning(&path, skipped(error)))
                 });
                 match event {
-                    Ok(event) if event["event_type"] == "launch" => {
+                    Ok((event, bytes)) if event["event_type"] == "launch" => {
                         let mut launch = Launch::from_event(&event);
                         let count = counts.entry(launch.name.clone()).or_default();
                         (launch.id, launch.file, launch.record) = (*count, file, index);
                         *count += 1;
+                        launch.is_trial = stack_of(&bytes).is_some_and(|it| autotuning::is_trial(it.items()));
                         if let Some(hash) = &launch.hash {
                             let metadata = || event["compilation_metadata"].clone();
                             recording.launched_as.entry(hash.clone()).or_insert_with(metadata);
                         }
                         recording.launches.push(launch);
                     }
-                    Ok(event) if event["event_type"] == "compilation" && event["is_fake"] != true => {
+                    Ok((event, _)) if event["event_type"] == "compilation" && event["is_fake"] != true => {
                         recording.add(event)
                     }
                     Ok(_) => {}

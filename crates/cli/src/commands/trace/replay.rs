@@ -72,7 +72,10 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     let report = if args.dry_run {
         Report::of_dry_run(&recording, launches)
     } else {
-        supervisor(&args, saved.as_ref().map(|file| file.path()))?.replay(&recording, launches)?
+        let mut settings = Settings::default();
+        (settings.seed, settings.warm_l2) = (args.seed, args.warm_l2);
+        settings.out = saved.as_ref().map(|file| file.path().into());
+        supervisor(args.gpu, args.timeout, settings)?.replay(&recording, launches)?
     };
     progress.finish_and_clear();
 
@@ -85,13 +88,11 @@ pub(crate) fn run(args: Args) -> Result<Status> {
     Ok(Status::clean_if(problems.is_empty() && recording.diagnostics.is_empty()))
 }
 
-fn supervisor(args: &Args, out: Option<&Path>) -> Result<Supervisor> {
+pub(super) fn supervisor(gpu: u32, timeout: Duration, settings: Settings) -> Result<Supervisor> {
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(["trace", "replay", "--worker", "--gpu", &args.gpu.to_string()]);
+    command.args(["trace", "replay", "--worker", "--gpu", &gpu.to_string()]);
     command.args(["--jobs", &rayon::current_num_threads().to_string()]);
-    let mut settings = Settings::default();
-    (settings.seed, settings.warm_l2, settings.out) = (args.seed, args.warm_l2, out.map(Into::into));
-    Ok(Supervisor::new(command, args.timeout, settings))
+    Ok(Supervisor::new(command, timeout, settings))
 }
 
 fn claim(out: &Path, trace: &Path, launch: &Launch) -> Result<Output> {

@@ -1,6 +1,7 @@
 //! Choosing between the driver and a `ptxas`.
 
 use recanon_gpu::Tuning;
+use recanon_trace::Compilation;
 
 use super::places;
 use super::ptxas::Ptxas;
@@ -21,6 +22,16 @@ pub enum Code {
     },
     /// The PTX, which the driver assembles so.
     Ptx(Tuning),
+}
+
+/// What each thread of a kernel takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Registers {
+    /// How many.
+    pub count: u64,
+    /// What it stores elsewhere for lack of more.
+    pub spilled_bytes: u64,
 }
 
 /// The ways of assembling PTX that one driver leaves.
@@ -44,6 +55,24 @@ impl Assembler {
         Assembler { driver, programs: named.chain(found).collect() }
     }
 
+    /// For code that need not run here.
+    pub fn for_any_driver() -> Assembler {
+        Assembler::find((u32::MAX, 0))
+    }
+
+    /// By a `ptxas` of this machine, if one knows the PTX.
+    pub fn registers(&self, compilation: &Compilation) -> Option<Registers> {
+        let ptx = compilation.stage("ptx")?;
+        let recipe = Recipe::of(compilation, ptx).ok()?;
+        let target = crate::ptx::instructions(ptx).find_map(|line| line.strip_prefix(".target"))?;
+        let (target, flags) =
+            (target.split(',').next()?.trim(), [recipe.flags(), vec!["--verbose".into()]].concat());
+        let (_, said) =
+            self.fit_for(recipe.version).into_iter().find_map(|it| it.run(ptx, &flags, target).ok())?;
+        let before = |words| said.split_once(words)?.0.rsplit(' ').next()?.parse().ok();
+        Some(Registers { count: before(" registers")?, spilled_bytes: before(" bytes spill stores")? })
+    }
+
     /// The code of `plan` for a GPU of this compute capability.
     pub fn assemble(&self, plan: &Plan, capability: (u32, u32)) -> Result<Code, Unreplayable> {
         if !crate::ptx::runs_on(&plan.target, capability) {
@@ -56,7 +85,7 @@ impl Assembler {
         let mut failure = None;
         for program in self.fit_for(recipe.version) {
             match program.run(ptx, &recipe.flags(), architecture) {
-                Ok(image) => return Ok(Code::Cubin { image, release: program.release }),
+                Ok((image, _)) => return Ok(Code::Cubin { image, release: program.release }),
                 Err(cause) => _ = failure.get_or_insert(cause),
             }
         }

@@ -5,4 +5,4 @@ mod assembler;
 mod places;
 mod ptxas;
 
-pub use assembler::{Assembler, Code};
+pub use assembler::{Assembler, Code, Registers};

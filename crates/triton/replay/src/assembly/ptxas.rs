@@ -23,8 +23,13 @@ impl Ptxas {
         Some(Ptxas { path, release, is_named })
     }
 
-    /// The CUBIN, or what went wrong.
-    pub(super) fn run(&self, ptx: &str, flags: &[String], architecture: &str) -> Result<Vec<u8>, String> {
+    /// The CUBIN and what it said, or what went wrong.
+    pub(super) fn run(
+        &self,
+        ptx: &str,
+        flags: &[String],
+        architecture: &str,
+    ) -> Result<(Vec<u8>, String), String> {
         let assemble = || {
             // They have no names, so a replay that is killed leaves nothing.
             let (mut input, mut output, mut image) =
@@ -41,7 +46,7 @@ impl Ptxas {
                 return Err(io::Error::other(cause.map_or(ended.status.to_string(), String::from)));
             }
             output.rewind()?;
-            output.read_to_end(&mut image).map(|_| image)
+            output.read_to_end(&mut image).map(|_| (image, String::from_utf8_lossy(&ended.stderr).into()))
         };
         assemble().map_err(|error| format!("ptxas {}.{} failed: {error}", self.release.0, self.release.1))
     }

@@ -28,10 +28,13 @@ pub(super) struct Row {
     hash: Option<String>,
     launch_id: usize,
     count: usize,
+    is_trial: bool,
     grid: Option<Vec<u64>>,
     status: State,
     reason: Option<String>,
     bytes: Option<u64>,
+    /// Whether the bytes, and so the rate and the share, are at most those given.
+    is_bound: bool,
     #[serde(flatten)]
     measured: Option<Measured>,
     #[serde(flatten)]
@@ -65,10 +68,12 @@ impl Row {
             hash,
             launch_id: launch.id,
             count,
+            is_trial: launch.is_trial,
             grid,
             status,
             reason,
             bytes: plan.as_ref().ok().map(Plan::bytes),
+            is_bound: plan.as_ref().is_ok_and(Plan::is_bound),
             measured,
             derived: None,
         }
@@ -102,16 +107,17 @@ impl Row {
                 .zip(self.derived)
                 .map_or("-".into(), |(measured, derived)| cell(measured, derived))
         };
+        let at_most = |cell: String| if self.is_bound && cell != "-" { format!("<={cell}") } else { cell };
         [
             self.launch_id.to_string(),
             self.count.to_string(),
             timed(|measured, _| format!("{:.1}", measured.time_us)),
             timed(|measured, _| format!("{:.1}", measured.spread_us)),
-            self.bytes.map(bytes).unwrap_or_default(),
-            timed(|_, derived| format!("{:.0}", derived.gb_per_s)),
-            timed(|_, derived| format!("{:.0}%", 100.0 * derived.bandwidth_share)),
+            self.bytes.map(bytes).map(at_most).unwrap_or_default(),
+            at_most(timed(|_, derived| format!("{:.0}", derived.gb_per_s))),
+            at_most(timed(|_, derived| format!("{:.0}%", 100.0 * derived.bandwidth_share))),
             timed(|_, derived| format!("{:.1}", derived.total_us)),
-            self.kernel.clone(),
+            format!("{}{}", self.kernel, if self.is_trial { " (trial)" } else { "" }),
         ]
     }
 }
@@ -121,9 +127,10 @@ impl Row {
 pub struct Report {
     device: Option<Device>,
     launches: Vec<Row>,
-    /// Of the launches that were replayed, each as often as it was recorded.
+    /// Of the launches that were replayed, each as often as it was recorded. Trials are apart.
     total_us: f64,
     total_bytes: u64,
+    trials_us: f64,
 }
 
 impl Report {
@@ -135,11 +142,27 @@ impl Report {
                 let (bandwidth_share, total_us) =
                     (gb_per_s / device.peak_gb_per_s, measured.time_us * row.count as f64);
                 row.derived = Some(Derived { gb_per_s, bandwidth_share, total_us });
-                total_bytes = total_bytes.saturating_add(bytes.saturating_mul(row.count as u64));
+                let count = if row.is_trial { 0 } else { row.count as u64 };
+                total_bytes = total_bytes.saturating_add(bytes.saturating_mul(count));
             }
         }
-        let total_us = launches.iter().fold(0.0, |total, row| total + row.total_us());
-        Report { device, launches, total_us, total_bytes }
+        let [total_us, trials_us] = [false, true].map(|is_trial| {
+            launches
+                .iter()
+                .filter(|row| row.is_trial == is_trial)
+                .fold(0.0, |total, row| total + row.total_us())
+        });
+        Report { device, launches, total_us, total_bytes, trials_us }
+    }
+
+    /// Of the launches that were replayed and are no trials, each as often as it was recorded.
+    pub fn total_us(&self) -> f64 {
+        self.total_us
+    }
+
+    /// Whether every launch was replayed.
+    pub fn is_complete(&self) -> bool {
+        self.launches.iter().all(|row| row.measured.is_some())
     }
 
     /// Says which of `launches` could be replayed, without a GPU.
@@ -167,15 +190,28 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut rows: Vec<&Row> = self.launches.iter().filter(|row| row.reason.is_none()).collect();
-        rows.sort_by(|a, b| b.total_us().total_cmp(&a.total_us()));
+        rows.sort_by(|a, b| a.is_trial.cmp(&b.is_trial).then(b.total_us().total_cmp(&a.total_us())));
         let header =
             [">id", ">count", ">time, us", ">spread", ">bytes", ">GB/s", ">of peak", ">total, us", "kernel"];
         let table = table(header, &Vec::from_iter(rows.iter().map(|row| row.cells()))) + "\n";
-        let [done, all] = [
-            rows.iter().map(|row| row.count).sum::<usize>(),
-            self.launches.iter().map(|row| row.count).sum(),
-        ];
-        let launches = format!("{done} of {all} launches ({})", count(rows.len(), "distinct one"));
+        let counted = |is_trial| {
+            let all = || self.launches.iter().filter(move |row| row.is_trial == is_trial);
+            let done = || all().filter(|row| row.reason.is_none());
+            (
+                done().map(|row| row.count).sum::<usize>(),
+                all().map(|row| row.count).sum::<usize>(),
+                done().count(),
+            )
+        };
+        let ((done, all, distinct), (trials, all_trials, _)) = (counted(false), counted(true));
+        let launches = format!("{done} of {all} launches ({})", count(distinct, "distinct one"));
+        let trials = match &self.device {
+            _ if all_trials == 0 => String::new(),
+            Some(_) => {
+                format!("; apart from those, {trials} of {all_trials} trials: {:.1} us", self.trials_us)
+            }
+            None => format!(", and {trials} of {all_trials} trials"),
+        };
         let summary = match &self.device {
             Some(device) => format!(
                 "Replayed {launches} on {}: {:.1} us and {} in all",
@@ -185,6 +221,6 @@ impl fmt::Display for Report {
             ),
             None => format!("{launches} can be replayed"),
         };
-        write!(f, "{}{summary}", if rows.is_empty() { "" } else { &table })
+        write!(f, "{}{summary}{trials}", if rows.is_empty() { "" } else { &table })
     }
 }

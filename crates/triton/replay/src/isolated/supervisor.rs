@@ -37,7 +37,7 @@ impl Supervisor {
 
     /// Replays `launches`, as [`distinct`](crate::distinct) gives them. A fault or a hang costs one of them.
     pub fn replay<'a>(
-        mut self,
+        &mut self,
         recording: &Recording,
         launches: impl Iterator<Item = (&'a Launch, usize)>,
     ) -> Result<Report, NoWorker> {
@@ -50,7 +50,7 @@ impl Supervisor {
                 .map(|it| Request::new(it, launch, trace, &self.settings));
             rows.push(Row::new(launch, count, &plan, request.map(|it| self.ask(&it)).transpose()?));
         }
-        Ok(Report::new(self.device, rows))
+        Ok(Report::new(self.device.clone(), rows))
     }
 
     fn ask(&mut self, request: &Request) -> Result<Reply, NoWorker> {

@@ -15,6 +15,8 @@ struct Directive<'a> {
     inlined_at: Option<Operands>,
     /// The first file that its comment names.
     name: &'a str,
+    /// The outermost caller, as its comment has it: a file's name, a line and a column.
+    caller: Option<(&'a str, u64, u64)>,
 }
 
 /// `comment` is what begins one.
@@ -29,19 +31,24 @@ pub(super) fn read<'a>(text: &'a str, comment: &str, files: &mut Files) -> Vec<E
         earlier.entry(base_name(path).into()).and_modify(|only| *only = None).or_insert(Some(index));
     }
 
-    let mut entry_of = |Directive { operands: own @ [number, line, column], inlined_at, name }| {
-        let file = match (earlier.get(name), table.get(&number)) {
+    let mut entry_of = |Directive { operands: own @ [number, line, column], inlined_at, name, caller }| {
+        let mut file_of = |name, path: Option<&String>| match (earlier.get(name), path) {
             (Some(Some(only)), _) => *only,
             (Some(None), Some(path)) => intern(files, path),
             _ => intern(files, name),
         };
+        let file = file_of(name, table.get(&number));
+        let caller = caller.map(|(name, line, column)| {
+            let path = table.iter().filter(|(_, path)| base_name(path) == name).min().map(|(_, path)| path);
+            Position { file: file_of(name, path), line, column }
+        });
         let outwards =
             |inner: &Operands| callers.get(inner).filter(|&outer| *inner != own && outer != inner).copied();
         let inlined_at =
             successors(inlined_at, outwards).take(MAX_DEPTH).last().and_then(|[number, line, column]| {
                 Some(Position { file: intern(files, table.get(&number)?), line, column })
             });
-        Entry { inlined_at, ..Entry::at(Position { file, line, column }) }
+        Entry { inlined_at: inlined_at.or(caller), ..Entry::at(Position { file, line, column }) }
     };
 
     let (mut entries, mut current) = (Vec::new(), None);
@@ -81,5 +88,10 @@ fn directive<'a>(line: &'a str, comment: &str) -> Option<Directive<'a>> {
     };
     let end = remark.match_indices(':').map(|(at, _)| at).find(is_position)?;
     let inlined_at = Cursor::after(options, "inlined_at ").and_then(|mut rest| operands(&mut rest));
-    Some(Directive { operands: own, inlined_at, name: remark[..end].trim_ascii_start() })
+    let caller = remark.rsplit_once("@[").and_then(|(_, last)| {
+        let mut parts = last.trim_matches([' ', ']', '\r']).rsplitn(3, ':');
+        let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+        Some((parts.next()?, line, column))
+    });
+    Some(Directive { operands: own, inlined_at, name: remark[..end].trim_ascii_start(), caller })
 }

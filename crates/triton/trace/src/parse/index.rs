@@ -7,12 +7,13 @@ use indexmap::IndexMap;
 use jiter::JsonValue;
 use rayon::prelude::*;
 use recanon_ir::Diagnostic;
-use rustc_hash::FxHashSet;
 
 use super::frames::Frames;
 use super::options::ParseOptions;
 use super::report::ParseReport;
+use super::sessions::{self, Session};
 use super::spool::{Span, Spool};
+use crate::autotuning::is_tritons_trial;
 use crate::json::Json;
 use crate::log::{Log, Record};
 
@@ -56,7 +57,7 @@ pub(super) struct Launch {
     pub(super) autotuning: Option<Autotuning>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Autotuning {
     Benchmark,
     Winner,
@@ -70,7 +71,7 @@ pub(super) struct Index {
     pub(super) others: Vec<Span>,
     pub(super) occurrences: usize,
     launches: usize,
-    benchmarked_sites: FxHashSet<String>,
+    pub(super) sessions: IndexMap<String, Session>,
 }
 
 /// What the first pass needs of a record.
@@ -80,15 +81,17 @@ enum Event {
         name: String,
         frame: Option<String>,
         has_ttir: bool,
+        session: Option<String>,
     },
-    /// `autotuner` is the call site that ran it, and whether as a benchmark.
+    /// `autotuner` is the session that ran it, and whether as a benchmark.
     Launch {
         key: Key,
         name: String,
         frame: Option<String>,
         autotuner: Option<(String, bool)>,
     },
-    Other,
+    /// With the session whose result it is.
+    Other(Option<String>),
     /// Filtered out, or made by an earlier parse and about to be made again.
     Unwanted,
 }
@@ -142,37 +145,43 @@ impl Index {
     fn add(&mut self, event: Event, keep: impl FnOnce() -> io::Result<Span>) -> io::Result<()> {
         let occurrence = self.occurrences;
         match event {
-            Event::Compilation { hash, name, frame, has_ttir } => {
-                let kernel = self.kernels.entry(Key::Hash(hash)).or_default();
+            Event::Compilation { hash, name, frame, has_ttir, session } => {
+                let kernel = self.kernels.entry(Key::Hash(hash.clone())).or_default();
+                let record = match kernel.compilation {
+                    Some(first) if session.is_none() => first.record,
+                    _ => keep()?,
+                };
                 if kernel.compilation.is_none() {
-                    kernel.compilation = Some(Compilation { record: keep()?, occurrence, has_ttir });
+                    kernel.compilation = Some(Compilation { record, occurrence, has_ttir });
                     (kernel.name, kernel.frame) = (name, frame);
                     self.occurrences += 1;
                 }
+                if let Some(id) = session {
+                    self.sessions.entry(id).or_default().compilations.entry(hash).or_insert(record);
+                }
             }
             Event::Launch { key, name, frame, autotuner } => {
-                let autotuning = autotuner.map(|(site, is_benchmark)| {
-                    if is_benchmark {
-                        self.benchmarked_sites.insert(site);
-                        Autotuning::Benchmark
-                    } else if self.benchmarked_sites.contains(&site) {
-                        Autotuning::Winner
-                    } else {
-                        Autotuning::CachedWinner
-                    }
+                let record = keep()?;
+                let autotuning = autotuner.map(|(id, is_benchmark)| {
+                    let launches = &mut self.sessions.entry(id).or_default().launches;
+                    let kind = match launches.last() {
+                        _ if is_benchmark => Autotuning::Benchmark,
+                        None | Some((.., Autotuning::CachedWinner)) => Autotuning::CachedWinner,
+                        Some(_) => Autotuning::Winner,
+                    };
+                    launches.push((record, occurrence, kind));
+                    kind
                 });
                 let kernel =
                     self.kernels.entry(key).or_insert_with(|| Kernel { name, frame, ..Kernel::default() });
-                kernel.launches.push(Launch {
-                    record: keep()?,
-                    occurrence,
-                    ordinal: self.launches,
-                    autotuning,
-                });
+                kernel.launches.push(Launch { record, occurrence, ordinal: self.launches, autotuning });
                 self.launches += 1;
                 self.occurrences += 1;
             }
-            Event::Other => self.others.push(keep()?),
+            Event::Other(session) => {
+                let record = *self.others.push_mut(keep()?);
+                session.into_iter().for_each(|id| self.sessions.entry(id).or_default().result = Some(record));
+            }
             Event::Unwanted => {}
         }
         Ok(())
@@ -196,7 +205,9 @@ fn classify(bytes: &[u8], frames: &Frames, options: &ParseOptions) -> Result<Eve
     let word = |value: &JsonValue| value.text().filter(|text| !text.is_empty()).map(String::from);
     let found = match event.get("event_type").text().ok_or("it has no event_type")? {
         "compilation" if *event.get("is_fake") == JsonValue::Bool(true) => Event::Unwanted,
-        "ir_analysis" | "roofline" | "launch_diff" => Event::Unwanted,
+        "ir_analysis" | "roofline" | "launch_diff" | "autotune_analysis" | "autotune_summary" => {
+            Event::Unwanted
+        }
         "compilation" => {
             let payload = event.get("payload");
             Event::Compilation {
@@ -209,6 +220,7 @@ fn classify(bytes: &[u8], frames: &Frames, options: &ParseOptions) -> Result<Eve
                     .members()
                     .iter()
                     .any(|(name, _)| name.ends_with(".ttir")),
+                session: sessions::id_of(&event),
             }
         }
         "launch" => {
@@ -219,11 +231,12 @@ fn classify(bytes: &[u8], frames: &Frames, options: &ParseOptions) -> Result<Eve
                 key,
                 name,
                 frame: frames.of(&event),
-                autotuner: autotuner(event.get("stack").items()),
+                autotuner: sessions::id_of(&event)
+                    .map(|id| (id, is_tritons_trial(event.get("stack").items()))),
             }
         }
         _ if event.get("kernel_name").text().is_some_and(|name| !options.allows(name)) => Event::Unwanted,
-        _ => Event::Other,
+        kind => Event::Other(sessions::id_of(&event).filter(|_| kind == "autotune")),
     };
     Ok(match &found {
         Event::Compilation { name, .. } | Event::Launch { name, .. } if !options.allows(name) => {
@@ -231,14 +244,4 @@ fn classify(bytes: &[u8], frames: &Frames, options: &ParseOptions) -> Result<Eve
         }
         _ => found,
     })
-}
-
-fn autotuner(stack: &[JsonValue]) -> Option<(String, bool)> {
-    let is = |frame: &JsonValue, function| {
-        frame.get("name").text() == Some(function)
-            && frame.get("filename").text().is_some_and(|path| path.contains("triton/runtime/autotuner.py"))
-    };
-    let outside = &stack[..stack.iter().position(|frame| is(frame, "run") || is(frame, "_bench"))?];
-    let spell = |frame: &JsonValue| format!("{:?}", ["filename", "line", "name"].map(|key| frame.get(key)));
-    Some((outside.iter().map(spell).collect(), stack.iter().any(|frame| is(frame, "_bench"))))
 }

@@ -8,8 +8,13 @@ use rustc_hash::FxHashMap;
 use super::index::{Index, Kernel, Key};
 use super::kernel::sha256;
 
-/// The kernels of a rank in the order of the output, with the ids of the events that are made for them.
-pub(super) fn kernels(index: Index, logs: &[PathBuf], diagnostics: &mut Vec<Diagnostic>) -> Vec<Kernel> {
+/// The kernels of a rank in the order of the output, with the ids of the events that are made for them, and the
+/// next id.
+pub(super) fn kernels(
+    index: Index,
+    logs: &[PathBuf],
+    diagnostics: &mut Vec<Diagnostic>,
+) -> (Vec<Kernel>, usize) {
     let (mut kernels, mut hashless) = (Vec::new(), Vec::new());
     for (key, kernel) in index.kernels {
         match key {
@@ -67,5 +72,5 @@ pub(super) fn kernels(index: Index, logs: &[PathBuf], diagnostics: &mut Vec<Diag
         let has_two = kernel.compilation.is_none_or(|compilation| compilation.has_ttir);
         next += if kernel.launches.is_empty() { 0 } else { 1 + usize::from(has_two) };
     }
-    kernels
+    (kernels, next)
 }

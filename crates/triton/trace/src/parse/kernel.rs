@@ -207,10 +207,7 @@ impl<'a> Writer<'a> {
         for name in ADDED_TO_LAUNCHES {
             event.take(name);
         }
-        let start = self.out.len();
-        GROUPED.write(&mut self.out, &event);
-        let group = sha256(&self.out[start..]);
-        self.out.truncate(start);
+        let group = group_hash(&event);
 
         let has_hash =
             event.get("compilation_metadata").get("hash").text().is_some_and(|hash| !hash.is_empty());
@@ -225,7 +222,7 @@ impl<'a> Writer<'a> {
         let out = &mut self.out;
         out.push(b'{');
         Style::LAUNCH.write_members(out, event.members());
-        string(key(out, "launch_group_hash"), &group[..16]);
+        string(key(out, "launch_group_hash"), &group);
         integer(key(out, "occurrence_id"), launch.occurrence);
         if let Some(autotuning) = launch.autotuning {
             let label = match autotuning {
@@ -240,8 +237,14 @@ impl<'a> Writer<'a> {
     }
 }
 
+pub(super) fn group_hash(launch: &JsonValue) -> String {
+    let mut text = Vec::new();
+    GROUPED.write(&mut text, launch);
+    sha256(&text)[..16].into()
+}
+
 /// The first pass has read these bytes, so this fails only if the spool does.
-fn parsed(bytes: &[u8]) -> io::Result<JsonValue<'_>> {
+pub(super) fn parsed(bytes: &[u8]) -> io::Result<JsonValue<'_>> {
     JsonValue::parse(bytes, false).map_err(|error| io::Error::other(error.to_string()))
 }
 
