@@ -72,7 +72,9 @@ def main() -> None:
         )
         ratios = {it: ours[it]["compiled_us"] / theirs[it]["compiled_us"] for it in ours.keys() & theirs}
         mean, behind = statistics.geometric_mean(ratios.values()), sum(it > 1.1 for it in ratios.values())
-        print(f"{threads} threads, {len(ratios)} points: {mean:.2f} times Inductor's; {behind} over 10% behind")
+        print(
+            f"{threads} threads, {len(ratios)} points: {mean:.2f} times Inductor's; {behind} over 10% behind"
+        )
 
 
 if __name__ == "__main__":

@@ -125,12 +125,15 @@ def sample(flags: argparse.Namespace) -> None:
         "Tuned Inductor": {name: it["coord_descent_us"] for name, it in inductor.items()},
         "The oracle, where it is right": {name: it["compiled_us"] for name, it in oracle.items()},
     }
-    peers["The best of them"] = {name: min(it[name] for it in peers.values() if name in it) for name in inductor}
+    peers["The best of them"] = {
+        name: min(it[name] for it in peers.values() if name in it) for name in inductor
+    }
     sources = {it: flags.corpus / "canonical" / it.partition("@")[0] / "repro.py" for it in ours}
     draws = {name for name, it in sources.items() if "inductor_rand" in it.read_text()}
     print(f"{len(points)} points: {len(ours)} timed, {len(judged)} right, {len(draws)} with random numbers")
     for title, names in [("Without random numbers", ours.keys() - draws), ("With", draws)]:
-        print(f"\n| {title} | Points | Geometric mean | By total time | Over 10% behind |\n|---|--:|--:|--:|--:|")
+        print(f"\n| {title} | Points | Geometric mean | By total time | Over 10% behind |")
+        print("|---|--:|--:|--:|--:|")
         for peer, times in peers.items():
             if pairs := [(ours[it]["compiled_us"], times[it]) for it in names & times.keys()]:
                 mean = statistics.geometric_mean(own / theirs for own, theirs in pairs)

@@ -294,7 +294,9 @@ def sums_both_ways(rows, columns, dtype, processors):
         aten.sum.dim_IntList(result, [0])
         aten.sum.dim_IntList(other, [0])
     """)
-    inputs = dict(grad=values([rows, columns], dtype), x=torch.randn(rows, columns), weight=torch.randn(columns))
+    inputs = dict(
+        grad=values([rows, columns], dtype), x=torch.randn(rows, columns), weight=torch.randn(columns)
+    )
     return Graph(calls, inputs | dict(other=torch.randn(rows, columns)), dict(processors=processors))
 
 
@@ -309,7 +311,9 @@ def odd_and_long_rows(dtype, columns, start):
     ]
     whole = values([3, start + columns], dtype)
     whole[1, : columns // 2] = -inf
-    calls += [f"aten._log_softmax.default({it}, 1, False)" for it in ("x", "aten.log.default(aten.relu.default(x))")]
+    calls += [
+        f"aten._log_softmax.default({it}, 1, False)" for it in ("x", "aten.log.default(aten.relu.default(x))")
+    ]
     return Graph(calls, dict(whole=whole), dict(processors=1))
 
 
@@ -318,7 +322,9 @@ def exponentials_without_a_finite_maximum():
     x = values([4, 22_000], float32)
     x[0], x[1, -1], x[2, 7] = -inf, inf, nan
     calls = ["shifted = aten.sub.Tensor(x, aten.amax.default(x, [1], True))"]
-    return Graph([*calls, "aten.sum.dim_IntList(aten.exp.default(shifted), [1])"], dict(x=x), dict(processors=1))
+    return Graph(
+        [*calls, "aten.sum.dim_IntList(aten.exp.default(shifted), [1])"], dict(x=x), dict(processors=1)
+    )
 
 
 @case("plain", "turned")
@@ -340,7 +346,11 @@ def second_pass_from_the_end():
 
 @case((1, 2, 20_001), (1, 2, 32_768), (0, 700, 3), (1, 2, 150, 4))
 def long_scans(dim, *shape):
-    calls = [f"total = aten.cumsum.default(x, {dim})", "aten.mul.Tensor(total, x)", "aten.flip.default(total, [0])"]
+    calls = [
+        f"total = aten.cumsum.default(x, {dim})",
+        "aten.mul.Tensor(total, x)",
+        "aten.flip.default(total, [0])",
+    ]
     calls += [f"aten.cumsum.default(whole, {dim})", *both("most", f"aten.cummax.default(x, {dim})")]
     return Graph(calls, dict(x=values(shape, float32), whole=values(shape, int32)), dict(processors=4))
 
@@ -373,7 +383,8 @@ def scans(dtype, layout):
 def with_ties(shape, dtype):
     if not dtype.is_floating_point:
         return values(shape, dtype)
-    special = torch.tensor([nan, inf, -inf, -inf, -0.0]).to(dtype)[torch.randint(5, shape)]
+    # A conversion to bfloat16 sets a NaN's sign, and PyTorch's radix sort on a GPU then puts it first.
+    special = torch.tensor([nan, inf, -inf, -inf, -0.0], dtype=dtype)[torch.randint(5, shape)]
     return values(shape, dtype).mul(4).round().where(torch.rand(shape) < 0.9, special)
 
 

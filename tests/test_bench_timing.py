@@ -1,6 +1,7 @@
 """The timer of a Python worker, with stand-ins for CUDA where there is no GPU."""
 
 import itertools
+import weakref
 from types import SimpleNamespace
 
 import pytest
@@ -183,3 +184,12 @@ def test_each_round_writes_to_other_memory_unless_it_is_large(gpu_timer, element
     replay, kernels = gpu_timer.prepare(lambda: seen.append((x + 1).data_ptr()))
     assert (len(gpu_timer.rounds(replay)), kernels) == (4, 1)
     assert len(set(seen)) == places
+
+
+def test_tensors_in_a_cycle_do_not_outlive_their_point():
+    cycle = [torch.zeros(4)]
+    cycle.append(cycle)
+    tensor = weakref.ref(cycle[0])
+    del cycle
+    Timer(METHOD, on_gpu=False, is_cold=False).release()
+    assert tensor() is None

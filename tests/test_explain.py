@@ -19,9 +19,16 @@ def graph(lines, *inputs):
 
 
 def centred(terms, *shape):
-    lines = ["t0 = aten.neg.default(x0)", *(f"t{at} = aten.add.Tensor(t{at - 1}, x{at})" for at in range(1, terms))]
+    lines = [
+        "t0 = aten.neg.default(x0)",
+        *(f"t{at} = aten.add.Tensor(t{at - 1}, x{at})" for at in range(1, terms)),
+    ]
     lines += ["# File: /home/ada/net.py:7 in forward, code: t - t.sum(0)"]
-    lines += [f"s = aten.sum.dim_IntList(t{terms - 1}, [0])", f"y = aten.sub.Tensor(t{terms - 1}, s)", "return (y,)"]
+    lines += [
+        f"s = aten.sum.dim_IntList(t{terms - 1}, [0])",
+        f"y = aten.sub.Tensor(t{terms - 1}, s)",
+        "return (y,)",
+    ]
     return graph(lines, *[floats(*shape)] * terms)
 
 
@@ -60,14 +67,20 @@ def explain(corpus, *flags, status=0):
 @needs_gpu
 def test_each_point_gets_the_cause_that_it_was_built_with(tmp_path):
     corpus = corpus_of(tmp_path, **ON_A_GPU)
-    points = {(it["dir"], it["point"]): it for it in json.loads(explain(corpus, "--all-shapes", "--json"))["points"]}
+    points = {
+        (it["dir"], it["point"]): it for it in json.loads(explain(corpus, "--all-shapes", "--json"))["points"]
+    }
     found = {}
     for model, listing in json.loads((corpus / "manifest.json").read_text())["models"].items():
         point = points[listing["repros"][0]["dir"], listing["repros"][0]["point"]]
         found[model] = point["causes"][0]["cause"] if point["causes"] else "none"
         for program in (point["inductor"], point["native"]):
-            assert sum(it["time_us"] for it in program["kernels"]) == pytest.approx(program["time_us"], 0.1, 2)
-            assert all(it["registers"] and 0 < it["occupancy"] <= 1 for it in program["kernels"] if it["code"])
+            assert sum(it["time_us"] for it in program["kernels"]) == pytest.approx(
+                program["time_us"], 0.1, 2
+            )
+            assert all(
+                it["registers"] and 0 < it["occupancy"] <= 1 for it in program["kernels"] if it["code"]
+            )
     assert found == {it: it for it in ON_A_GPU}
 
 
@@ -83,7 +96,9 @@ def test_bytes_are_sorted_and_rungs_without_effect_are_skipped(tmp_path):
     assert [total(once["inductor"], it) for it in ("least_bytes", "reread_bytes")] == [2 * size, size]
     assert total(kept["inductor"], "least_bytes") == total(kept["native"], "least_bytes") == 13 * size
     assert total(kept["inductor"], "temporary_bytes") >= 2 * size
-    assert all(it["time_us"] > 0 and it["code"] for it in once["inductor"]["kernels"] + once["native"]["kernels"])
+    assert all(
+        it["time_us"] > 0 and it["code"] for it in once["inductor"]["kernels"] + once["native"]["kernels"]
+    )
     assert [it["name"] for it in once["ladder"] if it["time_us"] or it["failure"]] == ["fast math"]
     gains = [it["time_us"] for point in answer["points"] for it in point["causes"]]
     assert sum(it["gain_us"] for it in answer["causes"]) == pytest.approx(sum(gains))

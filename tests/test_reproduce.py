@@ -168,7 +168,7 @@ def test_statistics(tmp_path):
         empty=tensor("float32", [0, 3], stride=[3, 1]),
     )
     assert (args["normal"].mean(), args["normal"].std()) == pytest.approx((20, 2), abs=0.1)
-    assert args["masked"].isfinite().all() and args["masked"].max() <= -5
+    assert args["masked"][0].isfinite() and args["masked"][-1] == -math.inf and args["masked"].max() <= -5
     assert args["unwritten"].float().isfinite().all()
     assert args["blocked"].shape == () and args["blocked"] == -math.inf
     assert args["index"].unique().tolist() == list(range(3, 10))

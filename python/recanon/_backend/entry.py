@@ -24,6 +24,7 @@ _LIBRARY_CALLS = (
 def backend(module: Any, example_inputs: Sequence[Any]) -> Callable[..., Any]:
     """Compiles a graph for `torch.compile(model, backend="recanon")`, forward and backward."""
     from torch._dynamo.backends.common import aot_autograd
+    from torch._functorch import config
     from torch._functorch.partitioners import min_cut_rematerialization_partition
 
     compiler = aot_autograd(
@@ -32,7 +33,9 @@ def backend(module: Any, example_inputs: Sequence[Any]) -> Callable[..., Any]:
         partition_fn=min_cut_rematerialization_partition,
         keep_inference_input_mutations=True,
     )
-    compiled: Callable[..., Any] = compiler(module, example_inputs)
+    # A checkpointed dropout on a GPU would otherwise get a generator of its own, which no later seed reaches.
+    with config.patch(graphsafe_rng_functionalization=False):
+        compiled: Callable[..., Any] = compiler(module, example_inputs)
     return compiled
 
 

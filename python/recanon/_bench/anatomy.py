@@ -141,7 +141,11 @@ def _on_cpu(timer: Timer, run: Run, launches: dict[str, list[kernels.Launch]]) -
     with profiling.naming_cpp_kernels(launches):
         runs = profiling.profile(timer, run, RUNS, launches)
     found = [
-        {"name": it[0].name, "run_us": statistics.median(call.us for call in it), "code": codes.get(it[0].name, "")}
+        {
+            "name": it[0].name,
+            "run_us": statistics.median(call.us for call in it),
+            "code": codes.get(it[0].name, ""),
+        }
         for it in zip(*runs, strict=True)
     ]
     return {"kernels": found, "gpu": None}

@@ -81,7 +81,15 @@ def _accesses(scheduler: Any, node: Any) -> list[dict[str, Any]]:
             is_input = name in graph.graph_inputs and not is_write
             role = "input" if is_input else "output" if name in outputs else "temporary"
             size = StarDep(name).numbytes_hint()
-            found.append({"buffer": name, "role": role, "is_write": bool(is_write), "bytes": min(moved, size), "size": size})
+            found.append(
+                {
+                    "buffer": name,
+                    "role": role,
+                    "is_write": bool(is_write),
+                    "bytes": min(moved, size),
+                    "size": size,
+                }
+            )
     return found
 
 

@@ -6,6 +6,7 @@ The steps are those of `recanon_gpu::timing`, whose numbers the scheduler sends.
 from __future__ import annotations
 
 import functools
+import gc
 import itertools
 import statistics
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,8 @@ from .replay import Replay
 Run = Callable[[], object]
 # Makes the inputs ready, outside the time. It is told if the run is the last of its round.
 Before = Callable[[bool], object] | None
+# What the libraries' workspaces may keep on a GPU between points.
+KEPT_BYTES = 256 << 20
 
 
 class Timer:
@@ -57,6 +60,9 @@ class Timer:
 
     def release(self) -> None:
         self.flush = None
+        # Cycles may still hold a point's tensors, and the collector counts objects, not bytes.
+        if not self.on_gpu or torch.cuda.memory_allocated() > KEPT_BYTES:
+            gc.collect()
         if self.on_gpu:
             torch.cuda.synchronize()
             torch.cuda.empty_cache()

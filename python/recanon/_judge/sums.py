@@ -22,7 +22,7 @@ OF_ROUNDINGS, OF_FLIPS = 1.5, 5
 OF_SLIPS = 7
 # In terms: the usual size of a partial sum whose terms cancel.
 USUAL_PARTIAL_SUM = 32
-# Sums of so many terms are searched for a bias: in one term of so many, and for so many sizes of partial sums.
+# Sums of so many terms are searched for a bias: in one term of so many, for so many sizes of partial sums.
 LONG_SUM, SAMPLING_STEP, PARTIAL_SIZES = 8192, 15, 6
 
 Part = Callable[[Ball], Tensor]

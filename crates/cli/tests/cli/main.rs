@@ -26,6 +26,7 @@ mod scripts;
 mod shrink;
 mod support;
 mod top;
+mod trace_diff;
 mod trace_info;
 mod trace_parse;
 mod trace_replay;

@@ -57,13 +57,14 @@ fn counts_launches_with_and_without_a_compilation() {
     assert_eq!(
         scratch.run("trace info t.ndjson --json", 0).json()["kernels"],
         json!([
-            {"name": "idle", "launches": 0, "with_arguments": 0, "hashes": ["cc"]},
-            {"name": "scale", "launches": 3, "with_arguments": 2, "hashes": ["aa", "bb"]},
+            {"name": "idle", "launches": 0, "trials": 0, "with_arguments": 0, "hashes": ["cc"]},
+            {"name": "scale", "launches": 3, "trials": 0, "with_arguments": 2, "hashes": ["aa", "bb"]},
         ])
     );
     assert_eq!(
         scratch.run("trace info t.ndjson --kernel scale", 0).stdout,
-        "id  line  grid    variant\n 0     2  [8, 2]  aa\n 1     3  [9, 2]  bb\n 2     4  -       -\n3 of 3 launches\n"
+        "id  line  grid    variant\n 0     2  [8, 2]  aa\n 1     3  [9, 2]  bb\n 2     4  -       -\n3 of 3 launches\n\n\
+         variant  trials  launches    configuration  compiled again for\naa            0         2    num_warps=4\n"
     );
 }
 

@@ -74,7 +74,7 @@ impl<'a> Variant<'a> {
         let options = [metadata, &metadata["env"]].into_iter().filter_map(Value::as_object).flatten();
         let options = options.filter(|(key, _)| !NO_OPTIONS.split_whitespace().any(|it| it == *key));
         settings.extend(options.map(|(key, it)| (key.clone(), spelled(it))));
-        shown.extend(ALWAYS_SHOWN.map(|key| (key.into(), spelled(&metadata[key]))));
+        shown.extend(ALWAYS_SHOWN.iter().filter_map(|&key| Some((key.into(), spelled(metadata.get(key)?)))));
         let configuration = Vec::from_iter(shown.iter().map(|(key, it)| format!("{key}={it}"))).join(", ");
         let trials = launches.extract_if(.., |launch| launch.is_trial).count();
         Variant { compilation, settings, configuration, trials, launches }

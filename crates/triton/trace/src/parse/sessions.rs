@@ -55,7 +55,7 @@ pub(super) fn records<'k>(
     for (id, session) in sessions {
         let launches = Launches::of(session, spool)?;
         if let Some(winner) = launches.winner_hash() {
-            *wins.entry(winner.into()).or_default() += session.ids(false).len();
+            *wins.entry(winner.into()).or_default() += 1;
         }
         let first = session.compilations.keys().map(String::as_str).chain(launches.hashes()).next();
         let has_tuned = session.ids(true).len() > 1 || session.compilations.len() > 1;
@@ -80,7 +80,7 @@ pub(super) fn records<'k>(
 
 /// The distinct launches of a session.
 struct Launches {
-    /// The first of each, by its `launch_group_hash`.
+    /// The last of each, by its `launch_group_hash`.
     groups: IndexMap<String, Value>,
     /// The group of the last that was no trial.
     selected: Option<String>,
@@ -90,15 +90,17 @@ struct Launches {
 
 impl Launches {
     fn of(session: &Session, spool: &Spool) -> io::Result<Launches> {
-        let (mut groups, mut selected, mut diff) = (IndexMap::new(), None, LaunchDiff::default());
+        let (mut latest, mut selected) = (IndexMap::new(), None);
         for &(record, _, kind) in &session.launches {
+            let group = read(spool, record, group_hash)?;
+            selected = if kind == Autotuning::Benchmark { selected } else { Some(group.clone()) };
+            latest.insert(group, record);
+        }
+        let (mut groups, mut diff) = (IndexMap::new(), LaunchDiff::default());
+        for (group, record) in latest {
             read(spool, record, |event| {
-                let group = group_hash(event);
-                selected = if kind == Autotuning::Benchmark { selected.take() } else { Some(group.clone()) };
-                if !groups.contains_key(&group) {
-                    diff.add(event, groups.len());
-                    groups.insert(group, owned(event));
-                }
+                diff.add(event, groups.len());
+                groups.insert(group, owned(event));
             })?;
         }
         let mut text = b"{".to_vec();

@@ -1,0 +1,82 @@
+"""Explains seeded points at which Inductor is slow, and checks the answers.
+
+    python benches/explain_sample.py RECANON CORPUS OUT
+
+Needs a GPU. It sweeps `--points` of CORPUS, and explains the first 60 that take over 1.3 times a copy.
+A cause is confirmed if the native kernels lack it, and are faster by half of what it is said to cost.
+"""
+
+from __future__ import annotations
+
+import argparse
+import collections
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from judge_sweeps import chosen_points
+from native_vs_peers import swept
+
+SAMPLE, SLOW = 60, 1.3
+# How much of a cause a program's kernels have.
+AMOUNTS = {
+    "read_twice": lambda kernels: sum(it["reread_bytes"] for it in kernels),
+    "intermediate": lambda kernels: sum(it["temporary_bytes"] for it in kernels),
+    "spills": lambda kernels: sum(it["spilled_bytes"] or 0 for it in kernels),
+    "launches": lambda kernels: len(kernels) - 1,
+    "few_blocks": lambda kernels: 1 / (max(kernels, key=lambda it: it["time_us"])["blocks"] or 1),
+}
+
+
+def is_removed(point: dict[str, Any]) -> bool:
+    amount, ours, theirs = AMOUNTS.get(point["causes"][0]["cause"]), point["native"], point["inductor"]
+    return bool(amount and ours["kernels"] and amount(ours["kernels"]) <= amount(theirs["kernels"]) / 4)
+
+
+def report(answer: dict[str, Any]) -> None:
+    points = [it for it in answer["points"] if it["inductor"]["time_us"]]
+    sums = [sum(it["time_us"] for it in p["inductor"]["kernels"]) / p["inductor"]["time_us"] for p in points]
+    print(
+        f"{len(points)} explained; the kernels add up within 10% for {sum(abs(it - 1) <= 0.1 for it in sums)}"
+    )
+    named = [it for it in points if it["causes"] and it["causes"][0]["cause"] != "unknown"]
+    some = sum(any(cause["cause"] != "unknown" for cause in it["causes"]) for it in points)
+    print(f"{some} get a cause; for {len(named)} it is larger than what stays unknown")
+    removed = [it for it in named if is_removed(it)]
+    confirmed = [
+        it["causes"][0]["cause"]
+        for it in removed
+        if it["inductor"]["time_us"] - it["native"]["time_us"] >= it["causes"][0]["time_us"] / 2
+    ]
+    print(f"native kernels lack it at {len(removed)}, which confirms {dict(collections.Counter(confirmed))}")
+    for cause in answer["causes"]:
+        print(json.dumps(cause))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    for name in ["recanon", "corpus", "out"]:
+        parser.add_argument(name, type=lambda text: Path(text).resolve())
+    parser.add_argument("--points", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=0)
+    flags = parser.parse_args()
+    flags.out.mkdir(parents=True, exist_ok=True)
+    drawn = chosen_points(flags.corpus, flags.points, flags.seed)
+    times = swept(flags.recanon, flags.corpus, drawn, [], flags.out / "inductor.json")
+    slow = [it for it in drawn if it in times and (times[it]["gap_default"] or 0) > SLOW][:SAMPLE]
+    command = [flags.recanon, "explain", "--corpus", flags.corpus, "--python", sys.executable]
+    answer = subprocess.run(
+        [*command, *slow, "--json"], stdout=subprocess.PIPE, text=True, check=False
+    ).stdout
+    (flags.out / "explained.json").write_text(answer)
+    report(json.loads(answer))
+    start = time.monotonic()
+    subprocess.run([*command, slow[0]], check=False)
+    print(f"one point: {time.monotonic() - start:.1f} s")
+
+
+if __name__ == "__main__":
+    main()
