@@ -14,6 +14,7 @@ import json
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from native_vs_peers import swept
 
 SAMPLE, SLOW = 60, 1.3
 # How much of a cause a program's kernels have.
-AMOUNTS = {
+AMOUNTS: dict[str, Callable[[list[dict[str, Any]]], float]] = {
     "read_twice": lambda kernels: sum(it["reread_bytes"] for it in kernels),
     "intermediate": lambda kernels: sum(it["temporary_bytes"] for it in kernels),
     "spills": lambda kernels: sum(it["spilled_bytes"] or 0 for it in kernels),

@@ -88,14 +88,31 @@ def make_kinds(recanon: Path, out: Path) -> Path:
             (folder := out / "captures" / f"{kind}_{columns}").mkdir(parents=True, exist_ok=True)
             (folder / "region_0.py").write_text(capture(graph, rows, columns))
             (folder / "index.json").write_text(json.dumps([{"file": "region_0.py"}]))
-    command = [recanon, "canonicalize", "--aten-dir", out / "captures", "--out-dir", out / "kinds"]
+    command: list[str | Path] = [
+        recanon,
+        "canonicalize",
+        "--aten-dir",
+        out / "captures",
+        "--out-dir",
+        out / "kinds",
+    ]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return out / "kinds"
 
 
 def swept(recanon: Path, corpus: Path, points: list[str], flags: list[str], out: Path) -> Results:
     if not out.exists():
-        command = [recanon, "bench", *points, "--corpus", corpus, "-o", out, "--python", sys.executable]
+        command: list[str | Path] = [
+            recanon,
+            "bench",
+            *points,
+            "--corpus",
+            corpus,
+            "-o",
+            out,
+            "--python",
+            sys.executable,
+        ]
         subprocess.run([*command, *flags], stdout=subprocess.DEVNULL, check=False)
     files = ((Path(key), it) for key, it in json.loads(out.read_text()).items() if key.endswith(".py"))
     return {f"{path.parent.name}@{it['point']}": it for path, points in files for it in points.values()}
@@ -113,7 +130,7 @@ def kinds(flags: argparse.Namespace) -> None:
 
 
 def sample(flags: argparse.Namespace) -> None:
-    commit = ["git", "-C", Path(__file__).parent, "rev-parse", "HEAD"]
+    commit = ["git", "-C", str(Path(__file__).parent), "rev-parse", "HEAD"]
     seed = flags.seed or subprocess.check_output(commit, text=True)
     points = chosen_points(flags.corpus, flags.points, int(seed, 16))
     ours, inductor, oracle, judged = (

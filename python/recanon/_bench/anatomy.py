@@ -7,6 +7,7 @@ import json
 import math
 import statistics
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -62,7 +63,8 @@ class Rung(Point):
 
 
 def _triton_facts(run: Run) -> dict[str, Facts]:
-    found, launch = dict[str, Facts](), CachingAutotuner.run
+    found = dict[str, Facts]()
+    launch: Callable[..., Any] = CachingAutotuner.run
 
     def noting(kernel: Any, *args: Any, **kwargs: Any) -> Any:
         result = launch(kernel, *args, **kwargs)
@@ -101,7 +103,8 @@ def _traced(timer: Timer, run: Run) -> list[list[Facts]]:
 
 
 def _on_gpu(timer: Timer, timed: Run, facts: dict[str, Facts]) -> Facts:
-    cell, gpu = torch.zeros(1, device="cuda"), torch.cuda.get_device_properties(0)
+    cell = torch.zeros(1, device="cuda")
+    gpu: Any = torch.cuda.get_device_properties(0)
     least, _ = timer.prepare(cell.zero_)
     launch_us = statistics.median(timer.rounds(least, 1)[0])
     least_run_us = statistics.median(it[0]["dur"] for it in _traced(timer, least))

@@ -110,10 +110,42 @@ fn parsing_adds_the_autotuners_records_and_changes_nothing() {
     let scratch = traces(&tuned(128), &[]);
     let report = scratch.run("trace parse a.ndjson -o parsed --json", 0).json();
     scratch.run("trace diff a.ndjson parsed", 0);
-    let file = File::open(scratch.path(&format!("parsed/{}", report["files"][0]["path"].as_str().unwrap())));
+    let file = File::open(scratch.path(format!("parsed/{}", report["files"][0]["path"].as_str().unwrap())));
     let text = std::io::read_to_string(MultiGzDecoder::new(file.unwrap())).unwrap();
     let events = Vec::from_iter(text.lines().map(|it| it.parse::<Value>().unwrap()));
     let of_type = |name: &str| events.iter().find(|it| it["event_type"] == name).unwrap();
     assert_eq!(of_type("autotune_analysis")["winner_compilation_hash"], "128-scale");
     assert_eq!(of_type("autotune_summary")["winner_run_counts"], json!({"128-scale": 1}));
+}
+
+#[test]
+fn a_launch_differs_by_its_strides_its_floats_and_its_variant() {
+    let with = |key: &str, value: Value| {
+        let mut events = [run_once("scale", 64, BODY), run_once("scale", 128, BODY)].concat();
+        let mut last = launch("scale", 64, &[]);
+        last["extracted_args"]["x"]["stride"] = json!([1]);
+        last["extracted_args"]["alpha"] = json!({"type": "float", "value": 2.5});
+        *last.pointer_mut(key).unwrap() = value;
+        events.push(last);
+        events
+    };
+    for (key, value, status) in [
+        ("/name", json!("scale"), 0),
+        ("/extracted_args/x/stride", json!([2]), 1),
+        ("/extracted_args/alpha/value", json!(0.0), 1),
+        ("/compilation_metadata/hash", json!(hash("scale", 128)), 1),
+    ] {
+        traces(&with("/name", json!("scale")), &with(key, value)).run("trace diff a.ndjson b.ndjson", status);
+    }
+}
+
+#[test]
+fn a_winner_that_is_gone_or_has_other_code_is_a_difference() {
+    traces(&tuned(64), &tuned(128)[3..]).run("trace diff a.ndjson b.ndjson", 1);
+    let [mut before, mut after] = [tuned(64), tuned(128)];
+    before[3]["payload"]["file_content"] = json!({"scale.ptx": "ret;\n"});
+    after[3]["payload"]["file_content"] = json!({"scale.ptx": "trap;\n"});
+    let scratch = traces(&before, &after);
+    scratch.run("trace diff a.ndjson b.ndjson", 1);
+    scratch.run("trace diff b.ndjson a.ndjson", 1);
 }

@@ -2,7 +2,6 @@
 
 use recanon_loops::{Tensor, TensorId};
 
-use crate::directions;
 use crate::fusion::Fusion;
 use crate::geometry::Machine;
 use crate::nest::Nest;
@@ -140,9 +139,6 @@ pub(crate) fn group(tensors: &[Tensor], fusion: &Fusion, machine: &Machine) -> V
                 None => groups.push(Group { parts: vec![part] }),
             }
         }
-    }
-    if machine.options.target == Target::Cuda && !machine.tuning.without_reversing {
-        directions::alternate(tensors, &mut groups);
     }
     groups
 }

@@ -47,7 +47,10 @@ impl Schedule {
                 break (loops, fusion);
             }
         };
-        let groups = launches::group(&loops.tensors, &fusion, &machine);
+        let mut groups = launches::group(&loops.tensors, &fusion, &machine);
+        if !machine.is_cpu() && !machine.tuning.without_reversing {
+            crate::directions::alternate(&loops.tensors, &mut groups);
+        }
         let schedule = Schedule { options, loops, is_needed: fusion.is_needed, groups, roles: fusion.roles };
         schedule.verify()?;
         Ok(schedule)

@@ -1,11 +1,10 @@
 //! Scans too few rows in segments: their totals, a scan of those, and a scan within each.
 
-use recanon_loops::{Builder, Extent, Fold, Host, Id, Index, Layout, Loops, Scan, View};
+use recanon_loops::{Builder, Extent, Fold, Host, Id, Index, Layout, Loops, Scan, Ty, View};
 
 use crate::domain::Domain;
 use crate::geometry::Machine;
 use crate::shape::ceil_div;
-use crate::splitting::read_tuple;
 
 /// Adds `scan` to `loops`, and gives each member of its result.
 pub(crate) fn segmented(loops: &mut Loops, scan: &Scan, extent: &Extent, machine: &Machine) -> Vec<View> {
@@ -52,4 +51,12 @@ pub(crate) fn segmented(loops: &mut Loops, scan: &Scan, extent: &Extent, machine
     };
     let member = |member: usize| loops.map(inner[0].dtype, layout.clone(), |b, at| joined(b, at)[member]);
     (0..tys.len()).map(member).collect()
+}
+
+pub(crate) fn read_tuple(b: &mut Builder, members: &[View], tys: &[Ty], at: &[Index]) -> Vec<Id> {
+    let read = |(member, &ty): (&View, &Ty)| {
+        let value = member.read(b, at);
+        b.cast(value, ty)
+    };
+    members.iter().zip(tys).map(read).collect()
 }

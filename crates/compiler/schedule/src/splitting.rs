@@ -6,13 +6,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use recanon_ir::DType;
 use recanon_loops::Binary::Times;
 use recanon_loops::{
-    Body, Builder, Combiner, Extent, Fold, Id, Index, Loops, Math, Recipe, Reduction, Tensor, TensorId, Ty,
-    View, mean_weight,
+    Body, Builder, Combiner, Extent, Fold, Id, Index, Loops, Math, Recipe, Reduction, Tensor, TensorId, View,
+    mean_weight,
 };
 
 use crate::domain::Domain;
 use crate::geometry::Machine;
-use crate::segments::segmented;
+use crate::segments::{read_tuple, segmented};
 
 const MOST_UNROLLED: i64 = 8;
 const SUM: Fold = Fold::By(Combiner::Sum);
@@ -81,14 +81,6 @@ fn reduce(loops: &mut Loops, reduction: &Reduction, dtype: DType, splits: i64) -
         }
         _ => loops.fold(*fold, &of_splits, |b, at| read_tuple(b, &partial, &body.tys(), at)),
     }
-}
-
-pub(crate) fn read_tuple(b: &mut Builder, members: &[View], tys: &[Ty], at: &[Index]) -> Vec<Id> {
-    let read = |(member, &ty): (&View, &Ty)| {
-        let value = member.read(b, at);
-        b.cast(value, ty)
-    };
-    members.iter().zip(tys).map(read).collect()
 }
 
 fn unrolled(loops: &mut Loops, combiner: Combiner, extent: &Extent, dtype: DType, body: &Body) -> Vec<View> {

@@ -65,33 +65,29 @@ impl Pair {
         let (own, mut theirs) = (before.used(), after.used());
         let (kept, changed): (Vec<&&Variant>, Vec<&&Variant>) =
             own.iter().partition(|a| theirs.iter().any(|b| a.settings == b.settings));
-        let is_rival = |of: &Variant, kernel: &Kernel| {
-            kernel.variants.iter().any(|it| it.trials > 0 && it.settings == of.settings)
-        };
         let mut unpaired = Vec::new();
         for a in kept.into_iter().chain(changed) {
             let Some(place) = (0..theirs.len()).min_by_key(|&place| a.changes_to(theirs[place]).len()) else {
-                unpaired.extend((!is_rival(a, after)).then(|| format!("gone: {}", a.configuration)));
+                unpaired.extend((!after.has_tried(a)).then(|| format!("gone: {}", a.configuration)));
                 continue;
             };
             let b = theirs.remove(place);
-            let twin = after.variants.iter().find(|it| it.settings == a.settings).map(|twin| (*a, twin));
-            match twin
-                .or_else(|| before.variants.iter().find(|it| it.settings == b.settings).map(|twin| (twin, b)))
-            {
-                Some((first, second)) if is_rival(a, after) || is_rival(b, before) => {
-                    pair.retuned.extend(a.changes_to(b));
-                    pair.compare(first, second, assembler);
-                }
-                _ => pair.compare(a, b, assembler),
+            let were_rivals =
+                after.may_choose(a) && before.may_choose(b) && (after.has_tried(a) || before.has_tried(b));
+            if were_rivals && a.settings != b.settings {
+                pair.retuned.extend(a.changes_to(b));
+                after.twin_of(a).into_iter().for_each(|twin| pair.compare(a, twin, assembler));
+                before.twin_of(b).into_iter().for_each(|twin| pair.compare(twin, b, assembler));
+            } else {
+                pair.compare(a, b, assembler);
             }
         }
-        let new = theirs.iter().filter(|it| !is_rival(it, before));
+        let new = theirs.iter().filter(|it| !before.has_tried(it));
         unpaired.extend(new.map(|it| format!("added: {}", it.configuration)));
         let has_variants = !before.variants.is_empty() && !after.variants.is_empty();
         pair.differences.extend(unpaired.into_iter().filter(|_| has_variants).map(|it| told("variants", it)));
 
-        let [own, theirs] = [before, after].map(|it| it.tally(!pair.retuned.is_empty()));
+        let [own, theirs] = [before, after].map(|it| it.tally(!pair.retuned.is_empty(), has_variants));
         for kind in BTreeSet::from_iter(own.keys().chain(theirs.keys())) {
             let [a, b] = [&own, &theirs].map(|it| it.get(kind).copied().unwrap_or(0));
             let with = if kind.is_empty() { String::new() } else { format!(" with {kind}") };

@@ -1,5 +1,6 @@
 //! Finds, for each kernel of one trace, what it has become in the other.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use crate::kernel::Kernel;
@@ -32,7 +33,7 @@ pub(crate) fn pairs(before: &[Kernel], after: &[Kernel]) -> Vec<(usize, usize)> 
             }
         }
     }
-    ranked.sort_by(|a, b| b.0.cmp(&a.0));
+    ranked.sort_by_key(|it| Reverse(it.0));
     let (mut taken, mut pairs) = ([vec![false; before.len()], vec![false; after.len()]], Vec::new());
     for (_, first, second) in ranked {
         if !taken[0][first] && !taken[1][second] {

@@ -46,10 +46,10 @@ fn lower_stages_find_their_outermost_caller() {
 fn ptx_may_name_its_callers_in_a_comment_alone() {
     let ptx = "\t// -- Begin function k\n\t.loc\t2 9 1 // lib.py:9:1 @[ lib.py:30:4 @[ k.py:2:7 ] ]\n\tshfl.sync;\n\
         \t// -- End function\n\t.file\t1 \"/k.py\"\n\t.file\t2 \"/lib.py\"\n";
-    let maps = maps(&[("ptx", ptx)]);
+    let maps = maps(&[("ttir", TTIR), ("ptx", ptx)]);
     let found = ["file", "line", "inlined_at_file", "inlined_at_line"].map(|key| &maps["ptx"]["3"][key]);
     assert_eq!(json!(found), json!(["/lib.py", 9, "/k.py", 2]));
-    assert_eq!(maps["python"], json!({"2": {"ptx_lines": ["2", "3"]}}));
+    assert_eq!(maps["python"]["2"]["ptx_lines"], json!(["2", "3"]));
 }
 
 #[test]

@@ -37,7 +37,8 @@ impl Local {
         let (sender, queue) = crossbeam_channel::unbounded();
         let (each, recipe, halves) =
             (self.threads(&stations, 1, 1), Recipe::of_sweep(settings), Halves::default());
-        let halved = if settings.tuned { each * stations.len() / 3 } else { 0 };
+        // Both times of a point must be of one device.
+        let halved = if settings.tuned && stations.len() == 1 { each / 3 } else { 0 };
         for (rank, (position, job)) in order.into_iter().enumerate() {
             let portions =
                 if rank < halved { &[Portion::Tuned, Portion::Plain][..] } else { &[Portion::Whole] };

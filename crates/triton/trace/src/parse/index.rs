@@ -7,18 +7,29 @@ use indexmap::IndexMap;
 use jiter::JsonValue;
 use rayon::prelude::*;
 use recanon_ir::Diagnostic;
+use sha2::{Digest, Sha256};
 
 use super::frames::Frames;
 use super::options::ParseOptions;
 use super::report::ParseReport;
-use super::sessions::{self, Session};
 use super::spool::{Span, Spool};
-use crate::autotuning::is_tritons_trial;
+use crate::autotuning::{call_site, is_tritons_trial};
 use crate::json::Json;
 use crate::log::{Log, Record};
 
 const BATCH_BYTES: usize = 2 << 20;
 const BATCH_RECORDS: usize = 4096;
+/// All that happened under one call site.
+#[derive(Default)]
+pub(super) struct Session {
+    /// By hash.
+    pub(super) compilations: IndexMap<String, Span>,
+    /// With their occurrence ids.
+    pub(super) launches: Vec<(Span, usize, Autotuning)>,
+    /// The autotuner's own account.
+    pub(super) result: Option<Span>,
+}
+
 /// A file of another kind would otherwise fill the terminal.
 const MAX_WARNINGS_PER_LOG: usize = 100;
 
@@ -220,7 +231,7 @@ fn classify(bytes: &[u8], frames: &Frames, options: &ParseOptions) -> Result<Eve
                     .members()
                     .iter()
                     .any(|(name, _)| name.ends_with(".ttir")),
-                session: sessions::id_of(&event),
+                session: session_of(&event),
             }
         }
         "launch" => {
@@ -231,12 +242,11 @@ fn classify(bytes: &[u8], frames: &Frames, options: &ParseOptions) -> Result<Eve
                 key,
                 name,
                 frame: frames.of(&event),
-                autotuner: sessions::id_of(&event)
-                    .map(|id| (id, is_tritons_trial(event.get("stack").items()))),
+                autotuner: session_of(&event).map(|id| (id, is_tritons_trial(event.get("stack").items()))),
             }
         }
         _ if event.get("kernel_name").text().is_some_and(|name| !options.allows(name)) => Event::Unwanted,
-        kind => Event::Other(sessions::id_of(&event).filter(|_| kind == "autotune")),
+        kind => Event::Other(session_of(&event).filter(|_| kind == "autotune")),
     };
     Ok(match &found {
         Event::Compilation { name, .. } | Event::Launch { name, .. } if !options.allows(name) => {
@@ -244,4 +254,19 @@ fn classify(bytes: &[u8], frames: &Frames, options: &ParseOptions) -> Result<Eve
         }
         _ => found,
     })
+}
+
+/// The id of the session that an event belongs to.
+fn session_of(event: &JsonValue) -> Option<String> {
+    let spell = |frame: &JsonValue| {
+        let [file, name] = ["filename", "name"].map(|key| frame.get(key).text().unwrap_or_default());
+        format!("{file}:{}:{name}", frame.get("line").int().unwrap_or(0))
+    };
+    let frames = Vec::from_iter(call_site(event.get("stack").items())?.iter().map(spell));
+    Some(sha256(frames.join("|").as_bytes())[..16].into())
+}
+
+pub(super) fn sha256(bytes: &[u8]) -> String {
+    let digits = Sha256::digest(bytes).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }

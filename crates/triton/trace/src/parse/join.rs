@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use recanon_ir::Diagnostic;
 use rustc_hash::FxHashMap;
 
+use super::index::sha256;
 use super::index::{Index, Kernel, Key};
-use super::kernel::sha256;
 
 /// The kernels of a rank in the order of the output, with the ids of the events that are made for them, and the
 /// next id.

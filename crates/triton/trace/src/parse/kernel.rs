@@ -4,10 +4,9 @@ use std::io;
 
 use jiter::JsonValue;
 use serde_json::{Map, Value, json};
-use sha2::{Digest, Sha256};
 
 use super::gzip::{Deflated, Deflater};
-use super::index::{Autotuning, Compilation, Kernel, Launch};
+use super::index::{Autotuning, Compilation, Kernel, Launch, sha256};
 use super::spool::Spool;
 use crate::analysis::launch_diff::LaunchDiff;
 use crate::analysis::roofline::Roofline;
@@ -252,9 +251,4 @@ pub(super) fn parsed(bytes: &[u8]) -> io::Result<JsonValue<'_>> {
 fn warps(ttgir: &str) -> Option<i64> {
     let rest = ttgir.split_once("\"ttg.num-warps\"")?.1.trim_start().strip_prefix('=')?.trim_start();
     rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
-}
-
-pub(super) fn sha256(bytes: &[u8]) -> String {
-    let digits = Sha256::digest(bytes).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }

@@ -7,8 +7,8 @@ use indexmap::{IndexMap, IndexSet};
 use jiter::JsonValue;
 use serde_json::{Map, Value, json};
 
-use super::index::{Autotuning, Kernel};
-use super::kernel::{group_hash, parsed, sha256};
+use super::index::{Autotuning, Kernel, Session};
+use super::kernel::{group_hash, parsed};
 use super::spool::{Span, Spool};
 use crate::analysis::launch_diff::LaunchDiff;
 use crate::autotuning::call_site;
@@ -17,27 +17,6 @@ use crate::json::Json;
 
 const OPTIONS: [&str; 4] = ["num_warps", "num_stages", "num_ctas", "maxnreg"];
 const OPTIONS_KEY: &str = "compilation_config_params";
-
-/// All that happened under one call site.
-#[derive(Default)]
-pub(super) struct Session {
-    /// By hash.
-    pub(super) compilations: IndexMap<String, Span>,
-    /// With their occurrence ids.
-    pub(super) launches: Vec<(Span, usize, Autotuning)>,
-    /// The autotuner's own account.
-    pub(super) result: Option<Span>,
-}
-
-/// The id of the session that an event belongs to.
-pub(super) fn id_of(event: &JsonValue) -> Option<String> {
-    let spell = |frame: &JsonValue| {
-        let [file, name] = ["filename", "name"].map(|key| frame.get(key).text().unwrap_or_default());
-        format!("{file}:{}:{name}", frame.get("line").int().unwrap_or(0))
-    };
-    let frames = Vec::from_iter(call_site(event.get("stack").items())?.iter().map(spell));
-    Some(sha256(frames.join("|").as_bytes())[..16].into())
-}
 
 fn read<T>(spool: &Spool, record: Span, look: impl FnOnce(&JsonValue) -> T) -> io::Result<T> {
     Ok(look(&parsed(&spool.get(record)?)?))
