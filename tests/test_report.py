@@ -170,6 +170,55 @@ def test_a_graph_is_drawn_at_each_point(show):
     assert page.texts(".line.chosen") == ["view: f32[40, 200] = aten.view.default(x, [40, 200])"]
 
 
+def test_a_kernel_its_nodes_and_its_code_are_linked(show, tmp_path):
+    def kernel(nodes, time_us, code):
+        known = {"name": HOSTILE, "time_us": time_us, "nodes": nodes, "configuration": "", "code": code}
+        return known | {"source_lines": [], "read_bytes": 8000, "written_bytes": 40, "least_bytes": 4000}
+
+    def explained(point, occurrences, **causes):
+        kernels = [kernel(["exp", "sum_1"], 12, "first"), kernel(["div"], 8, "# /home/ada/net.py\nsecond")]
+        found = [
+            {"cause": name, "time_us": us, "kernels": [1], "evidence": HOSTILE} for name, us in causes.items()
+        ]
+        programs = {
+            "inductor": {"time_us": 20, "kernels": kernels},
+            "native": {"failure": "no", "kernels": []},
+        }
+        facts = {"device": "cpu", "occurrences": occurrences, "copy_us": 5, "causes": found, "ladder": []}
+        return {"dir": "sum_aaaa", "point": point, **facts, **programs}
+
+    points = [explained("00000001", 4, read_twice=10, unknown=5), explained("00000002", 2, read_twice=15)]
+    (tmp_path / "why.json").write_text(json.dumps({"points": points}))
+    page = show(f"--corpus corpus --explained {tmp_path}/why.json")
+    page.click("nav a", "Causes")
+    assert rows(page, "Causes") == [["read twice", "70 µs", "2"], ["unknown", "20 µs", "1"]]
+    page.go("pattern/sum_aaaa/00000002")
+    page.click("a", "Why is it slow?")
+    assert rows(page, "Causes") == [["read twice", "15 µs", f"kernel 1: {HOSTILE}"]]
+    assert page.texts("g.node.held title") == ["exp", "sum_1"] and page.texts("#kernel .line") == ["first"]
+    page.click("g.node", "div")
+    assert page.texts("td [aria-pressed=true]") == ["1"] and page.texts("g.node.held title") == ["div"]
+    comment, code = page.texts("#kernel .line")
+    assert code == "second" and "net.py" in comment and "ada" not in comment
+    page.click("td button", "0")
+    assert page.texts("#kernel .line") == ["first"]
+
+
+def test_two_traces_stand_side_by_side(show, inputs, tmp_path):
+    event = json.loads((inputs / "log").read_text())
+    event["payload"]["python_source"]["code"] = SOURCE.replace("    tl.store", "    v += 1\n    tl.store")
+    event["payload"]["file_content"]["k.ptx"] = PTX.replace("ex2", "lg2")
+    added = {"event_type": "compilation", "payload": {"metadata": {"hash": "cd34", "name": "other"}}}
+    (tmp_path / "new.ndjson").write_text(f"{json.dumps(event)}\n{json.dumps(added)}\n")
+    page = show(f"--trace parsed --trace {tmp_path}/new.ndjson")
+    assert rows(page) == [["added", "", "other", ""], ["changed", HOSTILE, HOSTILE, "source, ptx"]]
+    page.click("td a", "changed")
+    sides = page.each(".halves > div", "[...it.children].slice(-2).map((line) => line.textContent.trim())")
+    store, load = "tl.store(y, tl.exp(v))", "ld.global.f32 %f1, [%rd1];"
+    assert sides[:2] == [["", store], ["v += 1", store]]
+    assert sides[2:] == [[load, f"{it}.approx.f32 %f2, %f1;"] for it in ("ex2", "lg2")]
+
+
 def test_movers_need_no_corpus(show):
     page = show("base.json head.json")
     page.click("nav a", "Movers")

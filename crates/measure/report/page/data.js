@@ -1,7 +1,7 @@
 // The embedded data, linked up, with the sums that the views share. Times are those of the last sweep.
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const { patterns, kernels, comparison } = data;
+const { patterns, kernels, comparison, explained, traceDiff } = data;
 const hasTimes = data.sweeps.length > 0;
 const points = patterns.flatMap((pattern) => pattern.points);
 

@@ -38,11 +38,11 @@ function edgePath([first, ...others]) {
 }
 
 function drawNode(value, click) {
-  const { x, y, width, kind, isOutput } = value;
+  const { name, x, y, width, kind, isOutput } = value;
   return svg(
     "g",
-    { class: `node ${kind}${isOutput ? " output" : ""}`, transform: `translate(${x},${y})`, click },
-    svg("title", {}, value.name),
+    { class: `node ${kind}${isOutput ? " output" : ""}`, transform: `translate(${x},${y})`, "data-node": name, click },
+    svg("title", {}, name),
     svg("rect", {
       x: -width / 2,
       y: -NODE_HEIGHT / 2,
@@ -58,7 +58,7 @@ function drawNode(value, click) {
 function codeLine(value, click) {
   return html(
     "div",
-    { class: "line linked", click },
+    { class: "line linked", "data-node": value.name, click },
     value.name,
     value.type && html("span", { class: "faint" }, `: ${value.type}`),
     value.operator && [" = ", html("b", {}, value.operator), `(${value.arguments})`],
@@ -86,7 +86,7 @@ function zoomable(picture, width, height, startX) {
   return [pane, [button("−", () => scale() / 1.4), button("+", () => scale() * 1.4), button("Fit", fitting)]];
 }
 
-function graphCards(graph, position, title) {
+function graphCards(graph, position, title, onChoice = () => {}) {
   const { values, outputs } = valuesAt(graph, position);
   if (!values.length) return note("This graph is empty.");
   const { edges, width, height } = layOut(values);
@@ -103,11 +103,13 @@ function graphCards(graph, position, title) {
     value.shape = drawNode(value, () => {
       choose(value);
       remember({ node: value.name });
+      onChoice(value.name);
       reveal(code, value.line);
     });
     value.line = codeLine(value, () => {
       choose(value);
       remember({ node: value.name });
+      onChoice(value.name);
       value.shape.scrollIntoView({ block: "nearest", inline: "center" });
     });
   }
@@ -125,7 +127,7 @@ function graphCards(graph, position, title) {
     "div",
     { class: "code pane" },
     values.map((value) => [
-      value.source && html("div", { class: "line faint" }, `# ${value.source}`),
+      value.source && html("div", { class: "line faint", "data-node": value.name }, `# ${value.source}`),
       value.line,
     ]),
     html("div", { class: "line" }, `return ${outputs.map((output) => output.name).join(", ")}`),

@@ -6,6 +6,8 @@ const tabs = [
   patterns.length > 0 && ["Patterns", { patterns: patternsView, pattern: patternView }],
   models.length > 0 && ["Models", { models: modelsView, model: modelView }],
   comparison && ["Movers", { movers: moversView }],
+  explained.length > 0 && ["Causes", { causes: causesView, explained: explainedView }],
+  traceDiff && ["Changes", { changes: changesView, change: changeView }],
   kernels.length > 0 && ["Kernels", { kernels: kernelsView, kernel: kernelView }],
 ].filter(Boolean);
 

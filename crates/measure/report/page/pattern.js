@@ -40,6 +40,7 @@ async function patternView(name, id) {
   return [
     html("h1", {}, pattern.name, tags(pattern.tags)),
     card(counted(pattern.points.length, "point"), listed),
+    explained.some((it) => it.name === point.name) && note(link("Why is it slow?", "explained", point.name)),
     point.packedDiff && (await diffCard(point)),
     graph?.types[position]
       ? graphCards(graph, position, `Graph at ${point.id}`)

@@ -25,5 +25,5 @@ pub use compare::{
     Basis, Change, CodeChange, Comparison, Group, MODEL_COVERAGE, Markup, ModelChange, PointChange,
 };
 pub use outcomes::{Outcome, Time};
-pub use page::{Page, PageError};
+pub use page::{Explanations, Page, PageError};
 pub use privacy::{learn_names, scrubber_for, shortest_name};

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use recanon_scrub::Scrubber;
 use recanon_trace::{Compilation, Recording};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::packed;
 
@@ -52,7 +53,8 @@ pub(super) fn learn_names(scrubber: &mut Scrubber, recording: &Recording) {
 
 pub(super) fn of<'a>(recording: &'a Recording, scrubber: &Scrubber) -> serde_json::Result<Vec<Kernel<'a>>> {
     let mut launches = HashMap::<&str, usize>::new();
-    for compilation in recording.launches.iter().filter_map(|launch| recording.compilation_of(launch)) {
+    let real = recording.launches.iter().filter(|launch| !launch.is_trial);
+    for compilation in real.filter_map(|launch| recording.compilation_of(launch)) {
         *launches.entry(compilation.hash()).or_default() += 1;
     }
     let kernels = recording.compilations().par_iter().map(|compilation| {
@@ -68,6 +70,20 @@ pub(super) fn of<'a>(recording: &'a Recording, scrubber: &Scrubber) -> serde_jso
         })
     });
     kernels.collect()
+}
+
+/// A diff of two traces, with what differs in each pair packed.
+pub(super) fn changes(diff: &Value, scrubber: &Scrubber) -> serde_json::Result<Value> {
+    let pair = |it: &Value| {
+        let differences = it["differences"].as_array().into_iter().flatten();
+        let mut parts = Vec::from_iter(differences.map(|it| &it["part"]));
+        parts.dedup();
+        let packed = packed::pack(&it["differences"], scrubber)?;
+        Ok(json!({"names": it["names"], "retuned": it["retuned"], "parts": parts, "packedDiff": packed}))
+    };
+    let pairs =
+        diff["pairs"].as_array().into_iter().flatten().map(pair).collect::<serde_json::Result<Value>>()?;
+    Ok(json!({"added": diff["added"], "gone": diff["gone"], "pairs": pairs}))
 }
 
 fn code<'a>(compilation: &'a Compilation, scrubber: &Scrubber) -> serde_json::Result<Code<'a>> {

@@ -1,6 +1,7 @@
 //! One HTML file that holds its styles, scripts and data. Input reaches it only as JSON, which the scripts in
 //! `page/` turn into text nodes.
 
+mod explained;
 mod graph;
 mod kernels;
 mod packed;
@@ -12,7 +13,9 @@ use recanon_scrub::Scrubber;
 use recanon_sweep::{Setup, Sweep};
 use recanon_trace::Recording;
 use serde::Serialize;
+use serde_json::Value;
 
+pub use self::explained::Explanations;
 use crate::Comparison;
 use crate::compare::shortfall;
 
@@ -40,6 +43,8 @@ const SCRIPTS: &str = joined!(
     "movers.js",
     "models.js",
     "kernels.js",
+    "causes.js",
+    "traces.js",
     "overview.js",
     "main.js"
 );
@@ -65,6 +70,10 @@ pub struct Page<'a> {
     pub base: Option<(&'a str, &'a Sweep)>,
     /// Kernels to show beside their IR.
     pub trace: Option<&'a Recording>,
+    /// An earlier trace, and the JSON of what `recanon-trace-diff` finds between the two.
+    pub base_trace: Option<(&'a Recording, &'a Value)>,
+    /// Why points are slow.
+    pub explanations: Option<&'a Explanations>,
     /// Knows the names to leave out, besides those that the other parts give away.
     pub scrubber: Scrubber,
 }
@@ -79,6 +88,9 @@ struct Data<'a> {
     /// Without its points, whose verdicts the listing has.
     comparison: Option<Comparison<'a>>,
     kernels: Vec<kernels::Kernel<'a>>,
+    #[serde(rename = "traceDiff")]
+    trace_diff: Option<Value>,
+    explained: Vec<Value>,
 }
 
 impl Page<'_> {
@@ -88,7 +100,9 @@ impl Page<'_> {
         let sweeps = Vec::from_iter(named.iter().map(|(_, sweep)| *sweep));
         let mut scrubber = self.scrubber.clone();
         crate::learn_names(&mut scrubber, &sweeps, self.corpus);
-        self.trace.into_iter().for_each(|trace| kernels::learn_names(&mut scrubber, trace));
+        let traces = self.trace.into_iter().chain(self.base_trace.map(|it| it.0));
+        traces.for_each(|trace| kernels::learn_names(&mut scrubber, trace));
+        self.explanations.into_iter().for_each(|it| it.learn_names(&mut scrubber));
         let mut comparison = match sweeps[..] {
             [base, head] => Some(Comparison::of(base, head, self.corpus)),
             _ => None,
@@ -107,6 +121,8 @@ impl Page<'_> {
             listing,
             comparison,
             kernels: self.trace.map(|trace| kernels::of(trace, &scrubber)).transpose()?.unwrap_or_default(),
+            trace_diff: self.base_trace.map(|it| kernels::changes(it.1, &scrubber)).transpose()?,
+            explained: self.explanations.map(|it| it.listing(&scrubber)).transpose()?.unwrap_or_default(),
         };
         // Only a `<` could end the element early, and in JSON it can stand only inside a string.
         let json = scrubbed::json(&data, &scrubber)?.replace('<', r"\u003c");
