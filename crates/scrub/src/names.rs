@@ -13,7 +13,8 @@ const BEFORE_USER: [&str; 2] = ["torchinductor_", "pytest-of-"];
 const TRACE: &str = "dedicated_log_triton_trace_";
 /// Accounts and hosts with these names give nobody away, and the words mean something else in code and in errors.
 const COMMON: &str = "admin app build cpu cuda data default dev gpu home host local localhost main max min model \
-    models node python pytorch root runner shared sum test tmp torch train triton ubuntu user work worker";
+    models node python pytorch root runner shared sum test tmp torch train triton ubuntu unknown user \
+    work worker";
 const SHORTEST: usize = 3;
 
 /// What stands for each name. The longest comes first, since it may hold another.
