@@ -21,6 +21,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from command_line import parser_for
 from judge_sweeps import chosen_points
 
 PASS = """
@@ -185,9 +186,7 @@ def described(answer: dict[str, Any]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name in ["recanon", "checkout", "out"]:
-        parser.add_argument(name, type=lambda text: Path(text).resolve())
+    parser = parser_for(__doc__, "recanon", "checkout", "out")
     parser.add_argument("parts", nargs="+", choices=["speed", "code", "noise", "proof", "history", "tuned"])
     parser.add_argument("--seed", type=int, default=0, help="of the choice of points")
     parser.add_argument("--points", type=int, help="in place of each part's own number")

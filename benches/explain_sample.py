@@ -8,16 +8,15 @@ A cause is confirmed if the native kernels lack it, and are faster by half of wh
 
 from __future__ import annotations
 
-import argparse
 import collections
 import json
 import subprocess
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
+from command_line import parser_for
 from judge_sweeps import chosen_points
 from native_vs_peers import swept
 
@@ -58,9 +57,7 @@ def report(answer: dict[str, Any]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name in ["recanon", "corpus", "out"]:
-        parser.add_argument(name, type=lambda text: Path(text).resolve())
+    parser = parser_for(__doc__, "recanon", "corpus", "out")
     parser.add_argument("--points", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     flags = parser.parse_args()

@@ -7,7 +7,6 @@
 
 from __future__ import annotations
 
-import argparse
 import json
 import os
 import random
@@ -15,10 +14,10 @@ import statistics
 import subprocess
 import timeit
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from command_line import parser_for
 from native_vs_peers import swept
 
 LARGEST = "16MB"
@@ -49,9 +48,7 @@ def against_numpy() -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name in ["recanon", "corpus", "out"]:
-        parser.add_argument(name, type=lambda text: Path(text).resolve())
+    parser = parser_for(__doc__, "recanon", "corpus", "out")
     parser.add_argument("--points", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, nargs="*", default=[1, 0])

@@ -16,6 +16,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from command_line import parser_for
 from judge_sweeps import chosen_points
 
 Results = dict[str, dict[str, Any]]
@@ -160,9 +161,7 @@ def sample(flags: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name in ["recanon", "corpus", "out"]:
-        parser.add_argument(name, type=lambda text: Path(text).resolve())
+    parser = parser_for(__doc__, "recanon", "corpus", "out")
     parser.add_argument("parts", nargs="*", default=["sample", "kinds"])
     parser.add_argument("--points", type=int, default=200)
     parser.add_argument("--seed", help="in hexadecimal, in place of the commit's hash")

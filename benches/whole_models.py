@@ -20,6 +20,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from command_line import parser_for
 from model_steps import MODELS
 
 SCRIPT = Path(__file__).resolve().with_name("model_steps.py")
@@ -106,9 +107,7 @@ class Checks:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name in ["recanon", "out"]:
-        parser.add_argument(name, type=lambda text: Path(text).resolve())
+    parser = parser_for(__doc__, "recanon", "out")
     parser.add_argument("parts", nargs="+", choices=["steps", "options", "logs", "public"])
     parser.add_argument("--models", nargs="+", choices=MODELS, default=[*MODELS])
     parser.add_argument("--options", nargs="+", default=OPTIONS, metavar="K=V")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ from torch import Tensor, fx
 
 from .._native.layout import ALIGNMENT, Layouts, describe
 from .._native.planner import Refused
-from .._native.program import compile_graph, request_for
+from .._native.program import compile_graph, request_for, source_of
 from .._native.targets import target_for
 from .stages import writes
 
@@ -27,8 +26,7 @@ class Region:
         self, graph: fx.Graph, device: torch.device, otherwise: Callable[[fx.Graph, str], Run]
     ) -> None:
         self.graph, self.target, self.otherwise = graph, target_for(device), otherwise
-        forward = textwrap.indent(graph.python_code("self").src.strip(), "    ")
-        self.source = f"class Repro(torch.nn.Module):\n{forward}\n"
+        self.source = source_of(graph)
         # Only then does it matter which inputs share memory.
         self.writes = any(map(writes, graph.nodes))
         self.programs: dict[Hashable, Run] = {}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from .._native.decompositions import decompositions
 from .._native.planner import Refused
+from .._native.program import source_of
 from .watch import Watch
 
 aten = torch.ops.aten
@@ -121,5 +121,4 @@ def trace(function: Callable[..., list[torch.Tensor]], tensors: Sequence[torch.T
     for at, node in enumerate(module.graph.find_nodes(op="placeholder")[len(tensors) :]):
         if _is_literal(node):
             captured[at] = captured[at].to(device)
-    forward = graph.python_code("self").src.strip()
-    return Graph(f"class Repro(torch.nn.Module):\n{textwrap.indent(forward, '    ')}\n", functional, captured)
+    return Graph(source_of(graph), functional, captured)

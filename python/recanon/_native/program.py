@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,6 +19,12 @@ _FAULTS = {
     1: (IndexError, "an index is out of range"),
     2: (RuntimeError, "ZeroDivisionError: an integer is divided by zero"),
 }
+
+
+def source_of(graph: torch.fx.Graph) -> str:
+    """In the form of a capture, which is what the compiler reads."""
+    forward = textwrap.indent(graph.python_code("self").src.strip(), "    ")
+    return f"class Repro(torch.nn.Module):\n{forward}\n"
 
 
 def request_for(source: str, layouts: Layouts, target: Target) -> dict[str, Any]:
