@@ -18,6 +18,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 import torch._inductor.config
@@ -149,16 +150,31 @@ def turn(folder: str, count: str) -> Iterator[None]:
     meet("done")
 
 
-def tune_in_turns(folder: str) -> None:
-    """Trials that share the GPU would choose other kernels than a lone process does."""
+@contextlib.contextmanager
+def among_others(folder: str) -> Iterator[None]:
+    """Trials on a busy machine would choose other kernels than a lone process does. So a kernel is tuned at
+    its first call after this, and the compiler's own trials take turns."""
     from torch._inductor.runtime.benchmarking import benchmarker
+    from torch._inductor.runtime.triton_heuristics import CachingAutotuner
+
+    untuned = []
+
+    def take_first(kernel: Any, *_: Any, **__: Any) -> None:
+        untuned.append((kernel, kernel.launchers))
+        kernel.launchers = kernel.launchers[:1]
 
     def alone(*args: Any, real: Any = benchmarker.benchmark_gpu, **kwargs: Any) -> Any:
         with open(Path(folder, "lock"), "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             return real(*args, **kwargs)
 
-    vars(benchmarker)["benchmark_gpu"] = alone
+    with (
+        mock.patch.object(CachingAutotuner, "autotune_to_one_config", take_first),
+        mock.patch.object(benchmarker, "benchmark_gpu", alone),
+    ):
+        yield
+    for kernel, launchers in untuned:
+        kernel.launchers = launchers
 
 
 def raise_peak_memory() -> None:
@@ -186,14 +202,14 @@ def main() -> None:
     parser.add_argument("--config", metavar="K=V")
     parser.add_argument("--turns", nargs=2, metavar=("DIR", "COUNT"))
     flags = parser.parse_args()
-    if flags.turns:
-        tune_in_turns(flags.turns[0])
     raise_peak_memory()
     name, _, value = (flags.config or "").partition("=")
     with torch._inductor.config.patch({name: ast.literal_eval(value)} if name else {}):
         step = MODELS[flags.name]()
-        step()
+        with among_others(flags.turns[0]) if flags.turns else contextlib.nullcontext():
+            step()
         with turn(*flags.turns) if flags.turns else contextlib.nullcontext():
+            step()
             samples = [profiled(step) for _ in range(STEPS)]
     print(json.dumps({key: statistics.median(it[key] for it in samples) for key in samples[0]}), flush=True)
 

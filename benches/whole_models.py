@@ -24,7 +24,7 @@ from command_line import parser_for
 from model_steps import MODELS
 
 SCRIPT = Path(__file__).resolve().with_name("model_steps.py")
-OPTIONS = ["split_reductions=False", "layout_optimization=False"]
+OPTIONS = ["max_fusion_size=4", "layout_optimization=False"]
 
 
 class Checks:
