@@ -32,8 +32,18 @@ def centred(terms, *shape):
     return graph(lines, *[floats(*shape)] * terms)
 
 
+def all_held(terms, *shape):
+    """Each input is needed before a row's sum and after it."""
+    lines = [f"t{at} = aten.add.Tensor({f't{at - 1}' if at > 1 else 'x0'}, x{at})" for at in range(1, terms)]
+    lines += [f"s = aten.sum.dim_IntList(t{terms - 1}, [1], True)"]
+    lines += [f"y{at} = aten.mul.Tensor(x{at}, s)" for at in range(terms)]
+    return graph([*lines, f"return ({', '.join(f'y{at}' for at in range(terms))})"], *[floats(*shape)] * terms)
+
+
 ON_A_GPU = {
     "none": graph(["y = aten.neg.default(x0)", "return (y,)"], floats(1 << 26)),
+    # Inductor makes a buffer of the sum, and then keeps it in registers.
+    "none_either": all_held(6, 1 << 17, 128),
     "read_twice": centred(1, 16384, 4096),
     "intermediate": centred(6, 8192, 4096),
     "few_blocks": graph(["y = aten.argmax.default(x0, 1)", "return (y,)"], floats(4, 1 << 22)),
@@ -41,6 +51,7 @@ ON_A_GPU = {
         ["s = aten.slice.Tensor(x0, 0, 1)", "y = aten.add.Tensor(s, 1)", "return (y,)"],
         "torch.randint(0, 100, [1 << 28], dtype=torch.int8, device='cuda')",
     ),
+    "spills": all_held(16, 8192, 1024),
     "atomics": graph(
         ["y = aten.index_put.default(x0, [x1], x2, True)", "return (y,)"],
         floats(16, 32),
@@ -70,9 +81,9 @@ def test_each_point_gets_the_cause_that_it_was_built_with(tmp_path):
     points = {
         (it["dir"], it["point"]): it for it in json.loads(explain(corpus, "--all-shapes", "--json"))["points"]
     }
-    found = {}
+    found, by_model = {}, {}
     for model, listing in json.loads((corpus / "manifest.json").read_text())["models"].items():
-        point = points[listing["repros"][0]["dir"], listing["repros"][0]["point"]]
+        point = by_model[model] = points[listing["repros"][0]["dir"], listing["repros"][0]["point"]]
         found[model] = point["causes"][0]["cause"] if point["causes"] else "none"
         for program in (point["inductor"], point["native"]):
             assert sum(it["time_us"] for it in program["kernels"]) == pytest.approx(
@@ -81,7 +92,15 @@ def test_each_point_gets_the_cause_that_it_was_built_with(tmp_path):
             assert all(
                 it["registers"] and 0 < it["occupancy"] <= 1 for it in program["kernels"] if it["code"]
             )
-    assert found == {it: it for it in ON_A_GPU}
+    assert found == {it: it.removesuffix("_either") for it in ON_A_GPU}
+    assert not any(it["temporary_bytes"] for it in by_model["none_either"]["inductor"]["kernels"])
+
+
+@needs_gpu
+def test_a_poor_launch_configuration_is_a_matter_of_tuning(tmp_path):
+    corpus = corpus_of(tmp_path, held=all_held(16, 8192, 1024))
+    (point,) = json.loads(explain(corpus, "--ladder", "--json"))["points"]
+    assert point["causes"][0]["cause"] == "tuning"
 
 
 def test_bytes_are_sorted_and_rungs_without_effect_are_skipped(tmp_path):

@@ -12,7 +12,7 @@ from test_capture import operators
 PROGRAMS = ROOT / "tests/programs"
 MODELS = {
     "cpu": ["blocks", "layers", "sizes", "training"],
-    "cuda": ["blocks", "layers", "sizes", "training", "own_kernels"],
+    "cuda": ["blocks", "layers", "sizes", "training", "own_kernels", "dropout"],
 }
 # It needs a product and what follows it, so no region has it.
 PASS = """

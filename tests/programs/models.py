@@ -70,6 +70,13 @@ def branches():
     torch.compile(step, options={"unroll_reductions_threshold": 3})(ones(12, 8))
 
 
+def dropout():
+    """In float32 it is the memory-efficient kernel, whose seed is on the host."""
+    attend = torch.nn.functional.scaled_dot_product_attention
+    step = torch.compile(lambda q: attend(q.cos(), q + 1, q + 2, dropout_p=0.1).sum())
+    step(ones(2, 4, 256, 64, requires_grad=True)).backward()
+
+
 def own_kernels():
     from own_kernel import doubled
     from torch.nn.attention.flex_attention import flex_attention

@@ -6,8 +6,10 @@ use crate::Error;
 use crate::compose::{Layer, common_fill};
 use crate::fill::Fill;
 
-/// What `cudaMalloc` guarantees, and so what a kernel may assume.
-const BUFFER_ALIGNMENT: u64 = 256;
+/// PyTorch's allocator aligns all tensors to the first, and most large ones to the second. On an H100, some kernels
+/// take half as long again on tensors with the 256 bytes that `cudaMalloc` guarantees.
+const LEAST_ALIGNMENT: u64 = 512;
+const MOST_ALIGNMENT: u64 = 2 << 20;
 
 /// The storage of one tensor or one alias group.
 #[derive(Debug)]
@@ -62,8 +64,9 @@ impl<'a> Plan<'a> {
     }
 
     fn add_buffer(&mut self, bytes: u64, members: Vec<(usize, Layer<'a>)>) {
-        let start = self.footprint;
-        self.footprint = start.saturating_add(bytes.next_multiple_of(BUFFER_ALIGNMENT));
+        let alignment = (bytes / 16).clamp(LEAST_ALIGNMENT, MOST_ALIGNMENT).next_power_of_two();
+        let start = self.footprint.checked_next_multiple_of(alignment).unwrap_or(u64::MAX);
+        self.footprint = start.saturating_add(bytes.next_multiple_of(LEAST_ALIGNMENT));
         for &(position, _) in &members {
             self.starts[position] = start;
         }

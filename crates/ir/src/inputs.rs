@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use crate::limits::MAX_TENSOR_BYTES;
 use crate::spec::OtherOptions;
-use crate::{Generator, Scalar, SpecError, TensorSpec};
+use crate::{Device, Generator, Scalar, SpecError, TensorSpec};
 
 /// The option of the compact form that holds [`Inputs::guesses`].
 const GUESSED: &str = "guessed";
@@ -111,6 +111,13 @@ impl Inputs {
     pub fn set_generator(&mut self, position: usize, generator: Generator) {
         if let Some(InputSpec::Tensor(tensor)) = self.specs.get_mut(position) {
             tensor.generator = Some(generator);
+        }
+    }
+
+    /// As [`Inputs::set_generator`], for where it lies.
+    pub fn set_device(&mut self, position: usize, device: Device) {
+        if let Some(InputSpec::Tensor(tensor)) = self.specs.get_mut(position) {
+            tensor.device = device;
         }
     }
 }

@@ -31,6 +31,7 @@ def recorded() -> Iterator[dict[str, list[Launch]]]:
     # On the CPU one kernel takes in several nodes, and is written once the next has been entered.
     waiting: list[Launch] = []
     latest = Launch("generated", [])
+    unsifted: list[tuple[Any, list[dict[str, Any]]]] = []
 
     def enter_context(scheduler: Any, node: Any) -> None:
         if node.is_template():
@@ -49,10 +50,9 @@ def recorded() -> Iterator[dict[str, list[Launch]]]:
         if waiting:
             count = next((at for at, it in enumerate(waiting) if it.origin != "generated"), len(waiting)) or 1
             nodes = sorted({at for it in waiting[:count] for at in it.nodes})
-            accesses = (access for it in waiting[:count] for access in it.accesses)
-            # Only now is it known which buffers stay in registers.
-            stored = [it for it in accesses if it["buffer"] not in V.graph.removed_buffers]
-            latest = Launch(waiting[0].origin, nodes, stored)
+            accesses = [access for it in waiting[:count] for access in it.accesses]
+            unsifted.append((V.graph, accesses))
+            latest = Launch(waiting[0].origin, nodes, accesses)
             del waiting[:count]
         launches[name].append(latest)
         latest = latest._replace(accesses=())
@@ -63,6 +63,10 @@ def recorded() -> Iterator[dict[str, list[Launch]]]:
         mock.patch.object(PythonWrapperCodegen, "generate_kernel_call", generate_kernel_call),
     ):
         yield launches
+    # Only now is it known which buffers stay in registers.
+    for graph, accesses in unsifted:
+        gone = graph.removed_buffers | graph.inplaced_to_remove
+        accesses[:] = [it for it in accesses if it["buffer"] not in gone]
 
 
 def _accesses(scheduler: Any, node: Any) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use recanon_ir::operator::External;
-use recanon_ir::{Arg, Generator, Graph, InputSpec, Inputs, OpClass, Param, Scalar, Type, Value};
+use recanon_ir::{Arg, Device, Generator, Graph, InputSpec, Inputs, OpClass, Param, Scalar, Type, Value};
 use recanon_parse::OPAQUE;
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value as Json, json};
@@ -68,6 +68,7 @@ pub(crate) fn of_graph(
     }
     let mut inputs = inputs(whole, &given)?;
     fit_generators(whole, regions, &given, &mut inputs);
+    seeds_on_the_host(graph).for_each(|position| inputs.set_device(position, Device::Cpu));
 
     let has_own_time = |node: &recanon_ir::Node| {
         !(node.op.name() == OPAQUE
@@ -108,6 +109,15 @@ pub(crate) fn phase_by_names(graph: &Graph) -> &'static str {
         .into_iter()
         .find(|it| has(it.0))
         .map_or("inference", |it| it.1)
+}
+
+/// A graph says that these are on the GPU, but outside a CUDA graph the kernel's launcher reads them on the host.
+fn seeds_on_the_host(graph: &Graph) -> impl Iterator<Item = usize> {
+    let calls = graph.nodes().iter().filter(|it| it.op.name().contains("_efficient_attention_backward."));
+    calls.flat_map(|it| ["philox_seed", "philox_offset"].map(|name| it.named_slot(name))).filter_map(|it| {
+        let Some(&Arg::Value(Value::Param(position))) = it else { return None };
+        Some(position)
+    })
 }
 
 fn is_doubtful(node: &recanon_ir::Node) -> bool {

@@ -40,9 +40,19 @@ pub(crate) fn mix(ptx: &str, trips: u64) -> Mix {
             }
             _ => {}
         }
-        mix.instructions += times;
+        mix.instructions += times * slots(&parts);
     }
     mix
+}
+
+/// For how many plain instructions one counts, since the assembler expands it or it runs at a lower rate.
+fn slots(parts: &[&str]) -> u64 {
+    match parts {
+        ["div", "full" | "approx", ..] => 4,
+        ["div" | "rem", ..] | ["sqrt" | "rcp", "rn", ..] => 10,
+        ["mul", "hi", ..] => 2,
+        _ => 1,
+    }
 }
 
 fn width(parts: &[&str]) -> u64 {
@@ -65,11 +75,11 @@ mod tests {
         $L__BB0_1: // =>This Inner Loop Header
             @%p2 ld.global.L1::evict_last.b16 { %rs1 }, [ %rd2 + 0 ];
             ld.global.v4.b32 { %r2, %r3, %r4, %r5 }, [ %rd3 + 0 ];
-            add.f32 %r6, %r6, %r2;
+            div.full.f32 %r6, %r6, %r2;
             @%p3 bra $L__BB0_1;
         $L__BB0_2:
             @%p4 atom.global.gpu.relaxed.add.f32 %r7, [ %rd4 + 0 ], %r6;
             st.global.v2.b32 [ %rd5 + 0 ], { %r6, %r7 };";
-        assert_eq!(mix(ptx, 10), Mix { instructions: 43, accesses: 21, narrow: 10, atomics: 1 });
+        assert_eq!(mix(ptx, 10), Mix { instructions: 73, accesses: 21, narrow: 10, atomics: 1 });
     }
 }
