@@ -1,13 +1,8 @@
 """Has the judge try the native compiler, in guarded memory, on the first point of each pattern of a corpus.
 
-    python benches/native_vs_eager.py RECANON CORPUS --device cuda --out results.json
+    python benches/native_vs_eager.py CORPUS --device cuda --out results.json
 
-Where the GPU's time is short, export and compile on any machine first, and name that folder as the corpus:
-
-    python benches/native_vs_eager.py RECANON CORPUS --prepare DIR
-    python benches/native_vs_eager.py RECANON DIR --seconds 60
-
-The status is 1 if a result is wrong or a pattern fails.
+`$RECANON` names the command. The status is 1 if a result is wrong or a pattern fails.
 """
 
 from __future__ import annotations
@@ -30,8 +25,8 @@ sys.path[:0] = [str(ROOT / "python"), str(ROOT / "tests")]
 import torch  # noqa: E402
 from corpus_points import exported, graph_and_inputs, largest_tensor  # noqa: E402
 from native_check import Verdict, verdicts  # noqa: E402
-from recanon._native.layout import addresses_storage, describe  # noqa: E402
-from recanon._native.planner import Refused, plan  # noqa: E402
+from recanon._binary import binary  # noqa: E402
+from recanon._native.runtime import Refused  # noqa: E402
 
 Result = dict[str, Any]
 FAILURES = ("wrong", "error", "crash", "out of memory")
@@ -40,28 +35,8 @@ MOST_GPU_WORKERS = 10
 STUBBORN_EXCESS = 16
 
 
-def module_of(name: str, flags: argparse.Namespace) -> str:
-    if (flags.corpus / "exports").is_dir():
-        return str((flags.corpus / "exports" / f"{name}.py").read_text())
-    return exported(flags.recanon, flags.corpus, name, flags.max_bytes and int(flags.max_bytes / 4))
-
-
-def prepare(name: str, flags: argparse.Namespace) -> Result:
-    module = module_of(name, flags)
-    (flags.prepare / "exports" / f"{name}.py").write_text(module)
-    if flags.device == "emulated":
-        return {"status": "prepared"}
-    source, inputs = graph_and_inputs(module, flags.device, "meta")
-    target = {"target": "cpu"}
-    if flags.device == "cuda":
-        target = {"target": "cuda", "arch": flags.arch, "processors": flags.processors}
-    layouts = describe(inputs, addresses_storage(source))
-    plan({"source": source, **layouts.as_request(), **target, "candidates": flags.candidates})
-    return {"status": "prepared"}
-
-
 def check(name: str, flags: argparse.Namespace) -> Result:
-    module = module_of(name, flags)
+    module = exported(binary(), flags.corpus, name, flags.max_bytes and int(flags.max_bytes / 4))
     if flags.max_bytes and 4 * largest_tensor(module) > STUBBORN_EXCESS * flags.max_bytes:
         return {"status": "too large"}
     source, inputs = graph_and_inputs(module, "cuda" if flags.device == "cuda" else "cpu")
@@ -76,12 +51,12 @@ def summary(found: list[Verdict]) -> Result:
 
 
 def work(connection: Connection, flags: argparse.Namespace, peers: int) -> None:
-    on_gpu = flags.device == "cuda" and not flags.prepare
+    on_gpu = flags.device == "cuda"
     torch.set_num_threads(max(len(os.sched_getaffinity(0)) // peers, 1))
     while name := connection.recv():
         started = time.perf_counter()
         try:
-            result = prepare(name, flags) if flags.prepare else check(name, flags)
+            result = check(name, flags)
         except Refused as refusal:
             result = {"status": "refused", "reason": str(refusal)}
         except Exception as error:
@@ -153,8 +128,7 @@ def results(names: list[str], flags: argparse.Namespace, workers: int, deadline:
 def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
-    add("recanon")
-    add("corpus", type=Path, help="a corpus, or a folder from --prepare")
+    add("corpus", type=Path)
     add("--device", choices=["cuda", "cpu", "emulated"], default="cuda")
     add("--every", type=int, default=1, metavar="N", help="only every Nth pattern")
     add("--only", metavar="NAMES", help="folders or parts of their names, with commas between")
@@ -163,23 +137,13 @@ def parse_flags() -> argparse.Namespace:
     add("--seconds", type=float, default=float("inf"), metavar="LIMIT")
     add("--candidates", action="store_true", help="check every launch shape of the search")
     add("--out", type=Path, metavar="FILE", help="gets one JSON object a line, as results come")
-    add("--prepare", type=Path, metavar="DIR", help="only export and compile, into this folder")
-    add("--arch", default="sm_90", help="of the GPU to prepare for")
-    add("--processors", type=int, default=132, help="of the GPU to prepare for")
     return parser.parse_args()
 
 
 def main() -> int:
     flags = parse_flags()
     started = time.monotonic()
-    os.environ["RECANON"] = flags.recanon
-    is_prepared = (flags.corpus / "exports").is_dir()
-    if flags.prepare:
-        (flags.prepare / "exports").mkdir(parents=True, exist_ok=True)
-    if flags.prepare or is_prepared:
-        os.environ["RECANON_CACHE_DIR"] = str((flags.prepare or flags.corpus).resolve() / "cache")
-    listed = (flags.corpus / ("exports" if is_prepared else "canonical")).iterdir()
-    names = sorted(path.name.removesuffix(".py") for path in listed)
+    names = sorted(path.name for path in (flags.corpus / "canonical").iterdir())
     names = [name for name in names if any(part in name for part in (flags.only or "").split(","))]
     # By hash, so that a run that is cut short has seen every kind of pattern.
     names = sorted(names[:: flags.every], key=lambda name: name.rsplit("_", 1)[-1])

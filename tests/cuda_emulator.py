@@ -1,4 +1,4 @@
-"""A target that runs CUDA source on the CPU, and checks every access as compute-sanitizer would."""
+"""Runs CUDA source on the CPU, and checks every access as compute-sanitizer would."""
 
 from __future__ import annotations
 
@@ -12,8 +12,7 @@ from ctypes import c_bool, c_char, c_char_p, c_uint, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
 
-import torch
-from recanon._native.targets import Launch
+from recanon._native.runtime import extension
 
 HERE = Path(__file__).resolve().parent
 COMMON_FLAGS = ["-std=c++17", "-O1", "-w", "-shared", "-fPIC", "-fno-exceptions", "-U_FORTIFY_SOURCE"]
@@ -48,50 +47,46 @@ def _emulate() -> Any:
     return function
 
 
-class Emulator:
-    def __init__(self) -> None:
-        self.device = torch.device("cpu")
-        self.request: dict[str, Any] = {"target": "cuda", "compile": False}
-        self.kernels: dict[str, int] = {}
-        # The start and the end of each piece of memory that kernels may touch.
-        self.allowed: list[tuple[int, int]] = []
+# By source.
+_kernels: dict[str, int] = {}
 
-    def load(self, launches: Sequence[Launch]) -> None:
-        """With one run of the compiler for all that are new."""
-        sources = list({it["source"]: None for it in launches if it["source"] not in self.kernels})
-        if not sources:
-            return
-        units = [
-            f"#define kernel kernel{at}\nnamespace {{ namespace unit{at} {{\n{source}\n}} }}\n#undef kernel\n"
-            f"EXPORT_KERNEL(exported{at}, unit{at}::kernel{at})\n"
-            for at, source in enumerate(sources)
-        ]
-        _emulate()
-        library = _library('#include "cuda_emulator.h"\n' + "".join(units), KERNEL_FLAGS)
-        for at, source in enumerate(sources):
-            self.kernels[source] = ctypes.addressof(c_char.in_dll(library, f"exported{at}"))
 
-    def run(self, launches: Sequence[Launch], arguments: Sequence[Sequence[int]]) -> None:
-        self.load(launches)
-        for at, (launch, words) in enumerate(zip(launches, arguments, strict=True)):
-            source, kinds = launch["source"], launch["arguments"]
-            bound = re.search(r"__launch_bounds__\((\d+)", source)
-            if bound and launch["threads"] > int(bound[1]):
-                raise KernelFailure(f"launch {at} has more threads than its bound")
-            cluster = re.search(r"__cluster_dims__\((\d+)", source)
-            passed = {word for word, kind in zip(words, kinds, strict=True) if "buffer" in kind}
-            ends = [end for pair in self.allowed if pair[0] in passed for end in pair]
-            failure = _emulate()(
-                self.kernels[source],
-                launch["blocks"],
-                launch["threads"],
-                int(cluster[1]) if cluster else 1,
-                "__syncthreads" in source or "__shfl" in source or "__shared__" in source,
-                (c_uint64 * len(words))(*words),
-                (c_uint * len(words))(*(4 if "bits32" in kind else 8 for kind in kinds)),
-                len(words),
-                (c_uint64 * len(ends))(*ends),
-                len(ends) // 2,
-            )
-            if failure:
-                raise KernelFailure(f"launch {at}: {failure.decode()}")
+def load(launches: Sequence[extension.Launch]) -> None:
+    """With one run of the compiler for all that are new."""
+    sources = list({it.source: None for it in launches if it.source not in _kernels})
+    if not sources:
+        return
+    units = [
+        f"#define kernel kernel{at}\nnamespace {{ namespace unit{at} {{\n{source}\n}} }}\n#undef kernel\n"
+        f"EXPORT_KERNEL(exported{at}, unit{at}::kernel{at})\n"
+        for at, source in enumerate(sources)
+    ]
+    _emulate()
+    library = _library('#include "cuda_emulator.h"\n' + "".join(units), KERNEL_FLAGS)
+    for at, source in enumerate(sources):
+        _kernels[source] = ctypes.addressof(c_char.in_dll(library, f"exported{at}"))
+
+
+def run(at: int, launch: extension.Launch, words: list[int], allowed: list[tuple[int, int]]) -> None:
+    """`allowed` has the start and the end of each piece of memory that it may touch."""
+    source, kinds = launch.source, launch.arguments
+    bound = re.search(r"__launch_bounds__\((\d+)", source)
+    if bound and launch.threads > int(bound[1]):
+        raise KernelFailure(f"launch {at} has more threads than its bound")
+    cluster = re.search(r"__cluster_dims__\((\d+)", source)
+    passed = {word for word, (_, is_address) in zip(words, kinds, strict=True) if is_address}
+    ends = [end for pair in allowed if pair[0] in passed for end in pair]
+    failure = _emulate()(
+        _kernels[source],
+        launch.blocks,
+        launch.threads,
+        int(cluster[1]) if cluster else 1,
+        "__syncthreads" in source or "__shfl" in source or "__shared__" in source,
+        (c_uint64 * len(words))(*words),
+        (c_uint * len(words))(*(width for width, _ in kinds)),
+        len(words),
+        (c_uint64 * len(ends))(*ends),
+        len(ends) // 2,
+    )
+    if failure:
+        raise KernelFailure(f"launch {at}: {failure.decode()}")

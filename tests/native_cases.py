@@ -327,6 +327,18 @@ def exponentials_without_a_finite_maximum():
     )
 
 
+@case((2, 8), (3, 1), (40, 4))
+def crowded_scatters(rows, columns):
+    calls = lines("""
+        aten.index_put.default(table, [index], updates, True)
+        aten._unsafe_masked_index_put_accumulate.default(table, mask, [index], updates)
+        aten.index_put.default(counts, [index], aten.gt.Scalar(updates, 0), True)
+    """)
+    inputs = dict(table=torch.randn(rows, columns), counts=torch.zeros(rows, columns, dtype=torch.bool))
+    inputs |= dict(index=torch.randint(rows, [2048]), updates=torch.randn(2048, columns))
+    return Graph(calls, inputs | dict(mask=torch.rand(2048, 1) < 0.7), dict(processors=1))
+
+
 @case("plain", "turned")
 def one_result_in_two_layouts(first):
     calls = {
@@ -460,6 +472,8 @@ def complex_arithmetic(layout):
         aten.complex.default(x, aten.neg.default(x))
         aten.polar.default(aten.abs.default(x), x)
         aten.index.Tensor(w, [rows])
+        aten.sum.default(z)
+        aten.mean.dim(w, [0], True)
         aten._to_copy.default(w, dtype = torch.bool)
     """)
     w = torch.randn(6, 8, dtype=torch.complex64)

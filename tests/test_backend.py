@@ -1,5 +1,6 @@
 """`torch.compile(backend=recanon.backend)` against eager PyTorch."""
 
+import contextlib
 import copy
 import random
 
@@ -8,7 +9,7 @@ import recanon
 import torch
 import torch.nn.functional as F
 from conftest import needs_gpu
-from recanon._native import planner, program
+from recanon._backend.region import Region
 from torch import nn
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.testing import assert_close
@@ -26,15 +27,15 @@ def place(request):
 
 @pytest.fixture
 def launches(monkeypatch):
-    """For each request to the compiler, its launches."""
-    seen = []
+    """For each call of a region that is not refused, its launches."""
+    seen, call = [], Region.__call__
 
-    def plan(request):
-        programs = planner.plan(request)
-        seen.append(programs[0]["launches"])
-        return programs
+    def watched(region, *arguments):
+        with contextlib.suppress(recanon.RecanonError):
+            seen.append(region.native.bind(arguments).launches)
+        return call(region, *arguments)
 
-    monkeypatch.setattr(program, "plan", plan)
+    monkeypatch.setattr(Region, "__call__", watched)
     return seen
 
 
@@ -149,11 +150,13 @@ def test_an_optimizer_with_a_step_counter_compiles_once(place):
 
 def test_a_call_that_the_compiler_refuses_costs_only_itself(place, launches):
     def function(z, x):
-        return (z * 2).sum().abs() + x.exp(), torch.cond(x.sum() > 0, torch.sin, torch.cos, [x + 1]), z * 1j
+        return (z * 2).prod().abs() + x.exp(), torch.cond(x.sum() > 0, torch.sin, torch.cos, [x + 1]), z * 1j
 
     z, x = torch.randn(4, dtype=torch.complex64, device=place), torch.randn(4, device=place)
     assert_close(compiled(lambda z, x: function(z, x)[:2])(z, x), function(z, x)[:2])
-    assert any(it.name.startswith("aten.sum.") and "not supported" in it.reason for it in recanon.fallbacks())
+    assert any(
+        it.name.startswith("aten.prod.") and "not supported" in it.reason for it in recanon.fallbacks()
+    )
     assert launches and not {"aten.exp.default", "aten.mul.Tensor"} & {it.name for it in recanon.fallbacks()}
     assert_close(compiled(function)(z, x), function(z, x))
 

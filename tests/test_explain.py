@@ -37,7 +37,9 @@ def all_held(terms, *shape):
     lines = [f"t{at} = aten.add.Tensor({f't{at - 1}' if at > 1 else 'x0'}, x{at})" for at in range(1, terms)]
     lines += [f"s = aten.sum.dim_IntList(t{terms - 1}, [1], True)"]
     lines += [f"y{at} = aten.mul.Tensor(x{at}, s)" for at in range(terms)]
-    return graph([*lines, f"return ({', '.join(f'y{at}' for at in range(terms))})"], *[floats(*shape)] * terms)
+    return graph(
+        [*lines, f"return ({', '.join(f'y{at}' for at in range(terms))})"], *[floats(*shape)] * terms
+    )
 
 
 ON_A_GPU = {
@@ -123,9 +125,33 @@ def test_bytes_are_sorted_and_rungs_without_effect_are_skipped(tmp_path):
     assert sum(it["gain_us"] for it in answer["causes"]) == pytest.approx(sum(gains))
 
 
+def test_the_needed_bytes_are_those_of_the_point(tmp_path):
+    joined = [
+        "s = aten.sum.dim_IntList(x0, [1], True)",
+        "y = aten.cat.default([aten.mul.Tensor(x0, s), x1], 1)",
+    ]
+    half = ["h = aten.slice.Tensor(x0, 0, 0, 256)", "y = aten.sub.Tensor(h, aten.sum.dim_IntList(h, [0]))"]
+    corpus = corpus_of(
+        tmp_path,
+        joined=graph([*joined, "return (y,)"], floats(512, 256), floats(512, 256)),
+        half=graph([*half, "return (y,)"], floats(1024, 256)),
+        rows=graph(
+            ["y = aten.embedding.default(x0, x1)", "return (y,)"],
+            floats(8192, 256),
+            "torch.randint(0, 8192, [64], device='cuda')",
+        ),
+    )
+    for point in json.loads(explain(corpus, "--device", "cpu", "--json", "--workers", "1"))["points"]:
+        for kernels in (point[it]["kernels"] for it in ("inductor", "native")):
+            assert sum(it["least_bytes"] for it in kernels) == pytest.approx(point["bytes"], 0.01)
+            assert sum(it["temporary_bytes"] for it in kernels) < 0.05 * point["bytes"]
+
+
 def test_a_bug_report_has_a_script_and_no_home(tmp_path):
     corpus = corpus_of(tmp_path, once=centred(1, 512, 256))
-    report = explain(corpus, "--device", "cpu", "--markdown")
+    report = explain(corpus, "--device", "cpu", "--markdown", "--inductor-config", "cpp.threads=1")
     assert "net.py:7" in report and "ada" not in re.findall(r"\w+", report)
     script = re.search(r"```python\n(.*?)\n```", report, re.DOTALL)[1]
-    assert "class Repro" in script and compile(script, "repro.py", "exec")
+    assert len(report) < 65536 and "cpp.threads=1" in report
+    printed = subprocess.check_output([sys.executable, "-c", f"{script}\nprint(options)"], text=True)
+    assert re.fullmatch(r"[\d.]+ us\n{'cpp.threads': 1}\n", printed)

@@ -1,10 +1,12 @@
 """The aids of the native tests do what they are there to do."""
 
+from types import SimpleNamespace
+
+import cuda_emulator
 import philox
 import pytest
 import torch
 import torch._inductor.inductor_prims
-from cuda_emulator import Emulator, KernelFailure
 from eager_prims import STAND_INS
 
 
@@ -40,12 +42,12 @@ SUM = """
 
 
 def emulated(body):
-    x, emulator = torch.ones(128), Emulator()
-    emulator.allowed = [(x.data_ptr(), x.data_ptr() + 512)]
+    x = torch.ones(128)
     source = f"""struct __align__(16) Four {{ float at[4]; }};
         extern "C" __global__ void __launch_bounds__(64) kernel(float *x, float scale) {{ {body} }}"""
-    launch = {"source": source, "blocks": 2, "threads": 64, "arguments": [{"buffer": 0}, {"bits32": 0}]}
-    emulator.run([launch], [[x.data_ptr(), 0x40000000]])
+    launch = SimpleNamespace(source=source, blocks=2, threads=64, arguments=[(8, True), (4, False)])
+    cuda_emulator.load([launch])
+    cuda_emulator.run(0, launch, [x.data_ptr(), 0x40000000], [(x.data_ptr(), x.data_ptr() + 512)])
     return x[::64]
 
 
@@ -64,5 +66,5 @@ def test_the_emulator_runs_warps_and_shows_a_missing_barrier():
     ],
 )
 def test_the_emulator_reports_faults(body, message):
-    with pytest.raises(KernelFailure, match=message):
+    with pytest.raises(cuda_emulator.KernelFailure, match=message):
         emulated(body)

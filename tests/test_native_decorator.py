@@ -18,7 +18,7 @@ import recanon
 import torch
 import torch.nn.functional as F
 from conftest import ROOT, needs_gpu
-from recanon._native import planner, program
+from recanon._decorator.function import Trace
 from torch.testing import assert_close
 
 
@@ -33,16 +33,15 @@ def place(request):
 
 @pytest.fixture
 def planned(monkeypatch):
-    """For each request to the compiler, the ids of its kernels."""
-    requests = []
+    """For each trace that has run, the sources of its kernels."""
+    sources, bound = {}, Trace.bound
 
-    def plan(request):
-        programs = planner.plan(request)
-        requests.append([launch["id"] for launch in programs[0]["launches"]])
-        return programs
+    def watched(trace, tensors, device, is_moved):
+        sources[trace] = [it.source for it in trace.graph_on(device).bind(tensors).launches]
+        return bound(trace, tensors, device, is_moved)
 
-    monkeypatch.setattr(program, "plan", plan)
-    return requests
+    monkeypatch.setattr(Trace, "bound", watched)
+    return sources.values()
 
 
 def scaled_sum(x, y, scale=1.5):
@@ -117,7 +116,7 @@ def test_a_signature_is_compiled_once(place, planned):
     for rows, scale in [(40, 1.5), (40, 1.5), (56, 1.5), (56, 0.3)]:
         x, y = torch.randn(rows, 64), torch.randn(64)
         assert_close(compiled(x, y, scale), scaled_sum(x, y, scale))
-    assert len(planned) == 3 and planned[0] == planned[1] == planned[2]
+    assert len(planned) == 3 and len({*map(tuple, planned)}) == 1
 
 
 def test_other_layouts_do_not_share_a_wrong_kernel(place):
@@ -255,7 +254,7 @@ def test_a_function_that_changes_state_or_draws_numbers_runs_each_time(make):
     assert noisy(make(1))[0] != noisy(make(1))[0]
 
 
-def test_threads_forks_and_a_dead_compiler():
+def test_threads_and_forks():
     compiled = recanon.native(target="cpu")(scaled_sum)
 
     def is_right(rows):
@@ -265,18 +264,15 @@ def test_threads_forks_and_a_dead_compiler():
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(is_right, range(2, 10)))
 
-    def plan_in_the_child():
-        request = {"source": "class Repro:\n def forward(self, x):\n  return x", "inputs": [[[2], "f32"]]}
-        os._exit(len(planner.plan({**request, "target": "cpu"})) - 1)
+    def compile_in_the_child():
+        x = torch.ones(3)
+        os._exit(recanon.native(lambda x: x * 7 - x)(x).tolist() != [6] * 3)
 
-    child = multiprocessing.get_context("fork").Process(target=plan_in_the_child)
+    child = multiprocessing.get_context("fork").Process(target=compile_in_the_child)
     child.start()
     assert is_right(10)
-    child.join()
+    child.join(60)
     assert child.exitcode == 0
-    planner._child.process.kill()
-    planner._child.process.wait()
-    assert is_right(11)
 
 
 @needs_gpu

@@ -9,7 +9,7 @@ import recanon
 import torch
 import torch.nn.functional as F
 from conftest import needs_gpu
-from native_check import programs_for, run_guarded, target_called
+from native_check import home_of, programs_for, run_guarded
 from native_graph import Graph, moved
 from recanon._native import resizing
 from torch import bfloat16, float16, float32, float64
@@ -133,12 +133,12 @@ def test_a_scalar_on_the_host_keeps_its_precision():
 
 def run(lines, device, **inputs):
     """Each program's outputs, and eager's on the CPU."""
-    graph, target = Graph(lines, inputs), target_called(device)
+    graph = Graph(lines, inputs)
     namespace = {"torch": torch, "device": torch.device}
     exec(graph.source(), namespace)
-    arguments = moved(graph.used.values(), target.device.type)
-    (program,) = programs_for(graph.source(target.device.type), arguments, target)
-    ours = [it.cpu() for it in run_guarded(program, arguments)]
+    arguments = moved(graph.used.values(), home_of(device))
+    (program,) = programs_for(graph.source(home_of(device)), arguments, device)
+    ours = [it.cpu() for it in run_guarded(program)]
     return ours, namespace["Repro"]().forward(*graph.used.values())
 
 
@@ -201,10 +201,8 @@ def test_many_divisions_by_one_value_round_as_one_does(device):
     torch.manual_seed(0)
     x, y = (torch.randint(-(2**31), 2**31, [2048, size]).int().view(float32) for size in (256, 1))
     x[:, : len(NUMBERS)], y[: len(NUMBERS), 0] = torch.tensor(NUMBERS), torch.tensor(NUMBERS)
-    (program,) = programs_for(
-        Graph(["aten.div.Tensor(x, y)"], dict(x=x, y=y)).source(), [x, y], target_called("emulated")
-    )
-    assert "= divide(" in program.launches[0]["source"]
+    (program,) = programs_for(Graph(["aten.div.Tensor(x, y)"], dict(x=x, y=y)).source(), [x, y], "emulated")
+    assert "= divide(" in program.call.launches[0].source
     assert_same_bits(["aten.div.Tensor(x, y)"], device, x=x, y=y)
 
 

@@ -6,9 +6,9 @@ import pytest
 import torch
 from conftest import RECANON, ROOT, recanon, region
 from corpus_points import exported, graph_and_inputs
-from native_check import class_of, programs_for, run_guarded, target_called, verdicts
+from native_check import class_of, programs_for, run_guarded, verdicts
 from random_graphs import random_graph
-from recanon._native.planner import Refused
+from recanon._native.runtime import Refused
 from test_bench import X, bench, by_model, corpus_of
 
 SEEDS = range(*map(int, os.environ.get("RECANON_SEEDS", "0:12").split(":")))
@@ -77,6 +77,6 @@ def test_an_address_beyond_32_bits(device):
     x = torch.empty(2 * step + 40, dtype=torch.uint8, device=place).as_strided([3, 40], [step, 1])
     x.copy_(torch.arange(120).view(3, 40))
     body = ["y = aten.add.Tensor(x, 1)", "z = aten.sum.dim_IntList(x, [1])", "return (y, z)"]
-    (program,) = programs_for(class_of(region(["x"], body, [])), [x], target_called(device))
-    y, z = run_guarded(program, [x])
+    (program,) = programs_for(class_of(region(["x"], body, [])), [x], device)
+    y, z = run_guarded(program)
     assert torch.equal(y, x + 1) and torch.equal(z, x.sum(1))

@@ -191,7 +191,10 @@ def test_a_kernel_its_nodes_and_its_code_are_linked(show, tmp_path):
     (tmp_path / "why.json").write_text(json.dumps({"points": points}))
     page = show(f"--corpus corpus --explained {tmp_path}/why.json")
     page.click("nav a", "Causes")
-    assert rows(page, "Causes") == [["read twice", "70 µs", "2"], ["unknown", "20 µs", "1"]]
+    assert rows(page, "Causes") == [
+        ["read twice", "70 µs", "2", "sum_aaaa@00000001"],
+        ["unknown", "20 µs", "1", "sum_aaaa@00000001"],
+    ]
     page.go("pattern/sum_aaaa/00000002")
     page.click("a", "Why is it slow?")
     assert rows(page, "Causes") == [["read twice", "15 µs", f"kernel 1: {HOSTILE}"]]

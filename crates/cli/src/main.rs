@@ -89,9 +89,9 @@ enum Command {
     /// A worker of `bench --backend native`
     #[command(hide = true)]
     BenchWorker,
-    /// The compiler behind `@recanon.native`
+    /// Write the Python extension behind `@recanon.native` and the backend
     #[command(hide = true)]
-    NativePlan,
+    Extension,
     /// Write one offline page about a corpus, its sweeps and a trace
     Report(commands::report::Args),
     /// Parse, inspect, reproduce and replay the Triton traces that tritonparse records
@@ -126,7 +126,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Command::Explain(args) => commands::explain::run(args),
         Command::BenchBatch => commands::bench::run_batch(),
         Command::BenchWorker => commands::bench::run_worker(),
-        Command::NativePlan => commands::native_plan::run(),
+        Command::Extension => commands::extension::run(),
         Command::Report(args) => commands::report::run(args),
         Command::Trace(command) => commands::trace::run(command),
         Command::Completions(args) => commands::completions::run(args, Cli::command()),

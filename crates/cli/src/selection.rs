@@ -22,7 +22,7 @@ pub(crate) struct Selection {
     #[arg(long, value_name = "FILE")]
     pub(crate) set: Option<PathBuf>,
     #[command(flatten)]
-    models: flags::Models,
+    pub(crate) models: flags::Models,
     /// Only the points that hold this query, as in `recanon find`
     #[arg(long, value_name = "QUERY")]
     find: Option<String>,

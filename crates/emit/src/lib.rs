@@ -51,7 +51,7 @@ pub use options::{Layout, Mode, Options};
 pub use recanon_os::Lock;
 pub use render::{
     Excerpt, ExportOptions, JUDGE_MODULES, Runnable, export, forward_text, is_same_template,
-    normal_generator, region_text, template, with_constants,
+    normal_generator, region_text, template, timing_script, with_constants,
 };
 pub use report::{PatternReport, Report};
 pub use writer::Writer;

@@ -54,7 +54,8 @@ mod tensors;
 pub mod timing;
 
 pub use cuda::{
-    DeviceMemory, Gpu, Kernel, KernelCall, Launching, Parameter, Resources, Snapshot, Stopwatch, Tuning,
+    DeviceMemory, Gpu, HostsContext, Kernel, KernelCall, Launching, Parameter, Resources, Snapshot,
+    Stopwatch, Tuning,
 };
 pub use engine::{Engine, Summary};
 pub use error::Error;

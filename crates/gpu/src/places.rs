@@ -2,6 +2,10 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+/// The interpreter that this code has been loaded into, as it was called: `current_exe` follows its link.
+pub static HOST_PYTHON: OnceLock<PathBuf> = OnceLock::new();
 
 /// The path in an environment variable, unless it is empty.
 pub fn variable(name: &str) -> Option<PathBuf> {
@@ -11,7 +15,8 @@ pub fn variable(name: &str) -> Option<PathBuf> {
 /// The prefixes of the user's Python environments, likeliest first.
 pub fn python_environments() -> Vec<PathBuf> {
     let named = variable("RECANON_PYTHON").and_then(|python| on_path(&python));
-    let mut prefixes = Vec::from_iter(named.into_iter().chain(env::current_exe().ok()).flat_map(prefixes_of));
+    let own = HOST_PYTHON.get().cloned().or_else(|| env::current_exe().ok());
+    let mut prefixes = Vec::from_iter(named.into_iter().chain(own).flat_map(prefixes_of));
     prefixes.extend(["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(variable));
     prefixes.extend(on_path(Path::new("python3")).into_iter().flat_map(prefixes_of));
     prefixes.extend(env::home_dir().map(|home| home.join(".local")));

@@ -10,8 +10,9 @@ from typing import Any
 
 from torch import fx
 from torch.fx.graph import _BoxedCodeGen
+from torch.utils._python_dispatch import _disable_current_modes
 
-from .._native import planner
+from .._native.runtime import extension
 from . import record
 from .kinds import Kind, classified, device_of, tensors_of
 from .region import Region, Run
@@ -26,8 +27,10 @@ def compiled(
 ) -> Callable[[list[Any]], Any]:
     """It empties the list of its arguments, so that each is freed after its last use."""
     builder = Builder(module.graph, refused or {}, wrap)
-    # The regions compile at once. Each plans again at its first call, and finds its kernels in the cache.
-    planner.prepare([it for region in builder.regions if (it := region.expected_request())])
+    with _disable_current_modes():
+        extension.prepare(
+            [(it.native, given) for it in builder.regions if (given := it.examples()) is not None]
+        )
     builder.graph.set_codegen(_BoxedCodeGen())
     forward = fx.GraphModule(module, builder.graph).forward
     return lambda arguments: forward(arguments)
@@ -39,16 +42,6 @@ def _without(refused: dict[str, str], graph: fx.Graph, reason: str) -> Run:
     blamed = {it for it in names if reason.startswith((f"{it}:", f"{it} "))} - refused.keys() or names
     run = compiled(fx.GraphModule({}, graph), refused | dict.fromkeys(blamed, reason))
     return lambda arguments: run(list(arguments))
-
-
-def _named(region: Callable[..., Any], number: int) -> Callable[..., Any]:
-    """FX calls only functions."""
-
-    def call(*arguments: Any) -> Any:
-        return region(arguments)
-
-    call.__name__ = call.__qualname__ = f"region_{number}"
-    return call
 
 
 class Builder:
@@ -95,7 +88,9 @@ class Builder:
         inner.output(tuple(copies[it] for it in results))
 
         self.regions.append(region := Region(inner, device, functools.partial(_without, self.refused)))
-        run = _named(self.wrap(region, members) if self.wrap else region, len(self.regions))
+        # FX finds a function by its name.
+        run = functools.partial(self.wrap(region, members) if self.wrap else region.__call__)
+        vars(run).update(__name__=f"region_{len(self.regions)}", __module__=__name__)
         call = self.graph.call_function(run, tuple(map(self.copy, inputs)))
         for at, node in enumerate(results):
             self.copies[node] = self.graph.call_function(operator.getitem, (call, at))

@@ -10,9 +10,11 @@ import torch
 from torch import fx
 from torch.utils._pytree import tree_leaves
 
-from .._native import planner
+from .._native.runtime import extension
 
 aten = torch.ops.aten
+# The compiler can still refuse a call of one.
+FUSED_OPERATORS = frozenset(extension.operators())
 # Chains of them are followed by recursion.
 MOST_FREE_IN_A_ROW = 64
 
@@ -43,7 +45,7 @@ def obstacle(node: fx.Node) -> str | None:
     name = str(node.target)
     if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()) and "attention" not in name:
         return "it draws from PyTorch's generator"
-    if name not in planner.operators() and not name.startswith("aten._foreach_"):
+    if name not in FUSED_OPERATORS and not name.startswith("aten._foreach_"):
         return "there is no native kernel for it, or PyTorch's is better"
     # The addresses that it means are those of a storage which a kernel need not make.
     if "as_strided" in name:

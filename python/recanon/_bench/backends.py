@@ -11,6 +11,7 @@ import torch
 
 from .._judge.draws import NATIVE_SEED
 from . import memory, saved
+from .timing import Timer
 
 Function = Callable[[list[Any]], Any]
 
@@ -131,18 +132,16 @@ def _in_phase(graph: Any, fakes: list[Any], patches: dict[str, Any], whole: dict
     return compile_fx.compile_fx(graph, fakes, inner, patches)
 
 
-def native(job: dict[str, Any], device: str, specialize: bool) -> tuple[Function, dict[str, Any]]:
-    from .._native.layout import addresses_storage, describe
-    from .._native.planner import Refused
-    from .._native.program import compile_graph
-    from .._native.targets import target_for
+def native(job: dict[str, Any], timer: Timer, specialize: bool) -> tuple[Function, dict[str, Any]]:
+    from .._native.runtime import Refused, graph_of, target_for
 
-    target, passed = target_for(torch.device(device)), job["passed"]
+    device, passed = timer.device, job["passed"]
+    graph = graph_of(job["source"], target_for(torch.device(device)), specialize=specialize)
     described = [{**it, "device": "meta"} for it in job["arguments"]]
     placeholders = memory.views(described, memory.placeholders(described))
     try:
-        layouts = describe([placeholders[position] for position in passed], addresses_storage(job["source"]))
-        (program,) = compile_graph(job["source"], layouts, target, specialize=specialize)
+        graph.use_winner(examples := [placeholders[position] for position in passed], timer.is_cold)
+        planned = graph.bind(examples)
     except Refused as refusal:
         raise Unsupported(str(refusal)) from refusal
     on_host = [at for at in passed if job["arguments"][at].get("device", device) != device]
@@ -155,10 +154,9 @@ def native(job: dict[str, Any], device: str, specialize: bool) -> tuple[Function
                 moved = [{**job["arguments"][at], "device": device}]
                 copied[at] = memory.views(moved, memory.placeholders(moved))[0]
             copied[at].copy_(arguments[at])
-        outputs = program.run([copied.get(at, arguments[at]) for at in passed], seed=NATIVE_SEED)
-        for at in {passed[position] for position in program.mutated} & copied.keys():
+        outputs = graph.bind([copied.get(at, arguments[at]) for at in passed]).run(seed=NATIVE_SEED)
+        for at in {passed[position] for position in planned.mutated} & copied.keys():
             arguments[at].copy_(copied[at])
         return outputs
 
-    is_cached = all(launch["cached"] for launch in program.launches)
-    return run, {"kernels": len(program.launches), "is_cached": is_cached}
+    return run, {"kernels": len(planned.launches), "is_cached": planned.compile()}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 from unittest import mock
@@ -66,7 +67,7 @@ def recorded() -> Iterator[dict[str, list[Launch]]]:
     # Only now is it known which buffers stay in registers.
     for graph, accesses in unsifted:
         gone = graph.removed_buffers | graph.inplaced_to_remove
-        accesses[:] = [it for it in accesses if it["buffer"] not in gone]
+        accesses[:] = [it for it in accesses if it["name"] not in gone]
 
 
 def _accesses(scheduler: Any, node: Any) -> list[dict[str, Any]]:
@@ -80,21 +81,37 @@ def _accesses(scheduler: Any, node: Any) -> list[dict[str, Any]]:
         for dep in (it for it in deps if isinstance(it, (MemoryDep, StarDep))):
             # A read of a whole buffer that only orders two writes is no access.
             if is_write or (isinstance(dep, MemoryDep) and dep.name not in node.get_buffer_names()):
-                touched[scheduler.mutation_real_name.get(dep.name, dep.name)] += dep.numbytes_hint()
+                touched[scheduler.mutation_real_name.get(dep.name, dep.name)] += _bytes_of(graph, dep)
         for name, moved in touched.items():
-            is_input = name in graph.graph_inputs and not is_write
-            role = "input" if is_input else "output" if name in outputs else "temporary"
-            size = StarDep(name).numbytes_hint()
+            owner = _owner(graph, name)
+            is_input = owner in graph.graph_inputs and not is_write
             found.append(
                 {
-                    "buffer": name,
-                    "role": role,
+                    "name": name,
+                    "buffer": owner,
+                    "role": "input" if is_input else "output" if {name, owner} & outputs else "temporary",
                     "is_write": bool(is_write),
-                    "bytes": min(moved, size),
-                    "size": size,
+                    "bytes": min(moved, StarDep(name).numbytes_hint()),
+                    "size": StarDep(owner).numbytes_hint(),
                 }
             )
     return found
+
+
+def _bytes_of(graph: Any, dep: Any) -> int:
+    """Inductor counts all of what is gathered from or scattered to."""
+    is_indexed = dep.is_indirect() and all(it.is_number for it in dep.size)
+    return int(
+        math.prod(dep.size) * graph.get_dtype(dep.name).itemsize if is_indexed else dep.numbytes_hint()
+    )
+
+
+def _owner(graph: Any, name: str) -> str:
+    """A piece of a `cat` lies in its result."""
+    from torch._inductor.ir import NonOwningLayout
+
+    layout = getattr(graph.name_to_buffer.get(name), "layout", None)
+    return _owner(graph, layout.view.get_name()) if isinstance(layout, NonOwningLayout) else name
 
 
 def positions_of(node: Any, depth: int = 3) -> list[int]:

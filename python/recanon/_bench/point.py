@@ -37,7 +37,7 @@ class Point:
         if self.backend == "inductor":
             self.function, facts = backends.inductor(self.job, options)
         elif self.backend == "native":
-            self.function, facts = backends.native(self.job, self.timer.device, specialize)
+            self.function, facts = backends.native(self.job, self.timer, specialize)
         elif self.backend == "oracle":
             self.function = oracles.oracle(self.job, self.timer.device)
         else:

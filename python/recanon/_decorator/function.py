@@ -18,10 +18,7 @@ from torch.utils import _pytree as pytree
 from .._backend import record
 from .._backend.entry import backend
 from .._backend.graph import compiled
-from .._native.layout import Layouts, TensorLayout, addresses_storage, describe, span
-from .._native.planner import Refused
-from .._native.program import Program, compile_graph
-from .._native.targets import target_for
+from .._native.runtime import Refused, addresses_storage, extension, graph_of, target_for
 from .state import CONSTANTS, State, Unsteady
 from .tracing import trace
 
@@ -29,6 +26,9 @@ from .tracing import trace
 MOST_TRACES = 256
 # The tracer keeps its state in globals.
 _tracing = threading.RLock()
+_CPU = torch.device("cpu")
+_PLAIN = (Tensor, torch.nn.Parameter)
+_LEAVES = {*_PLAIN, bool, int, float, str, type(None)}
 
 
 def _is_numpy(value: Any, kind: str) -> bool:
@@ -45,7 +45,7 @@ class Mixed:
         self.mutated = [inputs.index(it.args[0]) for it in written if it.args[0] in inputs]
         self.compiled = compiled(module)
 
-    def launch(self, arguments: list[Tensor]) -> list[Tensor]:
+    def run(self, arguments: list[Tensor]) -> list[Tensor]:
         # The trace has the casts already.
         with torch.no_grad(), torch._C._DisableAutocast():
             return list(self.compiled(list(arguments)))
@@ -100,23 +100,40 @@ class Trace:
                     self.state.restore()
         if not is_pure:
             raise Unsteady("it changes Python state")
+        if not all(map(_is_plain, self.captured)):
+            raise Unsteady("it uses a tensor that does not hold its values as they are")
         self.addresses_storage = addresses_storage(self.source)
-        self.program = functools.lru_cache(MOST_TRACES)(self._compile)
+        self.graph_on = functools.cache(lambda device: graph_of(self.source, target_for(device)))
+        self.is_one_tensor = self.result_tree.is_leaf() and (self.results, self.returned, self.is_array) == (
+            [...],
+            [None],
+            [False],
+        )
 
     def fits(self, tensors: list[Tensor]) -> bool:
         has_offsets = not self.addresses_storage or self.offsets == [it.storage_offset() for it in tensors]
         return has_offsets and self.state.holds()
 
-    def _compile(self, layouts: Layouts, device: torch.device, is_moved: bool) -> Program | Mixed:
+    @functools.cached_property
+    def mixed(self) -> Mixed:
+        return Mixed(self.module)
+
+    def bound(
+        self, tensors: list[Tensor], device: torch.device, is_moved: bool
+    ) -> tuple[list[int], Callable[[], list[Tensor]]]:
+        """The positions that a call changes, and the call."""
         try:
-            return compile_graph(self.source, layouts, target_for(device))[0]
+            call = self.graph_on(device).bind(tensors)
         except Refused:
             # PyTorch's calls would make their tensors on the device that was traced.
             if is_moved:
                 raise
-            return Mixed(self.module)
+            return self.mixed.mutated, functools.partial(self.mixed.run, tensors)
+        return call.mutated, call.run
 
     def arranged(self, outputs: list[Tensor], leaves: list[Any]) -> Any:
+        if self.is_one_tensor:
+            return outputs[0]
         remaining = iter(outputs)
 
         def filled(result: Any, is_array: bool) -> Any:
@@ -146,13 +163,13 @@ class NativeFunction:
         if torch.compiler.is_compiling() or get_proxy_mode() is not None:
             # It becomes part of the graph of its caller.
             return self.function(*args, **kwargs)
-        leaves, tree = pytree.tree_flatten((args, kwargs))
+        leaves, tree = _flattened(args, kwargs)
         tensors = {
             position: it if isinstance(it, Tensor) else _as_tensor(it)
             for position, it in enumerate(leaves)
             if isinstance(it, Tensor) or _is_numpy(it, "ndarray")
         }
-        if not all(map(_is_plain, tensors.values())):
+        if not all(map(_is_plain, tensors.values())) or (tensors and _is_transformed()):
             if not self.has_met_other_tensors:
                 record.note(self.name, "an argument is not a plain tensor")
             self.has_met_other_tensors = True
@@ -164,28 +181,29 @@ class NativeFunction:
             has_arrays = any(it is not leaves[at] for at, it in tensors.items())
             return self._without_a_trace(has_arrays)(*args, **kwargs)
 
-        home = next((it.device for it in inputs if not it.is_cpu), torch.device("cpu"))
-        target = target_for(home if self.target in (None, home.type) else torch.device(str(self.target)))
-        placed = [_placed(it, target.device, traced.addresses_storage) for it in inputs]
-        layouts = describe(placed, traced.addresses_storage)
-        moved = {at for at, it in enumerate(inputs) if it is not placed[at]}
-        program = traced.program(layouts, target.device, bool(moved))
-
-        originals: list[Any] = [*(leaves[position] for position in tensors), *traced.captured]
-        repacked = {at for at, it in enumerate(originals) if it is not inputs[at] and not _can_be_shared(it)}
-        if program.mutated:
-            _check_writes(program.mutated, originals, describe(inputs) if moved else layouts)
+        home = next((it.device for it in inputs if not it.is_cpu), _CPU)
+        device = home if self.target is None or self.target == home.type else _current(self.target)
+        originals: list[Any] = [*[leaves[position] for position in tensors], *traced.captured]
+        placed = [
+            it if it.device == device else _moved(it, device, traced.addresses_storage) for it in inputs
+        ]
+        moved = [at for at, it in enumerate(inputs) if it is not placed[at]]
+        repacked = [at for at, it in enumerate(originals) if it is not inputs[at] and not _can_be_shared(it)]
+        mutated, run = traced.bound(placed, device, bool(moved))
+        if mutated:
+            _check_writes(mutated, originals, extension.alias_groups(inputs))
         if (moved or repacked) and not self.has_warned:
             self.has_warned = True
-            what = f"tensors to {target.device}" if moved else "a reversed, unaligned or byte-swapped array"
+            what = f"tensors to {device}" if moved else "a reversed, unaligned or byte-swapped array"
             warnings.warn(f"{self.name} has to copy {what}, on every such call", stacklevel=3)
 
-        outputs = program.launch(placed)
-        for at in moved.intersection(program.mutated):
-            inputs[at].copy_(placed[at])
-        for at in repacked.intersection(program.mutated):
-            originals[at][...] = inputs[at].numpy()
-        return traced.arranged([it.to(home) for it in outputs], leaves)
+        outputs = run()
+        for at in mutated:
+            if at in moved:
+                inputs[at].copy_(placed[at])
+            if at in repacked:
+                originals[at][...] = inputs[at].numpy()
+        return traced.arranged(outputs if device is home else [it.to(home) for it in outputs], leaves)
 
     def _without_a_trace(self, has_arrays: bool) -> Callable[..., Any]:
         """Dynamo follows Python's control flow and state, and gives gradients. Its NumPy has other types."""
@@ -217,7 +235,8 @@ class NativeFunction:
         found = self.traces.get(key, self.why_untraced)
         if found is None or (isinstance(found, Trace) and not found.fits(list(tensors.values()))):
             try:
-                found = Trace(self.function, leaves, tree, tensors)
+                whole = pytree.tree_structure((tuple(leaves), {})) if tree is None else tree
+                found = Trace(self.function, leaves, whole, tensors)
             except (Refused, Unsteady) as cause:
                 found = self.why_untraced = str(cause)
                 record.note(self.name, f"it is not traced as a whole, since {cause}")
@@ -228,17 +247,26 @@ class NativeFunction:
         return found
 
 
+def _flattened(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[Any], Any]:
+    """The tree is None if the arguments are their own leaves. Finding that out takes PyTorch longer than a small kernel."""
+    if not kwargs and all(type(it) in _LEAVES or _is_numpy(it, "ndarray") for it in args):
+        return [*args], None
+    return pytree.tree_flatten((args, kwargs))
+
+
 def _is_plain(tensor: Tensor) -> bool:
-    """Its memory holds its values, and no transform or subclass has a say in its operators."""
-    is_dense = type(tensor) in (Tensor, torch.nn.Parameter) and tensor.layout == torch.strided
-    return is_dense and not (
-        tensor.is_nested
-        or tensor.is_meta
-        or tensor.is_neg()
-        or tensor.is_conj()
-        or torch._C._are_functorch_transforms_active()
-        or torch.autograd.forward_ad._current_level >= 0
-    )
+    """Its memory holds its values, and no subclass has a say in its operators."""
+    is_dense = type(tensor) in _PLAIN and tensor.layout is torch.strided
+    return is_dense and not (tensor.is_nested or tensor.is_meta or tensor.is_neg() or tensor.is_conj())
+
+
+def _is_transformed() -> bool:
+    return torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0
+
+
+def _current(kind: str) -> torch.device:
+    target_for(device := torch.device(kind))
+    return device if kind == "cpu" else torch.device(kind, torch.cuda.current_device())
 
 
 def _can_be_shared(array: Any) -> bool:
@@ -257,22 +285,18 @@ def _as_tensor(array: Any) -> Tensor:
         return torch.from_numpy(array)
 
 
-def _placed(tensor: Tensor, device: torch.device, is_whole_storage: bool) -> Tensor:
-    if tensor.is_neg() or tensor.is_conj() or tensor.is_meta:
-        raise Refused("a meta tensor, or a negated or conjugated view, does not hold its values")
-    if tensor.device == device:
-        return tensor
+def _moved(tensor: Tensor, device: torch.device, is_whole_storage: bool) -> Tensor:
     # The trace relies on the strides, which `to` does not keep.
     offset = int(tensor.storage_offset())
-    start, length = offset, span(tensor.shape, tensor.stride())
+    last = sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True))
+    start, length = offset, last + 1 if tensor.numel() else 0
     if is_whole_storage:
         start, length = 0, tensor.untyped_storage().nbytes() // tensor.itemsize
     moved = tensor.as_strided([length], [1], start).to(device)
     return moved.as_strided(tensor.shape, tensor.stride(), offset - start)
 
 
-def _check_writes(mutated: list[int], originals: list[Any], layouts: Layouts) -> None:
-    groups = [it.alias_group for it in layouts.arguments if isinstance(it, TensorLayout)]
+def _check_writes(mutated: list[int], originals: list[Any], groups: list[int | None]) -> None:
     for at in mutated:
         # The trace took its inputs to be apart, and put off every write until the end.
         if groups[at] is not None and groups.count(groups[at]) > 1:

@@ -6,6 +6,7 @@ import collections
 import dis
 import enum
 import functools
+import itertools
 import numbers
 import operator
 import sys
@@ -191,13 +192,14 @@ class State:
         ]
 
     def holds(self) -> bool:
-        return (
-            all(space.get(name, _ABSENT) is value for space, name, value in self.names)
-            and all(present.isdisjoint(words) for present, words in self.absent)
-            and all(_content(cell) is value for cell, value in self.cells)
-            and all(_has(container, items) for container, items in self.containers)
-            and all(_layout(tensor) == layout for tensor, layout in self.tensors)
-            and all(_contents(array) == contents for array, contents in self.arrays)
+        """Every call pays for this, so it starts no loop over nothing."""
+        return not (
+            (self.names and any([space.get(name, _ABSENT) is not value for space, name, value in self.names]))
+            or (self.absent and not all(present.isdisjoint(words) for present, words in self.absent))
+            or (self.cells and any(_content(cell) is not value for cell, value in self.cells))
+            or (self.containers and not all(itertools.starmap(_has, self.containers)))
+            or (self.tensors and any(_layout(tensor) != layout for tensor, layout in self.tensors))
+            or (self.arrays and any(_contents(array) != contents for array, contents in self.arrays))
         )
 
     def restore(self) -> None:

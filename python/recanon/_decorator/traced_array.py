@@ -14,7 +14,7 @@ import torch._numpy
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from torch.utils._pytree import tree_map
 
-from .._native.planner import Refused
+from .._native.runtime import Refused
 
 # It has no annotations.
 torch_numpy: Any = torch._numpy

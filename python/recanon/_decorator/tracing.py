@@ -10,8 +10,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from .._native.decompositions import decompositions
-from .._native.planner import Refused
-from .._native.program import source_of
+from .._native.runtime import Refused, source_of
 from .watch import Watch
 
 aten = torch.ops.aten

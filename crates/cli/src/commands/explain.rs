@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use recanon_bench::{Backend, Device};
+use recanon_bench::{Backend, Settings};
+use recanon_corpus::Chosen;
 use recanon_corpus::top::{self, Measure};
-use recanon_corpus::{Chosen, Models};
-use recanon_emit::ExportOptions;
 use recanon_explain::{Explained, Ranking};
 
 use crate::measuring::option;
@@ -60,7 +59,8 @@ pub(crate) fn run(mut args: Args) -> Result<Status> {
 
     let mut settings = args.workers.settings(Backend::Inductor, args.device)?;
     settings.inductor_config = args.inductor_config.iter().cloned().collect();
-    let asked = Explained { points: &points, settings: &settings, has_ladder: args.ladder };
+    let models = args.selection.models.get();
+    let asked = Explained { points: &points, models: &models, settings: &settings, has_ladder: args.ladder };
     let all = recanon_explain::explain(&args.workers.local(), asked, &*recanon_os::catch_endings()?)?;
     for it in &all {
         if let Some(failure) = &it.inductor.failure {
@@ -78,7 +78,7 @@ pub(crate) fn run(mut args: Args) -> Result<Status> {
                 .iter()
                 .filter_map(|it| it.source.as_deref())
                 .for_each(|it| scrubber.learn(it));
-            ui::print(scrubber.scrub(&one.markdown(&script(&points[0], settings.device))))
+            ui::print(scrubber.scrub(&one.markdown(&script(&points[0], &settings))))
         }
         [one] if args.code => ui::print(format_args!("{one:#}")),
         [one] if is_one => ui::result(one, args.json),
@@ -90,7 +90,7 @@ pub(crate) fn run(mut args: Args) -> Result<Status> {
 fn keep_the_slowest(points: &mut Vec<Chosen>, args: &Args, sweep: &Path, status: &mut Status) -> Result<()> {
     let corpus = args.selection.whole_corpus().context("--timings needs a corpus")?;
     let timings = sweeps::timings(sweep, &corpus, status)?;
-    let ranking = top::rank(&corpus, Measure::Gap, &Models::default(), &timings);
+    let ranking = top::rank(&corpus, Measure::Gap, &args.selection.models.get(), &timings);
     let ranks: HashMap<_, _> =
         ranking.rows.iter().map(|it| format!("{}@{}", it.dir, it.point)).zip(0..).collect();
     points.retain(|it| ranks.contains_key(&it.place.name()));
@@ -100,11 +100,9 @@ fn keep_the_slowest(points: &mut Vec<Chosen>, args: &Args, sweep: &Path, status:
     Ok(())
 }
 
-fn script(point: &Chosen, device: Device) -> String {
+fn script(point: &Chosen, settings: &Settings) -> String {
     let (graph, mut inputs) = recanon_emit::with_constants(&point.pattern.graph, &point.point().inputs);
     recanon_analysis::mend_to_run(&graph, &mut inputs);
-    let mut options = ExportOptions::default();
-    options.title = format!("{}, exported by recanon.", point.place.name());
-    (options.device, options.compile) = (Some(device.into()), true);
-    recanon_emit::export(&graph, &inputs, &options)
+    let title = format!("{}, exported by recanon.", point.place.name());
+    recanon_emit::timing_script(&graph, &inputs, &title, &settings.device.into(), &settings.inductor_config)
 }

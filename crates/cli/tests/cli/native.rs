@@ -1,4 +1,4 @@
-//! `compile`, `run`, `bench --backend native` and `native-plan`.
+//! `compile`, `run` and `bench --backend native`.
 
 use std::fs::{self, Permissions};
 use std::io::{BufRead, BufReader, Write};
@@ -123,15 +123,12 @@ fn nvrtc_is_one_whose_kernels_the_driver_loads() {
         assert!(cc.current_dir(scratch.path(".")).status().unwrap().success());
         fs::copy(scratch.path(nvrtc), scratch.path(&driver)).unwrap();
     }
-    let source = "class Repro:\n def forward(self, x):\n  return x";
-    let request = json!({"source": source, "inputs": [[[2], "f32"]], "target": "cuda", "arch": "sm_999"});
-    scratch.write("request.json", request.to_string());
     let said = |driver: &str, arguments: &str| {
         let mut command = scratch.command(arguments);
         command
             .env("LD_LIBRARY_PATH", scratch.path(driver))
             .env("RECANON_PYTHON", scratch.path("env/bin/python"));
-        command.env_remove("RECANON_NVRTC").stdin(fs::File::open(scratch.path("request.json")).unwrap());
+        command.env_remove("RECANON_NVRTC");
         let output = command.output().unwrap();
         assert!(output.status.success(), "{output:?}");
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
@@ -142,9 +139,11 @@ fn nvrtc_is_one_whose_kernels_the_driver_loads() {
     assert!(text.contains("NVRTC 12.8") && !text.contains("warning"), "{text}");
 
     fs::remove_file(scratch.path(&older)).unwrap();
-    assert!(said("driver12", compile).contains("warning: these kernels will not run here"));
-    let text = said("driver12", "native-plan");
-    assert!(text.starts_with(r#"{"error""#) && text.contains("nvidia-cuda-nvrtc-cu12"), "{text}");
+    let text = said("driver12", compile);
+    assert!(
+        text.contains("warning: these kernels will not run here") && text.contains("nvidia-cuda-nvrtc-cu12"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -198,28 +197,4 @@ fn bench_needs_no_python() {
 fn run_and_bench_work_on_a_gpu() {
     check_run("cuda");
     check_bench("cuda");
-}
-
-#[test]
-fn native_plan_answers_each_line_and_its_files_end_with_it() {
-    let scratch = Scratch::new();
-    let mut command = scratch.command("native-plan");
-    command.env("RECANON_NO_CACHE", "1").stdin(Stdio::piped()).stdout(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    let mut replies = BufReader::new(child.stdout.take().unwrap()).lines();
-    let mut ask = |source: String, compile: bool| {
-        let request =
-            json!({"source": source, "inputs": [[[8], "f32"]], "target": "cpu", "compile": compile});
-        writeln!(child.stdin.as_mut().unwrap(), "{request}").unwrap();
-        serde_json::from_str::<Value>(&replies.next().unwrap().unwrap()).unwrap()
-    };
-    assert!(ask("class".into(), true)["refused"].is_string());
-    assert!(ask(region("x", "y = aten.linalg_qr.default(x); return y", ""), true)["refused"].is_string());
-    let [compiled, planned] =
-        [true, false].map(|it| ask(adding("1", 8), it)["programs"][0]["launches"][0].take());
-    assert!(compiled["id"] == planned["id"] && planned["source"].is_string());
-
-    let file = compiled["file"].as_str().unwrap();
-    assert!(fs::exists(file).unwrap());
-    assert!(child.wait().unwrap().success() && !fs::exists(file).unwrap());
 }

@@ -13,7 +13,7 @@ use crate::program::{Argument, Buffer, Launch, Output, Program, Traffic};
 /// If a kernel is beyond a limit of CUDA.
 pub fn generate(schedule: &Schedule) -> Result<(Program, Vec<Kernel>), Refusal> {
     let (loops, mut buffers) = (&schedule.loops, Buffers::default());
-    let launches = schedule.groups.iter().map(|group| build::launch(schedule, group, &mut buffers));
+    let launches = (0..schedule.groups.len()).map(|place| build::launch(schedule, place, &mut buffers));
     let (kernels, mut launches): (_, Vec<Launch>) = launches.collect::<Result<_, _>>()?;
     // So that their numbers do not depend on the launch shapes.
     let as_met = buffers.clone();

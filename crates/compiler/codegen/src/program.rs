@@ -8,7 +8,7 @@ use recanon_ir::{Arg, TensorSpec};
 pub struct Program {
     /// The memory that the launches use. Each must start at a multiple of 16 bytes.
     pub buffers: Vec<Buffer>,
-    /// To be run in order.
+    /// To be run in order. On a GPU, each but the first waits by itself for the one before it, and so may be started early.
     pub launches: Vec<Launch>,
     /// One for each of the graph's outputs.
     pub outputs: Vec<Output>,
@@ -63,6 +63,17 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// The bits of its arguments, given the addresses of the program's buffers.
+    pub fn words(&self, addresses: &[u64], seed: u64) -> Vec<u64> {
+        let bits = |argument: &Argument| match *argument {
+            Argument::Buffer(index) => addresses[index],
+            Argument::Seed => seed,
+            Argument::Bits32(bits) => bits.into(),
+            Argument::Bits64(bits) => bits,
+        };
+        self.arguments.iter().map(bits).collect()
+    }
+
     /// Its source without the helpers that all kernels have.
     pub fn body(&self) -> &str {
         self.source.split_once("signed_idx;\n\n").map_or(&self.source, |(_, body)| body)

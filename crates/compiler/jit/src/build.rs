@@ -17,7 +17,7 @@ pub struct Build {
     /// By source.
     binaries: BTreeMap<String, Binary>,
     /// Keeps their files, if it is temporary.
-    _cache: Cache,
+    pub(crate) cache: Cache,
 }
 
 impl Build {
@@ -60,7 +60,7 @@ impl Build {
             inputs: inputs.clone(),
             programs,
             binaries,
-            _cache: compiler.cache.clone(),
+            cache: compiler.cache.clone(),
         })
     }
 

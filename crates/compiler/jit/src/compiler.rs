@@ -1,6 +1,7 @@
 //! From a source to a file that can be loaded, through the cache.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use recanon_gpu::Gpu;
 use recanon_native::Target;
@@ -16,7 +17,7 @@ const FORMAT: &str = "recanon kernel 1";
 /// The compiler for one target. Threads may share it.
 #[derive(Debug)]
 pub struct Compiler {
-    tool: Tool,
+    tool: Arc<Tool>,
     pub(crate) cache: Cache,
 }
 
@@ -49,7 +50,7 @@ impl Compiler {
     /// If none is found that knows the architecture, or all that do are too new for the driver.
     pub fn cuda(architecture: &str, cache: Cache) -> Result<Compiler, Error> {
         let driver = Gpu::driver_release().map(|(major, _)| major.cast_signed());
-        Ok(Compiler { tool: Tool::Nvrtc(Nvrtc::find(architecture, driver)?), cache })
+        Ok(Compiler { tool: Tool::Nvrtc(Nvrtc::find(architecture, driver)?).into(), cache })
     }
 
     /// As [`Compiler::cuda`], for kernels that need not run on this machine.
@@ -57,7 +58,7 @@ impl Compiler {
     /// # Errors
     /// If none is found that knows the architecture.
     pub fn cuda_for_any_driver(architecture: &str, cache: Cache) -> Result<Compiler, Error> {
-        Ok(Compiler { tool: Tool::Nvrtc(Nvrtc::find(architecture, None)?), cache })
+        Ok(Compiler { tool: Tool::Nvrtc(Nvrtc::find(architecture, None)?).into(), cache })
     }
 
     /// `$CC` or `cc`, for this machine's CPU.
@@ -65,18 +66,24 @@ impl Compiler {
     /// # Errors
     /// If it cannot be run.
     pub fn cpu(cache: Cache) -> Result<Compiler, Error> {
-        let mut compiler = Compiler { tool: Tool::Cc(Cc::find()?), cache };
-        if let (Err(Error::Compile { .. }), Tool::Cc(cc)) =
-            (compiler.compile(OPENMP_PROBE), &mut compiler.tool)
+        let mut compiler = Compiler { tool: Tool::Cc(Cc::find()?).into(), cache };
+        if let (Err(Error::Compile { .. }), Some(Tool::Cc(cc))) =
+            (compiler.compile(OPENMP_PROBE), Arc::get_mut(&mut compiler.tool))
         {
             cc.has_openmp = false;
         }
         Ok(compiler)
     }
 
+    /// The same compiler, with another cache.
+    #[must_use]
+    pub fn with_cache(&self, cache: Cache) -> Compiler {
+        Compiler { tool: self.tool.clone(), cache }
+    }
+
     /// The language that it takes.
     pub fn target(&self) -> Target {
-        match self.tool {
+        match *self.tool {
             Tool::Nvrtc(_) => Target::Cuda,
             Tool::Cc(_) => Target::Cpu,
         }
@@ -84,7 +91,7 @@ impl Compiler {
 
     /// Such as `NVRTC 13.0` or `gcc 12.2.0`.
     pub fn version(&self) -> String {
-        match &self.tool {
+        match &*self.tool {
             Tool::Nvrtc(nvrtc) => nvrtc.version(),
             Tool::Cc(cc) => cc.version(),
         }
@@ -92,19 +99,19 @@ impl Compiler {
 
     /// Whether it is a C compiler without OpenMP, whose kernels use one core.
     pub fn lacks_openmp(&self) -> bool {
-        matches!(&self.tool, Tool::Cc(cc) if !cc.has_openmp)
+        matches!(&*self.tool, Tool::Cc(cc) if !cc.has_openmp)
     }
 
     /// Makes NVRTC do now the loading that it would put off until the first kernel.
     pub fn warm_up(&self) {
-        if let Tool::Nvrtc(nvrtc) = &self.tool {
+        if let Tool::Nvrtc(nvrtc) = &*self.tool {
             _ = nvrtc.compile("extern \"C\" __global__ void kernel(float *x) { *x = expf(*x); }");
         }
     }
 
     /// A hash of the source, the flags, the architecture or the CPU's features, and the compiler's version.
     pub fn id(&self, source: &str) -> String {
-        let identity = match &self.tool {
+        let identity = match &*self.tool {
             Tool::Nvrtc(nvrtc) => nvrtc.identity(),
             Tool::Cc(cc) => cc.identity(),
         };
@@ -122,7 +129,7 @@ impl Compiler {
         if let Some(image) = self.cache.load(&name) {
             return Ok(Binary { id, file, is_cached: true, image });
         }
-        let image = match &self.tool {
+        let image = match &*self.tool {
             Tool::Nvrtc(nvrtc) => nvrtc.compile(source),
             Tool::Cc(cc) => cc.compile(source),
         }?;
@@ -131,7 +138,7 @@ impl Compiler {
     }
 }
 
-fn hash<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn hash<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     let mut hasher = blake3::Hasher::new();
     for part in parts {
         hasher.update(&(part.len() as u64).to_le_bytes()).update(part.as_bytes());

@@ -36,18 +36,12 @@ impl Device {
 
     /// For [`Compiler::cuda`](crate::Compiler::cuda), such as `sm_90`; none for the CPU.
     pub fn architecture(&self) -> Option<String> {
-        self.gpu.as_ref().map(Gpu::capability).map(|(major, minor)| format!("sm_{major}{minor}"))
+        self.gpu.as_ref().map(architecture_of)
     }
 
     /// Those that suit it, with sizes as arguments.
     pub fn options(&self) -> Options {
-        let (target, processors) = match &self.gpu {
-            Some(gpu) => (Target::Cuda, gpu.multiprocessors()),
-            None => (Target::Cpu, open_mp_threads()),
-        };
-        let mut options = Options::new(target).for_architecture(&self.architecture().unwrap_or_default());
-        options.processors = processors;
-        options
+        options_for(self.gpu.as_ref())
     }
 
     /// Generates the build's inputs from `seed`, which its random operators get too, and loads its kernels.
@@ -67,6 +61,19 @@ impl Device {
     pub fn release(&mut self) {
         self.engine.release();
     }
+}
+
+pub(crate) fn architecture_of(gpu: &Gpu) -> String {
+    let (major, minor) = gpu.capability();
+    format!("sm_{major}{minor}")
+}
+
+pub(crate) fn options_for(gpu: Option<&Gpu>) -> Options {
+    let mut options = gpu.map_or(Options::new(Target::Cpu), |it| {
+        Options::new(Target::Cuda).for_architecture(&architecture_of(it))
+    });
+    options.processors = gpu.map_or_else(open_mp_threads, Gpu::multiprocessors);
+    options
 }
 
 fn open_mp_threads() -> u32 {

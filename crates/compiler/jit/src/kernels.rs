@@ -14,7 +14,7 @@ use crate::{Binary, Build, Error};
 
 const ENTRY: &CStr = c"kernel";
 
-type Function = unsafe extern "C" fn(*const u64);
+pub(crate) type Function = unsafe extern "C" fn(*const u64);
 
 /// All the kernels of a build, by id.
 #[derive(Debug)]
@@ -36,9 +36,7 @@ impl<'a> Kernels<'a> {
             let functions = build.binaries().map(|binary| Ok((binary.id.as_str(), open(binary)?)));
             return functions.collect::<Result<_, _>>().map(Kernels::Host);
         };
-        // SAFETY: the image is as NVRTC made it, which a checksum has shown if it comes from the cache.
-        let load = |binary: &Binary| unsafe { gpu.load_cubin(&binary.image, ENTRY) };
-        let kernels = build.binaries().map(|binary| Ok((binary.id.as_str(), load(binary)?)));
+        let kernels = build.binaries().map(|binary| Ok((binary.id.as_str(), load(gpu, binary)?)));
         Ok(Kernels::Gpu(gpu, kernels.collect::<Result<_, Error>>()?))
     }
 
@@ -46,28 +44,16 @@ impl<'a> Kernels<'a> {
     /// for as long as the calls are used.
     pub fn calls(&self, build: &Build, launches: &[&Launch], addresses: &[u64], seed: u64) -> Calls<'_> {
         let id = |launch: &Launch| build.binary(launch).id.as_str();
-        let bits = |argument: &Argument| match *argument {
-            Argument::Buffer(index) => addresses[index],
-            Argument::Seed => seed,
-            Argument::Bits32(bits) => bits.into(),
-            Argument::Bits64(bits) => bits,
-            other => unreachable!("{other:?} cannot be passed"),
-        };
-        let parameter = |argument: &Argument| match *argument {
-            Argument::Bits32(bits) => Parameter::B32(bits),
-            _ => Parameter::B64(bits(argument)),
-        };
         match self {
             Kernels::Host(functions) => {
-                let calls =
-                    launches.iter().map(|it| (functions[id(it)], it.arguments.iter().map(bits).collect()));
+                let calls = launches.iter().map(|it| (functions[id(it)], it.words(addresses, seed)));
                 Calls::Host(calls.collect())
             }
             Kernels::Gpu(gpu, kernels) => {
-                let calls = launches.iter().map(|launch| {
-                    let parameters = Vec::from_iter(launch.arguments.iter().map(parameter));
-                    kernels[id(launch)].call([launch.blocks, 1, 1], [launch.threads, 1, 1], &parameters)
-                });
+                let calls = launches
+                    .iter()
+                    .enumerate()
+                    .map(|(place, it)| call(gpu, &kernels[id(it)], it, place > 0, (addresses, seed)));
                 Calls::Gpu(gpu, calls.collect())
             }
         }
@@ -91,8 +77,31 @@ impl Calls<'_> {
     }
 }
 
+pub(crate) fn call<'a>(
+    gpu: &Gpu,
+    kernel: &'a Kernel,
+    launch: &Launch,
+    follows: bool,
+    (addresses, seed): (&[u64], u64),
+) -> KernelCall<'a> {
+    let parameter = |(argument, bits): (&Argument, u64)| match *argument {
+        Argument::Bits32(bits) => Parameter::B32(bits),
+        _ => Parameter::B64(bits),
+    };
+    let parameters =
+        Vec::from_iter(launch.arguments.iter().zip(launch.words(addresses, seed)).map(parameter));
+    kernel
+        .call([launch.blocks, 1, 1], [launch.threads, 1, 1], &parameters)
+        .early(follows && gpu.starts_early())
+}
+
+pub(crate) fn load(gpu: &Gpu, binary: &Binary) -> Result<Kernel, Error> {
+    // SAFETY: the image is as NVRTC made it, which a checksum has shown if it comes from the cache.
+    Ok(unsafe { gpu.load_cubin(&binary.image, ENTRY) }?)
+}
+
 /// The library is never unloaded: OpenMP's threads outlive the call, and would lose their code.
-fn open(binary: &Binary) -> Result<Function, Error> {
+pub(crate) fn open(binary: &Binary) -> Result<Function, Error> {
     // SAFETY: the file is in a private folder, and was just written or checked. It is compiled from our own source,
     // which has no initialisers and defines the entry with this type.
     let opened = unsafe { Library::new(&binary.file).and_then(|it| Ok(*ManuallyDrop::new(it).get(ENTRY)?)) };

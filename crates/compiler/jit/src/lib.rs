@@ -25,8 +25,10 @@ mod kernels;
 mod loaded;
 mod memory;
 mod nvrtc;
+mod resident;
 mod saved;
 mod timer;
+mod winners;
 
 pub use build::Build;
 pub use cache::Cache;
@@ -34,4 +36,6 @@ pub use compiler::{Binary, Compiler};
 pub use device::Device;
 pub use error::Error;
 pub use loaded::{Loaded, ResultTensor};
+pub use resident::{Entry, Resident};
 pub use timer::Timer;
+pub use winners::Winner;

@@ -11,6 +11,7 @@ use recanon_native::{Buffer, Fault, Launch, Output, Program};
 use crate::kernels::{Calls, Kernels};
 use crate::memory::Memory;
 use crate::saved::Saved;
+use crate::winners::Choice;
 use crate::{Build, Error};
 
 const FAULT_BYTES: u64 = 4;
@@ -30,19 +31,6 @@ pub struct Loaded<'a> {
     addresses: Vec<Vec<u64>>,
     seed: u64,
     loading: Duration,
-}
-
-/// One of a build's programs, in which launches of others of its family may stand.
-#[derive(Clone, Debug)]
-pub(crate) struct Choice<'a> {
-    pub(crate) program: usize,
-    pub(crate) launches: Vec<&'a Launch>,
-}
-
-impl<'a> Choice<'a> {
-    pub(crate) fn whole(build: &'a Build, program: usize) -> Choice<'a> {
-        Choice { program, launches: build.programs()[program].launches.iter().collect() }
-    }
 }
 
 /// A tensor that a run gives.
@@ -86,7 +74,7 @@ impl<'a> Loaded<'a> {
         let loading = started.elapsed();
         Ok(Loaded {
             build,
-            chosen: Choice::whole(build, 0),
+            chosen: Choice::whole(build.programs(), 0),
             tensors,
             kernels,
             fresh,

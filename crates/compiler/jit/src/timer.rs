@@ -4,9 +4,9 @@ use recanon_gpu::timing::{self, METHOD, Subject};
 use recanon_gpu::{L2, Launching, Stopwatch, Timing};
 
 use crate::kernels::Calls;
-use crate::loaded::Choice;
 use crate::memory::Memory;
 use crate::saved::Saved;
+use crate::winners::{Choice, Winner};
 use crate::{Device, Error, Loaded};
 
 /// Another program must take less than this share of the first one's time, so that noise does not decide.
@@ -16,6 +16,8 @@ const WINNING_SHARE: f64 = 0.98;
 #[derive(Debug)]
 pub struct Timer {
     stopwatch: Option<Stopwatch>,
+    device: String,
+    l2: L2,
 }
 
 impl Timer {
@@ -24,7 +26,11 @@ impl Timer {
     /// # Errors
     /// If the device fails, or has no memory to empty its L2 with.
     pub fn new(device: &Device, l2: L2) -> Result<Timer, Error> {
-        Ok(Timer { stopwatch: device.gpu.as_ref().map(|gpu| Stopwatch::new(gpu, l2)).transpose()? })
+        Ok(Timer {
+            stopwatch: device.gpu.as_ref().map(|gpu| Stopwatch::new(gpu, l2)).transpose()?,
+            device: device.name().into(),
+            l2,
+        })
     }
 
     /// Makes a GPU that has been idle raise its clocks.
@@ -39,13 +45,18 @@ impl Timer {
     }
 
     /// Runs the build once, then times each of its programs briefly, and in the fastest each other form of
-    /// each launch. The best is then the one that runs.
+    /// each launch. The best is then the one that runs. The cache keeps it, so a search is made once.
     ///
     /// # Errors
     /// As [`Loaded::run`], or if there is no memory for a copy of the inputs that a run changes.
     pub fn search<'a>(&self, loaded: &mut Loaded<'a>) -> Result<(), Error> {
         let (build, mut inputs) = (loaded.build, loaded.save_inputs()?);
         loaded.run()?;
+        let kept = Winner::among(build.programs(), &self.device, self.l2, &build.cache);
+        if let Some(choice) = kept.recall() {
+            loaded.chosen = choice;
+            return Ok(inputs.restore()?);
+        }
         let mut fastest = |mut choices: Vec<Choice<'a>>| {
             let trial = |choice| {
                 let calls = loaded.calls(choice);
@@ -56,7 +67,8 @@ impl Timer {
             let times = rivals.map(trial).collect::<Result<Vec<_>, Error>>()?;
             Ok::<_, Error>(choices.swap_remove(winner(&times)))
         };
-        let mut best = fastest((0..build.programs().len()).map(|it| Choice::whole(build, it)).collect())?;
+        let mut best =
+            fastest((0..build.programs().len()).map(|it| Choice::whole(build.programs(), it)).collect())?;
         let (family, count) = (build.programs()[best.program].family, best.launches.len());
         for place in (0..count).filter(|_| count > 1) {
             let mut choices = vec![best.clone()];
@@ -68,6 +80,9 @@ impl Timer {
                 }
             }
             best = fastest(choices)?;
+        }
+        if build.programs().len() > 1 {
+            kept.keep(&best);
         }
         loaded.chosen = best;
         Ok(inputs.restore()?)

@@ -139,10 +139,25 @@ impl Cuts {
                 _ if demand.users > 1 && is_large && (2 * read >= 5 * own || cost > 2 * HIDDEN) => Role::Kept,
                 _ => Role::Inlined,
             };
-            let is_pieced = role == Role::Kept && cuts.is_pieced(tensors, id);
+            let is_written = role != Role::Inlined || outputs.contains(&id);
+            let has_taken_pieces = is_written && cuts.take_pieces(tensors, id, probe);
+            let is_pieced = (role == Role::Kept || has_taken_pieces) && cuts.is_pieced(tensors, id);
             cuts.roles.push(if is_pieced { Role::Stored } else { role });
         }
         cuts
+    }
+
+    /// The pieces of a `cat` that is written anyway need no buffers of their own. Says whether any had one.
+    fn take_pieces(&mut self, tensors: &[Tensor], id: TensorId, own: &Probe) -> bool {
+        let Recipe::Joined(_, pieces) = &tensors[id].recipe else { return false };
+        let stored =
+            Vec::from_iter(pieces.iter().map(|it| it.0).filter(|&it| self.roles[it] == Role::Stored));
+        if !stored.is_empty() {
+            stored.iter().for_each(|&piece| self.roles[piece] = Role::Inlined);
+            (_, _) = (self.cones.pop(), self.costs.pop());
+            self.add_cone(tensors, id, own);
+        }
+        !stored.is_empty()
     }
 
     fn add_cone(&mut self, tensors: &[Tensor], id: TensorId, own: &Probe) {

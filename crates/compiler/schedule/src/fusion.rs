@@ -14,6 +14,9 @@ use crate::task::Task;
 
 /// In instructions for each element.
 const MOST_IN_NEST: i64 = 700;
+/// The same for tasks that share nothing, unless they have few elements.
+const MOST_UNRELATED: i64 = 80;
+const SMALL_NEST: i64 = 1 << 18;
 const MOST_BUFFERS_IN_NEST: usize = 200;
 /// A task may compute what its nest keeps for other elements again, if that stays about this cheap.
 const MOST_REPEATED: i64 = 40;
@@ -212,7 +215,8 @@ impl Scheduler<'_> {
                 Affinity::SameData
             } else if shares && nest.count == *count {
                 Affinity::SameDataTurned
-            } else if nest.depth == depth && nest.count == *count && turns_alike {
+            } else if nest.depth == depth && nest.count == *count && turns_alike && self.is_light(task, nest)
+            {
                 Affinity::RunsAnyway
             } else {
                 return None;
@@ -245,6 +249,12 @@ impl Scheduler<'_> {
             task
         });
         rotated.find(|it| large_loads(std::slice::from_ref(it)).is_subset(&theirs))
+    }
+
+    /// Otherwise a thread could not take enough elements to share their broadcast values.
+    fn is_light(&self, task: &Task, nest: &Nest) -> bool {
+        nest.count <= SMALL_NEST
+            || self.cuts.cost(nest.inlined.union(self.cuts.inlined(task.source))) <= MOST_UNRELATED
     }
 
     /// For a task of `count` elements.

@@ -27,8 +27,12 @@ impl Display for Domain {
 impl Display for Shape {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
-            Shape::Map(MapShape { lanes, chunks, tile, .. }) => {
-                write!(f, "a thread takes {chunks} x {lanes}")?;
+            Shape::Map(MapShape { lanes, chunks, tile, combines, .. }) => {
+                write!(
+                    f,
+                    "a thread takes {chunks} x {lanes}{}",
+                    if *combines { ", and combines them" } else { "" }
+                )?;
                 tile.iter().try_for_each(|Tile { step, size, abreast }| {
                     write!(f, ", turning runs of {size} that are {step} apart, {abreast} threads abreast")
                 })

@@ -57,6 +57,8 @@ pub struct MapShape {
     pub is_reversed: bool,
     /// For a nest that transposes.
     pub tile: Option<Tile>,
+    /// For a scatter that adds: whether a thread first adds up those of its chunks that go to one place.
+    pub combines: bool,
 }
 
 /// Makes a thread's chunks neighbours in a transposed input, so that it transposes them in its registers.
@@ -119,7 +121,7 @@ impl Shape {
 
 impl MapShape {
     pub(crate) fn new(lanes: i64, chunks: i64, tile: Option<Tile>) -> MapShape {
-        MapShape { lanes, chunks, spacing: None, is_reversed: false, tile }
+        MapShape { lanes, chunks, spacing: None, is_reversed: false, tile, combines: false }
     }
 
     /// How many threads a nest of `count` elements takes.

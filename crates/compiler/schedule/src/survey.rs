@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use recanon_loops::{Atom, Fold, Index, Tensor, gcd};
+use recanon_loops::{Atom, Combiner, Fold, Index, Recipe, Tensor, gcd};
 
 use crate::cuts::Role;
 use crate::fuser::Fuser;
@@ -31,6 +31,8 @@ pub(crate) struct Survey {
     /// How often it must run over each row, if that is not held.
     pub(crate) passes: usize,
     pub(crate) is_scatter: bool,
+    /// For a scatter that adds: how many updates there are for each element.
+    pub(crate) crowding: i64,
     count: i64,
     variables: [Index; 2],
 }
@@ -72,7 +74,10 @@ impl Survey {
             Access { address: address.clone(), size, bytes: share * size as f64, is_load: *is_load }
         };
         let is_scatter = nest.tasks[0].is_scatter(tensors);
+        let first = &tensors[nest.tasks[0].source];
+        let adds = matches!(&first.recipe, Recipe::Scatter(it) if it.combiner == Some(Combiner::Sum));
         Survey {
+            crowding: if adds { nest.count / first.layout.count().max(1) } else { 0 },
             accesses: touched.iter().map(access).collect(),
             cost: b.cost(),
             exchanged_bytes,

@@ -11,9 +11,6 @@ pub enum Error {
     /// It was refused, or could not be compiled.
     #[error(transparent)]
     Jit(#[from] recanon_jit::Error),
-    /// A request to the server cannot be read.
-    #[error("{0}")]
-    Request(String),
     /// The compiler panicked with this message.
     #[error("internal error: {0}")]
     Panicked(String),

@@ -1,5 +1,5 @@
-//! The compiler as commands use it: many points at once ([`Batch`]), one that is run ([`RunReport`]), and the
-//! [`Server`] behind `@recanon.native`. A panic in the compiler costs one graph.
+//! The compiler as commands use it: many points at once ([`Batch`]), and one that is run ([`RunReport`]).
+//! A panic in the compiler costs one graph.
 //!
 //! ```
 //! use recanon_ir::{DType, InputSpec, Inputs, TensorSpec};
@@ -16,11 +16,11 @@
 
 mod batch;
 mod error;
-mod reply;
 mod run;
-mod server;
 
 pub use batch::{Batch, BatchReport, Point, Refused};
 pub use error::{Error, contained};
 pub use run::RunReport;
-pub use server::{DEFAULT_ARCHITECTURE, Server};
+
+/// The GPU that is compiled for when none is named.
+pub const DEFAULT_ARCHITECTURE: &str = "sm_90";

@@ -11,7 +11,7 @@ pub(crate) mod shapes_txt;
 
 pub use constants::with_constants;
 pub use excerpt::Excerpt;
-pub use export::{ExportOptions, JUDGE_MODULES, Runnable, export, is_same_template, template};
+pub use export::{ExportOptions, JUDGE_MODULES, Runnable, export, is_same_template, template, timing_script};
 pub use forward::forward_text;
 pub(crate) use harness::HARNESS;
 pub use harness::normal_generator;

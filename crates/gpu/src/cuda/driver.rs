@@ -12,7 +12,7 @@ use cust::sys::{
 };
 use libloading::Library;
 
-const DRIVER_FILE: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+use super::DRIVER_FILE;
 
 // SAFETY: opening the driver runs the same initialisers that linking it would. It is never closed.
 static DRIVER: LazyLock<Option<Library>> = LazyLock::new(|| unsafe { Library::new(DRIVER_FILE) }.ok());
@@ -37,6 +37,7 @@ macro_rules! forward {
 }
 
 forward! {
+    fn cuCtxGetCurrent(context: *mut CUcontext);
     fn cuCtxSetCurrent(context: CUcontext);
     fn cuDeviceGet(device: *mut CUdevice, ordinal: c_int);
     fn cuDeviceGetAttribute(value: *mut c_int, attribute: CUdevice_attribute, device: CUdevice);

@@ -11,6 +11,7 @@ use cust::sys;
 use recanon_ir::TensorSpec;
 
 use super::device::find_device;
+use super::early;
 use super::kernel::{Kernel, KernelCall, Tuning};
 use super::memory::DeviceMemory;
 use super::status::Doing;
@@ -26,6 +27,7 @@ pub struct Gpu {
     multiprocessors: u32,
     bus_id: String,
     peak_bandwidth: f64,
+    starts_early: bool,
     stream: Stream,
     /// Last, so that it is dropped after everything that lives in it.
     context: Context,
@@ -56,9 +58,12 @@ impl Gpu {
         let context = Context::new(device).doing("create a context")?;
         let attribute = |name| device.get_attribute(name).doing("describe the GPU").map(i32::unsigned_abs);
         let bytes_per_transfer = f64::from(attribute(GlobalMemoryBusWidth)?) / 8.0;
+        let capability = (attribute(ComputeCapabilityMajor)?, attribute(ComputeCapabilityMinor)?);
         Ok(Gpu {
             name: device.name().doing("name the GPU")?,
-            capability: (attribute(ComputeCapabilityMajor)?, attribute(ComputeCapabilityMinor)?),
+            capability,
+            starts_early: capability >= early::OLDEST_GPU
+                && Gpu::driver_release() >= Some(early::OLDEST_DRIVER),
             multiprocessors: attribute(MultiprocessorCount)?,
             bus_id: format!(
                 "{:08X}:{:02X}:{:02X}.0",
@@ -96,6 +101,11 @@ impl Gpu {
     /// The bytes a second that the memory's clock and bus allow.
     pub fn peak_bandwidth(&self) -> f64 {
         self.peak_bandwidth
+    }
+
+    /// Whether it takes [early](KernelCall::early) calls.
+    pub fn starts_early(&self) -> bool {
+        self.starts_early
     }
 
     /// Compiles `ptx` and finds the entry `name`, which is to get `shared_bytes` of dynamic shared memory.
@@ -188,6 +198,18 @@ impl Gpu {
         self.enter()?;
         calls.iter().try_for_each(|call| call.start(&self.stream))?;
         self.stream.synchronize().doing("run the kernel")
+    }
+
+    /// Starts `call` on another library's stream, and does not wait for it.
+    ///
+    /// # Safety
+    /// `stream` must be a `CUstream` of this GPU's primary context, and the kernel must stay loaded until it ends.
+    ///
+    /// # Errors
+    /// If a launch is refused.
+    pub unsafe fn start_on(&self, stream: usize, call: &KernelCall) -> Result<(), Error> {
+        self.enter()?;
+        call.start_on(std::ptr::with_exposed_provenance_mut(stream))
     }
 
     /// Also makes the context current.

@@ -7,6 +7,7 @@ use cust::context::{Context, CurrentContext};
 use cust::stream::Stream;
 use cust::sys::{self, CUfunction_attribute, CUjit_option};
 
+use super::early;
 use super::status::Doing;
 use crate::Error;
 
@@ -64,7 +65,13 @@ pub struct KernelCall<'a> {
     grid: [u32; 3],
     block: [u32; 3],
     parameters: Vec<u8>,
+    is_early: bool,
 }
+
+// SAFETY: the driver's handles may be used from any thread in which their context is current.
+unsafe impl Send for Kernel {}
+// SAFETY: the same, and only an owner changes them.
+unsafe impl Sync for Kernel {}
 
 impl Kernel {
     /// `context` must be current.
@@ -165,7 +172,7 @@ impl Kernel {
 
     /// A launch of `grid` blocks of `block` threads, with one parameter for each of the entry's.
     pub fn call(&self, grid: [u32; 3], block: [u32; 3], parameters: &[Parameter]) -> KernelCall<'_> {
-        KernelCall { kernel: self, grid, block, parameters: packed(parameters) }
+        KernelCall { kernel: self, grid, block, parameters: packed(parameters), is_early: false }
     }
 }
 
@@ -195,7 +202,18 @@ fn packed(parameters: &[Parameter]) -> Vec<u8> {
 }
 
 impl KernelCall<'_> {
+    /// The call, which the GPU may start before the kernel ahead of it has ended, if it [can](crate::Gpu::starts_early).
+    /// Its code must wait for that kernel with `griddepcontrol.wait`.
+    #[must_use]
+    pub fn early(self, is_early: bool) -> Self {
+        KernelCall { is_early, ..self }
+    }
+
     pub(super) fn start(&self, stream: &Stream) -> Result<(), Error> {
+        self.start_on(stream.as_inner())
+    }
+
+    pub(super) fn start_on(&self, stream: sys::CUstream) -> Result<(), Error> {
         let (Kernel { function, shared_bytes, .. }, [x, y, z], block) = (self.kernel, self.grid, self.block);
         if self.grid.contains(&0) {
             return Ok(());
@@ -211,6 +229,11 @@ impl KernelCall<'_> {
             marker(0),
         ];
         let extra = if size == 0 { ptr::null_mut() } else { extra.as_mut_ptr() };
+        if self.is_early {
+            // SAFETY: as below.
+            return unsafe { early::launch(*function, self.grid, block, *shared_bytes, stream, extra) }
+                .doing("launch the kernel");
+        }
         // SAFETY: the driver copies the buffer, and no more of it than its size. Whatever the kernel does, it
         // reaches only device memory, of which Rust assumes nothing.
         unsafe {
@@ -223,7 +246,7 @@ impl KernelCall<'_> {
                 block[1],
                 block[2],
                 *shared_bytes,
-                stream.as_inner(),
+                stream,
                 ptr::null_mut(),
                 extra,
             )

@@ -49,10 +49,7 @@ pub(crate) const MODULES: &[(&str, &str)] = &files![
     "_code/side.py",
     "_code/text.py",
     "_code/written.py",
-    "_native/layout.py",
-    "_native/planner.py",
-    "_native/program.py",
-    "_native/targets.py"
+    "_native/runtime.py"
 ];
 
 const GRAPH_CACHES: [&str; 4] = [

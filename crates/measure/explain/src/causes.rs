@@ -36,7 +36,7 @@ pub enum Cause {
     Atomics,
     /// A kernel's instructions take most of its time.
     Arithmetic,
-    /// Each launch after the first costs time of its own.
+    /// Each launch after the first costs time of its own, as does a call on the CPU.
     Launches,
     /// There is no evidence for any of those.
     Unknown,
@@ -47,7 +47,7 @@ impl Cause {
     pub fn title(self) -> &'static str {
         match self {
             Cause::Tuning => "tuning",
-            Cause::ReadTwice => "an input read twice",
+            Cause::ReadTwice => "a tensor read twice",
             Cause::Intermediate => "an intermediate written out",
             Cause::FewBlocks => "too few blocks",
             Cause::NarrowAccesses => "narrow or strided accesses",
@@ -92,6 +92,11 @@ pub(crate) fn findings(kernels: &[Kernel], gpu: Option<&GpuFacts>, times: Times)
     let pace = (copy_us - gpu.map_or(0.0, |it| it.launch_us)).max(0.0) / copied_bytes.max(1) as f64;
     let mut parts =
         Vec::from_iter(kernels.iter().enumerate().flat_map(|(at, it)| of_kernel(at, it, gpu, pace)));
+    let outside_us = own_us - kernels.iter().map(|it| it.time_us).sum::<f64>();
+    if gpu.is_none() && outside_us > 0.0 {
+        let evidence = "the call takes it outside its kernels".into();
+        parts.push(Finding { cause: Cause::Launches, time_us: outside_us, kernels: Vec::new(), evidence });
+    }
     parts.sort_by(|a, b| b.time_us.total_cmp(&a.time_us));
 
     // What tuning gains is measured, so it comes off the others' estimates.
@@ -127,6 +132,7 @@ fn of_kernel(place: usize, kernel: &Kernel, gpu: Option<&GpuFacts>, pace: f64) -
     let (bound, evidence) = gpu
         .map_or_else(|| bound_on_the_cpu(kernel), |gpu| bound(kernel, gpu))
         .unwrap_or((Cause::Unknown, String::new()));
+    let (idle_us, grid) = gpu.and_then(|gpu| idleness(kernel, gpu)).unwrap_or_default();
     let claims = [
         (Cause::Launches, launches, format!("a launch costs {launch_us:.1} us")),
         (Cause::ReadTwice, pace * reread as f64, format!("it reads {} again", bytes(reread))),
@@ -135,6 +141,7 @@ fn of_kernel(place: usize, kernel: &Kernel, gpu: Option<&GpuFacts>, pace: f64) -
             pace * temporary as f64,
             format!("it moves {} of temporaries", bytes(temporary)),
         ),
+        (Cause::FewBlocks, idle_us, grid),
         (bound, f64::INFINITY, evidence),
     ];
     let granted = claims.map(|(cause, most, evidence)| {
@@ -150,19 +157,26 @@ fn bound_on_the_cpu(kernel: &Kernel) -> Option<(Cause, String)> {
     is_scalar.then(|| (Cause::NarrowAccesses, "Inductor has not vectorized it".into()))
 }
 
-/// What may keep a kernel from moving its own bytes at a copy's pace.
+/// The part of its run for which the multiprocessors that it leaves idle, or nearly, can account.
+fn idleness(kernel: &Kernel, gpu: &GpuFacts) -> Option<(f64, String)> {
+    let (blocks, threads) = (kernel.blocks?, kernel.threads?);
+    let filled = blocks as f64 / gpu.processors as f64 * (threads as f64 / ENOUGH_THREADS as f64).min(1.0);
+    let grid = format!(
+        "{} of {threads} threads for {} multiprocessors",
+        count(blocks as usize, "block"),
+        gpu.processors
+    );
+    Some(((kernel.time_us - kernel.wait_us) * (1.0 - filled).max(0.0), grid))
+}
+
+/// What else may keep a kernel from moving its own bytes at a copy's pace.
 fn bound(kernel: &Kernel, gpu: &GpuFacts) -> Option<(Cause, String)> {
     let (blocks, threads, mix) = (kernel.blocks?, kernel.threads?, &kernel.mix);
     let warps = blocks as f64 * threads.div_ceil(32) as f64;
     let issuing_us = mix.instructions as f64 * warps / (gpu.processors as f64 * ISSUED * gpu.clock_mhz);
     let busy = (issuing_us / (kernel.time_us - kernel.wait_us)).min(1.0);
     let arithmetic = format!("its instructions alone take about {:.0}% of its time", 100.0 * busy);
-    let is_idle = blocks < gpu.processors || blocks.saturating_mul(threads) < gpu.processors * ENOUGH_THREADS;
     Some(match kernel.spilled_bytes {
-        _ if is_idle => {
-            let grid = count(blocks as usize, "block");
-            (Cause::FewBlocks, format!("{grid} of {threads} threads for {} multiprocessors", gpu.processors))
-        }
         Some(spilled @ 64..) => (Cause::Spills, format!("each thread spills {spilled} bytes")),
         _ if mix.atomics > 0 => {
             (Cause::Atomics, format!("each thread makes {}", count(mix.atomics as usize, "atomic update")))
@@ -217,6 +231,8 @@ mod tests {
             (Cause::ReadTwice, Kernel { reread_bytes: 500_000_000, ..slow() }),
             (Cause::Unknown, slow()),
         ];
+        let mostly_filled = Kernel { blocks: Some(80), threads: Some(512), ..slow() };
+        assert_eq!(found(&[mostly_filled], None), [(Cause::Unknown, 60.0), (Cause::FewBlocks, 40.0)]);
         for (cause, kernel) in cases {
             assert_eq!(found(&[kernel], None), [(cause, 100.0)]);
         }

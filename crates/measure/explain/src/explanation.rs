@@ -1,5 +1,7 @@
 //! All that is found out about one point.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::{Finding, Kernel, Rung};
@@ -28,7 +30,11 @@ pub struct Explanation {
     pub device: String,
     /// PyTorch's version.
     pub torch: String,
-    /// How often the steps of its models run it, in all.
+    /// Triton's, if it is installed.
+    pub triton: String,
+    /// The options that were set, each as it was written.
+    pub inductor_config: BTreeMap<String, String>,
+    /// How often the steps of the chosen models run it, in all.
     pub occurrences: u64,
     /// The least that it must move.
     pub bytes: Option<u64>,

@@ -52,9 +52,18 @@ pub struct Kernel {
     pub code: String,
     #[serde(skip)]
     pub(crate) mix: Mix,
+    /// Its reads of a part of a buffer of which a part was read before. Only the graph's bytes show if that is the same part.
+    #[serde(skip)]
+    pub(crate) doubtful_bytes: u64,
 }
 
-pub(crate) fn kernels(anatomy: Anatomy, graph: &Graph, gpu: Option<&GpuFacts>) -> Vec<Kernel> {
+/// `needed` are the bytes that the whole graph must move.
+pub(crate) fn kernels(
+    anatomy: Anatomy,
+    graph: &Graph,
+    needed: Option<u64>,
+    gpu: Option<&GpuFacts>,
+) -> Vec<Kernel> {
     let mut seen = HashMap::<String, u64>::new();
     let kernel = |facts: KernelFacts| {
         let held = gpu.and_then(|gpu| blocks_held(&facts, gpu));
@@ -82,6 +91,8 @@ pub(crate) fn kernels(anatomy: Anatomy, graph: &Graph, gpu: Option<&GpuFacts>) -
             } else {
                 access.bytes.min(access.size.saturating_sub(*known))
             };
+            let is_doubtful = *known > 0 && !access.is_write && access.role != Role::Temporary;
+            kernel.doubtful_bytes += if is_doubtful { new } else { 0 };
             *known += new;
             if access.role == Role::Temporary {
                 kernel.temporary_bytes += access.bytes;
@@ -95,7 +106,15 @@ pub(crate) fn kernels(anatomy: Anatomy, graph: &Graph, gpu: Option<&GpuFacts>) -
         let KernelFacts { name, configuration, blocks, threads, registers, spilled_bytes, code, .. } = facts;
         Kernel { name, configuration, blocks, threads, registers, spilled_bytes, code, ..kernel }
     };
-    anatomy.kernels.into_iter().map(kernel).collect()
+    let mut kernels = Vec::from_iter(anatomy.kernels.into_iter().map(kernel));
+    let mut excess =
+        kernels.iter().map(|it| it.least_bytes).sum::<u64>().saturating_sub(needed.unwrap_or(u64::MAX));
+    for kernel in kernels.iter_mut().rev() {
+        let again = excess.min(kernel.doubtful_bytes);
+        (kernel.least_bytes, kernel.reread_bytes) = (kernel.least_bytes - again, kernel.reread_bytes + again);
+        excess -= again;
+    }
+    kernels
 }
 
 /// By one multiprocessor.

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 
 use recanon_bench::{Backend, Error, GpuFacts, Job, Local, Report, Settings};
-use recanon_corpus::Chosen;
+use recanon_corpus::{Chosen, Models};
 use recanon_sweep::Outcome;
 
 use crate::causes::{self, Times};
@@ -14,6 +14,8 @@ use crate::{Explanation, Program, Rung, kernel, ladder};
 pub struct Explained<'a> {
     /// Each is measured, even if another is equal to it.
     pub points: &'a [Chosen],
+    /// Those whose steps count.
+    pub models: &'a Models,
     /// For Inductor.
     pub settings: &'a Settings,
     /// Whether other options of Inductor's are tried too.
@@ -44,14 +46,19 @@ pub fn explain(local: &Local, asked: Explained, cancelled: &AtomicBool) -> Resul
         let report = reports.next()?;
         let ladder = steps.iter().zip(&mut reports).map(|(&step, it)| Rung::new(step, it.outcome)).collect();
         let native = natives.as_mut().map_err(|cause| cause.clone()).map(Iterator::next).transpose()?;
-        Some(Explanation::new(point, report, native, ladder))
+        Some(Explanation::new(point, asked, report, native, ladder))
     };
     Ok(points.iter().filter_map(explanation).collect())
 }
 
 impl Program {
     fn new(point: &Chosen, report: Report, gpu: Option<&GpuFacts>) -> Program {
-        let kernels = kernel::kernels(report.anatomy.unwrap_or_default(), &point.pattern.graph, gpu);
+        let kernels = kernel::kernels(
+            report.anatomy.unwrap_or_default(),
+            &point.pattern.graph,
+            point.point().bytes,
+            gpu,
+        );
         match report.outcome {
             Outcome::Measured(it) => Program { time_us: Some(it.compiled_us), failure: None, kernels },
             Outcome::Failed(it) => Program::failed(it.reason),
@@ -64,12 +71,20 @@ impl Program {
 }
 
 impl Explanation {
-    fn new(point: &Chosen, report: Report, native: Result<Report, String>, ladder: Vec<Rung>) -> Explanation {
+    fn new(
+        point: &Chosen,
+        asked: Explained,
+        report: Report,
+        native: Result<Report, String>,
+        ladder: Vec<Rung>,
+    ) -> Explanation {
         let gpu = report.anatomy.as_ref().and_then(|it| it.gpu);
-        let [device, torch] = ["name", "torch"]
+        let [device, torch, triton] = ["name", "torch", "triton"]
             .map(|key| report.machine.get(key).and_then(|it| it.as_str()).unwrap_or_default().into());
         let (bytes, copy_us) = match &report.outcome {
-            Outcome::Measured(it) => (it.total_bytes, it.memcopy_sol_us),
+            Outcome::Measured(it) => {
+                (it.total_bytes, it.memcopy_sol_us.filter(|_| it.total_bytes != Some(0)))
+            }
             Outcome::Failed(_) => (None, None),
         };
         let inductor = Program::new(point, report, gpu.as_ref());
@@ -77,12 +92,15 @@ impl Explanation {
         let times = inductor.time_us.zip(copy_us).zip(bytes);
         let times =
             times.map(|((own_us, copy_us), copied_bytes)| Times { own_us, copy_us, copied_bytes, tuned_us });
+        let usages = point.point().usages.iter().filter(|it| asked.models.includes(&it.model));
         Explanation {
             dir: point.pattern.name.clone(),
             point: point.point().id.clone(),
             device,
             torch,
-            occurrences: point.point().usages.iter().map(|it| it.weight).fold(0, u64::saturating_add).max(1),
+            triton,
+            inductor_config: asked.settings.inductor_config.clone(),
+            occurrences: usages.map(|it| it.weight).fold(0, u64::saturating_add).max(1),
             bytes,
             copy_us,
             causes: times.map(|it| causes::findings(&inductor.kernels, gpu.as_ref(), it)).unwrap_or_default(),

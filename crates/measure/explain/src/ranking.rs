@@ -68,10 +68,12 @@ impl Display for Ranking<'_> {
         let timed = Vec::from_iter(self.points.iter().filter(|it| it.copy_us.is_some()));
         let at_limit = timed.iter().filter(|it| it.causes.is_empty()).count();
         let named = timed.iter().filter(|it| it.causes.iter().any(|it| it.cause != Cause::Unknown)).count();
+        let mostly =
+            timed.iter().filter(|it| it.causes.len() > 1 && it.causes[0].cause == Cause::Unknown).count();
         let (all, unknown) = (self.points.len(), timed.len() - at_limit - named);
         write!(
             f,
-            "{}: {named} with a cause, {unknown} unknown, {at_limit} at the memory's limit, {} not measured",
+            "{}: {named} with a cause ({mostly} of them mostly unknown), {unknown} unknown, {at_limit} at the memory's limit, {} not measured",
             count(all, "point"),
             all - timed.len()
         )

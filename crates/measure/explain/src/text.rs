@@ -33,7 +33,15 @@ impl Explanation {
         let own_us = self.inductor.time_us.unwrap_or(f64::NAN);
         let causes = Vec::from_iter(self.causes.iter().map(|it| {
             let place = it.kernels.first().map_or(String::new(), |it| format!("kernel {it}: "));
-            [it.cause.title().into(), time(it.time_us), percent(it.time_us / own_us), place + &it.evidence]
+            let others = Vec::from_iter(it.kernels.iter().skip(1).map(usize::to_string));
+            let also =
+                if others.is_empty() { String::new() } else { format!("; also {}", others.join(", ")) };
+            [
+                it.cause.title().into(),
+                time(it.time_us),
+                percent(it.time_us / own_us),
+                place + &it.evidence + &also,
+            ]
         }));
         let rungs = Vec::from_iter(self.ladder.iter().map(|it| {
             let result = match (it.time_us, &it.failure) {
@@ -57,6 +65,9 @@ impl Program {
     fn listing(&self, is_detailed: bool) -> String {
         if let Some(failure) = &self.failure {
             return format!("None: {failure}");
+        }
+        if self.kernels.is_empty() {
+            return "None are needed".into();
         }
         let known = |value: Option<u64>| value.map_or("-".into(), |it| it.to_string());
         let row = |(place, it): (usize, &Kernel)| {

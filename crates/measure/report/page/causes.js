@@ -2,13 +2,20 @@
 
 const asCause = (cause) => cause.replaceAll("_", " ");
 
+/** Among the points whose first cause it is, if there are such. */
+function exampleOf([cause, all]) {
+  const bySize = sorted(all, (it) => it.point.bytes, 1).map((it) => it.point);
+  return (bySize.find((point) => point.causes[0].cause === cause) ?? bySize[0]).name;
+}
+
 function causesView() {
-  const found = explained.flatMap((point) => point.causes.map((it) => ({ ...it, gain: it.time_us * point.runs })));
+  const found = explained.flatMap((point) => point.causes.map((it) => ({ ...it, point, gain: it.time_us * point.runs })));
   const causes = Object.entries(Object.groupBy(found, (it) => it.cause));
   const ranked = [
     textColumn("Cause", ([cause]) => asCause(cause)),
     numberColumn("To gain", ([, all]) => total(all.map((it) => it.gain)), asTime, "In one step of each model"),
     numberColumn("Points", ([, all]) => all.length),
+    textColumn("Smallest example", exampleOf, (row) => link(exampleOf(row), "explained", exampleOf(row))),
   ];
   const causesOf = (point) => point.causes.map((it) => asCause(it.cause));
   const columns = [
@@ -35,6 +42,8 @@ function programCard(title, program, choose) {
     kernel.key = `${title}-${place}`;
     kernel.button = html("button", { click: () => choose(kernel), title: kernel.name }, String(place));
   }
+  // Those of a library's kernel are not known.
+  const moved = (key) => (kernel) => (kernel.read_bytes + kernel.written_bytes ? kernel[key] : null);
   const columns = [
     textColumn(
       "Kernel",
@@ -42,19 +51,22 @@ function programCard(title, program, choose) {
       (kernel) => kernel.button,
     ),
     numberColumn("Time", (kernel) => kernel.time_us, asTime),
-    numberColumn("Reads", (kernel) => kernel.read_bytes, asBytes),
-    numberColumn("Writes", (kernel) => kernel.written_bytes, asBytes),
-    numberColumn("Needed", (kernel) => kernel.least_bytes, asBytes),
+    numberColumn("Reads", moved("read_bytes"), asBytes),
+    numberColumn("Writes", moved("written_bytes"), asBytes),
+    numberColumn("Needed", moved("least_bytes"), asBytes),
     minor(numberColumn("Blocks", (kernel) => kernel.blocks)),
     minor(numberColumn("Registers", (kernel) => kernel.registers)),
     minor(numberColumn("Spilled", (kernel) => kernel.spilled_bytes, asBytes)),
-    minor(numberColumn("Occupancy", (kernel) => kernel.occupancy, asShare)),
+    minor(numberColumn("Occupancy", (kernel) => kernel.occupancy, asShare, "What its blocks could fill of a multiprocessor")),
   ];
   return card(`${title}: ${asTime(program.time_us)}`, table(program.kernels, columns));
 }
 
 function findingCards({ causes, ladder, copy_us: copy }) {
-  const evidence = (it) => (it.kernels.length ? `kernel ${it.kernels[0]}: ` : "") + it.evidence;
+  const evidence = (it) =>
+    (it.kernels.length ? `kernel ${it.kernels[0]}: ` : "") +
+    it.evidence +
+    (it.kernels.length > 1 ? `; also ${it.kernels.slice(1).join(", ")}` : "");
   const findings = [
     textColumn("Cause", (it) => asCause(it.cause)),
     numberColumn("Time", (it) => it.time_us, asTime),
@@ -107,5 +119,5 @@ async function explainedView(name) {
     : note("No corpus gave this point's graph.");
   if (all.length) show(all.find((kernel) => kernel.key === remembered("kernel")) ?? all[0]);
   const title = html("h1", {}, name, tags([answer.device, `copy: ${asTime(answer.copy_us)}`]));
-  return [title, findings, sideBySide(programs), drawn, detail];
+  return [title, findings, programs, drawn, detail];
 }

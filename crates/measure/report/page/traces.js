@@ -21,7 +21,8 @@ function changesView() {
     textColumn("In", (row) => row.parts.join(", ")),
   ];
   const isFound = (row, fits) => fits([row.state, ...row.names, ...row.parts]);
-  return card(counted(rows.length, "kernel"), table(rows, columns, { isFound, hint: "Search kernels" }));
+  const order = note("Before is the first trace that was given, and After the second.");
+  return card(counted(rows.length, "kernel"), order, table(rows, columns, { isFound, hint: "Search kernels" }));
 }
 
 /** The two sides of a unified diff, padded so that the lines they share stay level. */
@@ -44,7 +45,7 @@ function bothSides(diff) {
   return html(
     "div",
     { class: "code diff halves" },
-    sides.map((side) => html("div", {}, side)),
+    sides.map((side, place) => html("div", {}, line("hunk", ["Before", "After"][place]), side)),
   );
 }
 

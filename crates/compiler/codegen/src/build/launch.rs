@@ -17,10 +17,10 @@ const ITEM: Variable = Variable(0);
 
 pub(crate) fn launch(
     schedule: &Schedule,
-    group: &Group,
+    place: usize,
     buffers: &mut Buffers,
 ) -> Result<(Kernel, Launch), Refusal> {
-    let target = schedule.options.target;
+    let (target, group) = (schedule.options.target, &schedule.groups[place]);
     let build = |is_wide| {
         let mut parameters = Parameters::new(&schedule.loops.tensors, schedule.options, is_wide);
         let (body, blocks) = match target {
@@ -35,9 +35,13 @@ pub(crate) fn launch(
     let too_many = |what: &str| Refusal::Graph(format!("a kernel would need more {what} than CUDA allows"));
     let blocks = i32::try_from(blocks).map_err(|_| too_many("blocks"))?.cast_unsigned();
     let (index_bits, threads) = (if parameters.is_wide { 64 } else { 32 }, group.threads() as u32);
-    let (parameters, arguments) = parameters.finish(buffers).ok_or_else(|| too_many("parameters"))?;
+    let earlier = schedule.groups[..place].iter().flat_map(|it| &it.parts).flat_map(|it| &it.nest.tasks);
+    let is_recent = |tensor| earlier.clone().any(|task| task.home == tensor);
+    let (parameters, arguments) =
+        parameters.finish(buffers, is_recent).ok_or_else(|| too_many("parameters"))?;
     let (cluster, least_blocks) = (group.cluster() as u32, group.least_blocks() as u32);
-    let kernel = Kernel { parameters, index_bits, threads, cluster, least_blocks, body };
+    let is_chained = target == Target::Cuda && schedule.groups.len() > 1;
+    let kernel = Kernel { parameters, index_bits, threads, cluster, least_blocks, is_chained, body };
     kernel.verify(target)?;
     let shapes = group.parts.iter().map(|part| part.shape.to_string()).collect();
     let launch =

@@ -1,19 +1,22 @@
 //! A nest without reductions.
 
-use recanon_loops::Binary::Less;
+use recanon_loops::Binary::{Less, Plus};
 use recanon_loops::Index;
-use recanon_schedule::{MapShape, Nest, Tile, ceil_div};
+use recanon_schedule::{Fuser, MapShape, Nest, Store, Tile, ceil_div};
 
 use super::writer::Writer;
 
 /// For the thread whose number is `item`.
 pub(super) fn write(w: &mut Writer, item: &Index, nest: &Nest, shape: &MapShape, is_needed: &[bool]) {
-    let MapShape { lanes, chunks, spacing, tile, .. } = *shape;
+    let MapShape { lanes, chunks, spacing, tile, combines, .. } = *shape;
     let elements = |w: &mut Writer, first: Index, chunk_step: i64| {
         let mut stores = Vec::new();
         for place in (0..chunks).flat_map(|chunk| (0..lanes).map(move |lane| chunk * chunk_step + lane)) {
             let needed = nest.tasks.iter().filter(|task| is_needed[task.home]);
             stores.extend(needed.map(|task| task.nth(&mut w.b, &first.clone().offset(place))));
+        }
+        if combines {
+            combine(&mut w.b, &mut stores, lanes as usize);
         }
         w.store(&stores);
     };
@@ -43,4 +46,19 @@ pub(super) fn write(w: &mut Writer, item: &Index, nest: &Nest, shape: &MapShape,
     w.when(is_inside, |w| {
         elements(w, inner.times(lanes).plus(&along, chunks * step).plus(&outer, step * size), step)
     });
+}
+
+/// Hands each update on to the next of its lane that has the same address, so that only the last needs an atomic.
+fn combine(b: &mut Fuser, stores: &mut [Store], lanes: usize) {
+    for early in 0..stores.len() {
+        for late in (early..stores.len()).step_by(lanes).skip(1) {
+            let Store { address, value, guard, .. } = stores[early].clone();
+            let is_same = b.within(&address.plus(&stores[late].address, -1), 1);
+            let both = b.and(guard, stores[late].guard);
+            let (meets, sum) = (b.and(both, is_same), b.binary(Plus, value, stores[late].value));
+            stores[late].value = b.select(meets, sum, stores[late].value);
+            let stays = b.not(meets);
+            stores[early].guard = b.and(guard, stays);
+        }
+    }
 }

@@ -88,11 +88,15 @@ impl<'a> Parameters<'a> {
     }
 
     /// The parameters and what is passed for them, unless there are too many.
-    pub(super) fn finish(self, buffers: &mut Buffers) -> Option<(Vec<Parameter>, Vec<Argument>)> {
+    pub(super) fn finish(
+        self,
+        buffers: &mut Buffers,
+        is_recent: impl Fn(TensorId) -> bool,
+    ) -> Option<(Vec<Parameter>, Vec<Argument>)> {
         let pointers = self.pointers.iter().enumerate().map(|(place, (&tensor, &is_written))| {
             let element = Type::element(tensor.map_or(4, |tensor| self.tensors[tensor].dtype.size()));
             (
-                Parameter::Pointer { place, element, is_written },
+                Parameter::Pointer { place, element, is_written, is_recent: tensor.is_some_and(&is_recent) },
                 Argument::Buffer(buffers.insert_full(tensor).0),
             )
         });

@@ -63,7 +63,9 @@ impl Display for Expr {
 impl Display for Parameter {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
-            Parameter::Pointer { place, element, is_written: true } => write!(f, "p{place}: mut [{element}]"),
+            Parameter::Pointer { place, element, is_written: true, .. } => {
+                write!(f, "p{place}: mut [{element}]")
+            }
             Parameter::Pointer { place, element, .. } => write!(f, "p{place}: [{element}]"),
             Parameter::Number(place, ty) => write!(f, "n{place}: {ty}"),
         }

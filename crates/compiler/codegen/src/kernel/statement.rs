@@ -19,6 +19,8 @@ pub struct Kernel {
     pub cluster: u32,
     /// A multiprocessor must have the registers for so many blocks.
     pub least_blocks: u32,
+    /// Whether it is one of several on a GPU, each of which may be started before the last has ended, and then waits.
+    pub is_chained: bool,
     /// What each thread does.
     pub body: Vec<Statement>,
 }
@@ -34,6 +36,8 @@ pub enum Parameter {
         element: Type,
         /// Whether anything is stored through it.
         is_written: bool,
+        /// Whether an earlier launch of the program stores there.
+        is_recent: bool,
     },
     /// A size, a constant or the seed.
     Number(usize, Type),

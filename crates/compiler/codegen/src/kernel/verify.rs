@@ -156,10 +156,19 @@ mod tests {
     use super::*;
 
     fn problem(target: Target, body: Vec<Statement>) -> Option<String> {
-        let parameters = vec![Parameter::Pointer { place: 0, element: Type::U32, is_written: false }];
-        let refusal = Kernel { parameters, index_bits: 32, threads: 64, cluster: 1, least_blocks: 1, body }
-            .verify(target)
-            .err()?;
+        let parameters =
+            vec![Parameter::Pointer { place: 0, element: Type::U32, is_written: false, is_recent: false }];
+        let refusal = Kernel {
+            parameters,
+            index_bits: 32,
+            threads: 64,
+            cluster: 1,
+            least_blocks: 1,
+            is_chained: false,
+            body,
+        }
+        .verify(target)
+        .err()?;
         Some(refusal.to_string().split_once(": ")?.1.into())
     }
 

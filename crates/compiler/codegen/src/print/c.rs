@@ -14,7 +14,7 @@ impl Dialect for C {
 
     fn entry(&self, kernel: &Kernel) -> String {
         let unpacked = |(at, parameter): (usize, &Parameter)| match *parameter {
-            Parameter::Pointer { place, element, is_written } => {
+            Parameter::Pointer { place, element, is_written, .. } => {
                 let ty = pointee(element, is_written);
                 format!("  {ty} *restrict const p{place} = ({ty} *)arguments[{at}];\n")
             }

@@ -10,6 +10,13 @@ HELPER void prefetch(const void *place) {
 #endif
 }
 
+// Waits for the launch before this one to end, and lets the next one get ready.
+HELPER void take_turn() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;\ngriddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
 // On a GPU, eager takes 0.0 to be greater than -0.0.
 #define EXTREMES(T) \
   HELPER T maximum_##T(T a, T b) { return a == b ? from_##T(to_##T(a) & to_##T(b)) : a > b || a != a ? a : b; } \

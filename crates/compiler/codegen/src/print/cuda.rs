@@ -16,8 +16,10 @@ impl Dialect for Cuda {
 
     fn entry(&self, kernel: &Kernel) -> String {
         let declared = |parameter: &Parameter| match *parameter {
-            Parameter::Pointer { place, element, is_written } => {
-                format!("\n    {} *__restrict__ p{place}", pointee(element, is_written))
+            Parameter::Pointer { place, element, is_written, is_recent } => {
+                // A load of what is restricted may be moved before the wait.
+                let promise = if is_recent { "" } else { "__restrict__ " };
+                format!("\n    {} *{promise}p{place}", pointee(element, is_written))
             }
             Parameter::Number(place, ty) => format!("\n    {ty} n{place}"),
         };
@@ -25,8 +27,9 @@ impl Dialect for Cuda {
         let Kernel { threads, least_blocks, cluster, .. } = *kernel;
         let least = if least_blocks > 1 { format!(", {least_blocks}") } else { String::new() };
         let cluster = if cluster > 1 { format!("__cluster_dims__({cluster}, 1, 1) ") } else { String::new() };
+        let wait = if kernel.is_chained { "  take_turn();\n" } else { "" };
         format!(
-            "extern \"C\" __global__ void {cluster}__launch_bounds__({threads}{least}) kernel({parameters}) {{\n"
+            "extern \"C\" __global__ void {cluster}__launch_bounds__({threads}{least}) kernel({parameters}) {{\n{wait}"
         )
     }
 

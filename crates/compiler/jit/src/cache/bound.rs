@@ -78,9 +78,9 @@ fn stamp(folder: &Path) -> io::Result<String> {
     folder.metadata().map(|it| format!("{}.{:09}", it.mtime(), it.mtime_nsec()))
 }
 
-/// Whether [`Compiler::compile`] could have given a file this name.
+/// Whether a compiler or a search could have given a file this name.
 fn is_kernel_name(name: &str) -> bool {
     let is_id =
         |id: &str| id.len() == ID_DIGITS && id.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
-    matches!(name.split_once('.'), Some((id, "cubin" | "so")) if is_id(id))
+    matches!(name.split_once('.'), Some((id, "cubin" | "so" | "choice")) if is_id(id))
 }

@@ -33,6 +33,7 @@ pub struct Cache {
 enum Lifetime {
     Lasting(Bound),
     Temporary { _folder: Arc<TempDir> },
+    Closed,
 }
 
 impl Cache {
@@ -86,6 +87,11 @@ impl Cache {
         })
     }
 
+    /// A cache that has no folder, for a compiler that is set aside.
+    pub fn closed() -> Cache {
+        Cache { folder: PathBuf::new(), lifetime: Lifetime::Closed }
+    }
+
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.folder.join(name)
     }
@@ -125,13 +131,23 @@ impl Cache {
                 bound.add(&self.folder, (image.len() + blake3::OUT_LEN) as u64, write)
             }
             Lifetime::Temporary { .. } => write(),
+            Lifetime::Closed => Err(std::io::ErrorKind::NotFound.into()),
         });
         saved.map_err(Error::at(&path))
     }
 
     /// Where a folder cannot be locked, as on NFS, kernels are still whole, and only the count of their bytes suffers.
-    fn lock(&self, take: fn(&File) -> std::io::Result<()>) -> Option<File> {
-        File::open(&self.folder).ok().filter(|folder| take(folder).is_ok())
+    fn lock(&self, take: fn(&File) -> std::io::Result<()>) -> Option<Lock> {
+        File::open(&self.folder).ok().filter(|folder| take(folder).is_ok()).map(Lock)
+    }
+}
+
+struct Lock(File);
+
+impl Drop for Lock {
+    /// Closing would not do, if the process has forked meanwhile.
+    fn drop(&mut self) {
+        _ = self.0.unlock();
     }
 }
 

@@ -18,9 +18,10 @@ pub(super) fn cat(site: &mut Site) -> Made {
     let dim = if layout.count() == 0 { 0 } else { site.dim("dim", layout.shape.len())? };
     let (mut pieces, mut placed, mut start) = (Vec::<(View, i64)>::new(), Vec::new(), 0);
     for part in site.views("tensors")?.into_iter().flatten().filter(|part| part.layout.count() > 0) {
-        let piece = site.lowering.copy(dtype, Layout::contiguous(part.shape()), &part);
-        let (shape, offset) = (piece.shape().to_vec(), start * layout.strides[dim]);
-        placed.push((piece.tensor, Layout { shape, strides: layout.strides.clone(), offset }));
+        let (shape, offset) = (part.shape().to_vec(), start * layout.strides[dim]);
+        let place = Layout { shape, strides: layout.strides.clone(), offset };
+        let piece = site.lowering.copy(dtype, place.dense(), &part);
+        placed.push((piece.tensor, place));
         let length = piece.shape()[dim];
         pieces.push((piece, start));
         start += length;

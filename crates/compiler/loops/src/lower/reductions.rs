@@ -3,6 +3,8 @@
 use recanon_ir::operator::{Reduction, Scan};
 use recanon_ir::{DType, Scalar};
 
+use super::bits::held;
+use super::complex;
 use super::lowering::{Result, unsupported};
 use super::site::{Made, Site};
 use crate::builder::Builder;
@@ -73,6 +75,22 @@ pub(super) fn total(site: &mut Site) -> Made {
             () if is_any => b.with_number(Greater, total, 0.0),
             () => b.convert(total, dtype),
         }
+    })])
+}
+
+pub(super) fn complex_total(site: &mut Site) -> Made {
+    let ((_, extent), node) = (extent(site)?, site.node);
+    let (operand, is_mean) = (complex::Operand::of(site, &node.args[0])?, site.is(Reduction::Mean));
+    if site.dtype() != held(DType::C64) || site.has("dtype") {
+        return unsupported("a complex sum with a dtype");
+    }
+    let parts = [0, 1].map(|part| site.fold(Combiner::Sum, &extent, |b, at| operand.read(b, at)[part]));
+    Ok(vec![define(site, 0, &extent, |b, at| {
+        let parts = parts.each_ref().map(|it| {
+            let total = it.read(b, at);
+            if is_mean { b.with_number(Over, total, extent.columns() as f64) } else { total }
+        });
+        complex::packed(b, parts)
     })])
 }
 

@@ -34,6 +34,9 @@ pub(super) fn method(operator: Operator, site: &Site) -> Method {
     use Method::{InPlace, Rule};
     match operator {
         Operator::Pointwise(_) if site.has_complex() => Rule(complex::formula),
+        Operator::Reduction(Reduction::Mean | Reduction::Sum) if site.has_complex() => {
+            Rule(reductions::complex_total)
+        }
         _ if site.has_complex() && !only_moves(operator) => Method::None,
         Operator::Pointwise(_) => Rule(pointwise::formula),
         Operator::View(View::Reshape) if assembling::must_copy(site) => Rule(assembling::reshape),

@@ -6,6 +6,9 @@ use super::{MOST_UNROLLED, Machine, doubled, power_above, power_below};
 use crate::shape::{MapShape, Tile};
 use crate::survey::{Access, Survey};
 
+/// With so many updates for each element, atomics wait for each other.
+const CROWDED: i64 = 256;
+
 impl Machine {
     pub(crate) fn map(&self, survey: &Survey, count: i64) -> MapShape {
         let natural = survey.natural_lanes();
@@ -37,6 +40,12 @@ impl Machine {
             .into_iter()
             .find(|&lanes| lanes <= natural.min(elements) && count % lanes == 0 && suits(lanes));
         let lanes = widest.unwrap_or(1);
+        if survey.crowding > 1 && elements > 1 && (survey.crowding >= CROWDED) != self.tuning.flips_combining
+        {
+            let most =
+                doubled(4, self.tuning.elements).min(power_below(MOST_UNROLLED / lanes / survey.cost.max(1)));
+            return MapShape { combines: true, ..MapShape::new(lanes, gcd(count / lanes, most), None) };
+        }
         MapShape::new(lanes, gcd(count / lanes, (elements / lanes).clamp(1, 8)), None)
     }
 }

@@ -29,18 +29,34 @@ pub struct ExportOptions {
     pub compile: bool,
 }
 
+/// What every exported file has.
+pub(super) struct Core {
+    pub(super) graph: Graph,
+    pub(super) inputs: Inputs,
+    pub(super) placement: Placement,
+    /// `Repro` and `make_inputs`.
+    pub(super) definitions: String,
+}
+
+impl Core {
+    pub(super) fn new(graph: &Graph, inputs: &Inputs, device: Option<&Device>) -> Core {
+        let (graph, inputs) = with_constants(graph, inputs);
+        let placement = Placement::new(&graph, &inputs, device);
+        let (graph, types) = (scrubbed(&placement.moved(&graph)), Types::infer(&graph, &inputs));
+        let tensors = (0..graph.nodes().len()).filter_map(|index| types.of(Value::Node(index)).as_tensor());
+        let bytes =
+            tensors.map(|tensor| tensor.storage_len() * tensor.dtype().size()).fold(0, u64::saturating_add);
+        let forward =
+            method(&graph, if bytes > MAX_KEPT_BYTES { Frees::Written } else { Frees::LeftOut }).to_string();
+        let make_inputs = inputs::function(&graph, &inputs, &placement);
+        let definitions = format!("class Repro(torch.nn.Module):\n{forward}\n\n{make_inputs}");
+        Core { graph, inputs, placement, definitions }
+    }
+}
+
 /// A Python file that runs `graph` on seeded `inputs`, and with `--compile` compares `torch.compile` with eager.
 pub fn export(graph: &Graph, inputs: &Inputs, options: &ExportOptions) -> String {
-    let (graph, inputs) = with_constants(graph, inputs);
-    let placement = Placement::new(&graph, &inputs, options.device.as_ref());
-    let (graph, types) = (scrubbed(&placement.moved(&graph)), Types::infer(&graph, &inputs));
-    let tensors = (0..graph.nodes().len()).filter_map(|index| types.of(Value::Node(index)).as_tensor());
-    let bytes =
-        tensors.map(|tensor| tensor.storage_len() * tensor.dtype().size()).fold(0, u64::saturating_add);
-    let forward = method(&graph, if bytes > MAX_KEPT_BYTES { Frees::Written } else { Frees::LeftOut });
-    let make_inputs = inputs::function(&graph, &inputs, &placement);
-    let definitions = format!("class Repro(torch.nn.Module):\n{forward}\n\n{make_inputs}");
-
+    let Core { graph, inputs, placement, definitions } = Core::new(graph, inputs, options.device.as_ref());
     let wait = if placement.target == Device::Cuda { "\n        torch.cuda.synchronize()" } else { "" };
     let eager = format!("Repro()(*make_inputs()){wait}\n        print(\"The graph ran.\")");
     let rule = (placement.target.name() != "meta").then(|| rule::excerpt(&graph));
@@ -89,7 +105,7 @@ if __name__ == "__main__":
 }
 
 /// The end of the file: the code that the functions above it call.
-fn appendix(inputs: &Inputs, rule: Option<&Excerpt>) -> String {
+pub(super) fn appendix(inputs: &Inputs, rule: Option<&Excerpt>) -> String {
     let maker = harness::input_maker(inputs);
     let imports = joined_imports([&maker].into_iter().chain(rule).flat_map(|it| it.imports.iter().copied()));
     let mut text = format!("{INPUTS_HEADING}\n\n{imports}\n\n{}\n", maker.code);

@@ -16,6 +16,7 @@ struct Explanation {
     point: String,
     device: String,
     occurrences: u64,
+    bytes: Option<u64>,
     copy_us: Option<f64>,
     causes: Vec<Finding>,
     inductor: Program,
@@ -71,7 +72,8 @@ impl Explanations {
     pub fn parse(file: &[u8]) -> serde_json::Result<Explanations> {
         let mut answer: Value = recanon_ir::json::from_str(&encoding_rs::UTF_8.decode(file).0)?;
         let points = answer.get_mut("points").map(Value::take).unwrap_or_else(|| vec![answer].into());
-        serde_json::from_value(points).map(Explanations)
+        let all: Vec<_> = serde_json::from_value(points)?;
+        if all.is_empty() { Err(serde::de::Error::custom("it has no point")) } else { Ok(Explanations(all)) }
     }
 
     pub(super) fn learn_names(&self, scrubber: &mut Scrubber) {
@@ -84,6 +86,7 @@ impl Explanations {
             Ok(json!({
                 "name": format!("{}@{}", it.dir, it.point),
                 "runs": it.occurrences,
+                "bytes": it.bytes,
                 "time": it.inductor.time_us,
                 "copy": it.copy_us,
                 "native": it.native.time_us,

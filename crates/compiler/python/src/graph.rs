@@ -1,0 +1,148 @@
+//! A graph, and its program for each layout of arguments that it has met.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use pyo3::prelude::*;
+use rayon::prelude::*;
+use recanon_gpu::L2;
+use recanon_jit::Winner;
+use recanon_native::{Options, Program, Refusal};
+use recanon_service::{Error, contained};
+use recanon_text::with_causes;
+use rustc_hash::FxHashMap;
+
+use crate::call::{Call, Hooks};
+use crate::error::{failed, refused};
+use crate::layout::{Layouts, Sharing};
+use crate::planned::Planned;
+use crate::target::{self, Target, on_all_cores};
+use crate::torch::Torch;
+
+/// A program that is dropped is planned again, and its kernels stay loaded.
+const MOST_PROGRAMS: usize = 512;
+
+/// A program, or why there is none.
+type Known = Result<Arc<Planned>, String>;
+
+/// `source` defines `Repro`, as a capture does.
+#[pyclass(frozen)]
+pub(crate) struct Graph {
+    /// FX can print what no capture holds, such as a complex number.
+    graph: Result<recanon_ir::Graph, String>,
+    target: Py<Target>,
+    options: Options,
+    sharing: Sharing,
+    programs: Mutex<FxHashMap<Layouts, Known>>,
+}
+
+#[pymethods]
+impl Graph {
+    #[new]
+    #[pyo3(signature = (source, target, sharing, *, specialize = false, processors = None))]
+    fn new(
+        source: &str,
+        target: Py<Target>,
+        sharing: Sharing,
+        specialize: bool,
+        processors: Option<u32>,
+    ) -> Graph {
+        let graph = recanon_parse::parse_graph(source.as_bytes()).map_err(|cause| with_causes(&cause));
+        let mut options = target.get().options;
+        (options.specialize, options.processors) = (specialize, processors.unwrap_or(options.processors));
+        Graph { graph, target, options, sharing, programs: Mutex::default() }
+    }
+
+    /// The outputs.
+    fn __call__<'py>(
+        &self,
+        py: Python<'py>,
+        arguments: Vec<Bound<'py, PyAny>>,
+    ) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        self.bind(py, arguments)?.start(py, None, &Hooks::default())
+    }
+
+    /// The call, which has not run yet.
+    fn bind(&self, py: Python, arguments: Vec<Bound<PyAny>>) -> PyResult<Call> {
+        let (layouts, addresses) = Layouts::of(&arguments, self.sharing, Torch::get(py)?)?;
+        let known = self.programs().get(&layouts).cloned();
+        let known = match known {
+            Some(known) => known,
+            None => self.remember(py, py.detach(|| self.planned(&layouts, recanon_native::plan)), layouts)?,
+        };
+        Ok(Call::new(self.target.clone_ref(py), known.map_err(refused)?, arguments, addresses))
+    }
+
+    /// One call for each program that a search would try.
+    fn candidates(&self, py: Python, arguments: Vec<Bound<PyAny>>) -> PyResult<Vec<Call>> {
+        let (layouts, addresses) = Layouts::of(&arguments, self.sharing, Torch::get(py)?)?;
+        let call = |program| {
+            let planned = Arc::new(Planned::new(py, program)?);
+            Ok(Call::new(self.target.clone_ref(py), planned, arguments.clone(), addresses.clone()))
+        };
+        self.planned(&layouts, recanon_native::candidates).map_err(failed)?.into_iter().map(call).collect()
+    }
+
+    /// From now on, such arguments get the program that a search has chosen for them, if the cache has one.
+    fn use_winner(&self, py: Python, arguments: Vec<Bound<PyAny>>, is_cold: bool) -> PyResult<()> {
+        let (layouts, _) = Layouts::of(&arguments, self.sharing, Torch::get(py)?)?;
+        let (programs, cache) =
+            (self.planned(&layouts, recanon_native::candidates).map_err(failed)?, target::cache(py)?);
+        let (device, l2) = (self.target.get().resident.name(), if is_cold { L2::Cold } else { L2::Warm });
+        let winner = Winner::among(&programs, device, l2, &cache).program();
+        winner.map_or(Ok(()), |program| self.remember(py, Ok(program), layouts).map(drop))
+    }
+}
+
+impl Graph {
+    fn programs(&self) -> MutexGuard<'_, FxHashMap<Layouts, Known>> {
+        self.programs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn planned<T>(
+        &self,
+        layouts: &Layouts,
+        plan: fn(&recanon_ir::Graph, &recanon_ir::Inputs, &Options) -> Result<T, Refusal>,
+    ) -> Result<T, Error> {
+        let graph = self.graph.as_ref().map_err(|cause| Refusal::Graph(cause.clone()))?;
+        let inputs = layouts.inputs().map_err(|cause| Refusal::Graph(with_causes(&cause)))?;
+        contained(|| plan(graph, &inputs, &self.options))
+    }
+
+    fn remember(&self, py: Python, planned: Result<Program, Error>, layouts: Layouts) -> PyResult<Known> {
+        let known = match planned {
+            Ok(program) => Ok(Arc::new(Planned::new(py, program)?)),
+            Err(Error::Jit(recanon_jit::Error::Refused(refusal))) => Err(refusal.to_string()),
+            Err(other) => return Err(failed(other)),
+        };
+        let mut programs = self.programs();
+        if programs.len() >= MOST_PROGRAMS {
+            programs.clear();
+        }
+        programs.insert(layouts, known.clone());
+        Ok(known)
+    }
+}
+
+/// Plans and compiles each graph for its arguments, which may be meta tensors, on all cores. One that fails does so
+/// again when it is called.
+#[pyfunction]
+pub(crate) fn prepare(py: Python, examples: Vec<(Bound<Graph>, Vec<Bound<PyAny>>)>) -> PyResult<()> {
+    let torch = Torch::get(py)?;
+    let described = Vec::from_iter(examples.iter().filter_map(|(graph, arguments)| {
+        Some((graph.get(), Layouts::of(arguments, graph.get().sharing, torch).ok()?.0))
+    }));
+    let plan_all = || {
+        let plan = |(graph, layouts): &(&Graph, Layouts)| graph.planned(layouts, recanon_native::plan);
+        Ok::<Vec<_>, Error>(described.par_iter().with_max_len(1).map(plan).collect())
+    };
+    let (programs, mut ready) = (on_all_cores(py, plan_all).map_err(failed)?, Vec::new());
+    for ((graph, layouts), program) in described.into_iter().zip(programs) {
+        ready
+            .extend(graph.remember(py, program, layouts).into_iter().flatten().map(|it| (&graph.target, it)));
+    }
+    ready.sort_by_key(|(target, _)| target.as_ptr());
+    for alike in ready.chunk_by(|a, b| a.0.is(b.0)) {
+        _ = alike[0].0.get().load(py, alike.iter().flat_map(|(_, it)| &it.program.launches).collect());
+    }
+    Ok(())
+}
