@@ -150,3 +150,12 @@ fn nvrtc_makes_a_cubin_for_each_architecture() {
     assert!(error.log().unwrap().contains("unheard_of"));
     assert!(compiler("sm_11").unwrap_err().to_string().contains("does not know sm_11"));
 }
+
+#[test]
+fn a_holder_of_the_lock_that_is_stopped_blocks_nobody() {
+    let root = tempfile::tempdir().unwrap();
+    let compiler = Compiler::cpu(Cache::at(root.path()).unwrap()).unwrap();
+    let holder = std::fs::File::open(root.path().join("kernels")).unwrap();
+    holder.lock().unwrap();
+    assert_eq!([(); 2].map(|()| compiler.compile("void kernel(void) {}").unwrap().is_cached), [false, true]);
+}

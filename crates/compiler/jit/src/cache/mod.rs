@@ -2,12 +2,13 @@
 
 mod bound;
 
-use std::fs::{self, DirBuilder, File, Permissions};
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
 
 use recanon_os::NewFile;
 use tempfile::TempDir;
@@ -16,6 +17,7 @@ use self::bound::Bound;
 pub(crate) use self::bound::ID_DIGITS;
 use crate::Error;
 
+const LONGEST_WAIT: Duration = Duration::from_millis(250);
 const PRIVATE: u32 = 0o700;
 const PRIVATE_FILE: u32 = 0o600;
 const WRITABLE_BY_GROUP: u32 = 0o020;
@@ -102,7 +104,7 @@ impl Cache {
         // Opening a named pipe would wait for ever.
         let path = Some(self.path(name)).filter(|path| is_lasting && path.is_file())?;
         // Whoever is making room now may have taken it for old.
-        let _lock = self.lock(File::lock_shared);
+        let _lock = self.lock(File::try_lock_shared);
         let mut image = fs::read(&path).ok()?;
         _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
         let stored = image.split_off(image.len().checked_sub(blake3::OUT_LEN)?);
@@ -127,7 +129,7 @@ impl Cache {
         let made = DirBuilder::new().recursive(true).mode(PRIVATE).create(&self.folder);
         let saved = made.and_then(|()| match &self.lifetime {
             Lifetime::Lasting(bound) => {
-                let _lock = self.lock(File::lock);
+                let _lock = self.lock(File::try_lock);
                 bound.add(&self.folder, (image.len() + blake3::OUT_LEN) as u64, write)
             }
             Lifetime::Temporary { .. } => write(),
@@ -137,8 +139,18 @@ impl Cache {
     }
 
     /// Where a folder cannot be locked, as on NFS, kernels are still whole, and only the count of their bytes suffers.
-    fn lock(&self, take: fn(&File) -> std::io::Result<()>) -> Option<Lock> {
-        File::open(&self.folder).ok().filter(|folder| take(folder).is_ok()).map(Lock)
+    /// So it does not wait long: the holder may be a worker that is stopped for as long as this one has its turn.
+    fn lock(&self, take: fn(&File) -> Result<(), TryLockError>) -> Option<Lock> {
+        let (folder, started) = (File::open(&self.folder).ok()?, Instant::now());
+        loop {
+            match take(&folder) {
+                Ok(()) => return Some(Lock(folder)),
+                Err(TryLockError::WouldBlock) if started.elapsed() < LONGEST_WAIT => {
+                    thread::sleep(LONGEST_WAIT / 500)
+                }
+                Err(_) => return None,
+            }
+        }
     }
 }
 
