@@ -6,8 +6,7 @@ use crate::Error;
 use crate::compose::{Layer, common_fill};
 use crate::fill::Fill;
 
-/// PyTorch's allocator aligns all tensors to the first, and most large ones to the second. On an H100, some kernels
-/// take half as long again on tensors with the 256 bytes that `cudaMalloc` guarantees.
+/// PyTorch's allocator aligns all tensors to the first, and most large ones to the second.
 const LEAST_ALIGNMENT: u64 = 512;
 const MOST_ALIGNMENT: u64 = 2 << 20;
 

@@ -17,6 +17,9 @@ use crate::pool::{Job, Pool};
 use crate::{Error, SharedMemory, cpu, host_memory};
 
 const STREAMS: usize = 4;
+/// Another process maps a pool that is no multiple of this with small pages. On an H100 a load that misses the TLB
+/// then takes twice as long, and some kernels half as long again.
+const LARGE_PAGE: u64 = 2 << 20;
 /// So little is drawn on the host and copied in less time than the driver takes to compile our kernels.
 const SMALL_FILL_BYTES: u64 = 32 << 20;
 
@@ -106,7 +109,7 @@ impl Pool for DevicePool {
         if bytes > self.memory.len() as u64 {
             // Freed first, so that the old and the new need not fit together.
             self.memory = allocate(0)?;
-            self.memory = allocate(bytes as usize)?;
+            self.memory = allocate(bytes.next_multiple_of(LARGE_PAGE) as usize)?;
         }
         Ok(())
     }
