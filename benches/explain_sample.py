@@ -3,17 +3,22 @@
     python benches/explain_sample.py RECANON CORPUS OUT
 
 Needs a GPU. It sweeps `--points` of CORPUS, and explains the first 60 that take over 1.3 times a copy.
-A cause is confirmed if the native kernels lack it, and are faster by half of what it is said to cost.
+A point's largest cause is confirmed if the native kernels lack it, and are faster by half of what it is said to
+cost. For some large points, Nsight Compute is asked whether half of the needless bytes really move.
 """
 
 from __future__ import annotations
 
 import collections
+import csv
 import json
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from command_line import parser_for
@@ -21,6 +26,10 @@ from judge_sweeps import chosen_points
 from native_vs_peers import swept
 
 SAMPLE, SLOW = 60, 1.3
+PROFILED, BEYOND_L2 = 6, 100e6
+NSIGHT = (
+    "ncu --csv --clock-control none --cache-control none --profile-from-start off --metrics dram__bytes.sum"
+)
 # How much of a cause a program's kernels have.
 AMOUNTS: dict[str, Callable[[list[dict[str, Any]]], float]] = {
     "read_twice": lambda kernels: sum(it["reread_bytes"] for it in kernels),
@@ -31,9 +40,34 @@ AMOUNTS: dict[str, Callable[[list[dict[str, Any]]], float]] = {
 }
 
 
+def largest_cause(point: dict[str, Any]) -> dict[str, Any]:
+    return next((it for it in point["causes"] if it["cause"] != "unknown"), {"cause": None})
+
+
 def is_removed(point: dict[str, Any]) -> bool:
-    amount, ours, theirs = AMOUNTS.get(point["causes"][0]["cause"]), point["native"], point["inductor"]
+    amount, ours, theirs = AMOUNTS.get(largest_cause(point)["cause"]), point["native"], point["inductor"]
     return bool(amount and ours["kernels"] and amount(ours["kernels"]) <= amount(theirs["kernels"]) / 4)
+
+
+def ask_nsight(points: list[dict[str, Any]], export: list[Any], out: Path) -> None:
+    of_bytes = (it for it in points if largest_cause(it)["cause"] in ("read_twice", "intermediate"))
+    chosen = [it for it in of_bytes if it["bytes"] > BEYOND_L2 and not is_removed(it)][:PROFILED]
+    files = [out / "{dir}@{point}.py".format(**it) for it in chosen]
+    for file in files:
+        subprocess.run([*export, file.stem, "-o", file], check=True, capture_output=True)
+    command = [*NSIGHT.split(), sys.executable, Path(__file__).with_name("traffic.py"), *files]
+    printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout
+    moved = list[float]()
+    for row in csv.DictReader(it for it in printed.splitlines() if it.startswith('"')):
+        if "spin_kernel" in row["Kernel Name"]:
+            moved.append(0)
+        else:
+            moved[-1] += float(row["Metric Value"].replace(",", ""))
+    for point, file, measured in zip(chosen, files, moved, strict=False):
+        said = sum(AMOUNTS[it](point["inductor"]["kernels"]) for it in ("read_twice", "intermediate"))
+        print(
+            f"{file.stem}: Nsight Compute finds {(measured - point['bytes']) / said:.0%} of the needless bytes"
+        )
 
 
 def report(answer: dict[str, Any]) -> None:
@@ -45,11 +79,11 @@ def report(answer: dict[str, Any]) -> None:
     named = [it for it in points if it["causes"] and it["causes"][0]["cause"] != "unknown"]
     some = sum(any(cause["cause"] != "unknown" for cause in it["causes"]) for it in points)
     print(f"{some} get a cause; for {len(named)} it is larger than what stays unknown")
-    removed = [it for it in named if is_removed(it)]
+    removed = [it for it in points if is_removed(it)]
     confirmed = [
-        it["causes"][0]["cause"]
+        largest_cause(it)["cause"]
         for it in removed
-        if it["inductor"]["time_us"] - it["native"]["time_us"] >= it["causes"][0]["time_us"] / 2
+        if it["inductor"]["time_us"] - it["native"]["time_us"] >= largest_cause(it)["time_us"] / 2
     ]
     print(f"native kernels lack it at {len(removed)}, which confirms {dict(collections.Counter(confirmed))}")
     for cause in answer["causes"]:
@@ -72,8 +106,14 @@ def main() -> None:
     (flags.out / "explained.json").write_text(answer)
     report(json.loads(answer))
     start = time.monotonic()
-    subprocess.run([*command, slow[0]], check=False)
-    print(f"one point: {time.monotonic() - start:.1f} s")
+    with tempfile.TemporaryDirectory() as folder:
+        caches = dict.fromkeys(["TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "RECANON_CACHE_DIR"], folder)
+        subprocess.run([*command, slow[0]], env=os.environ | caches, check=False)
+    print(f"one point, with empty caches: {time.monotonic() - start:.1f} s")
+    start = time.monotonic()
+    subprocess.run([*command, slow[0]], stdout=subprocess.DEVNULL, check=False)
+    print(f"with full ones: {time.monotonic() - start:.1f} s")
+    ask_nsight(json.loads(answer)["points"], [flags.recanon, "export", "--corpus", flags.corpus], flags.out)
 
 
 if __name__ == "__main__":

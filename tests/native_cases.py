@@ -339,6 +339,21 @@ def crowded_scatters(rows, columns):
     return Graph(calls, inputs | dict(mask=torch.rand(2048, 1) < 0.7), dict(processors=1))
 
 
+@case()
+def copies_and_sums_of_two_layouts():
+    calls = lines("""
+        y = aten.add.Tensor(x, last)
+        turned = aten.clone.default(y, memory_format = torch.channels_last)
+        back = aten.clone.default(turned, memory_format = torch.contiguous_format)
+        aten.clone.default(aten.permute.default(back, [0, 1, 3, 2]))
+        aten.sum.dim_IntList(aten.mul.Tensor(back, other), [0, 2, 3])
+        aten.var_mean.correction(back, [0, 2, 3])[0]
+        aten.sum.dim_IntList(y, [3])
+    """)
+    last, other = (laid_out(values([24, 6, 20, 20], float32), "channels_last") for _ in "lo")
+    return Graph(calls, dict(x=values([24, 6, 20, 20], float32), last=last, other=other), dict(processors=32))
+
+
 @case("plain", "turned")
 def one_result_in_two_layouts(first):
     calls = {

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import json
 import random
 
 import pytest
@@ -193,6 +194,33 @@ def test_random_graphs_of_kernels_views_products_and_updates(seed, place):
         torch.manual_seed(seed)
         results.append(function(*(it.clone() for it in inputs)))
     assert_close(*results, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("trains", [False, True])
+def test_convolutions_get_channels_last_and_nothing_else_shows_it(place, dynamic, trains, tmp_path):
+    def function(x, w):
+        y = F.conv2d(F.conv2d(x, w, padding=1).relu(), w) + 1
+        halves = F.max_pool2d(y, 2).chunk(2, 1)
+        return y, y[1:], y.view(y.shape[0], -1) * 2, halves[1], F.dropout(y), y.as_strided([9], [7]) + 1
+
+    inputs = [torch.randn(it, device=place, dtype=torch.float64) for it in ([3, 4, 8, 8], [4, 4, 3, 3])]
+    found = []
+    for run in (compiled(function, dynamic=dynamic), function):
+        torch.manual_seed(0)
+        results = run(*(it.requires_grad_(trains) for it in inputs))
+        assert results[1].data_ptr() == results[0][1].data_ptr()
+        loss = sum(it.square().sum() for it in results)
+        found.append([*results, *(torch.autograd.grad(loss, inputs) if trains else [])])
+    assert_close(*found, check_stride=True)
+
+    activities, run = [torch.profiler.ProfilerActivity.CPU], compiled(function, dynamic=dynamic)
+    with torch.profiler.profile(activities=activities, record_shapes=True) as profile:
+        run(*inputs)
+    profile.export_chrome_trace(str(tmp_path / "trace.json"))
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    images = [it["args"]["Input Strides"][0] for it in events if it["name"] == "aten::convolution"]
+    assert [strides[1] for strides in images] == [1, 1]
 
 
 def test_a_long_chain_of_views(place):

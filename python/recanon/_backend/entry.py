@@ -25,18 +25,34 @@ def backend(module: Any, example_inputs: Sequence[Any]) -> Callable[..., Any]:
     """Compiles a graph for `torch.compile(model, backend="recanon")`, forward and backward."""
     from torch._dynamo.backends.common import aot_autograd
     from torch._functorch import config
-    from torch._functorch.partitioners import min_cut_rematerialization_partition
 
     compiler = aot_autograd(
         fw_compiler=_compile,
         decompositions=_decompositions(),
-        partition_fn=min_cut_rematerialization_partition,
+        inference_compiler=_compile_alone,
+        partition_fn=_partition,
         keep_inference_input_mutations=True,
     )
     # A checkpointed dropout on a GPU would otherwise get a generator of its own, which no later seed reaches.
     with config.patch(graphsafe_rng_functionalization=False):
         compiled: Callable[..., Any] = compiler(module, example_inputs)
     return compiled
+
+
+def _partition(joint: Any, inputs: Any, **options: Any) -> Any:
+    from torch._functorch.partitioners import min_cut_rematerialization_partition
+
+    from .layouts import put_channels_last
+
+    put_channels_last(joint)
+    return min_cut_rematerialization_partition(joint, inputs, **options)
+
+
+def _compile_alone(module: Any, inputs: Sequence[Any]) -> Callable[..., Any]:
+    from .layouts import put_channels_last
+
+    put_channels_last(module)
+    return _compile(module, inputs)
 
 
 def _compile(module: Any, _: Sequence[Any]) -> Callable[..., Any]:

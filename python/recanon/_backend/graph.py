@@ -32,8 +32,7 @@ def compiled(
             [(it.native, given) for it in builder.regions if (given := it.examples()) is not None]
         )
     builder.graph.set_codegen(_BoxedCodeGen())
-    forward = fx.GraphModule(module, builder.graph).forward
-    return lambda arguments: forward(arguments)
+    return functools.partial(fx.GraphModule(module, builder.graph).forward)
 
 
 def _without(refused: dict[str, str], graph: fx.Graph, reason: str) -> Run:

@@ -19,6 +19,8 @@ _COMPOSITE: list[Any] = [
     aten._native_batch_norm_legit_functional,
     aten._native_batch_norm_legit_no_training,
     aten._native_batch_norm_legit,
+    aten.cudnn_batch_norm,
+    aten.cudnn_batch_norm_backward,
     aten.linalg_vector_norm,
     aten.native_batch_norm,
     aten.native_group_norm,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use recanon_loops::{Recipe, Tensor, TensorId};
+use recanon_loops::{Loops, Recipe, Returned, Tensor, TensorId};
 
 use crate::domain::Domain;
 use crate::fuser::Fuser;
@@ -59,6 +59,12 @@ pub(crate) struct Cuts {
     cones: Vec<Cone>,
 }
 
+/// The tensors that are computed for their own sake.
+pub(crate) fn wanted(loops: &Loops) -> BTreeSet<TensorId> {
+    let returned = |output: &Returned| if let Returned::Tensor(id, _) = output { Some(*id) } else { None };
+    loops.outputs.iter().filter_map(returned).chain(loops.checks.iter().copied()).collect()
+}
+
 fn probe(tensors: &[Tensor], id: TensorId, is_inlined: impl Fn(TensorId) -> bool) -> Probe {
     let mut b = Fuser::new(tensors, |other| other != id && !is_inlined(other));
     let Tensor { layout, recipe, .. } = &tensors[id];
@@ -77,7 +83,9 @@ fn probe(tensors: &[Tensor], id: TensorId, is_inlined: impl Fn(TensorId) -> bool
 }
 
 impl Cuts {
-    pub(crate) fn new(tensors: &[Tensor], outputs: &BTreeSet<TensorId>, written_back: &[TensorId]) -> Cuts {
+    pub(crate) fn of(loops: &Loops) -> Cuts {
+        let (tensors, outputs) = (&loops.tensors[..], &wanted(loops));
+        let written_back = loops.write_backs.iter().map(|it| &it.values);
         let mut demands = vec![Demand::default(); tensors.len()];
         outputs.iter().chain(written_back).for_each(|&root| demands[root].users += 1);
         let mut probes = Vec::from_iter(tensors.iter().map(|_| Probe::default()));

@@ -3,13 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use recanon_loops::{Atom, Index, Layout, Loops, Recipe, Returned, Tensor, TensorId, WriteBack};
+use recanon_loops::{Index, Loops, Recipe, Tensor, TensorId, WriteBack};
 
-use crate::cuts::{Cuts, Role};
+use crate::cuts::{Cuts, Role, wanted};
 use crate::domain::Domain;
 use crate::fused::Fused;
 use crate::fuser::Fuser;
+use crate::geometry::Machine;
 use crate::nest::Nest;
+use crate::orders::layout_of;
 use crate::task::Task;
 
 /// In instructions for each element.
@@ -34,6 +36,7 @@ pub(crate) struct Fusion {
 
 struct Scheduler<'a> {
     tensors: &'a [Tensor],
+    machine: &'a Machine,
     crossings: &'a BTreeSet<TensorId>,
     cuts: Cuts,
     nests: Vec<Nest>,
@@ -66,14 +69,16 @@ enum Affinity {
 }
 
 /// `crossings` are the reductions that are to run in nests which fold the other way.
-pub(crate) fn fuse(loops: &Loops, crossings: &BTreeSet<TensorId>) -> Fusion {
-    let Loops { tensors, outputs, write_backs, checks } = loops;
-    let returned = |output: &Returned| if let Returned::Tensor(id, _) = output { Some(*id) } else { None };
-    let outputs: BTreeSet<TensorId> =
-        outputs.iter().filter_map(returned).chain(checks.iter().copied()).collect();
-    let cuts = Cuts::new(tensors, &outputs, &Vec::from_iter(write_backs.iter().map(|it| it.values)));
-    let mut scheduler =
-        Scheduler { tensors, crossings, cuts, nests: Vec::new(), writers: vec![Vec::new(); tensors.len()] };
+pub(crate) fn fuse(loops: &Loops, crossings: &BTreeSet<TensorId>, machine: &Machine) -> Fusion {
+    let (Loops { tensors, write_backs, .. }, outputs, cuts) = (loops, wanted(loops), Cuts::of(loops));
+    let mut scheduler = Scheduler {
+        tensors,
+        machine,
+        crossings,
+        cuts,
+        nests: Vec::new(),
+        writers: vec![Vec::new(); tensors.len()],
+    };
     for id in 0..tensors.len() {
         if scheduler.cuts.is_live[id] && (scheduler.cuts.roles[id] != Role::Inlined || outputs.contains(&id))
         {
@@ -283,6 +288,7 @@ impl Scheduler<'_> {
         let has_room = match (task.domain(tensors), &nest.domain) {
             _ if task.is_scan(tensors) => false,
             (own, _) if nest.tasks[0].is_scan(tensors) => own.is_none() && !is_per_row,
+            (Some(own), None) if nest.is_turned && self.machine.transposes_before(&own) => false,
             (Some(own), Some(domain)) => {
                 own == *domain && reductions < MOST_REDUCTIONS_IN_NEST && walks_alike(tensors, task, nest)
             }
@@ -302,7 +308,7 @@ impl Scheduler<'_> {
         let phase = latest.unwrap_or(0);
         let mut orders = vec![task.order.clone()];
         if task.reduction(tensors).is_none() {
-            let theirs = loads.iter().filter_map(|(_, address)| order_of(address, shape));
+            let theirs = loads.iter().filter_map(|(_, address)| Some(layout_of(address, shape)?.order()));
             orders.extend(theirs.filter(|order| is_per_row || order.last() == task.order.last()).take(3));
         }
         orders.into_iter().map(|order| Task { order, is_per_row, phase, ..task.clone() }).find(|task| {
@@ -328,15 +334,4 @@ impl Scheduler<'_> {
 fn walks_alike(tensors: &[Tensor], task: &Task, nest: &Nest) -> bool {
     let own = task.reduction(tensors).filter(|_| task.is_crossing);
     own.zip(nest.walkers(tensors)).is_none_or(|(own, walkers)| own.splits == walkers)
-}
-
-/// The order of the dimensions in which `address` rises, if it has a plain stride for each.
-fn order_of(address: &Index, shape: &[i64]) -> Option<Vec<usize>> {
-    let mut strides = vec![0; shape.len()];
-    for (atom, factor) in &address.terms {
-        let Atom::Variable { number, .. } = atom else { return None };
-        strides[*number] = factor.abs();
-    }
-    let layout = Layout { shape: shape.to_vec(), strides, offset: 0 };
-    Some(layout.order()).filter(|order| order.iter().all(|&dim| layout.strides[dim] > 0))
 }

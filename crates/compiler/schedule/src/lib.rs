@@ -13,6 +13,7 @@ mod launches;
 mod nest;
 mod online;
 mod options;
+mod orders;
 mod print;
 mod schedule;
 mod segments;

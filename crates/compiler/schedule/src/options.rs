@@ -63,6 +63,7 @@ pub struct Tuning {
     pub(crate) flips_clustering: bool,
     pub(crate) without_reversing: bool,
     pub(crate) flips_peeling: bool,
+    pub(crate) flips_transposing: bool,
     pub(crate) flips_combining: bool,
     pub(crate) flips_looking_ahead: bool,
 }
@@ -79,6 +80,7 @@ impl Tuning {
             Tuning { without_reversing: true, ..usual },
             Tuning { flips_clustering: true, ..usual },
             Tuning { flips_peeling: true, ..usual },
+            Tuning { flips_transposing: true, ..usual },
             Tuning { flips_combining: true, ..usual },
             Tuning { flips_looking_ahead: true, ..usual },
         ])

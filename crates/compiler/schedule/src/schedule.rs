@@ -11,7 +11,7 @@ use crate::launches::{self, Group};
 use crate::nest::Nest;
 use crate::options::{Options, Tuning};
 use crate::splitting::Split;
-use crate::{fusion, splitting};
+use crate::{fusion, orders, splitting};
 
 /// How loops run on a device: every choice that tuning could change. It prints as text.
 #[derive(Clone, Debug)]
@@ -34,12 +34,13 @@ impl Schedule {
     /// [`Refusal::Defect`], if a pass breaks a rule.
     pub fn new(loops: &Loops, options: Options, tuning: Tuning) -> Result<Schedule, Refusal> {
         let machine = Machine { options, tuning };
+        let loops = &orders::by_traffic(loops, &machine);
         // Whether a sum of columns finds a nest to join is known only after it has been split for one.
         let mut loners = BTreeSet::new();
         let (loops, fusion) = loop {
             let Split { loops, crossings } = splitting::split(loops, &machine, &loners);
             loops.verify()?;
-            let fusion = fusion::fuse(&loops, &crossings.keys().copied().collect());
+            let fusion = fusion::fuse(&loops, &crossings.keys().copied().collect(), &machine);
             let idle = fusion.levels.iter().flatten().flat_map(|nest| nest.idle_crossings(&loops.tensors));
             let known = loners.len();
             loners.extend(idle.map(|id| crossings[&id]));

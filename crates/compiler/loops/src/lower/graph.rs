@@ -20,8 +20,8 @@ pub fn lower(graph: &Graph, inputs: &Inputs, eager: Eager) -> Result<Loops, Refu
         let (given, wanted) = (inputs.specs().len(), graph.params().len());
         return Err(Refusal::Graph(format!("there are {given} inputs for {wanted} parameters")));
     }
-    let (types, (loops, storages, held)) = (&Types::infer(graph, inputs), Default::default());
-    let mut lowering = Lowering { types, eager, loops, storages, held, seed_draws: 0 };
+    let (types, (loops, storages, held, originals)) = (&Types::infer(graph, inputs), Default::default());
+    let mut lowering = Lowering { types, eager, loops, storages, held, originals, seed_draws: 0 };
     let is_whole = checks::computed_whole(graph, types);
     inputs.tensors().try_for_each(|(_, spec)| supported(spec))?;
     lowering.add_inputs(inputs);

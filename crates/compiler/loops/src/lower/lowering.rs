@@ -22,6 +22,8 @@ pub(super) struct Lowering<'a> {
     pub(super) storages: Vec<Storage>,
     /// The storage under each value, or under each of its results.
     pub(super) held: FxHashMap<Value, Vec<usize>>,
+    /// What each plain copy is of. A copy of a copy reads that, and so turns no layout back and forth.
+    pub(super) originals: FxHashMap<TensorId, View>,
     pub(super) seed_draws: i64,
 }
 

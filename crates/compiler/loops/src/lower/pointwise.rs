@@ -159,7 +159,14 @@ pub(super) fn copy(site: &mut Site) -> Made {
     let from = site.node.named_slot("src").or(site.node.slot(0)).ok_or(InferError::NoRule)?;
     if !site.has_complex() {
         let source = site.lowering.view_of(from)?;
-        return site.define(|b, at| source.read(b, at));
+        let is_whole = site.lowering.loops.tensors[source.tensor].layout == source.layout;
+        let source =
+            site.lowering.originals.get(&source.tensor).filter(|_| is_whole).cloned().unwrap_or(source);
+        let copy = site.define_result(0, |b, at| source.read(b, at));
+        if (copy.dtype, copy.shape()) == (source.dtype, source.shape()) {
+            site.lowering.originals.insert(copy.tensor, source);
+        }
+        return Ok(vec![copy]);
     }
     let (source, gives_complex, dtype) =
         (complex::Operand::of(site, from)?, site.gives_complex(), site.dtype());

@@ -23,6 +23,8 @@ impl Machine {
             // A warp should touch whole sectors on both sides.
             let run = if lanes > 2 { 64 } else { 32 };
             let abreast = (run / (chunks * turn.element_size)).min(8).min(power_above(turn.size / chunks));
+            // A short run is taken whole, so that no thread is idle.
+            let abreast = if turn.size / chunks < abreast * 3 / 2 { turn.size / chunks } else { abreast };
             return MapShape::new(lanes, chunks, Some(Tile { step: turn.step, size: turn.size, abreast }));
         }
         let suits = |lanes: i64| {
@@ -33,6 +35,8 @@ impl Machine {
                 true => {
                     lanes == 4 && survey.accesses.iter().all(|it| survey.alignment(it, lanes) == Some(true))
                 }
+                // So few loads hardly matter.
+                false if 8.0 * survey.bytes(|it| it.is_load) < survey.bytes(|_| true) => true,
                 false => 2.0 * survey.bytes(|it| it.is_load && fits(it)) >= survey.bytes(|it| it.is_load),
             }
         };

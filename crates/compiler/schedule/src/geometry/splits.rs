@@ -37,6 +37,13 @@ impl Machine {
         if is_short { 1 } else { wanted.min(columns / doubled(least_columns, -self.tuning.splits)).max(1) }
     }
 
+    /// Whether a transposition that is stored anyway keeps its own nest. The neighbours of a long row's elements would be
+    /// those of other blocks.
+    pub(crate) fn transposes_before(&self, domain: &Domain) -> bool {
+        let is_usual = domain.fastest_size() >= 512 && domain.rows * domain.columns >= 1 << 22;
+        !self.is_cpu() && !domain.is_across() && is_usual != self.tuning.flips_transposing
+    }
+
     /// How many blocks walk down the rows of `domain`, if they are to sum its columns on their way.
     pub(crate) fn walkers(&self, domain: &Domain) -> Option<i64> {
         let threads = ceil_div(domain.columns, CROSSED_BY_A_THREAD).min(WALKING_THREADS);
