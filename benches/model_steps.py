@@ -60,10 +60,17 @@ def images() -> torch.Tensor:
     return torch.randn(4 * BATCH, 3, SIDE, SIDE, device=DEVICE)
 
 
-def training(model: Any, loss: Callable[[], torch.Tensor]) -> Step:
+class Training:
     """In mixed precision. All kernels are in its two graphs, but for the gradient of the loss."""
-    compiled = torch.compile(torch.autocast(DEVICE, torch.bfloat16)(loss))
-    return lambda: (model.zero_grad(), compiled().backward())
+
+    def __init__(self, model: Any, loss: Callable[[], torch.Tensor]) -> None:
+        self.model, self.loss = model, torch.compile(torch.autocast(DEVICE, torch.bfloat16)(loss))
+
+    def __call__(self) -> torch.Tensor:
+        self.model.zero_grad()
+        loss: torch.Tensor = self.loss()
+        loss.backward()
+        return loss
 
 
 def inference(model: Any, *inputs: torch.Tensor, **options: Any) -> Step:
@@ -73,17 +80,17 @@ def inference(model: Any, *inputs: torch.Tensor, **options: Any) -> Step:
 
 def bert_training() -> Step:
     model, ids = language_model("bert", "MaskedLM", intermediate_size=4 * WIDTH), tokens()
-    return training(model, lambda: model(ids, labels=ids).loss)
+    return Training(model, lambda: model(ids, labels=ids).loss)
 
 
 def llama_training() -> Step:
     model, ids = llama().float(), tokens()
-    return training(model, lambda: model(ids, labels=ids).loss)
+    return Training(model, lambda: model(ids, labels=ids).loss)
 
 
 def resnet_training() -> Step:
     model, x = vision_model("resnet10t"), images()
-    return training(model, lambda: model(x).logsumexp(1).mean())
+    return Training(model, lambda: model(x).float().logsumexp(1).mean())
 
 
 def mobilenet_inference() -> Step:

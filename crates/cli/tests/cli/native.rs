@@ -1,7 +1,6 @@
 //! `compile`, `run` and `bench --backend native`.
 
 use std::fs::{self, Permissions};
-use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 

@@ -80,8 +80,8 @@ mod tests {
         });
         let mut mixed = programs[0].clone();
         let relative =
-            programs.iter().find(|it| it.family == 0 && it.launches[1] != mixed.launches[1]).unwrap();
-        mixed.launches[1] = relative.launches[1].clone();
+            programs.iter().find(|it| it.family == 0 && it.launches[0] != mixed.launches[0]).unwrap();
+        mixed.launches[0] = relative.launches[0].clone();
 
         let folder = tempfile::tempdir().unwrap();
         let cache = Cache::at(folder.path()).unwrap();
