@@ -3,7 +3,8 @@
     python benches/backend_vs_eager.py [MODEL...]
 
 The judge tries each region of a step, forward and backward, on the tensors that it really gets. A model that
-trains then takes 50 steps beside eager PyTorch. `$RECANON` names the command. The status is 1 if one is wrong.
+trains then takes 50 steps beside eager PyTorch. `$RECANON` names the command.
+The status is 1 if a region is wrong.
 """
 
 from __future__ import annotations
@@ -68,7 +69,7 @@ def main() -> None:
             own, eager = trained
             apart = ((own - eager).abs().max() / (eager[0] - eager[-1])).item()
             print(
-                f"  eager's loss falls from {eager[0]:.3f} to {eager[-1]:.3f}; ours is within {apart:.2%} of that"
+                f"  eager's loss: {eager[0]:.3f} to {eager[-1]:.3f}; ours is within {apart:.2%} of that fall"
             )
     sys.exit(is_wrong)
 

@@ -3,8 +3,8 @@
     python benches/explain_sample.py RECANON CORPUS OUT
 
 Needs a GPU. It sweeps `--points` of CORPUS, and explains the first 60 that take over 1.3 times a copy.
-A point's largest cause is confirmed if the native kernels lack it, and are faster by half of what it is said to
-cost. For some large points, Nsight Compute is asked whether half of the needless bytes really move.
+A point's largest cause is confirmed if the native kernels lack it, and are faster by half of what it is said
+to cost. For some large points, Nsight Compute is asked how many of the needless bytes really move.
 """
 
 from __future__ import annotations
@@ -55,7 +55,7 @@ def ask_nsight(points: list[dict[str, Any]], export: list[Any], out: Path) -> No
     files = [out / "{dir}@{point}.py".format(**it) for it in chosen]
     for file in files:
         subprocess.run([*export, file.stem, "-o", file], check=True, capture_output=True)
-    command = [*NSIGHT.split(), sys.executable, Path(__file__).with_name("traffic.py"), *files]
+    command: list[Any] = [*NSIGHT.split(), sys.executable, Path(__file__).with_name("traffic.py"), *files]
     printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout
     moved = list[float]()
     for row in csv.DictReader(it for it in printed.splitlines() if it.startswith('"')):
@@ -65,9 +65,8 @@ def ask_nsight(points: list[dict[str, Any]], export: list[Any], out: Path) -> No
             moved[-1] += float(row["Metric Value"].replace(",", ""))
     for point, file, measured in zip(chosen, files, moved, strict=False):
         said = sum(AMOUNTS[it](point["inductor"]["kernels"]) for it in ("read_twice", "intermediate"))
-        print(
-            f"{file.stem}: Nsight Compute finds {(measured - point['bytes']) / said:.0%} of the needless bytes"
-        )
+        share = (measured - point["bytes"]) / said
+        print(f"{file.stem}: Nsight Compute finds {share:.0%} of the needless bytes")
 
 
 def report(answer: dict[str, Any]) -> None:

@@ -51,7 +51,7 @@ def programs_for(
 
 
 def _input_ranges(program: Program) -> list[tuple[int, int]]:
-    """With `as_strided` a kernel may read all of a storage. Otherwise it reads up to the last element of those that start there."""
+    """Each ends with its storage under `as_strided`, and otherwise with the last tensor that lies in it."""
     tensors = [
         (start, it) for start, it in zip(program.call.addresses, program.arguments, strict=True) if start
     ]

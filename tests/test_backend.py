@@ -213,6 +213,8 @@ def test_convolutions_get_channels_last_and_nothing_else_shows_it(place, dynamic
         loss = sum(it.square().sum() for it in results)
         found.append([*results, *(torch.autograd.grad(loss, inputs) if trains else [])])
     assert_close(*found, check_stride=True)
+    for result in compiled(lambda x, w: (y := F.conv2d(x, w), y.mT * 2), dynamic=dynamic)(*inputs):
+        result.relu_()
 
     activities, run = [torch.profiler.ProfilerActivity.CPU], compiled(function, dynamic=dynamic)
     with torch.profiler.profile(activities=activities, record_shapes=True) as profile:
@@ -221,6 +223,30 @@ def test_convolutions_get_channels_last_and_nothing_else_shows_it(place, dynamic
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     images = [it["args"]["Input Strides"][0] for it in events if it["name"] == "aten::convolution"]
     assert [strides[1] for strides in images] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "loss", [torch.sgn, lambda y: (torch.complex(torch.ones_like(y), y).conj() * (1 + 2j)).real]
+)
+def test_gradients_that_are_lazily_zero_or_negated(place, loss):
+    def function(x):
+        return x.sin() * 2
+
+    def gradient(run):
+        x = torch.ones(1, device=place, requires_grad=True)
+        return torch.autograd.grad(loss(run(x)).sum(), x)
+
+    assert_close(gradient(compiled(function)), gradient(function))
+
+
+@torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True)
+def test_a_size_that_depends_on_a_convolution(place):
+    def function(x, w):
+        y = F.conv2d(x, w)
+        return y[:, :, y.sum((0, 1, 3)) > 0] * 2
+
+    inputs = [torch.randn(it, device=place, dtype=torch.float64) for it in ([2, 3, 8, 8], [4, 3, 3, 3])]
+    assert_close(compiled(function)(*inputs), function(*inputs))
 
 
 def test_a_long_chain_of_views(place):

@@ -265,9 +265,10 @@ def test_threads_and_forks():
         assert all(pool.map(is_right, range(2, 10)))
 
     def compile_in_the_child():
-        x = torch.ones(3)
-        os._exit(recanon.native(lambda x: x * 7 - x)(x).tolist() != [6] * 3)
+        os._exit(not recanon.native(lambda x: x * 7 - x)(large).eq(6).all())
 
+    large = torch.ones(1 << 20, device="cpu")
+    compiled(large, large)
     child = multiprocessing.get_context("fork").Process(target=compile_in_the_child)
     child.start()
     assert is_right(10)

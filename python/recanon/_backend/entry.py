@@ -29,6 +29,7 @@ def backend(module: Any, example_inputs: Sequence[Any]) -> Callable[..., Any]:
     compiler = aot_autograd(
         fw_compiler=_compile,
         decompositions=_decompositions(),
+        bw_compiler=_compile_backward,
         inference_compiler=_compile_alone,
         partition_fn=_partition,
         keep_inference_input_mutations=True,
@@ -53,6 +54,25 @@ def _compile_alone(module: Any, inputs: Sequence[Any]) -> Callable[..., Any]:
 
     put_channels_last(module)
     return _compile(module, inputs)
+
+
+def _compile_backward(module: Any, inputs: Sequence[Any]) -> Callable[..., Any]:
+    """No guard covers its gradients, which autograd may leave lazily negated, conjugated or zero."""
+    run, names = _compile(module, inputs), (it.name for it in module.graph.find_nodes(op="placeholder"))
+    gradients = [at for at, name in enumerate(names) if name.startswith("tangents")]
+
+    def with_plain_gradients(arguments: list[Any]) -> Any:
+        for at in gradients:
+            arguments[at] = _plain(arguments[at])
+        return run(arguments)
+
+    vars(with_plain_gradients)["_boxed_call"] = True
+    return with_plain_gradients
+
+
+def _plain(value: Any) -> Any:
+    is_lazy = hasattr(value, "is_neg") and (value.is_neg() or value.is_conj() or value._is_zerotensor())
+    return value.clone() if is_lazy else value
 
 
 def _compile(module: Any, _: Sequence[Any]) -> Callable[..., Any]:

@@ -10,7 +10,8 @@ import torch
 from torch import fx
 from torch.utils._pytree import tree_leaves
 
-from .._native.runtime import extension
+from .._binary import RecanonError
+from .._native.runtime import extension, target_for
 
 aten = torch.ops.aten
 # The compiler can still refuse a call of one.
@@ -53,8 +54,10 @@ def obstacle(node: fx.Node) -> str | None:
     tensors = [*tensors_of(node), *(it for given in node.all_input_nodes for it in tensors_of(given))]
     if not tensors_of(node) or len({it.device for it in tensors}) > 1 or node.kwargs.get("pin_memory"):
         return "its tensors are not all on one device"
-    if tensors[0].device.type not in ("cpu", "cuda"):
-        return f"native kernels do not run on {tensors[0].device.type}"
+    try:
+        target_for(tensors[0].device)
+    except RecanonError as error:
+        return str(error)
     if any(it.layout != torch.strided or it.is_nested or it.is_conj() or it.is_neg() for it in tensors):
         return "a tensor does not hold its values as they are"
     return None

@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, fx
+from torch._dispatch.python import enable_python_dispatcher
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
 from .kinds import is_view, obstacle
@@ -21,7 +22,8 @@ CONVOLUTIONS = {aten.convolution.default: 2, aten.convolution_backward.default: 
 
 
 def put_channels_last(module: fx.GraphModule) -> None:
-    if any(map(_is_convolution, module.graph.nodes)):
+    nodes = module.graph.nodes
+    if any(map(_is_convolution, nodes)) and not any(it.meta.get("unbacked_bindings") for it in nodes):
         relayer = Relayer(module.graph)
         for node in list(module.graph.nodes):
             with module.graph.inserting_before(node):
@@ -41,7 +43,10 @@ def _lie_alike(a: Any, b: Any) -> bool:
 
 def _evaluated(node: Any) -> Any:
     args, kwargs = fx.map_arg((node.args, node.kwargs), lambda it: it.meta["val"])
-    with torch._guards.detect_fake_mode([args, kwargs]), torch._dispatch.python.enable_python_dispatcher():
+    with (
+        torch._guards.detect_fake_mode([args, kwargs]) or contextlib.nullcontext(),
+        enable_python_dispatcher(),
+    ):
         return node.target(*args, **kwargs)
 
 
@@ -94,7 +99,7 @@ class Relayer:
             )
         return self.turned[node]
 
-    def as_in_eager(self, node: Any) -> fx.Node:
+    def as_in_eager(self, node: fx.Node) -> fx.Node:
         if node not in self.eager:
             return node
         if node not in self.restored:
@@ -108,6 +113,10 @@ class Relayer:
     def copied(self, node: fx.Node) -> fx.Node:
         strides = [it.node.hint if isinstance(it, torch.SymInt) else it for it in self.eager[node].stride()]
         order = sorted(range(len(strides)), key=lambda dim: -strides[dim])
+        if order == sorted(order):
+            return self.call(aten.clone.default, node, memory_format=torch.contiguous_format)
         turned = self.call(aten.permute.default, node, order)
         copy = self.call(aten.clone.default, turned, memory_format=torch.contiguous_format)
-        return self.call(aten.permute.default, copy, [*map(order.index, range(len(order)))])
+        back = self.call(aten.permute.default, copy, [*map(order.index, range(len(order)))])
+        # A view could not be changed in place by whoever gets it. Both copies are one kernel.
+        return self.call(aten.clone.default, back)

@@ -248,7 +248,7 @@ class NativeFunction:
 
 
 def _flattened(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[Any], Any]:
-    """The tree is None if the arguments are their own leaves. Finding that out takes PyTorch longer than a small kernel."""
+    """The tree is None if they are their own leaves, which PyTorch takes long to find out."""
     if not kwargs and all(type(it) in _LEAVES or _is_numpy(it, "ndarray") for it in args):
         return [*args], None
     return pytree.tree_flatten((args, kwargs))
@@ -257,7 +257,9 @@ def _flattened(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[Any]
 def _is_plain(tensor: Tensor) -> bool:
     """Its memory holds its values, and no subclass has a say in its operators."""
     is_dense = type(tensor) in _PLAIN and tensor.layout is torch.strided
-    return is_dense and not (tensor.is_nested or tensor.is_meta or tensor.is_neg() or tensor.is_conj())
+    return is_dense and not (
+        tensor.is_nested or tensor.is_meta or tensor.is_neg() or tensor.is_conj() or tensor._is_zerotensor()
+    )
 
 
 def _is_transformed() -> bool:

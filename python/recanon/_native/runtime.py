@@ -66,4 +66,9 @@ def target_for(device: torch.device) -> extension.Target:
     return _target(torch.cuda.current_device() if index is None else index)
 
 
-_target = functools.cache(extension.Target)
+@functools.cache
+def _target(gpu: int | None) -> extension.Target:
+    if gpu is None:
+        # OpenMP would wait for ever for the threads that a fork has left behind.
+        os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+    return extension.Target(gpu)

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
@@ -63,6 +64,7 @@ impl Resident {
     }
 
     /// Compiles the kernels that are new, on the current rayon pool, and loads them. Says whether none had to be compiled.
+    /// Once `cancelled` is set, it starts on no more of them.
     ///
     /// # Errors
     /// If the compiler is for another device or refuses one, or the device fails. The others are loaded.
@@ -70,6 +72,7 @@ impl Resident {
         &self,
         compiler: &Compiler,
         launches: impl IntoIterator<Item = &'a Launch>,
+        cancelled: &AtomicBool,
     ) -> Result<bool, Error> {
         if compiler.target() != self.options().target {
             return Err(Error::Load(format!("it was not compiled for the {}", self.name())));
@@ -83,7 +86,12 @@ impl Resident {
             self.entries().insert(source.clone(), entry);
             Ok(binary.is_cached)
         };
-        let loaded: Vec<Result<_, Error>> = new.into_par_iter().with_max_len(1).map(load).collect();
+        let loaded: Vec<Result<_, Error>> = new
+            .into_par_iter()
+            .with_max_len(1)
+            .filter(|_| !cancelled.load(Ordering::Relaxed))
+            .map(load)
+            .collect();
         loaded.into_iter().try_fold(true, |all, is_cached| Ok(all & is_cached?))
     }
 

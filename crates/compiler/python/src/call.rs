@@ -11,7 +11,7 @@ use pyo3::types::PyList;
 use recanon_ir::{Arg, Scalar, TensorSpec};
 use recanon_native::{Argument, Buffer, Fault, Output};
 
-use crate::error::failed;
+use crate::error::{failed, refused};
 use crate::layout::span;
 use crate::planned::Planned;
 use crate::target::Target;
@@ -155,6 +155,9 @@ impl Call {
                 (&Buffer::Input(position), _) => {
                     let owner = self.arguments[position].bind(py);
                     target.expect_here(position, owner)?;
+                    if self.addresses[position] == 0 && owner.call_method0("numel")?.is_truthy()? {
+                        return Err(refused("a tensor has no memory"));
+                    }
                     (memory.addresses[at], memory.owners[at]) =
                         (self.addresses[position], Some(owner.clone()));
                 }

@@ -31,3 +31,8 @@ pub(crate) fn failed(error: impl Into<Error>) -> PyErr {
         other => of_type(|types| &types.failed, other.with_log()),
     }
 }
+
+/// Unlike an interrupt.
+pub(crate) fn is_ours(py: Python, error: &PyErr) -> bool {
+    TYPES.get().is_some_and(|types| error.is_instance(py, types.failed.bind(py)))
+}

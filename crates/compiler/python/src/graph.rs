@@ -12,7 +12,7 @@ use recanon_text::with_causes;
 use rustc_hash::FxHashMap;
 
 use crate::call::{Call, Hooks};
-use crate::error::{failed, refused};
+use crate::error::{failed, is_ours, refused};
 use crate::layout::{Layouts, Sharing};
 use crate::planned::Planned;
 use crate::target::{self, Target, on_all_cores};
@@ -131,18 +131,20 @@ pub(crate) fn prepare(py: Python, examples: Vec<(Bound<Graph>, Vec<Bound<PyAny>>
     let described = Vec::from_iter(examples.iter().filter_map(|(graph, arguments)| {
         Some((graph.get(), Layouts::of(arguments, graph.get().sharing, torch).ok()?.0))
     }));
-    let plan_all = || {
+    let plan_all = |_: &_| {
         let plan = |(graph, layouts): &(&Graph, Layouts)| graph.planned(layouts, recanon_native::plan);
         Ok::<Vec<_>, Error>(described.par_iter().with_max_len(1).map(plan).collect())
     };
-    let (programs, mut ready) = (on_all_cores(py, plan_all).map_err(failed)?, Vec::new());
+    let (programs, mut ready) = (on_all_cores(py, plan_all)?.map_err(failed)?, Vec::new());
     for ((graph, layouts), program) in described.into_iter().zip(programs) {
         ready
             .extend(graph.remember(py, program, layouts).into_iter().flatten().map(|it| (&graph.target, it)));
     }
     ready.sort_by_key(|(target, _)| target.as_ptr());
     for alike in ready.chunk_by(|a, b| a.0.is(b.0)) {
-        _ = alike[0].0.get().load(py, alike.iter().flat_map(|(_, it)| &it.program.launches).collect());
+        let loaded =
+            alike[0].0.get().load(py, alike.iter().flat_map(|(_, it)| &it.program.launches).collect());
+        loaded.err().filter(|error| !is_ours(py, error)).map_or(Ok(()), Err)?;
     }
     Ok(())
 }

@@ -1,9 +1,11 @@
 //! A device, with its compiler and the kernels that are loaded on it.
 
 use std::ffi::CString;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{OnceLock, mpsc};
+use std::time::Duration;
 
-use pyo3::exceptions::{PyUserWarning, PyValueError};
+use pyo3::exceptions::{PyOSError, PyUserWarning, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use recanon_jit::{Cache, Compiler, Resident};
@@ -49,13 +51,13 @@ impl Target {
     /// Compiles and loads their kernels, and says whether none had to be compiled. One that emulates loads nothing.
     pub(crate) fn load(&self, py: Python, launches: Vec<&Launch>) -> PyResult<bool> {
         let compiler = self.compiler(py)?;
-        let load = || match self.options.target == self.resident.options().target {
-            true => self.resident.load(&compiler, launches),
+        let load = |cancelled: &AtomicBool| match self.options.target == self.resident.options().target {
+            true => self.resident.load(&compiler, launches, cancelled),
             false => {
                 launches.iter().try_fold(true, |all, it| Ok(all & compiler.compile(&it.source)?.is_cached))
             }
         };
-        on_all_cores(py, load).map_err(failed)
+        on_all_cores(py, load)?.map_err(failed)
     }
 
     /// Without a lasting cache, its files go when it does.
@@ -91,14 +93,27 @@ fn warn(py: Python, text: String) -> PyResult<()> {
     PyErr::warn(py, &py.get_type::<PyUserWarning>(), &CString::new(text)?, 1)
 }
 
-/// In a pool of its own, since the threads of a lasting one would be missing from a forked process.
+/// In a pool of its own, since the threads of a lasting one would be missing from a forked process. When a signal's
+/// handler raises, `work` is told to stop, and that exception is the outer error.
 pub(crate) fn on_all_cores<T: Send, E: Into<Error>>(
     py: Python,
-    work: impl FnOnce() -> Result<T, E> + Send,
-) -> Result<T, Error> {
+    work: impl FnOnce(&AtomicBool) -> Result<T, E> + Send,
+) -> PyResult<Result<T, Error>> {
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+    let (pool, cancelled) =
+        (&pool.map_err(|error| PyOSError::new_err(error.to_string()))?, &AtomicBool::new(false));
     py.detach(|| {
-        let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-        pool.map_err(|error| Error::Panicked(error.to_string()))?.install(|| contained(work))
+        let (sender, results) = mpsc::channel();
+        pool.in_place_scope(|scope| {
+            scope.spawn(move |_| _ = sender.send(contained(|| work(cancelled))));
+            loop {
+                if let Ok(result) = results.recv_timeout(Duration::from_millis(50)) {
+                    return Ok(result);
+                }
+                Python::attach(|py| py.check_signals())
+                    .inspect_err(|_| cancelled.store(true, Ordering::Relaxed))?;
+            }
+        })
     })
 }
 
