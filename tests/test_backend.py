@@ -249,6 +249,26 @@ def test_a_size_that_depends_on_a_convolution(place):
     assert_close(compiled(function)(*inputs), function(*inputs))
 
 
+@pytest.mark.parametrize(
+    "body, is_in_place",
+    [
+        ("cache[at] = new.cos(); return cache @ new.T", True),
+        ("cache[2:4] = new.cos(); return cache.exp().sum(0)", True),
+        ("cache[3] = new[0] + 1; return cache.T * 2", True),
+        ("old = cache * 2; cache[at] = new; return old + cache", True),
+        ("old = cache.clone(); cache[at] = new; return old.T", False),
+        ("cache[1:] = cache[:-1].clone(); return cache + 1", False),
+    ],
+)
+def test_a_part_of_an_input_is_written_where_it_lies(place, body, is_in_place):
+    scope, new = {}, torch.randn(2, 4, device=place)
+    exec(f"def step(cache, at, new):\n {body}", scope)
+    ours, at = torch.randn(6, 4, device=place), torch.tensor([5, 1], device=place)
+    theirs = ours.clone()
+    assert_close((compiled(scope["step"])(ours, at, new), ours), (scope["step"](theirs, at, new), theirs))
+    assert is_in_place <= any("a part of an input" in it.reason for it in recanon.fallbacks())
+
+
 def test_a_long_chain_of_views(place):
     def function(x):
         for _ in range(501):

@@ -101,8 +101,7 @@ def test_each_point_gets_the_cause_that_it_was_built_with(tmp_path):
 @needs_gpu
 def test_a_poor_launch_configuration_is_a_matter_of_tuning(tmp_path):
     corpus = corpus_of(tmp_path, held=all_held(16, 8192, 1024))
-    (point,) = json.loads(explain(corpus, "--ladder", "--json"))["points"]
-    assert point["causes"][0]["cause"] == "tuning"
+    assert json.loads(explain(corpus, "--ladder", "--json"))["causes"][0]["cause"] == "tuning"
 
 
 def test_bytes_are_sorted_and_rungs_without_effect_are_skipped(tmp_path):
@@ -120,6 +119,9 @@ def test_bytes_are_sorted_and_rungs_without_effect_are_skipped(tmp_path):
     assert all(
         it["time_us"] > 0 and it["code"] for it in once["inductor"]["kernels"] + once["native"]["kernels"]
     )
+    for program in (once["inductor"], once["native"]):
+        assert len({node for it in program["kernels"] for node in it["nodes"]}) == 3
+        assert any("net.py:7" in line for it in program["kernels"] for line in it["source_lines"])
     assert [it["name"] for it in once["ladder"] if it["time_us"] or it["failure"]] == ["fast math"]
     gains = [it["time_us"] for point in answer["points"] for it in point["causes"]]
     assert sum(it["gain_us"] for it in answer["causes"]) == pytest.approx(sum(gains))

@@ -77,7 +77,9 @@ def _plain(value: Any) -> Any:
 
 def _compile(module: Any, _: Sequence[Any]) -> Callable[..., Any]:
     from .graph import compiled
+    from .updates import update_in_place
 
+    update_in_place(module.graph)
     run = compiled(module)
     vars(run)["_boxed_call"] = True
     return run

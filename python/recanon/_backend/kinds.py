@@ -16,6 +16,8 @@ from .._native.runtime import extension, target_for
 aten = torch.ops.aten
 # The compiler can still refuse a call of one.
 FUSED_OPERATORS = frozenset(extension.operators())
+# In the `meta` of a call that writes a part of an input.
+IN_PLACE = "recanon_in_place"
 # Chains of them are followed by recursion.
 MOST_FREE_IN_A_ROW = 64
 
@@ -44,6 +46,8 @@ def is_view(node: fx.Node) -> bool:
 def obstacle(node: fx.Node) -> str | None:
     """Why no kernel can hold the call, as far as that shows before its tensors are there."""
     name = str(node.target)
+    if IN_PLACE in node.meta:
+        return "it writes only a part of an input"
     if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()) and "attention" not in name:
         return "it draws from PyTorch's generator"
     if name not in FUSED_OPERATORS and not name.startswith("aten._foreach_"):

@@ -1,5 +1,7 @@
 //! What compiling gives: sources, and how to launch them.
 
+use std::collections::BTreeSet;
+
 use recanon_ir::{Arg, TensorSpec};
 
 /// All that is needed to run a graph on one point.
@@ -58,6 +60,8 @@ pub struct Launch {
     pub arguments: Vec<Argument>,
     /// How the work of each of its nests is dealt out, for a person.
     pub shapes: Vec<String>,
+    /// The names of the nodes that it computes. Views are not among them.
+    pub nodes: BTreeSet<String>,
     /// What each of its nests reads and writes.
     pub traffic: Vec<Traffic>,
 }

@@ -1,5 +1,7 @@
 //! All that a graph computes.
 
+use std::rc::Rc;
+
 use recanon_ir::{Arg, DType, Scalar, TensorSpec};
 
 use crate::body::Body;
@@ -50,8 +52,13 @@ pub struct WriteBack {
 impl Loops {
     /// Adds a tensor, and gives all of it.
     pub fn add(&mut self, dtype: DType, layout: Layout, recipe: Recipe) -> View {
-        self.tensors.push(Tensor { dtype, layout: layout.clone(), recipe });
+        self.tensors.push(Tensor { dtype, layout: layout.clone(), recipe, origin: None });
         View::whole(self.tensors.len() - 1, dtype, layout)
+    }
+
+    /// For the tensors from `first` on.
+    pub(crate) fn set_origins(&mut self, first: TensorId, origin: Option<&Rc<str>>) {
+        self.tensors[first..].iter_mut().for_each(|it| it.origin = origin.cloned());
     }
 
     /// Adds a tensor whose elements are what `build` gives, converted to `dtype`.

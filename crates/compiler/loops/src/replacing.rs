@@ -18,12 +18,13 @@ impl Loops {
     pub fn with_tuples_replaced(&self, mut replace: impl FnMut(&mut Loops, &Tensor) -> Vec<View>) -> Loops {
         let (mut new, mut moved) = (Loops::default(), Vec::new());
         for tensor in &self.tensors {
-            let mut copy = tensor.clone();
+            let (mut copy, first) = (tensor.clone(), new.tensors.len());
             redirect(&mut copy, &moved);
             moved.push(match copy.recipe {
                 Recipe::Reduce(_) | Recipe::Scan(_) => Moved::Members(replace(&mut new, &copy)),
                 recipe => Moved::Whole(new.add(copy.dtype, copy.layout, recipe).tensor),
             });
+            new.set_origins(first, tensor.origin.as_ref());
         }
         (new.outputs, new.write_backs, new.checks) =
             (self.outputs.clone(), self.write_backs.clone(), self.checks.clone());

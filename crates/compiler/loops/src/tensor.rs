@@ -21,6 +21,8 @@ pub struct Tensor {
     pub layout: Layout,
     /// Where its elements come from.
     pub recipe: Recipe,
+    /// The name of the node that it was made for, if there is one.
+    pub origin: Option<Rc<str>>,
 }
 
 /// Where the elements of a tensor come from.

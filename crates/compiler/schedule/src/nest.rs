@@ -20,7 +20,8 @@ pub struct Nest {
     pub tasks: Vec<Task>,
     /// The tensors that are not inlined which its tasks read, its own included.
     pub(crate) reads: BTreeSet<TensorId>,
-    pub(crate) inlined: BTreeSet<TensorId>,
+    /// Those that it computes, its tasks' own included.
+    pub inlined: BTreeSet<TensorId>,
     /// Whether its first task transposes.
     pub(crate) is_turned: bool,
     /// About how many launches come before it.

@@ -44,8 +44,18 @@ pub(crate) fn launch(
     let kernel = Kernel { parameters, index_bits, threads, cluster, least_blocks, is_chained, body };
     kernel.verify(target)?;
     let shapes = group.parts.iter().map(|part| part.shape.to_string()).collect();
-    let launch =
-        Launch { source: kernel.source(target), blocks, threads, arguments, shapes, traffic: Vec::new() };
+    let computed = group.parts.iter().flat_map(|part| &part.nest.inlined);
+    let nodes =
+        computed.filter_map(|&id| Some(schedule.loops.tensors[id].origin.as_deref()?.into())).collect();
+    let launch = Launch {
+        source: kernel.source(target),
+        blocks,
+        threads,
+        arguments,
+        shapes,
+        nodes,
+        traffic: Vec::new(),
+    };
     Ok((kernel, launch))
 }
 

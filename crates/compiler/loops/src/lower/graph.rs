@@ -36,8 +36,10 @@ pub fn lower(graph: &Graph, inputs: &Inputs, eager: Eager) -> Result<Loops, Refu
         let results = tensors_of(types, Value::Node(index));
         if !results.is_empty() {
             check_dtypes(node, &results, types)?;
+            let first = lowering.loops.tensors.len();
             let held = lowering.node(node, results, is_whole[index]).map_err(refusal)?;
             lowering.held.insert(Value::Node(index), held);
+            lowering.loops.set_origins(first, Some(&node.name.as_str().into()));
         }
     }
     lowering.loops.outputs =

@@ -1,11 +1,12 @@
 //! Native kernels, in the terms in which Inductor's are told of.
 
+use recanon_ir::Graph;
 use recanon_jit::{Error, Loaded, Timer};
 use recanon_native::{Buffer, Launch, Output, Traffic};
 
 use crate::{Access, Anatomy, KernelFacts, Role};
 
-pub(super) fn of(timer: &Timer, loaded: &mut Loaded) -> Result<Anatomy, Error> {
+pub(super) fn of(timer: &Timer, loaded: &mut Loaded, graph: &Graph) -> Result<Anatomy, Error> {
     let (times, program) = (timer.launch_times(loaded)?, loaded.program());
     let access = |&Traffic { buffer, is_write, bytes, size }: &Traffic| {
         let is_returned = |it: &Output| matches!(it, Output::Tensor { buffer: own, .. } if *own == buffer);
@@ -21,6 +22,9 @@ pub(super) fn of(timer: &Timer, loaded: &mut Loaded) -> Result<Anatomy, Error> {
         Ok(KernelFacts {
             name: format!("launch {number}"),
             run_us,
+            nodes: (0..graph.nodes().len())
+                .filter(|&at| launch.nodes.contains(graph.nodes()[at].name.as_str()))
+                .collect(),
             accesses: launch.traffic.iter().map(access).collect(),
             configuration: launch.shapes.join(" | "),
             blocks: resources.map(|_| launch.blocks.into()),

@@ -117,7 +117,7 @@ impl Worker {
         conversation.expect::<IgnoredAny>("time")?;
         let rounds = self.timer.rounds(&mut loaded, Launching::Graph, METHOD.rounds)?;
         let is_explained = job.program["is_explained"] == true;
-        let anatomy = is_explained.then(|| anatomy::of(&self.timer, &mut loaded)).transpose()?;
+        let anatomy = is_explained.then(|| anatomy::of(&self.timer, &mut loaded, &graph)).transpose()?;
         drop(loaded);
         let copy_rounds = copy.map_or(Ok(Vec::new()), |copy| self.time_copy(&copy))?;
         Ok(json!({"rounds": rounds, "copy_rounds": copy_rounds, "cuda_graph": is_on_gpu, "anatomy": anatomy}))
