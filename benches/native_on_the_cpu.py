@@ -2,6 +2,7 @@
 
     python benches/native_on_the_cpu.py RECANON CORPUS OUT [--points 100] [--seed 0] [--threads 1 0]
 
+Ours are judged, and so are called from Python as Inductor's are.
 0 threads are all. A sweep that OUT already has is used as it is.
 """
 
@@ -63,8 +64,8 @@ def main() -> None:
     for threads in (it or len(os.sched_getaffinity(0)) for it in flags.threads):
         os.environ["OMP_NUM_THREADS"] = str(threads)
         ours, theirs = (
-            swept(flags.recanon, flags.corpus, points, ["--device", "cpu", "--backend", it], out)
-            for it in ("native", "inductor")
+            swept(flags.recanon, flags.corpus, points, ["--device", "cpu", "--backend", it, *more], out)
+            for it, more in [("native", ["--verify"]), ("inductor", [])]
             for out in [flags.out / f"{it}-{threads}.json"]
         )
         ratios = {it: ours[it]["compiled_us"] / theirs[it]["compiled_us"] for it in ours.keys() & theirs}

@@ -94,7 +94,9 @@ impl Cc {
     }
 
     fn flags(&self) -> impl Iterator<Item = &str> {
-        FLAGS.into_iter().chain(self.has_openmp.then_some("-fopenmp"))
+        // With this pass GCC turns choices into branches, and then leaves their loops scalar.
+        let for_gcc = self.version().starts_with("gcc").then_some("-fno-tree-pre");
+        FLAGS.into_iter().chain(for_gcc).chain(self.has_openmp.then_some("-fopenmp"))
     }
 
     fn command(&self) -> Command {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use recanon_loops::{Atom, Combiner, Fold, Index, Recipe, Tensor, gcd};
+use recanon_loops::{Atom, Combiner, Expression, Fold, Index, Recipe, Tensor, gcd};
 
 use crate::cuts::Role;
 use crate::fuser::Fuser;
@@ -33,6 +33,8 @@ pub(crate) struct Survey {
     pub(crate) is_scatter: bool,
     /// For a scatter that adds: how many updates there are for each element.
     pub(crate) crowding: i64,
+    /// The indices whose signs it tests, as a `cat` does.
+    tested: Vec<Index>,
     count: i64,
     variables: [Index; 2],
 }
@@ -88,6 +90,14 @@ impl Survey {
             )
             .len(),
             is_scatter,
+            tested: b
+                .iter()
+                .filter_map(
+                    |(_, _, it)| {
+                        if let Expression::NotNegative(index) = it { Some(index.clone()) } else { None }
+                    },
+                )
+                .collect(),
             count: nest.count,
             variables: [row, column],
         }
@@ -123,19 +133,18 @@ impl Survey {
         heads.iter().find(is_of_most)?.clone()
     }
 
-    /// The longest run of the nest's variable `number`, dividing `within`, in which the fewest addresses jump.
+    /// The longest run of the nest's variable `number`, dividing `within`, in which the fewest indices jump.
     pub(crate) fn even_run(&self, number: usize, within: i64) -> i64 {
         let mut runs = BTreeSet::from([within]);
-        self.accesses
-            .iter()
-            .for_each(|it| it.address.for_each_period(&mut |period| _ = runs.insert(gcd(period, within))));
+        let indices = || self.accesses.iter().map(|it| &it.address).chain(&self.tested);
+        indices().for_each(|it| it.for_each_period(&mut |period| _ = runs.insert(gcd(period, within))));
         let jumps = |run: i64| {
             let (mut at, inner) = (self.variables.clone(), Index::variable(2, run));
             at[number] = inner.clone().plus(&Index::variable(number, (at[number].range().1 + 1) / run), run);
             let is_inner = |atom: &Atom| inner.terms.iter().any(|(own, _)| own == atom);
             let jumps =
                 |(atom, _): &(Atom, i64)| matches!(atom, Atom::Digit(it) if it.of.depends_on(is_inner));
-            self.accesses.iter().filter(|it| it.address.at(&at).terms.iter().any(jumps)).count()
+            indices().filter(|it| it.at(&at).terms.iter().any(jumps)).count()
         };
         runs.into_iter()
             .rev()
