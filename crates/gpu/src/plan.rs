@@ -6,8 +6,9 @@ use crate::Error;
 use crate::compose::{Layer, common_fill};
 use crate::fill::Fill;
 
-/// PyTorch's allocator aligns all tensors to the first, and most large ones to the second.
-const LEAST_ALIGNMENT: u64 = 512;
+/// What `cudaMalloc` guarantees, and so what a kernel may assume.
+const LEAST_ALIGNMENT: u64 = 256;
+/// What PyTorch's allocator gives most large tensors.
 const MOST_ALIGNMENT: u64 = 2 << 20;
 
 /// The storage of one tensor or one alias group.

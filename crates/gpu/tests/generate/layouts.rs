@@ -11,7 +11,7 @@ on_both_devices!(
     aliases_share_one_buffer,
     aliases_that_disagree_each_stay_in_range,
     empty_tensors_take_no_memory,
-    buffers_are_aligned_as_in_pytorch,
+    large_buffers_start_on_large_pages,
     mistakes_are_errors,
     device_pointers_have_the_type_of_their_tensor,
     safetensors_hold_logical_values,
@@ -97,11 +97,11 @@ fn mistakes_are_errors(mut engine: Engine) {
     assert!(matches!(tensors.address(2), Err(Error::NotATensor(2))));
 }
 
-fn buffers_are_aligned_as_in_pytorch(mut engine: Engine) {
+fn large_buffers_start_on_large_pages(mut engine: Engine) {
     let inputs = point([1, 3, 32 << 20].map(|bytes| dense(DType::U8, &[bytes])));
     let tensors = engine.generate(&inputs, 0).unwrap();
     let [first, small, large] = [0, 1, 2].map(|it| tensors.address(it).unwrap());
-    assert_eq!([small - first, large - first], [512, 2 << 20]);
+    assert_eq!([small - first, large - first], [256, 2 << 20]);
 }
 
 fn device_pointers_have_the_type_of_their_tensor(mut engine: Engine) {
