@@ -1,4 +1,4 @@
-"""Writes a part of an input, such as a cache of keys, where it lies. AOTAutograd has it copied whole, twice."""
+"""Writes a part of an input, such as a cache of keys, where it lies. AOTAutograd would copy all of it."""
 
 from __future__ import annotations
 
