@@ -4,15 +4,18 @@ import contextlib
 import copy
 import json
 import random
+import weakref
 
 import pytest
 import recanon
 import torch
 import torch.nn.functional as F
 from conftest import needs_gpu
+from recanon._backend import graph
 from recanon._backend.region import Region
 from torch import nn
 from torch._dynamo.testing import CompileCounterWithBackend
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
@@ -277,3 +280,17 @@ def test_a_long_chain_of_views(place):
 
     x = torch.randn(2, 3, device=place)
     assert_close(compiled(function)(x), function(x))
+
+
+def test_an_argument_is_freed_after_its_last_use(place):
+    def watching(region, _):
+        return lambda *given: (held.append(first() is not None), region(*given))[1]
+
+    def function(x, y):
+        return [(x.sin() @ y).cos()]
+
+    arguments, held = [torch.randn(8, 8, device=place) for _ in range(2)], []
+    expected, first = function(*arguments), weakref.ref(arguments[0])
+    traced = make_fx(function, tracing_mode="fake")(*arguments)
+    assert_close(graph.compiled(traced, wrap=watching)(arguments), expected)
+    assert (held, arguments) == ([True, False], [])

@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from torch import fx
-from torch.fx.graph import _BoxedCodeGen
 from torch.utils._python_dispatch import _disable_current_modes
 
 from .._native.runtime import extension
@@ -31,7 +30,6 @@ def compiled(
         extension.prepare(
             [(it.native, given) for it in builder.regions if (given := it.examples()) is not None]
         )
-    builder.graph.set_codegen(_BoxedCodeGen())
     return functools.partial(fx.GraphModule(module, builder.graph).forward)
 
 
@@ -52,8 +50,10 @@ class Builder:
         self.graph, self.regions = fx.Graph(), list[Region]()
         self.copies: dict[fx.Node, Any] = {}
         self.places = {node: at for at, node in enumerate(source.nodes)}
-        for node in source.find_nodes(op="placeholder"):
-            self.copy(node)
+        arguments = self.graph.placeholder("arguments")
+        for at, node in enumerate(source.find_nodes(op="placeholder")):
+            self.copies[node] = self.graph.call_function(operator.getitem, (arguments, at))
+        self.graph.call_method("clear", (arguments,))
         by_stage = collections.defaultdict(list)
         for node, stage in stages(source, self.kinds).items():
             by_stage[stage].append(node)
