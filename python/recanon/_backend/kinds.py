@@ -39,8 +39,10 @@ def device_of(node: fx.Node) -> torch.device:
     return tensors_of(node)[0].device
 
 
-def is_view(node: fx.Node) -> bool:
-    return bool(getattr(node.target, "is_view", False)) or node.target is aten._unsafe_view.default
+def is_view(node: Any) -> bool:
+    """Also one of the several views that a call gives."""
+    target = (node.args[0] if node.target is operator.getitem else node).target
+    return bool(getattr(target, "is_view", False)) or target is aten._unsafe_view.default
 
 
 def obstacle(node: fx.Node) -> str | None:

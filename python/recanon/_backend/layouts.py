@@ -77,13 +77,10 @@ class Relayer:
     def follow(self, node: fx.Node) -> None:
         value = _evaluated(node)
         # A view must not share its memory with what an output has been copied from.
-        if self.is_view(node) or not _lie_alike(value, node.meta["val"]):
+        if is_view(node) or not _lie_alike(value, node.meta["val"]):
             self.eager[node] = node.meta["val"]
         node.meta["val"] = value
         node.meta.pop("tensor_meta", None)
-
-    def is_view(self, node: Any) -> bool:
-        return is_view(node.args[0] if node.target is operator.getitem else node)
 
     def call(self, target: Any, *args: Any, **kwargs: Any) -> fx.Node:
         made = self.graph.call_function(target, args, kwargs)
@@ -103,7 +100,7 @@ class Relayer:
         if node not in self.eager:
             return node
         if node not in self.restored:
-            self.restored[node] = self.view_again(node) if self.is_view(node) else self.copied(node)
+            self.restored[node] = self.view_again(node) if is_view(node) else self.copied(node)
         return self.restored[node]
 
     def view_again(self, node: Any) -> fx.Node:

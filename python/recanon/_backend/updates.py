@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -39,10 +38,10 @@ def _may_write_sooner(given: fx.Node, updated: fx.Node, write_back: fx.Node) -> 
     )
 
 
-def _through_views(users: Iterable[Any]) -> Iterator[fx.Node]:
+def _through_views(users: Iterable[fx.Node]) -> Iterator[fx.Node]:
     for it in users:
         yield it
-        if is_view(it.args[0] if it.target is operator.getitem else it):
+        if is_view(it):
             yield from _through_views(it.users)
 
 

@@ -22,8 +22,12 @@ pub(crate) fn by_traffic<'a>(loops: &'a Loops, machine: &Machine) -> Cow<'a, Loo
             alike.entry((&it.extent.layout.shape, &it.extent.folded)).or_default().push((id, it));
         }
     }
-    let (cuts, mut ordered) = ((!alike.is_empty()).then(|| Cuts::of(loops)), Cow::Borrowed(loops));
-    for (((shape, _), members), cuts) in alike.iter().zip(cuts.iter().cycle()) {
+    let mut ordered = Cow::Borrowed(loops);
+    if alike.is_empty() {
+        return ordered;
+    }
+    let cuts = Cuts::of(loops);
+    for ((shape, _), members) in &alike {
         let mut b = Fuser::new(&loops.tensors, |id| cuts.roles[id] != Role::Inlined);
         members.iter().for_each(|(_, it)| _ = it.body.apply(&mut b, &Index::variables(shape)));
         let loads =
