@@ -2,8 +2,9 @@
 
     python benches/backend_vs_inductor.py [MODEL...]
 
-Each backend and model has a process of its own, and empty caches. Those of one backend start together and are timed
-in turns. Only Inductor's first steps are made side by side, so they are not reported. `$RECANON` names the command.
+Each backend and model has a process of its own, and empty caches. Those of one backend start together and
+are timed in turns. Only Inductor's first steps are made side by side, so they are not reported.
+`$RECANON` names the command.
 """
 
 from __future__ import annotations

@@ -192,13 +192,16 @@ def raise_peak_memory() -> None:
 
 
 def profiled(step: Step) -> dict[str, float]:
-    """The sums of the kernels' times in one step."""
+    """The sums of the kernels' times in one step. One that starts early counts from the last one's end."""
     with torch.profiler.profile() as profile:
         step()
         torch.get_device_module(DEVICE).synchronize()
     kind = DeviceType.CUDA if ON_GPU else DeviceType.CPU
     events = [it for it in profile.events() if it.device_type == kind and not it.is_user_annotation]
-    times = [(it.name, it.device_time if ON_GPU else it.self_cpu_time_total) for it in events]
+    times, busy_until = [], 0.0
+    for it in sorted(events, key=lambda it: it.time_range.start):
+        start, busy_until = max(it.time_range.start, busy_until), max(it.time_range.end, busy_until)
+        times.append((it.name, busy_until - start if ON_GPU else it.self_cpu_time_total))
     generated = sum(us for name, us in times if name.startswith("triton_"))
     return {"time_us": sum(us for _, us in times), "generated_us": generated}
 

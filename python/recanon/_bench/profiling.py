@@ -109,11 +109,14 @@ def _on_gpu(events: list[Any], host: list[tuple[Any, Any]], kernels: Container[s
     runs = []
     for start, end in zip(marks[::2], marks[1::2], strict=False) if len(marks) % 2 == 0 else []:
         calls: list[Call] = []
-        before = None
+        before, busy_until = None, 0
         for event in device[start + 1 : end]:
             owner = None if event.name() in kernels else owners.get(event.linked_correlation_id())
             earlier_us = calls.pop().us if owner is not None and owner is before else 0
-            calls.append(Call((owner or event).name(), earlier_us + event.duration_ns() / 1e3))
+            # A kernel that is started early only waits until the last has ended.
+            begin = max(event.start_ns(), busy_until)
+            busy_until = max(event.start_ns() + event.duration_ns(), busy_until)
+            calls.append(Call((owner or event).name(), earlier_us + (busy_until - begin) / 1e3))
             before = owner
         runs.append(calls)
     return runs
