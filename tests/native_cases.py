@@ -279,6 +279,96 @@ def long_reductions(along, rows, columns, processors):
     return Graph(calls, dict(far=torch.randn(rows, columns) + 1000, half=half), dict(processors=processors))
 
 
+@case((40, 2, 132), (8, 0, 132), (512, 2, 2), (3, 1, 132))
+def batch_norm(channels, layout, processors):
+    """Its few rows go to clusters or to splits, and what follows them may be written over what was stored."""
+    calls = lines("""
+        made = aten.tanh.default(aten.add.Tensor(aten.sin.default(x), aten.mul.Tensor(y, z)))
+        moments = aten.var_mean.correction(made, [0, 2, 3], correction = 0, keepdim = True)
+        normed = aten.mul.Tensor(aten.sub.Tensor(made, moments[1]), aten.rsqrt.default(moments[0]))
+        aten.mul.Tensor(normed, weight)
+        kept = aten.copy_.default(running, aten.add.Tensor(running, moments[1]))
+        aten.amax.default(x, [0, 2, 3])
+    """)
+    shape = [4, channels, 7, 7] if processors == 2 else [12, channels, 30, 30 + layout % 2]
+    order = torch.channels_last if layout else torch.contiguous_format
+    images = {name: torch.randn(shape).to(memory_format=order) for name in "xyz"}
+    weight, running = torch.randn(2, 1, channels, 1, 1)
+    inputs = images | dict(weight=weight.clone(), running=running.clone())
+    return Graph(calls, inputs, dict(processors=processors))
+
+
+@case()
+def updates_that_read_each_other():
+    calls = lines("""
+        moment = aten.add.Tensor(aten.mul.Tensor(m, 0.9), grad)
+        weights = aten.sub.Tensor(w, aten.div.Tensor(moment, step))
+        first = aten.copy_.default(step, aten.add.Tensor(step, 1))
+        second = aten.copy_.default(m, moment)
+        third = aten.copy_.default(w, weights)
+        turned = aten.neg.default(aten.permute.default(a, [1, 0]))
+        shifted = aten.add.Tensor(b, aten.flip.default(c, [0]))
+        fourth = aten.copy_.default(c, aten.mul.Tensor(c, 3))
+        fifth = aten.copy_.default(a, shifted)
+        sixth = aten.copy_.default(b, turned)
+    """)
+    inputs = {name: torch.randn(48, 48) for name in ("m", "grad", "w", "a", "b", "c")}
+    return Graph(calls, inputs | dict(step=torch.tensor(2.0)))
+
+
+@case(float32, bfloat16, int64)
+def one_update_in_each_row(dtype):
+    calls = lines("""
+        marks = aten.scatter.value(aten.full_like.default(x, 0), 1, labels, -1)
+        aten.sum.dim_IntList(aten.mul.Tensor(marks, x), [1])
+        aten.scatter.src(x, 1, labels, y)
+        aten.scatter.src(x, 0, rows, y)
+        aten.scatter.src(x, -1, aten.slice.Tensor(labels, 0, 0, 4), y)
+    """)
+    indices = dict(labels=torch.randint(24, [9, 1]), rows=torch.randint(9, [1, 24]))
+    return Graph(calls, dict(x=values([9, 24], dtype), y=values([9, 24], dtype).flip(0)) | indices)
+
+
+@case(40, 45)
+def sums_with_one_term_apart(columns):
+    """A label may be no column. The last three sums only look like the others."""
+    calls = lines(f"""
+        places = aten.arange.start_step(0, {columns}, 1, device = HERE)
+        is_label = aten.eq.Tensor(labels, places)
+        terms = aten.where.self(is_label, a, b)
+        aten.sum.dim_IntList(terms, [1], True)
+        marks = aten.scatter.value(aten.full_like.default(x, 0), 1, valid, -1)
+        aten.sum.dim_IntList(aten.mul.Tensor(marks, a), [1])
+        aten.sum.dim_IntList(aten.mul.Tensor(terms, places), [1])
+        aten.sum.dim_IntList(aten.mul.Tensor(terms, x), [1])
+        aten.sum.dim_IntList(aten.where.self(aten.eq.Tensor(valid, places), a, terms), [1])
+    """)
+    labels = torch.tensor([0, 1, columns - 1, columns, -1, -100, 7, 2**32])[:, None]
+    a, b = torch.randn(2, 8, 1)
+    a[6], b[2] = inf, 0
+    return Graph(
+        calls, dict(labels=labels, valid=labels.flip(0) % columns, a=a, b=b, x=torch.randn(8, columns))
+    )
+
+
+@case()
+def scatters_that_are_not_returned():
+    calls = lines("""
+        turned = aten.permute.default(updates, [0, 2, 1])
+        summed = aten.index_put.default(base, [None, None, places], turned, True)
+        aten.mul.Tensor(aten.slice.Tensor(summed, 2, 1), 2)
+        aten.sum.dim_IntList(aten.scatter_add.default(base, 2, each, turned), [0, 2])
+    """)
+    indices = dict(places=torch.randint(11, [20]), each=torch.randint(11, [3, 40, 20]))
+    return Graph(calls, dict(base=torch.randn(3, 40, 11), updates=torch.randn(3, 20, 40)) | indices)
+
+
+@case((4104, 72), (1031, 40))
+def long_transposition(rows, columns):
+    calls = ["aten.clone.default(aten.permute.default(x, [1, 0]), memory_format = torch.contiguous_format)"]
+    return Graph(calls, dict(x=values([rows, columns], float32)), dict(processors=1))
+
+
 @case((1100, 40, bfloat16, 3), (1026, 264, float32, 2), (1027, 75, float16, 1))
 def sums_both_ways(rows, columns, dtype, processors):
     """As in a norm's backward pass, with sums of columns before, beside and after those of rows."""

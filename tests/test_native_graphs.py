@@ -6,9 +6,9 @@ import pytest
 import torch
 from conftest import RECANON, ROOT, recanon, region
 from corpus_points import exported, graph_and_inputs
-from native_check import class_of, programs_for, run_guarded, verdicts
+from native_check import class_of, programs_for, run_guarded, target_called, verdicts
 from random_graphs import random_graph
-from recanon._native.runtime import Refused
+from recanon._native.runtime import Refused, graph_of
 from test_bench import X, bench, by_model, corpus_of
 
 SEEDS = range(*map(int, os.environ.get("RECANON_SEEDS", "0:12").split(":")))
@@ -80,3 +80,26 @@ def test_an_address_beyond_32_bits(device):
     (program,) = programs_for(class_of(region(["x"], body, [])), [x], device)
     y, z = run_guarded(program)
     assert torch.equal(y, x + 1) and torch.equal(z, x.sum(1))
+
+
+def test_a_graph_tells_new_arguments_from_those_it_has_met():
+    body = [
+        "y = aten.mul.Tensor(aten.flip.default(x, [0]), n)",
+        "z = aten.copy_.default(into, y)",
+        "return (y,)",
+    ]
+    graph = graph_of(class_of(region(["x", "into", "n"], body, [])), target_called("cpu"))
+    makers = [
+        lambda whole: (whole[:16].view(4, 4), whole[16:32].view(4, 4), 2),
+        lambda whole: (whole[:16].view(4, 4), whole[16:32].view(4, 4), 3),
+        lambda whole: (whole[:16].view(4, 4).T, whole[16:32].view(4, 4), 2),
+        lambda whole: (whole[1:17].view(4, 4), whole[20:36].view(4, 4), 2),
+        lambda whole: (whole[:16].view(4, 4), whole[8:24].view(4, 4), 2),
+        lambda whole: (whole[:16].view(4, 4).double(), whole[16:32].view(4, 4), 2),
+        lambda whole: (whole[:12].view(3, 4), whole[16:28].view(3, 4), 2),
+    ]
+    for make in (it for other in makers for it in (makers[0], other)):
+        ours, theirs = torch.arange(40.0), torch.arange(40.0)
+        x, into, n = make(theirs)
+        into.copy_(expected := x.flip(0) * n)
+        torch.testing.assert_close((graph(make(ours))[0], ours), (expected, theirs))

@@ -25,16 +25,19 @@ pub fn generate(schedule: &Schedule) -> Result<(Program, Vec<Kernel>), Refusal> 
     }
     for (launch, group) in launches.iter_mut().zip(&schedule.groups) {
         let traffic = |&(id, is_write, count): &(usize, bool, i64)| {
-            let (tensor, buffer) = (&loops.tensors[id], buffers.get_index_of(&Some(id))?);
+            let (tensor, buffer) = (&loops.tensors[id], buffers.get_index_of(&Some(schedule.owner(id)))?);
             let [bytes, size] = [count, tensor.layout.count()].map(|it| it as u64 * tensor.dtype.size());
-            Some(Traffic { buffer, is_write, bytes, size })
+            let is_returned =
+                loops.outputs.iter().any(|it| matches!(it, Returned::Tensor(own, _) if *own == id));
+            Some(Traffic { buffer, tensor: id, is_returned, is_write, bytes, size })
         };
         launch.traffic = group.parts.iter().flat_map(|part| &part.touched).filter_map(traffic).collect();
     }
     let output = |output: &Returned| match output {
-        Returned::Tensor(id, layout) => {
-            Output::Tensor { buffer: buffers.insert_full(Some(*id)).0, layout: layout.clone() }
-        }
+        Returned::Tensor(id, layout) => Output::Tensor {
+            buffer: buffers.insert_full(Some(schedule.owner(*id))).0,
+            layout: layout.clone(),
+        },
         Returned::Constant(constant) => Output::Constant(constant.clone()),
     };
     let program = Program {

@@ -89,6 +89,10 @@ impl Launch {
 pub struct Traffic {
     /// Its place among [`Program::buffers`].
     pub buffer: usize,
+    /// Tells apart the tensors that lie in one buffer, one after the other.
+    pub tensor: usize,
+    /// Whether that is among the program's outputs.
+    pub is_returned: bool,
     /// Whether it is written.
     pub is_write: bool,
     /// At most; no byte counts twice.

@@ -10,7 +10,7 @@ use crate::winners::{Choice, Winner};
 use crate::{Device, Error, Loaded};
 
 /// Another program must take less than this share of the first one's time, so that noise does not decide.
-const WINNING_SHARE: f64 = 0.98;
+const WINNING_SHARE: f64 = 0.99;
 
 /// Times what is loaded on one device. Every run starts from the inputs that the timer was given, and it leaves them so.
 #[derive(Debug)]
@@ -175,7 +175,7 @@ fn winner(times: &[f64]) -> usize {
 mod tests {
     #[test]
     fn the_first_program_wins_unless_another_is_clearly_faster() {
-        assert_eq!(super::winner(&[100.0, 98.5, 120.0]), 0);
+        assert_eq!(super::winner(&[100.0, 99.5, 120.0]), 0);
         assert_eq!(super::winner(&[100.0, 97.0, 90.0, 95.0]), 2);
     }
 }

@@ -73,6 +73,8 @@ impl From<Vec<Id>> for Element {
 pub struct Body {
     pub(crate) scalars: Scalars<Guarded>,
     pub(crate) element: Element,
+    /// How many axes it has.
+    pub(crate) rank: usize,
 }
 
 /// A computation that bodies can be made part of.
@@ -166,6 +168,7 @@ impl Body {
 
     /// Computes the element at `at` in `host`, simplified by what is known of `at` and of what it reads.
     pub fn apply(&self, host: &mut impl Host, at: &[Index]) -> Element {
+        assert_eq!(at.len(), self.rank, "an index has an entry for each axis");
         let mut copies = Copies { at, values: Vec::new(), bound: Vec::new() };
         for (id, ty, expression) in self.scalars.iter() {
             let copy = match expression {

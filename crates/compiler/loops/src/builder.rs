@@ -59,7 +59,7 @@ impl Builder {
     pub fn body<E: Into<Element>>(shape: &[i64], build: impl FnOnce(&mut Builder, &[Index]) -> E) -> Body {
         let mut b = Builder::default();
         let element = build(&mut b, &Index::variables(shape)).into();
-        Body { scalars: b.scalars, element }
+        Body { rank: shape.len(), scalars: b.scalars, element }
     }
 
     /// Adds conditions, and says how many there were before.

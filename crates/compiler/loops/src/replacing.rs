@@ -1,15 +1,13 @@
 //! Copies loops with other tensors in the place of their reductions and scans.
 
-use std::ops::{Deref, DerefMut};
-
 use recanon_ir::DType;
 
-use crate::body::{Body, Bounds, Guarded, Host};
+use crate::body::{Body, Host};
 use crate::builder::Builder;
 use crate::id::{Id, TensorId};
 use crate::index::Index;
 use crate::loops::{Loops, Returned};
-use crate::scalar::Scalars;
+use crate::relay::{Relay, Source};
 use crate::tensor::{Recipe, Tensor, View};
 
 impl Loops {
@@ -47,7 +45,7 @@ fn renumber(id: &mut TensorId, moved: &[Moved]) {
 
 fn redirect(tensor: &mut Tensor, moved: &[Moved]) {
     let again = |body: &mut Body, axes: &[i64]| {
-        *body = Builder::body(axes, |builder, at| body.apply(&mut Mover { builder, moved }, at));
+        *body = Builder::body(axes, |builder, at| body.apply(&mut Relay { builder, source: moved }, at));
     };
     let shape = &tensor.layout.shape[..];
     match &mut tensor.recipe {
@@ -73,48 +71,11 @@ enum Moved {
     Members(Vec<View>),
 }
 
-/// Writes a body again, reading what stands for each tensor.
-struct Mover<'a> {
-    builder: &'a mut Builder,
-    moved: &'a [Moved],
-}
-
-impl Deref for Mover<'_> {
-    type Target = Scalars<Guarded>;
-
-    fn deref(&self) -> &Self::Target {
-        self.builder
-    }
-}
-
-impl DerefMut for Mover<'_> {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        self.builder
-    }
-}
-
-impl Host for Mover<'_> {
-    type Leaf = Guarded;
-
-    fn guarded<T>(&mut self, conditions: &[Id], build: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.builder.assume(conditions);
-        let built = build(self);
-        self.builder.conditions.truncate(outer);
-        built
-    }
-
-    fn read(&mut self, tensor: TensorId, dtype: DType, at: Vec<Index>) -> Id {
-        match &self.moved[tensor] {
-            Moved::Whole(new) => self.builder.read(*new, dtype, at),
-            Moved::Members(members) => members[at[0].constant as usize].read(self.builder, &at[1..]),
+impl Source for &[Moved] {
+    fn read(relay: &mut Relay<Self>, tensor: TensorId, dtype: DType, at: Vec<Index>) -> Id {
+        match &relay.source[tensor] {
+            Moved::Whole(new) => relay.builder.read(*new, dtype, at),
+            Moved::Members(members) => members[at[0].constant as usize].read(relay.builder, &at[1..]),
         }
-    }
-
-    fn index(&mut self, value: Id, size: i64, bounds: Bounds) -> Index {
-        self.builder.index(value, size, bounds)
-    }
-
-    fn check_divisor(&mut self, divisor: Id) {
-        self.builder.check_divisor(divisor);
     }
 }

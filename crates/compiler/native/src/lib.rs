@@ -16,13 +16,13 @@
 //!     Ok(program.launches.remove(0).source)
 //! };
 //! // Sizes are arguments, so one kernel serves both.
-//! assert_eq!(source_for(4096)?, source_for(10_000)?);
+//! assert_eq!(source_for(8192)?, source_for(10_000)?);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 use recanon_codegen::generate;
 pub use recanon_codegen::{Argument, Buffer, Fault, Launch, Output, Program, Traffic};
-use recanon_ir::{Graph, Inputs};
+use recanon_ir::{Graph, Inputs, TensorSpec};
 use recanon_loops::Loops;
 pub use recanon_loops::Refusal;
 pub use recanon_schedule::{Options, Target};
@@ -33,20 +33,42 @@ use recanon_schedule::{Schedule, Tuning};
 /// # Errors
 /// If the graph has an operator or a dtype that is not supported, or does not suit the inputs.
 pub fn plan(graph: &Graph, inputs: &Inputs, options: &Options) -> Result<Program, Refusal> {
-    Ok(generate(&Schedule::new(&loops(graph, inputs, options)?, *options, Tuning::default())?)?.0)
+    plan_consuming(graph, inputs, options, &[])
 }
 
-/// What [`plan`] gives, and then the same computation with other launch shapes, to be timed against it on a GPU.
+/// As [`plan`], but the inputs at the positions `spare` may be written over, and outputs may then lie in their memory.
+///
+/// # Errors
+/// As [`plan`].
+pub fn plan_consuming(
+    graph: &Graph,
+    inputs: &Inputs,
+    options: &Options,
+    spare: &[usize],
+) -> Result<Program, Refusal> {
+    let mut schedule = Schedule::new(&loops(graph, inputs, options)?, *options, Tuning::default())?;
+    let fills_its_memory = |it: &TensorSpec| {
+        it.offset() == 0 && it.element_count() == it.storage_len() && it.alias_group.is_none()
+    };
+    let spare = inputs.tensors().filter(|(at, it)| spare.contains(at) && fills_its_memory(it));
+    schedule.consume(&Vec::from_iter(spare.map(|(at, _)| at)));
+    Ok(generate(&schedule)?.0)
+}
+
+/// What [`plan`] gives, and then the same computation for these sizes alone and with other launch shapes, to be timed
+/// against it on a GPU.
 ///
 /// # Errors
 /// As [`plan`].
 pub fn candidates(graph: &Graph, inputs: &Inputs, options: &Options) -> Result<Vec<Program>, Refusal> {
-    let loops = loops(graph, inputs, options)?;
+    let (loops, mut specialized) = (loops(graph, inputs, options)?, *options);
+    specialized.specialize = true;
     let usual = Schedule::new(&loops, *options, Tuning::default())?;
-    let (mut programs, mut seen) = (vec![generate(&usual)?.0], vec![(usual.to_string(), usual.outline())]);
+    let text_of = |it: &Schedule| (it.options.specialize, it.to_string());
+    let (mut programs, mut seen) = (vec![generate(&usual)?.0], vec![(text_of(&usual), usual.outline())]);
     for tuning in Tuning::alternatives().filter(|_| options.target == Target::Cuda) {
-        let schedule = Schedule::new(&loops, *options, tuning)?;
-        let (text, outline) = (schedule.to_string(), schedule.outline());
+        let schedule = Schedule::new(&loops, specialized, tuning)?;
+        let (text, outline) = (text_of(&schedule), schedule.outline());
         if seen.iter().any(|it| it.0 == text && it.1 == outline) {
             continue;
         }

@@ -11,9 +11,9 @@ use pyo3::types::PyList;
 use recanon_ir::{Arg, Scalar, TensorSpec};
 use recanon_native::{Argument, Buffer, Fault, Output};
 
-use crate::error::{failed, refused};
+use crate::error::failed;
 use crate::layout::span;
-use crate::planned::Planned;
+use crate::planned::{Planned, Return};
 use crate::target::Target;
 use crate::torch::{Torch, address_of};
 
@@ -134,16 +134,20 @@ impl Call {
         } else if code != 0 {
             return Err(PyIndexError::new_err("an index is out of range"));
         }
-        let output = |(output, &is_whole): (&Output, &bool)| match output {
-            Output::Tensor { buffer, layout } => match &memory.owners[*buffer] {
-                Some(owner) if is_whole && hooks.allocate.is_none() => Ok(owner.clone()),
-                Some(owner) => self.view(owner, memory.addresses[*buffer], layout),
-                None => unreachable!("an output's buffer is kept"),
+        let output = |(output, how): (&Output, &Return)| match output {
+            Output::Tensor { buffer, layout } => match (&memory.owners[*buffer], how) {
+                (Some(owner), Return::Itself) if hooks.allocate.is_none() => Ok(owner.clone()),
+                (Some(owner), Return::Part([shape, strides])) if torch.dtype_of(owner)? == layout.dtype() => {
+                    let before = (address_of(owner)? - memory.addresses[*buffer]) / layout.dtype().size();
+                    torch.reinterpret.bind(py).call1((owner, shape, strides, layout.offset() - before))
+                }
+                (Some(owner), _) => self.view(owner, memory.addresses[*buffer], layout),
+                (None, _) => unreachable!("an output's buffer is kept"),
             },
             Output::Constant(value) => constant(py, value),
             other => unreachable!("{other:?} is no value of Python's"),
         };
-        planned.program.outputs.iter().zip(&planned.is_whole).map(output).collect()
+        planned.program.outputs.iter().zip(&planned.returns).map(output).collect()
     }
 
     /// Without the buffers that the launches make.
@@ -154,10 +158,6 @@ impl Call {
             match (buffer, &hooks.allocate) {
                 (&Buffer::Input(position), _) => {
                     let owner = self.arguments[position].bind(py);
-                    target.expect_here(position, owner)?;
-                    if self.addresses[position] == 0 && owner.call_method0("numel")?.is_truthy()? {
-                        return Err(refused("a tensor has no memory"));
-                    }
                     (memory.addresses[at], memory.owners[at]) =
                         (self.addresses[position], Some(owner.clone()));
                 }

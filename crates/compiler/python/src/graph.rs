@@ -6,13 +6,14 @@ use pyo3::prelude::*;
 use rayon::prelude::*;
 use recanon_gpu::L2;
 use recanon_jit::Winner;
-use recanon_native::{Options, Program, Refusal};
+use recanon_native::{Buffer, Options, Program, Refusal, plan_consuming};
 use recanon_service::{Error, contained};
 use recanon_text::with_causes;
 use rustc_hash::FxHashMap;
 
 use crate::call::{Call, Hooks};
 use crate::error::{failed, is_ours, refused};
+use crate::familiar::Familiar;
 use crate::layout::{Layouts, Sharing};
 use crate::planned::Planned;
 use crate::target::{self, Target, on_all_cores};
@@ -20,11 +21,12 @@ use crate::torch::Torch;
 
 /// A program that is dropped is planned again, and its kernels stay loaded.
 const MOST_PROGRAMS: usize = 512;
+const MOST_FAMILIAR: usize = 4;
 
 /// A program, or why there is none.
 type Known = Result<Arc<Planned>, String>;
 
-/// `source` defines `Repro`, as a capture does.
+/// `source` defines `Repro`, as a capture does. A call may write over the arguments at the positions `spare`.
 #[pyclass(frozen)]
 pub(crate) struct Graph {
     /// FX can print what no capture holds, such as a complex number.
@@ -32,24 +34,36 @@ pub(crate) struct Graph {
     target: Py<Target>,
     options: Options,
     sharing: Sharing,
+    spare: Vec<usize>,
     programs: Mutex<FxHashMap<Layouts, Known>>,
+    /// The latest first. No lock is held while Python runs.
+    familiar: Mutex<Arc<[Arc<Familiar>]>>,
 }
 
 #[pymethods]
 impl Graph {
     #[new]
-    #[pyo3(signature = (source, target, sharing, *, specialize = false, processors = None))]
+    #[pyo3(signature = (source, target, sharing, *, specialize = false, processors = None, spare = Vec::new()))]
     fn new(
         source: &str,
         target: Py<Target>,
         sharing: Sharing,
         specialize: bool,
         processors: Option<u32>,
+        spare: Vec<usize>,
     ) -> Graph {
         let graph = recanon_parse::parse_graph(source.as_bytes()).map_err(|cause| with_causes(&cause));
         let mut options = target.get().options;
         (options.specialize, options.processors) = (specialize, processors.unwrap_or(options.processors));
-        Graph { graph, target, options, sharing, programs: Mutex::default() }
+        Graph {
+            graph,
+            target,
+            options,
+            sharing,
+            spare,
+            programs: Mutex::default(),
+            familiar: Mutex::default(),
+        }
     }
 
     /// The outputs.
@@ -63,20 +77,33 @@ impl Graph {
 
     /// The call, which has not run yet.
     fn bind(&self, py: Python, arguments: Vec<Bound<PyAny>>) -> PyResult<Call> {
+        let familiar = locked(&self.familiar).clone();
+        for it in &*familiar {
+            if let Some(addresses) = it.addresses(py, &arguments, self.sharing)? {
+                return Ok(Call::new(self.target.clone_ref(py), it.planned.clone(), arguments, addresses));
+            }
+        }
         let (layouts, addresses) = Layouts::of(&arguments, self.sharing, Torch::get(py)?)?;
-        let known = self.programs().get(&layouts).cloned();
+        let known = locked(&self.programs).get(&layouts).cloned();
         let known = match known {
             Some(known) => known,
-            None => self.remember(py, py.detach(|| self.planned(&layouts, recanon_native::plan)), layouts)?,
+            None => self.remember(py, py.detach(|| self.program(&layouts)), layouts.clone())?,
         };
-        Ok(Call::new(self.target.clone_ref(py), known.map_err(refused)?, arguments, addresses))
+        let planned = known.map_err(refused)?;
+        self.expect_usable(&planned.program, &arguments, &addresses)?;
+        if let Some(new) = Familiar::new(py, &arguments, &layouts, planned.clone())? {
+            let all = [Arc::new(new)].into_iter().chain(familiar.iter().cloned());
+            *locked(&self.familiar) = all.take(MOST_FAMILIAR).collect();
+        }
+        Ok(Call::new(self.target.clone_ref(py), planned, arguments, addresses))
     }
 
     /// One call for each program that a search would try.
     fn candidates(&self, py: Python, arguments: Vec<Bound<PyAny>>) -> PyResult<Vec<Call>> {
         let (layouts, addresses) = Layouts::of(&arguments, self.sharing, Torch::get(py)?)?;
         let call = |program| {
-            let planned = Arc::new(Planned::new(py, program)?);
+            self.expect_usable(&program, &arguments, &addresses)?;
+            let planned = Arc::new(Planned::new(py, program, &self.spare)?);
             Ok(Call::new(self.target.clone_ref(py), planned, arguments.clone(), addresses.clone()))
         };
         self.planned(&layouts, recanon_native::candidates).map_err(failed)?.into_iter().map(call).collect()
@@ -89,19 +116,36 @@ impl Graph {
             (self.planned(&layouts, recanon_native::candidates).map_err(failed)?, target::cache(py)?);
         let (device, l2) = (self.target.get().resident.name(), if is_cold { L2::Cold } else { L2::Warm });
         let winner = Winner::among(&programs, device, l2, &cache).program();
+        *locked(&self.familiar) = Arc::default();
         winner.map_or(Ok(()), |program| self.remember(py, Ok(program), layouts).map(drop))
     }
 }
 
 impl Graph {
-    fn programs(&self) -> MutexGuard<'_, FxHashMap<Layouts, Known>> {
-        self.programs.lock().unwrap_or_else(PoisonError::into_inner)
+    fn expect_usable(
+        &self,
+        program: &Program,
+        arguments: &[Bound<PyAny>],
+        addresses: &[u64],
+    ) -> PyResult<()> {
+        for buffer in &program.buffers {
+            let &Buffer::Input(position) = buffer else { continue };
+            self.target.get().expect_here(position, &arguments[position])?;
+            if addresses[position] == 0 && arguments[position].call_method0("numel")?.is_truthy()? {
+                return Err(refused("a tensor has no memory"));
+            }
+        }
+        Ok(())
+    }
+
+    fn program(&self, layouts: &Layouts) -> Result<Program, Error> {
+        self.planned(layouts, |graph, inputs, options| plan_consuming(graph, inputs, options, &self.spare))
     }
 
     fn planned<T>(
         &self,
         layouts: &Layouts,
-        plan: fn(&recanon_ir::Graph, &recanon_ir::Inputs, &Options) -> Result<T, Refusal>,
+        plan: impl FnOnce(&recanon_ir::Graph, &recanon_ir::Inputs, &Options) -> Result<T, Refusal>,
     ) -> Result<T, Error> {
         let graph = self.graph.as_ref().map_err(|cause| Refusal::Graph(cause.clone()))?;
         let inputs = layouts.inputs().map_err(|cause| Refusal::Graph(with_causes(&cause)))?;
@@ -110,17 +154,21 @@ impl Graph {
 
     fn remember(&self, py: Python, planned: Result<Program, Error>, layouts: Layouts) -> PyResult<Known> {
         let known = match planned {
-            Ok(program) => Ok(Arc::new(Planned::new(py, program)?)),
+            Ok(program) => Ok(Arc::new(Planned::new(py, program, &self.spare)?)),
             Err(Error::Jit(recanon_jit::Error::Refused(refusal))) => Err(refusal.to_string()),
             Err(other) => return Err(failed(other)),
         };
-        let mut programs = self.programs();
+        let mut programs = locked(&self.programs);
         if programs.len() >= MOST_PROGRAMS {
             programs.clear();
         }
         programs.insert(layouts, known.clone());
         Ok(known)
     }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Plans and compiles each graph for its arguments, which may be meta tensors, on all cores. One that fails does so
@@ -132,7 +180,7 @@ pub(crate) fn prepare(py: Python, examples: Vec<(Bound<Graph>, Vec<Bound<PyAny>>
         Some((graph.get(), Layouts::of(arguments, graph.get().sharing, torch).ok()?.0))
     }));
     let plan_all = |_: &_| {
-        let plan = |(graph, layouts): &(&Graph, Layouts)| graph.planned(layouts, recanon_native::plan);
+        let plan = |(graph, layouts): &(&Graph, Layouts)| graph.program(layouts);
         Ok::<Vec<_>, Error>(described.par_iter().with_max_len(1).map(plan).collect())
     };
     let (programs, mut ready) = (on_all_cores(py, plan_all)?.map_err(failed)?, Vec::new());

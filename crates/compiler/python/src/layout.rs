@@ -8,7 +8,7 @@ use recanon_ir::{DType, InputSpec, Inputs, Scalar, SpecError, TensorSpec};
 use crate::error::refused;
 use crate::torch::{Torch, address_of};
 
-const ALIGNMENT: u128 = 16;
+pub(crate) const ALIGNMENT: u128 = 16;
 
 /// What a graph must know of the memory that its inputs share.
 #[pyclass(frozen, from_py_object, rename_all = "UPPERCASE")]
@@ -25,25 +25,25 @@ pub(crate) enum Sharing {
 /// Equal for arguments on which one program runs.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Layouts {
-    arguments: Vec<Argument>,
+    pub(crate) arguments: Vec<Argument>,
     group_bytes: Vec<u64>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Argument {
+pub(crate) enum Argument {
     Tensor(Tensor),
     Sizes(Vec<i64>),
     Number(Scalar),
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Tensor {
-    dtype: DType,
-    shape: Vec<u64>,
-    strides: Vec<u64>,
+pub(crate) struct Tensor {
+    pub(crate) dtype: DType,
+    pub(crate) shape: Vec<u64>,
+    pub(crate) strides: Vec<u64>,
     /// In elements, from an aligned address.
-    offset: u64,
-    group: Option<usize>,
+    pub(crate) offset: u64,
+    pub(crate) group: Option<usize>,
 }
 
 /// The bytes that a graph may touch by way of one tensor. Addresses are wide enough to give meta storages their own.
@@ -65,7 +65,7 @@ fn numbers(tuple: Bound<PyAny>) -> PyResult<Vec<u64>> {
 }
 
 impl Argument {
-    fn of(value: &Bound<PyAny>, torch: &Torch) -> PyResult<Argument> {
+    pub(crate) fn of(value: &Bound<PyAny>, torch: &Torch) -> PyResult<Argument> {
         let py = value.py();
         if value.is_instance(torch.tensor.bind(py))? {
             let (shape, strides) =

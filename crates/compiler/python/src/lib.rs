@@ -5,6 +5,7 @@
 
 mod call;
 mod error;
+mod familiar;
 mod graph;
 mod layout;
 mod planned;

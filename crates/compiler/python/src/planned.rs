@@ -19,9 +19,18 @@ pub(crate) struct Planned {
     pub(crate) births: Vec<Vec<Fresh>>,
     /// For each launch: the buffers that nothing needs after it.
     pub(crate) deaths: Vec<Vec<usize>>,
-    /// For each output, whether it is the tensor that is allocated for its buffer.
-    pub(crate) is_whole: Vec<bool>,
+    /// One for each output.
+    pub(crate) returns: Vec<Return>,
     entries: OnceLock<Vec<Entry>>,
+}
+
+/// What an output is to the tensor that holds its buffer.
+pub(crate) enum Return {
+    Itself,
+    /// A shape and strides within it.
+    Part([Py<PyTuple>; 2]),
+    /// A constant, or something that may reach beyond it.
+    Other,
 }
 
 pub(crate) struct Fresh {
@@ -32,10 +41,20 @@ pub(crate) struct Fresh {
 }
 
 impl Planned {
-    pub(crate) fn new(py: Python, program: Program) -> PyResult<Planned> {
+    pub(crate) fn new(py: Python, program: Program, spare: &[usize]) -> PyResult<Planned> {
         let (torch, end) = (Torch::get(py)?, program.launches.len());
         let (mut births, mut deaths) = (Vec::from_iter((0..=end).map(|_| Vec::new())), vec![Vec::new(); end]);
-        let mut is_whole = vec![false; program.outputs.len()];
+        let is_own = |buffer: Buffer| !matches!(buffer, Buffer::Input(at) if !spare.contains(&at));
+        let part = |output: &Output| match output {
+            Output::Tensor { buffer, layout }
+                if is_own(program.buffers[*buffer]) && layout.element_count() > 0 =>
+            {
+                let [shape, strides] = [layout.shape(), layout.strides()].map(|it| PyTuple::new(py, it));
+                Ok(Return::Part([shape?.unbind(), strides?.unbind()]))
+            }
+            _ => Ok(Return::Other),
+        };
+        let mut returns = program.outputs.iter().map(part).collect::<PyResult<Vec<_>>>()?;
         for (buffer, kind) in program.buffers.iter().enumerate() {
             let &Buffer::Fresh(bytes) = kind else { continue };
             let views = Vec::from_iter(program.outputs.iter().enumerate().filter_map(|(at, it)| match it {
@@ -49,7 +68,7 @@ impl Planned {
                 Some((_, it)) => (it.shape(), it.strides(), it.dtype()),
                 None => (&[bytes][..], &[1][..], DType::U8),
             };
-            whole.into_iter().for_each(|&(at, _)| is_whole[at] = true);
+            whole.into_iter().for_each(|&(at, _)| returns[at] = Return::Itself);
             let form = (PyTuple::new(py, shape)?, PyTuple::new(py, strides)?, torch.dtype(dtype)?);
             let uses = |it: &recanon_native::Launch| it.arguments.contains(&Argument::Buffer(buffer));
             let fresh = Fresh { buffer, bytes, form: form.into_pyobject(py)?.unbind() };
@@ -59,7 +78,7 @@ impl Planned {
             }
         }
         let takes_seed = program.launches.iter().any(|it| it.arguments.contains(&Argument::Seed));
-        Ok(Planned { program, takes_seed, births, deaths, is_whole, entries: OnceLock::new() })
+        Ok(Planned { program, takes_seed, births, deaths, returns, entries: OnceLock::new() })
     }
 
     /// Compiles them if need be.

@@ -12,6 +12,10 @@ pub(crate) struct Torch {
     pub(crate) module: Py<PyModule>,
     pub(crate) tensor: Py<PyAny>,
     pub(crate) increment_version: Py<PyAny>,
+    /// Takes a tensor, a shape, strides and a further offset. Autograd does not know its result for a view.
+    pub(crate) reinterpret: Py<PyAny>,
+    /// Dynamo's class of guards on tensors.
+    pub(crate) guards: Py<PyAny>,
     /// For the CPU and for the current GPU. Inductor's code calls them too, since they skip the dispatcher.
     empty_strided: [Py<PyAny>; 2],
     dtypes: Vec<(DType, Py<PyAny>)>,
@@ -30,6 +34,8 @@ impl Torch {
             Ok(Torch {
                 tensor: find("Tensor")?,
                 increment_version: find("autograd.graph.increment_version")?,
+                reinterpret: find("_C._dynamo.guards._reinterpret_tensor")?,
+                guards: find("_C._dynamo.guards.TensorGuards")?,
                 empty_strided: [
                     find("_C._dynamo.guards._empty_strided_cpu")?,
                     find("_C._dynamo.guards._empty_strided_cuda")?,

@@ -6,6 +6,7 @@ use recanon_loops::{Loops, Recipe, Returned, Tensor, TensorId};
 
 use crate::domain::Domain;
 use crate::fuser::Fuser;
+use crate::options::{Tuning, doubled};
 use crate::task::Task;
 
 /// Costs are in instructions. Memory hides about this many for each element that moves.
@@ -57,6 +58,8 @@ pub(crate) struct Cuts {
     pub(crate) is_live: Vec<bool>,
     costs: Vec<i64>,
     cones: Vec<Cone>,
+    /// As [`HIDDEN`], after tuning.
+    hidden: i64,
 }
 
 /// The tensors that are computed for their own sake.
@@ -83,11 +86,11 @@ fn probe(tensors: &[Tensor], id: TensorId, is_inlined: impl Fn(TensorId) -> bool
 }
 
 impl Cuts {
-    pub(crate) fn of(loops: &Loops) -> Cuts {
+    pub(crate) fn of(loops: &Loops, tuning: &Tuning) -> Cuts {
         let (tensors, outputs) = (&loops.tensors[..], &wanted(loops));
         let written_back = loops.write_backs.iter().map(|it| &it.values);
         let mut demands = vec![Demand::default(); tensors.len()];
-        outputs.iter().chain(written_back).for_each(|&root| demands[root].users += 1);
+        outputs.iter().chain(written_back.clone()).for_each(|&root| demands[root].users += 1);
         let mut probes = Vec::from_iter(tensors.iter().map(|_| Probe::default()));
         // A copy or a widening cast: keeping its operand is never worse.
         let mut is_thin = vec![false; tensors.len()];
@@ -113,8 +116,10 @@ impl Cuts {
 
         let largest = probes.iter().zip(tensors).filter(|(_, it)| !matches!(it.recipe, Recipe::Input(_)));
         let largest = largest.map(|(probe, _)| probe.count).max().unwrap_or(0);
+        let in_all: f64 = outputs.iter().chain(written_back).map(|&id| probes[id].count as f64).sum();
         let is_live = demands.iter().map(|demand| demand.users > 0).collect();
-        let mut cuts = Cuts { roles: Vec::new(), is_live, costs: Vec::new(), cones: Vec::new() };
+        let hidden = doubled(HIDDEN, tuning.recomputing);
+        let mut cuts = Cuts { roles: Vec::new(), is_live, costs: Vec::new(), cones: Vec::new(), hidden };
         // The rows of the reduction that each comes from, if it has one element for each.
         let mut follows_reduction: Vec<Option<i64>> = Vec::new();
         for (id, (tensor, probe)) in tensors.iter().zip(&probes).enumerate() {
@@ -131,6 +136,8 @@ impl Cuts {
             // Where an element is read very often, the lanes of a thread share it.
             let repeats = (demand.reads - count).max(0) / if demand.reads / 16 >= count { 4 } else { 1 };
             let wasted = repeats.saturating_mul(cost);
+            // Where many results each need the like, as in an optimizer, one launch serves them all.
+            let launch = (LAUNCH as f64 * (4.0 * demand.reads as f64 / in_all).min(1.0)) as i64;
             let role = match &tensor.recipe {
                 Recipe::Reduce(reduction) if reduction.splits == 1 => Role::Kept,
                 Recipe::Scan(_) => Role::Kept,
@@ -141,10 +148,15 @@ impl Cuts {
                 _ if follows_reduction[id].is_some() && demand.reads > count => Role::Kept,
                 _ if outputs.contains(&id) && is_large && (read > own || cost > HIDDEN / 2) => Role::Kept,
                 _ if is_thin[id] => Role::Inlined,
-                _ if wasted > LAUNCH + HIDDEN * count.max(demand.reads / demand.reads_each.max(1) / 4) => {
+                _ if wasted > launch + hidden * count.max(demand.reads / demand.reads_each.max(1) / 4) => {
                     Role::Stored
                 }
-                _ if demand.users > 1 && is_large && (2 * read >= 5 * own || cost > 2 * HIDDEN) => Role::Kept,
+                _ if demand.users > 1
+                    && is_large
+                    && (2 * read >= 5 * own || cost > 2 * hidden.max(HIDDEN)) =>
+                {
+                    Role::Kept
+                }
                 _ => Role::Inlined,
             };
             let is_written = role != Role::Inlined || outputs.contains(&id);
@@ -203,6 +215,6 @@ impl Cuts {
     /// Whether a `cat` is written piece by piece, rather than with every piece computed for every element.
     pub(crate) fn is_pieced(&self, tensors: &[Tensor], id: TensorId) -> bool {
         let Recipe::Joined(_, pieces) = &tensors[id].recipe else { return false };
-        pieces.len() > MOST_INLINED_PIECES || self.cost(self.inlined(id)) > HIDDEN
+        pieces.len() > MOST_INLINED_PIECES || self.cost(self.inlined(id)) > self.hidden.max(HIDDEN)
     }
 }

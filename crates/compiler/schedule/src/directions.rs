@@ -1,9 +1,10 @@
-//! Turns nests around, so that one begins with the data that the last has left in L2.
+//! Makes the most of L2: a nest begins with the data that the last has left there, and lets go of what none reads again.
 
 use std::collections::BTreeSet;
 
 use recanon_loops::{Tensor, TensorId};
 
+use crate::geometry::Machine;
 use crate::launches::{Group, Part};
 use crate::shape::{BLOCK, Shape};
 
@@ -11,6 +12,9 @@ use crate::shape::{BLOCK, Shape};
 const BEYOND_L2: i64 = 16 << 20;
 /// The most elements that lie between two which share their small, broadcast inputs.
 const LONGEST_PERIOD: i64 = 1 << 16;
+/// In elements. What a larger nest keeps in L2 is too small a share of its results.
+const MOST_STREAMED: i64 = 1 << 25;
+const LEAST_STREAMED: i64 = 1 << 16;
 
 pub(crate) fn alternate(tensors: &[Tensor], groups: &mut [Group]) {
     let (mut cached, mut was_reversed) = (BTreeSet::new(), false);
@@ -23,6 +27,17 @@ pub(crate) fn alternate(tensors: &[Tensor], groups: &mut [Group]) {
             was_reversed = !was_reversed && !cached.is_disjoint(&large) && reverse(part);
             cached = large;
         }
+    }
+}
+
+/// Leaves in each part's `streamed` only what it should stream.
+pub(crate) fn choose_streams(groups: &mut [Group], machine: &Machine) {
+    let mut read_later = BTreeSet::new();
+    for part in groups.iter_mut().rev().flat_map(|group| group.parts.iter_mut().rev()) {
+        let pays = part.nest.count >= LEAST_STREAMED
+            && (part.nest.count <= MOST_STREAMED) != machine.tuning.flips_streaming;
+        part.streamed.retain(|id| pays && !machine.is_cpu() && !read_later.contains(id));
+        read_later.extend(part.nest.reads.iter().copied());
     }
 }
 

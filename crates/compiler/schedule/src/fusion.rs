@@ -12,6 +12,7 @@ use crate::fuser::Fuser;
 use crate::geometry::Machine;
 use crate::nest::Nest;
 use crate::orders::layout_of;
+use crate::overwriting::in_safe_order;
 use crate::task::Task;
 
 /// In instructions for each element.
@@ -70,7 +71,8 @@ enum Affinity {
 
 /// `crossings` are the reductions that are to run in nests which fold the other way.
 pub(crate) fn fuse(loops: &Loops, crossings: &BTreeSet<TensorId>, machine: &Machine) -> Fusion {
-    let (Loops { tensors, write_backs, .. }, outputs, cuts) = (loops, wanted(loops), Cuts::of(loops));
+    let (Loops { tensors, write_backs, .. }, outputs, cuts) =
+        (loops, wanted(loops), Cuts::of(loops, &machine.tuning));
     let mut scheduler = Scheduler {
         tensors,
         machine,
@@ -127,25 +129,16 @@ impl Scheduler<'_> {
         }
     }
 
-    /// An input is overwritten after everything that reads it. That may include the task itself, element by element.
+    /// An input is overwritten after everything that reads it, or element by element in a nest that does.
     fn add_write_backs(&mut self, write_backs: &[WriteBack]) {
         let tensors = self.tensors;
         let task = |it: &WriteBack| Task::new(tensors, it.values, it.input, &it.layout);
-        for write_back in
-            write_backs.iter().filter(|it| self.cuts.roles[it.values] == Role::Inlined).collect::<Vec<_>>()
-        {
-            let own = write_back.layout.address(&Index::variables(&write_back.layout.shape));
-            let is_safe = self.loads(&task(write_back)).iter().all(|(tensor, address)| {
-                let mut writers = write_backs.iter().filter(|it| it.input == *tensor);
-                writers
-                    .all(|it| it.position == write_back.position && *address == own && it.layout.is_nested())
-            });
-            if !is_safe {
-                self.cuts.roles[write_back.values] = Role::Stored;
-                self.add_tensor(write_back.values);
-            }
+        let (order, stored) = in_safe_order(write_backs, |it| self.loads(&task(it)));
+        for values in stored.into_iter().map(|at| write_backs[at].values) {
+            self.cuts.roles[values] = Role::Stored;
+            self.add_tensor(values);
         }
-        for write_back in write_backs {
+        for write_back in order.into_iter().map(|at| &write_backs[at]) {
             let readers =
                 (0..self.nests.len()).filter(|&it| self.nests[it].reads.contains(&write_back.input));
             self.add(task(write_back), &readers.collect::<Vec<_>>());
@@ -170,7 +163,7 @@ impl Scheduler<'_> {
         });
         after.remove(&number);
         // An input is read as it was at the start.
-        if !matches!(self.tensors[task.home].recipe, Recipe::Input(_)) {
+        if !self.is_write_back(&task) {
             self.writers[task.home].push(number);
         }
         let depth = self.depth_after(&after);
@@ -192,9 +185,11 @@ impl Scheduler<'_> {
             let read = reads.iter().filter(move |&&id| self.cuts.roles[id] == role);
             read.flat_map(|&id| self.writers[id].iter().copied())
         };
-        let barriers: BTreeSet<usize> = writers_of(Role::Stored).chain(barriers.iter().copied()).collect();
-        let after: BTreeSet<usize> = writers_of(Role::Kept).chain(barriers.iter().copied()).collect();
-        let closed = &self.ancestors(&after) | &barriers;
+        let earlier = || writers_of(Role::Stored).chain(barriers.iter().copied());
+        let after: BTreeSet<usize> = writers_of(Role::Kept).chain(earlier()).collect();
+        let is_open = |&number: &usize| self.is_write_back(task) && self.nests[number].domain.is_none();
+        let mut closed = self.ancestors(&after);
+        closed.extend(writers_of(Role::Stored).chain(barriers.iter().copied().filter(|it| !is_open(it))));
         let domain = task.domain(self.tensors);
         let is_turned = domain.is_none()
             && loads.iter().any(|(id, address)| self.is_large(*id, count) && task.strides_through(address));
@@ -228,13 +223,30 @@ impl Scheduler<'_> {
             };
             Some((affinity, nest.depth.abs_diff(depth), nest.domain.is_none(), Reverse(number)))
         };
-        let open = (0..self.nests.len()).rev().take(LOOKBACK).filter(|number| !needs.closed.contains(number));
+        let latest = (0..self.nests.len()).rev().take(LOOKBACK);
+        let open = latest.chain(after.iter().copied()).filter(|number| !needs.closed.contains(number));
         let ranked: BTreeSet<_> = open.filter_map(rank).collect();
         ranked.into_iter().find_map(|(affinity, .., Reverse(number))| {
             let nest = &self.nests[number];
             let turned = if affinity == Affinity::SameDataTurned { &self.turned(task, nest)? } else { task };
-            Some((number, self.fitted(turned, &needs.loads, nest)?))
+            let fitted = self.fitted(turned, &needs.loads, nest)?;
+            self.overwrites_safely(&fitted, reads, nest).then_some((number, fitted))
         })
+    }
+
+    fn is_write_back(&self, task: &Task) -> bool {
+        matches!(self.tensors[task.home].recipe, Recipe::Input(_))
+    }
+
+    /// Whether `nest` still does once `task` has joined it. One with rows overwrites nothing that it read before.
+    fn overwrites_safely(&self, task: &Task, reads: &BTreeSet<TensorId>, nest: &Nest) -> bool {
+        if !self.is_write_back(task) || nest.domain.is_some() {
+            return true;
+        }
+        let mut nest = Nest { reads: &nest.reads | reads, ..nest.clone() };
+        nest.tasks.push(task.clone());
+        let mut write_backs = nest.tasks.iter().filter(|it| self.is_write_back(it));
+        write_backs.all(|it| nest.may_overwrite(self.tensors, &self.cuts.roles, it, it.home))
     }
 
     /// `task` in an order in which it loads nothing large that `nest` does not.

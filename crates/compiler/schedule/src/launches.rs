@@ -1,5 +1,7 @@
 //! Groups loop nests into launches. Nests that do not depend on each other share one, each with its own blocks.
 
+use std::collections::BTreeSet;
+
 use recanon_loops::{Tensor, TensorId};
 
 use crate::fusion::Fusion;
@@ -34,6 +36,8 @@ pub struct Part {
     pub is_scatter: bool,
     /// Each tensor that it reads and then each that it writes, with which of the two and about how many elements.
     pub touched: Vec<(TensorId, bool, i64)>,
+    /// Those of which it reads each element for the last time, so that the caches need not keep it.
+    pub streamed: BTreeSet<TensorId>,
     accesses: usize,
 }
 
@@ -58,7 +62,8 @@ impl Part {
         let touched = read
             .chain(written)
             .map(|(id, is_write, most)| (id, is_write, most.min(tensors[id].layout.count())));
-        Part { touched: touched.collect(), nest, shape, is_scatter: survey.is_scatter, accesses }
+        let (is_scatter, streamed) = (survey.is_scatter, survey.read_once.clone());
+        Part { touched: touched.collect(), nest, shape, is_scatter, streamed, accesses }
     }
 
     pub(crate) fn fold(&self) -> Option<&FoldShape> {
@@ -106,7 +111,7 @@ impl Group {
     fn suits(&self, part: &Part) -> bool {
         let host = &self.parts[0];
         let suits = match (part.fold(), host.fold()) {
-            (own, _) if self.cluster() > 1 || own.is_some_and(|it| it.cluster > 1) => false,
+            (Some(own), _) if own.cluster != self.cluster() => false,
             _ if part.nest.count > LARGE && self.parts.iter().any(|it| it.nest.count > LARGE) => false,
             (None, Some(_)) => part.nest.count.saturating_mul(RIDER) <= host.nest.count.max(1 << 20),
             _ => part.threads() == host.threads(),

@@ -57,6 +57,18 @@ impl Nest {
         }
     }
 
+    /// What all its tasks compute, in terms of its variables.
+    pub(crate) fn rehearsed<'a>(&'a self, tensors: &'a [Tensor], roles: &'a [Role]) -> Fuser<'a> {
+        let (mut b, [row, column]) = (Fuser::new(tensors, |id| self.loads(roles, id)), self.variables());
+        for task in &self.tasks {
+            match task.has_tuples(tensors) {
+                true => _ = task.tuple(&mut b, &row, &column),
+                false => _ = self.element(&mut b, task, &row, &column),
+            }
+        }
+        b
+    }
+
     pub(crate) fn variables(&self) -> [Index; 2] {
         let (rows, columns) =
             self.domain.as_ref().map_or((self.count, 1), |domain| (domain.rows, domain.columns));

@@ -59,6 +59,9 @@ pub struct Tuning {
     pub(crate) elements: i32,
     pub(crate) splits: i32,
     pub(crate) rows: i32,
+    pub(crate) threads: i32,
+    /// The instructions that are worth computing again, to save storing an element.
+    pub(crate) recomputing: i32,
     pub(crate) without_crossing: bool,
     pub(crate) flips_clustering: bool,
     pub(crate) without_reversing: bool,
@@ -66,16 +69,34 @@ pub struct Tuning {
     pub(crate) flips_transposing: bool,
     pub(crate) flips_combining: bool,
     pub(crate) flips_looking_ahead: bool,
+    pub(crate) flips_loading_early: bool,
+    pub(crate) flips_splitting: bool,
+    pub(crate) flips_seeking: bool,
+    pub(crate) flips_streaming: bool,
+    pub(crate) without_bands: bool,
+    pub(crate) without_relaying: bool,
 }
 
 impl Tuning {
-    /// Those that a search tries beside the default.
+    /// Those that a search tries, the default first.
     pub fn alternatives() -> impl Iterator<Item = Tuning> {
         let usual = Tuning::default();
         let steps = [1, -1].into_iter().flat_map(move |by| {
             [Tuning { elements: by, ..usual }, Tuning { splits: by, ..usual }, Tuning { rows: by, ..usual }]
         });
-        steps.chain([
+        [usual].into_iter().chain(steps).chain([
+            Tuning { threads: -1, ..usual },
+            Tuning { threads: -2, ..usual },
+            Tuning { elements: 1, flips_loading_early: true, ..usual },
+            Tuning { elements: 1, flips_streaming: true, ..usual },
+            Tuning { recomputing: 2, ..usual },
+            Tuning { recomputing: -4, ..usual },
+            Tuning { flips_splitting: true, ..usual },
+            Tuning { flips_loading_early: true, ..usual },
+            Tuning { flips_seeking: true, ..usual },
+            Tuning { flips_streaming: true, ..usual },
+            Tuning { without_bands: true, ..usual },
+            Tuning { without_relaying: true, ..usual },
             Tuning { without_crossing: true, ..usual },
             Tuning { without_reversing: true, ..usual },
             Tuning { flips_clustering: true, ..usual },
@@ -85,4 +106,8 @@ impl Tuning {
             Tuning { flips_looking_ahead: true, ..usual },
         ])
     }
+}
+
+pub(crate) fn doubled(value: i64, times: i32) -> i64 {
+    if times < 0 { value >> -times } else { value << times }.max(1)
 }

@@ -8,7 +8,7 @@ use crate::domain::Domain;
 use crate::launches::Part;
 use crate::options::Target;
 use crate::schedule::Schedule;
-use crate::shape::{FoldShape, MapShape, Shape, Strips, Tile};
+use crate::shape::{EarlyLoads, FoldShape, MapShape, Shape, Strips, Tile};
 use crate::task::Task;
 
 fn write_tensors(f: &mut Formatter<'_>, title: &str, ids: impl Iterator<Item = TensorId>) -> fmt::Result {
@@ -33,8 +33,9 @@ impl Display for Shape {
                     "a thread takes {chunks} x {lanes}{}",
                     if *combines { ", and combines them" } else { "" }
                 )?;
-                tile.iter().try_for_each(|Tile { step, size, abreast }| {
-                    write!(f, ", turning runs of {size} that are {step} apart, {abreast} threads abreast")
+                tile.iter().try_for_each(|Tile { step, size, abreast, band }| {
+                    write!(f, ", turning runs of {size} that are {step} apart, {abreast} threads abreast")?;
+                    band.iter().try_for_each(|band| write!(f, " in bands of {band}"))
                 })
             }
             Shape::Strips(Strips { run, length, is_tiled, .. }) => {
@@ -53,6 +54,7 @@ impl Display for Shape {
                     (shape.cluster > 1).then(|| format!("a cluster of {} blocks to a row", shape.cluster)),
                     shape.walkers.map(|walkers| format!("{walkers} blocks walk down the rows")),
                     shape.ahead.map(|_| "later rows are fetched early".into()),
+                    (shape.early_loads == EarlyLoads::All).then(|| "all loads come first".into()),
                 ];
                 notes.iter().flatten().try_for_each(|note| write!(f, "; {note}"))
             }
@@ -77,13 +79,14 @@ impl Schedule {
             write!(f, " in pass {}", phase + 1)?;
         }
         match self.is_needed[home] {
+            true if self.owner(home) != home => writeln!(f, ", stored over t{}", self.owner(home)),
             true if home == source => writeln!(f, ", stored"),
             true => writeln!(f, ", stored in t{home}"),
             false => writeln!(f),
         }
     }
 
-    fn write_part(&self, f: &mut Formatter<'_>, Part { nest, shape, .. }: &Part) -> fmt::Result {
+    fn write_part(&self, f: &mut Formatter<'_>, Part { nest, shape, streamed, .. }: &Part) -> fmt::Result {
         let domain = nest.domain.as_ref().filter(|_| matches!(shape, Shape::Strips(_)));
         writeln!(
             f,
@@ -92,6 +95,7 @@ impl Schedule {
             domain.map_or(String::new(), |it| format!("{it}; "))
         )?;
         write_tensors(f, "loads", nest.reads.iter().copied().filter(|&id| nest.loads(&self.roles, id)))?;
+        write_tensors(f, "streams", streamed.iter().copied())?;
         let is_task = |id| nest.tasks.iter().any(|task| task.source == id);
         write_tensors(f, "inlines", nest.inlined.iter().copied().filter(|&id| !is_task(id)))?;
         nest.tasks.iter().try_for_each(|task| self.write_task(f, task))

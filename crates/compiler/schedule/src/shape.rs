@@ -70,6 +70,9 @@ pub struct Tile {
     pub size: i64,
     /// How many successive threads continue each other in that input.
     pub abreast: i64,
+    /// If only so many threads continue each other in the nest's order before the next part of the runs is taken.
+    /// Both sides then use much of each page of memory while it is open.
+    pub band: Option<i64>,
 }
 
 /// A thread takes `chunks` blocks of `row_lanes` neighbouring rows by `column_lanes` neighbouring columns at a time.
@@ -100,7 +103,20 @@ pub struct FoldShape {
     pub least_blocks: i64,
     /// Whether the first block has the last rows.
     pub is_reversed: bool,
+    /// It costs registers.
+    pub early_loads: EarlyLoads,
     pub(crate) shared_bytes: i64,
+}
+
+/// What is loaded before the first reduction although it is needed only after it, so that the waits overlap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EarlyLoads {
+    /// Other blocks hide the wait.
+    None,
+    /// What there is one of for each row.
+    OfRows,
+    /// All that a resident row needs.
+    All,
 }
 
 /// `a / b`, rounded up. Both must be positive.
@@ -128,8 +144,10 @@ impl MapShape {
     pub fn threads(&self, count: i64) -> i64 {
         match self.tile {
             None => count / (self.lanes * self.chunks),
-            Some(Tile { size, abreast, .. }) => {
-                count / (size * self.lanes) * ceil_div(size / self.chunks, abreast) * abreast
+            Some(Tile { step, size, abreast, band }) => {
+                let rounded = |threads, unit| ceil_div(threads, unit) * unit;
+                let inner = rounded(step / self.lanes, band.unwrap_or(1));
+                count / (step * size) * inner * rounded(size / self.chunks, abreast)
             }
         }
     }
@@ -150,6 +168,7 @@ impl FoldShape {
         ahead: None,
         least_blocks: 1,
         is_reversed: false,
+        early_loads: EarlyLoads::None,
         shared_bytes: 0,
     };
 

@@ -45,13 +45,19 @@ pub(crate) fn split(loops: &Loops, machine: &Machine, loners: &BTreeSet<usize>) 
             let (own, is_plain_sum) =
                 (Domain::new(reduction), (reduction.fold, tensor.dtype) == (SUM, DType::F32));
             number += 1;
+            if machine.seeks_needles(&own)
+                && let Some(sum) = new.sum_with_a_needle(reduction, tensor.dtype)
+            {
+                return vec![sum];
+            }
             let may_cross = is_plain_sum && !loners.contains(&number) && machine.splits(&own) > 1;
             let walkers = own
                 .crossed()
                 .filter(|it| may_cross && hosts.contains(it))
                 .and_then(|it| machine.walkers(&it));
             crossings.extend(walkers.map(|_| (new.tensors.len(), number)));
-            reduce(new, reduction, tensor.dtype, walkers.unwrap_or_else(|| machine.splits(&own)))
+            let splits = if machine.prefers_clusters(&own) { 1 } else { machine.splits(&own) };
+            reduce(new, reduction, tensor.dtype, walkers.unwrap_or(splits))
         }
         (_, Some((scan, extent))) => segmented(new, scan, &extent, machine),
         _ => Vec::new(),
@@ -125,7 +131,9 @@ fn moments_from_sums(
         let value = value(b, at);
         b.with_number(Times, value, mean_weight(extent.columns()))
     });
-    let mean = mean(loops, &total, extent.columns(), value);
+    // A total of splits has an axis for them in front.
+    let sample = |b: &mut Builder, at: &[Index]| value(b, &at[at.len() - extent.folded.len()..]);
+    let mean = mean(loops, &total, extent.columns(), sample);
     let squares = sum(loops, &|b, at| {
         let (value, mean) = (value(b, at), mean.read(b, at));
         b.squared_deviation(value, mean)

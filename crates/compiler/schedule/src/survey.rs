@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use recanon_loops::{Atom, Combiner, Expression, Fold, Index, Recipe, Tensor, gcd};
+use recanon_loops::{Atom, Combiner, Expression, Fold, Index, Recipe, Tensor, TensorId, gcd};
 
 use crate::cuts::Role;
+use crate::fused::Fused;
 use crate::fuser::Fuser;
 use crate::nest::Nest;
 
@@ -23,6 +24,8 @@ pub(crate) struct Access {
 pub(crate) struct Survey {
     pub(crate) accesses: Vec<Access>,
     pub(crate) cost: i64,
+    /// The tensors of which each element of the nest loads another.
+    pub(crate) read_once: BTreeSet<TensorId>,
     /// What the threads of a row have to exchange.
     pub(crate) exchanged_bytes: i64,
     /// How many reductions keep the columns, and among how many blocks they are split.
@@ -31,6 +34,8 @@ pub(crate) struct Survey {
     /// How often it must run over each row, if that is not held.
     pub(crate) passes: usize,
     pub(crate) is_scatter: bool,
+    /// Whether it can meet a fault.
+    pub(crate) has_checks: bool,
     /// For a scatter that adds: how many updates there are for each element.
     pub(crate) crowding: i64,
     /// The indices whose signs it tests, as a `cat` does.
@@ -69,11 +74,22 @@ impl Survey {
             }
         }
         touched.extend(b.loads().map(|(tensor, address)| (tensor, address.clone(), true)));
+        let (cost, tested) = (b.cost(), b.iter().filter_map(|it| tested_by(it.2)).collect());
+        nest.tasks
+            .iter()
+            .filter(|it| it.is_per_row)
+            .for_each(|it| _ = nest.element(&mut b, it, &row, &column));
         let access = |(id, address, is_load): &(usize, Index, bool)| {
             let (tensor, times) = (&tensors[*id], touched.iter().filter(|it| it.0 == *id).count());
             let share = (tensor.layout.count() as f64 / nest.count as f64 / times as f64).min(1.0);
             let size = tensor.dtype.size() as i64;
             Access { address: address.clone(), size, bytes: share * size as f64, is_load: *is_load }
+        };
+        let is_read_once = |(id, address, is_load): &&(usize, Index, bool)| {
+            *is_load
+                && tensors[*id].layout.count() >= nest.count
+                && !address.depends_on(|it| matches!(it, Atom::Data { .. }))
+                && touched.iter().filter(|it| it.0 == *id).count() == 1
         };
         let is_scatter = nest.tasks[0].is_scatter(tensors);
         let first = &tensors[nest.tasks[0].source];
@@ -81,7 +97,8 @@ impl Survey {
         Survey {
             crowding: if adds { nest.count / first.layout.count().max(1) } else { 0 },
             accesses: touched.iter().map(access).collect(),
-            cost: b.cost(),
+            cost,
+            read_once: touched.iter().filter(is_read_once).map(|it| it.0).collect(),
             exchanged_bytes,
             crossings: nest.tasks.iter().filter(|task| task.is_crossing).count() as i64,
             walkers: nest.walkers(tensors),
@@ -90,14 +107,8 @@ impl Survey {
             )
             .len(),
             is_scatter,
-            tested: b
-                .iter()
-                .filter_map(
-                    |(_, _, it)| {
-                        if let Expression::NotNegative(index) = it { Some(index.clone()) } else { None }
-                    },
-                )
-                .collect(),
+            has_checks: !b.checks.is_empty(),
+            tested,
             count: nest.count,
             variables: [row, column],
         }
@@ -193,6 +204,10 @@ impl Survey {
         });
         transposed.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, transposition)| transposition)
     }
+}
+
+fn tested_by(expression: &Expression<Fused>) -> Option<Index> {
+    if let Expression::NotNegative(index) = expression { Some(index.clone()) } else { None }
 }
 
 /// The step, size and factor of each term that is a plain digit of the nest's variable.

@@ -14,28 +14,22 @@ impl Schedule {
         let tensors = &self.loops.tensors;
         let is_given =
             |id: TensorId| matches!(tensors[id].recipe, Recipe::Input(_)) || tensors[id].layout.count() == 0;
-        // The parts of a group on the CPU follow each other.
-        let turn = |launch, part| (launch, if self.options.target == Target::Cpu { part } else { 0 });
         let mut finished = vec![None; tensors.len()];
-        for (launch, group) in self.groups.iter().enumerate() {
-            for (place, part) in group.parts.iter().enumerate() {
-                let homes = part.nest.tasks.iter().map(|task| task.home).filter(|&home| self.is_needed[home]);
-                homes.for_each(|home| finished[home] = Some(turn(launch, place)));
-            }
+        for (turn, nest) in self.nests() {
+            let homes = nest.tasks.iter().map(|task| task.home).filter(|&home| self.is_needed[home]);
+            homes.for_each(|home| finished[home] = Some(turn));
         }
         for (launch, group) in self.groups.iter().enumerate() {
             let at_launch = |problem: &str| defect(format!("launch {launch} {problem}"));
             if self.options.target == Target::Cuda {
                 fits_a_block(group).map_err(at_launch)?;
             }
-            for (place, part) in group.parts.iter().enumerate() {
-                covers_its_nest(part).map_err(at_launch)?;
-                let mut loaded =
-                    part.nest.reads.iter().filter(|&&id| part.nest.loads(&self.roles, id) && !is_given(id));
-                if let Some(id) = loaded.find(|&&id| finished[id].is_none_or(|it| it >= turn(launch, place)))
-                {
-                    return Err(at_launch(&format!("reads t{id} before it is written")));
-                }
+            group.parts.iter().try_for_each(covers_its_nest).map_err(at_launch)?;
+        }
+        for (turn, nest) in self.nests() {
+            let mut loaded = nest.reads.iter().filter(|&&id| nest.loads(&self.roles, id) && !is_given(id));
+            if let Some(id) = loaded.find(|&&id| finished[id].is_none_or(|it| it >= turn)) {
+                return Err(defect(format!("launch {} reads t{id} before it is written", turn.0)));
             }
         }
         self.loops.outputs.iter().try_for_each(|output| match *output {

@@ -58,7 +58,7 @@ pub(super) struct Crew {
     pub(super) size: i64,
     /// The distance between them.
     pub(super) stride: i64,
-    /// The blocks. If there are several, the stride is 1.
+    /// The blocks.
     pub(super) cluster: i64,
 }
 
@@ -90,7 +90,10 @@ impl Crew {
         let places = Vec::from_iter(tuples.into_iter().map(&mut place_of));
         let all = Vec::from_iter(distinct.into_values());
         self.shuffle(w, &all, WARP.min(self.size * self.stride));
-        if self.warps() > 1 {
+        if self.stride > 1 && self.cluster > 1 {
+            Crew { cluster: 1, ..*self }.share(w, &all);
+            self.share_among_blocks(w, &all);
+        } else if self.warps() > 1 {
             self.share(w, &all);
         }
         let known = Vec::from_iter(all.iter().map(|(_, registers)| registers.get(w)));
@@ -125,32 +128,29 @@ impl Crew {
     fn publish<'r>(&self, w: &mut Writer, all: impl Iterator<Item = &'r Registers>) -> Vec<Vec<Variable>> {
         let (lane, warp) =
             (Expr::Thread.with(Remainder, Expr::word(WARP)), Expr::Thread.with(Over, Expr::word(WARP)));
-        let (places, mut bytes) = (self.warps() * self.stride, 0);
-        let mailbox = (self.cluster > 1).then(|| w.fresh());
-        if mailbox.is_some() && w.mailboxes.is_empty() {
-            w.push(Statement::AwaitOpening);
+        let (places, writes) =
+            (self.warps() * self.stride, lane.clone().with(Less, Expr::word(self.stride * self.cluster)));
+        if self.cluster > 1 {
+            // Each lane writes to another block.
+            let place = self.rank().with(Times, Expr::word(self.size / WARP)).with(Plus, warp);
+            return post(w, all, places, writes, place, Some(lane));
         }
-        w.mailboxes.extend(mailbox);
-        let mut publish = |&(ty, variable): &(Ty, Variable)| {
-            let (array, warp, lane) = (w.fresh(), warp.clone(), lane.clone());
-            let ty = if ty == Ty::Bool { Ty::I32 } else { ty };
-            w.push(Statement::Array(array, ty.into(), places));
-            bytes += places * ty.dtype().size() as i64;
-            // In a cluster, each lane writes to another block.
-            let store = if let Some(mailbox) = mailbox {
-                let rank = Expr::Block.with(Remainder, Expr::word(self.cluster));
-                let place = rank.with(Times, Expr::word(self.size / WARP)).with(Plus, warp);
-                Statement::Send(mailbox, array, Box::new([lane.clone(), place, variable.into()]))
-            } else {
-                let place = warp.with(Times, Expr::word(self.stride)).with(Plus, lane.clone());
-                Statement::SetElement(array, place, variable.into())
-            };
-            w.push(Statement::If(lane.with(Less, Expr::word(self.stride * self.cluster)), vec![store]));
-            array
-        };
-        let arrays = all.map(|own| own.0.iter().map(&mut publish).collect()).collect();
-        w.push(mailbox.map_or(Statement::Barrier, |it| Statement::Receive(it, bytes)));
-        arrays
+        post(w, all, places, writes, warp.with(Times, Expr::word(self.stride)).with(Plus, lane), None)
+    }
+
+    fn rank(&self) -> Expr {
+        Expr::Block.with(Remainder, Expr::word(self.cluster))
+    }
+
+    /// Once each thread knows what its block has found. One thread for each row and block tells that block.
+    fn share_among_blocks(&self, w: &mut Writer, all: &[(Combiner, Registers)]) {
+        let (stride, places) = (Expr::word(self.stride), self.stride * self.cluster);
+        let (row, to) =
+            (Expr::Thread.with(Remainder, stride.clone()), Expr::Thread.with(Over, stride.clone()));
+        let (writes, place) =
+            (Expr::Thread.with(Less, Expr::word(places)), self.rank().with(Times, stride).with(Plus, row));
+        let arrays = post(w, all.iter().map(|(_, own)| own), places, writes, place, Some(to));
+        gather(w, all, &arrays, places, self.stride);
     }
 
     /// For each tuple: those of the threads before this one joined, if there can be any, and those of all.
@@ -194,23 +194,66 @@ impl Crew {
 
     /// Among warps.
     fn share(&self, w: &mut Writer, all: &[(Combiner, Registers)]) {
-        let (stride, warps, places) = (self.stride, self.warps(), self.warps() * self.stride);
         let arrays = self.publish(w, all.iter().map(|(_, own)| own));
-        for (combiner, own) in all {
-            let identity = combiner.identity(&mut w.b, &own.tys());
-            own.set(w, &identity);
-        }
-        let readers = if warps <= FEW_WARPS { stride } else { WARP };
-        unrolled(w, DType::U32, [0, places], Step::By(Expr::word(readers)), |w, row| {
-            let place = Expr::from(
-                w.define(Type::U32, row.with(Plus, Expr::Thread.with(Remainder, Expr::word(readers)))),
-            );
-            w.when(place.clone().with(Less, Expr::word(places)), |w| {
-                for ((combiner, own), arrays) in all.iter().zip(&arrays) {
-                    own.absorb(w, *combiner, |member| Expr::Element(arrays[member], place.clone().into()));
-                }
-            });
-        });
+        let readers = if self.warps() <= FEW_WARPS { self.stride } else { WARP };
+        gather(w, all, &arrays, self.warps() * self.stride, readers);
         self.shuffle(w, all, readers);
     }
+}
+
+/// Gives a shared array for each member of each tuple. A thread that `writes` puts its own at `place`, in its block or
+/// in the one whose rank is `to`. Then all wait until the arrays are full.
+fn post<'r>(
+    w: &mut Writer,
+    all: impl Iterator<Item = &'r Registers>,
+    places: i64,
+    writes: Expr,
+    place: Expr,
+    to: Option<Expr>,
+) -> Vec<Vec<Variable>> {
+    let (mailbox, mut bytes) = (to.is_some().then(|| w.fresh()), 0);
+    if mailbox.is_some() && w.mailboxes.is_empty() {
+        w.push(Statement::AwaitOpening);
+    }
+    w.mailboxes.extend(mailbox);
+    let mut post = |&(ty, variable): &(Ty, Variable)| {
+        let (array, ty) = (w.fresh(), if ty == Ty::Bool { Ty::I32 } else { ty });
+        w.push(Statement::Array(array, ty.into(), places));
+        bytes += places * ty.dtype().size() as i64;
+        let store = match mailbox.zip(to.clone()) {
+            Some((mailbox, to)) => {
+                Statement::Send(mailbox, array, Box::new([to, place.clone(), variable.into()]))
+            }
+            None => Statement::SetElement(array, place.clone(), variable.into()),
+        };
+        w.push(Statement::If(writes.clone(), vec![store]));
+        array
+    };
+    let arrays = all.map(|own| own.0.iter().map(&mut post).collect()).collect();
+    w.push(mailbox.map_or(Statement::Barrier, |it| Statement::Receive(it, bytes)));
+    arrays
+}
+
+/// Sets each tuple to a share of its `arrays`, joined. Neighbouring `readers` have different shares.
+fn gather(
+    w: &mut Writer,
+    all: &[(Combiner, Registers)],
+    arrays: &[Vec<Variable>],
+    places: i64,
+    readers: i64,
+) {
+    for (combiner, own) in all {
+        let identity = combiner.identity(&mut w.b, &own.tys());
+        own.set(w, &identity);
+    }
+    unrolled(w, DType::U32, [0, places], Step::By(Expr::word(readers)), |w, row| {
+        let place = Expr::from(
+            w.define(Type::U32, row.with(Plus, Expr::Thread.with(Remainder, Expr::word(readers)))),
+        );
+        w.when(place.clone().with(Less, Expr::word(places)), |w| {
+            for ((combiner, own), arrays) in all.iter().zip(arrays) {
+                own.absorb(w, *combiner, |member| Expr::Element(arrays[member], place.clone().into()));
+            }
+        });
+    });
 }

@@ -1,7 +1,7 @@
 //! A nest with reductions on a GPU: a pass over the row for each phase, then what there is one of for each row.
 
 use recanon_loops::{Index, Ty};
-use recanon_schedule::{Domain, FoldShape, Nest, Store, Task, ceil_div};
+use recanon_schedule::{Domain, EarlyLoads, FoldShape, Nest, Store, Task, ceil_div};
 
 use super::accumulator::Accumulator;
 use super::batch::Batch;
@@ -50,10 +50,37 @@ pub(super) fn write(
 
 impl Pass<'_> {
     fn write(&self, w: &mut Writer, held: Option<&[Chunk]>) {
+        match (self.share.shape.early_loads, held) {
+            (EarlyLoads::None, _) => {}
+            (EarlyLoads::All, Some(chunks)) => self.load_early(w, chunks),
+            _ => self.load_early(w, &[]),
+        }
         for phase in 0..=self.nest.tasks.iter().map(|task| task.phase).max().unwrap_or(0) {
+            w.will_reread =
+                held.is_none() && self.nest.tasks.iter().any(|it| !it.is_per_row && it.phase > phase);
             self.phase(w, phase, held);
         }
         self.per_row(w);
+    }
+
+    /// What any phase needs for `chunks`, and what the rows need at the end.
+    fn load_early(&self, w: &mut Writer, chunks: &[Chunk]) {
+        let (tensors, mut needs) = (w.b.tensors, Vec::new());
+        for (lane, row) in self.rows.each.iter().enumerate() {
+            w.b.own_lane = Some(lane as i64);
+            for task in &self.nest.tasks {
+                let of_row = task.is_per_row.then(Index::default);
+                let columns = chunks.iter().flat_map(|it| &it.0).filter(|_| !task.is_per_row).chain(&of_row);
+                for column in columns {
+                    if task.reduction(tensors).is_some() {
+                        needs.extend(task.tuple(&mut w.b, row, column));
+                    } else if self.is_needed[task.home] {
+                        needs.push(self.nest.element(&mut w.b, task, row, column).value);
+                    }
+                }
+            }
+        }
+        w.fetch_early(&needs);
     }
 
     fn phase(&self, w: &mut Writer, phase: usize, held: Option<&[Chunk]>) {
@@ -95,7 +122,7 @@ impl Pass<'_> {
 
     fn each_batch(&self, w: &mut Writer, mut visit: impl FnMut(&mut Writer, &[Chunk])) {
         let Share { domain, shape, split, column_thread, .. } = self.share;
-        let (vectors, batch) = (self.share.vectors(), shape.chunks * shape.column_threads);
+        let (vectors, batch) = (self.share.vectors(), shape.chunks * shape.crew());
         let start = w.index(&column_thread.clone().plus(split, batch));
         let bounds = [start, w.size(vectors), w.size(batch * domain.splits)];
         w.repeat(vectors, bounds, Pace::Rolled, |w, first| {

@@ -22,7 +22,7 @@ pub(crate) fn launch(
 ) -> Result<(Kernel, Launch), Refusal> {
     let (target, group) = (schedule.options.target, &schedule.groups[place]);
     let build = |is_wide| {
-        let mut parameters = Parameters::new(&schedule.loops.tensors, schedule.options, is_wide);
+        let mut parameters = Parameters::new(schedule, is_wide);
         let (body, blocks) = match target {
             Target::Cuda => side_by_side(schedule, group, &mut parameters),
             Target::Cpu => (in_order(schedule, group, &mut parameters), 0),
@@ -36,7 +36,7 @@ pub(crate) fn launch(
     let blocks = i32::try_from(blocks).map_err(|_| too_many("blocks"))?.cast_unsigned();
     let (index_bits, threads) = (if parameters.is_wide { 64 } else { 32 }, group.threads() as u32);
     let earlier = schedule.groups[..place].iter().flat_map(|it| &it.parts).flat_map(|it| &it.nest.tasks);
-    let is_recent = |tensor| earlier.clone().any(|task| task.home == tensor);
+    let is_recent = |tensor| earlier.clone().any(|task| schedule.owner(task.home) == tensor);
     let (parameters, arguments) =
         parameters.finish(buffers, is_recent).ok_or_else(|| too_many("parameters"))?;
     let (cluster, least_blocks) = (group.cluster() as u32, group.least_blocks() as u32);
@@ -61,6 +61,7 @@ pub(crate) fn launch(
 
 fn nest(schedule: &Schedule, part: &Part, parameters: &mut Parameters) -> Vec<Statement> {
     let mut w = Writer::new(schedule.fuser(&part.nest), parameters, ITEM);
+    w.streamed.clone_from(&part.streamed);
     let item = w.variable(part.items(), ITEM.into());
     match &part.shape {
         Shape::Fold(domain, shape) => {
@@ -81,11 +82,9 @@ fn in_order(schedule: &Schedule, group: &Group, parameters: &mut Parameters) -> 
     let each = |part: &Part| {
         let (end, body) = (parameters.size(part.items()), nest(schedule, part, parameters));
         let work = if let Shape::Strips(strips) = part.shape { strips.work } else { part.nest.count * 16 };
-        let pace = match part.is_scatter {
-            // Updates of one element must not race, and the last one wins.
-            true => Pace::Free,
-            false => Pace::Parallel(parameters.size(work.max(2)).with(AtLeast, Expr::word(LEAST_PARALLEL))),
-        };
+        // Updates of one element must not race, and the last one wins.
+        let is_parallel = !part.is_scatter && work >= LEAST_PARALLEL;
+        let pace = if is_parallel { Pace::Parallel } else { Pace::Free };
         let (start, step) = (Expr::word(0), Step::By(Expr::word(1)));
         Statement::For(Box::new(Loop { variable: ITEM, ty: Type::Index, start, end, step, pace, body }))
     };
@@ -99,7 +98,9 @@ fn side_by_side(schedule: &Schedule, group: &Group, parameters: &mut Parameters)
         let (items, inside) = (parameters.size(part.items()), nest(schedule, part, parameters));
         let is_map = matches!(part.shape, Shape::Map(_));
         let before = blocks;
-        blocks += if is_map { ceil_div(part.items(), group.threads()) } else { part.items() };
+        let cluster = group.cluster();
+        blocks +=
+            if is_map { ceil_div(part.items(), group.threads() * cluster) * cluster } else { part.items() };
         let block = match before {
             _ if part.shape.is_reversed() => parameters.size(blocks - 1).with(Minus, Expr::Block),
             0 => Expr::Block,

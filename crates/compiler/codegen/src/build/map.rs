@@ -1,6 +1,6 @@
 //! A nest without reductions.
 
-use recanon_loops::Binary::{Less, Plus};
+use recanon_loops::Binary::{And, Less, Plus};
 use recanon_loops::Index;
 use recanon_schedule::{Fuser, MapShape, Nest, Store, Tile, ceil_div};
 
@@ -20,7 +20,7 @@ pub(super) fn write(w: &mut Writer, item: &Index, nest: &Nest, shape: &MapShape,
         }
         w.store(&stores);
     };
-    let Some(Tile { step, size, abreast }) = tile else {
+    let Some(Tile { step, size, abreast, band }) = tile else {
         // Chunks far apart have the same place in every short dimension, so they share broadcast values.
         let spacing = spacing.unwrap_or(nest.count / chunks);
         let (within, above) = (item.modulo(spacing / lanes), item.divided(spacing / lanes));
@@ -33,16 +33,20 @@ pub(super) fn write(w: &mut Writer, item: &Index, nest: &Nest, shape: &MapShape,
         return elements(w, within.times(lanes).plus(&above, spacing * chunks), spacing);
     };
     let (inner, turned) = (step / lanes, size / chunks);
-    let (groups, above) = (ceil_div(turned, abreast), item.divided(abreast * inner));
+    let (groups, width) = (ceil_div(turned, abreast), band.unwrap_or(inner));
+    let (bands, above) = (ceil_div(inner, width), item.divided(abreast * width));
     let sizes = [inner, turned, nest.count / (step * size)];
     let places = [
-        item.divided(abreast).modulo(inner),
+        item.divided(abreast).modulo(width).plus(&above.divided(groups).modulo(bands), width),
         item.modulo(abreast).plus(&above.modulo(groups), abreast),
-        above.divided(groups),
+        above.divided(groups * bands),
     ];
     let values = places.map(|place| w.index(&place));
     let [inner, along, outer] = [0, 1, 2].map(|dim| w.variable(sizes[dim], values[dim].clone()));
-    let is_inside = values[1].clone().with(Less, w.size(turned));
+    let mut is_inside = values[1].clone().with(Less, w.size(turned));
+    if band.is_some() {
+        is_inside = is_inside.with(And, values[0].clone().with(Less, w.size(sizes[0])));
+    }
     w.when(is_inside, |w| {
         elements(w, inner.times(lanes).plus(&along, chunks * step).plus(&outer, step * size), step)
     });

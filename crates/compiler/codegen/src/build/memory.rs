@@ -79,8 +79,9 @@ impl Writer<'_, '_> {
         let (vector, place) = self.vectors[&load].clone();
         let dtype = self.dtype(vector.tensor);
         let ty = Type::vector(dtype, vector.width);
-        let (mut read, has_words) =
-            (Expr::Load(ty, self.address(&vector, false).into()), !matches!(ty, Type::Number(_)));
+        let (address, has_words) = (self.address(&vector, false).into(), !matches!(ty, Type::Number(_)));
+        let is_streamed = has_words && !self.will_reread && self.streamed.contains(&vector.tensor);
+        let mut read = if is_streamed { Expr::Stream(ty, address) } else { Expr::Load(ty, address) };
         if self.b.as_truth(vector.guard) != Some(true) {
             let zero = if has_words { Expr::Vector(ty, Vec::new()) } else { Expr::word(0).cast(ty) };
             read = self.value(vector.guard).select(read, zero);

@@ -2,8 +2,8 @@
 
 use indexmap::{IndexMap, IndexSet};
 use recanon_ir::{DType, Scalar};
-use recanon_loops::{Tensor, TensorId, Ty};
-use recanon_schedule::{Options, Target};
+use recanon_loops::{TensorId, Ty};
+use recanon_schedule::{Options, Schedule, Target};
 
 use crate::kernel::{Expr, Operator, Parameter, Type};
 use crate::program::Argument;
@@ -20,16 +20,16 @@ pub(super) struct Parameters<'a> {
     /// Whether indices have 64 bits, and whether one was seen that needs them.
     pub(super) is_wide: bool,
     pub(super) needs_width: bool,
-    tensors: &'a [Tensor],
+    schedule: &'a Schedule,
     /// Whether each is written.
     pointers: IndexMap<Option<TensorId>, bool>,
     numbers: IndexSet<(DType, Argument)>,
 }
 
 impl<'a> Parameters<'a> {
-    pub(super) fn new(tensors: &'a [Tensor], options: Options, is_wide: bool) -> Parameters<'a> {
+    pub(super) fn new(schedule: &'a Schedule, is_wide: bool) -> Parameters<'a> {
         let (pointers, numbers) = Default::default();
-        Parameters { options, is_wide, needs_width: false, tensors, pointers, numbers }
+        Parameters { options: schedule.options, is_wide, needs_width: false, schedule, pointers, numbers }
     }
 
     pub(super) fn is_cuda(&self) -> bool {
@@ -37,7 +37,7 @@ impl<'a> Parameters<'a> {
     }
 
     pub(super) fn pointer(&mut self, tensor: Option<TensorId>, is_written: bool) -> usize {
-        let entry = self.pointers.entry(tensor);
+        let entry = self.pointers.entry(tensor.map(|it| self.schedule.owner(it)));
         let place = entry.index();
         *entry.or_default() |= is_written;
         place
@@ -94,7 +94,8 @@ impl<'a> Parameters<'a> {
         is_recent: impl Fn(TensorId) -> bool,
     ) -> Option<(Vec<Parameter>, Vec<Argument>)> {
         let pointers = self.pointers.iter().enumerate().map(|(place, (&tensor, &is_written))| {
-            let element = Type::element(tensor.map_or(4, |tensor| self.tensors[tensor].dtype.size()));
+            let element =
+                Type::element(tensor.map_or(4, |tensor| self.schedule.loops.tensors[tensor].dtype.size()));
             (
                 Parameter::Pointer { place, element, is_written, is_recent: tensor.is_some_and(&is_recent) },
                 Argument::Buffer(buffers.insert_full(tensor).0),

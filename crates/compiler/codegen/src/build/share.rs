@@ -45,7 +45,7 @@ impl<'a> Share<'a> {
     pub(super) fn new(w: &mut Writer, block: &Index, domain: &'a Domain, shape: &'a FoldShape) -> Share<'a> {
         let FoldShape { row_threads, column_threads, cluster, .. } = *shape;
         let (rank, block) = (block.modulo(cluster), block.divided(cluster));
-        let row_blocks = shape.blocks(domain) / domain.splits;
+        let row_blocks = shape.blocks(domain) / domain.splits / cluster;
         let digits = |base| {
             [Operator::Remainder, Over.into()].map(|operator| Expr::Thread.with(operator, Expr::word(base)))
         };

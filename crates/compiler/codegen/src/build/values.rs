@@ -50,6 +50,18 @@ impl Writer<'_, '_> {
         checks.into_iter().for_each(|check| _ = self.value(check));
     }
 
+    /// Starts the loads that `roots` need and that wait for no reduction.
+    pub(super) fn fetch_early(&mut self, roots: &[Id]) {
+        let (mut late, mut loads) = (FxHashSet::default(), self.pending(roots));
+        loads.retain(|&id| {
+            let mut is_late = matches!(self.b.expression(id), Expression::Leaf(Fused::Reduced { .. }));
+            self.b.expression(id).for_each_operand(&mut |operand| is_late |= late.contains(&operand));
+            late.extend(is_late.then_some(id));
+            !is_late && self.b.as_load(id).is_some()
+        });
+        self.fetch(&loads);
+    }
+
     /// Writes what `roots` need that is the same in every turn of a loop over `variable`.
     pub(super) fn hoist(&mut self, roots: &[Id], (variable, run): (Variable, i64), do_results_vary: bool) {
         let mut varying = FxHashSet::default();

@@ -1,6 +1,6 @@
 //! Collects the statements of one nest, with its scopes, variables and indices.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use recanon_ir::{DType, Scalar};
 use recanon_loops::Binary::{Minus, Or, Over, Plus, Times};
@@ -34,6 +34,9 @@ pub(super) struct Writer<'a, 'k> {
     /// The guarded loads that are made in any case, with the addresses at which that is safe.
     pub(super) unguarded: FxHashMap<Id, Index>,
     pub(super) head: Option<Head>,
+    /// Those that are read for the last time, unless a later pass over the row `will_reread` them.
+    pub(super) streamed: BTreeSet<TensorId>,
+    pub(super) will_reread: bool,
     /// One for each exchange within its cluster.
     pub(super) mailboxes: Vec<Variable>,
     pub(super) scope: Scope,
@@ -47,7 +50,7 @@ impl<'a, 'k> Writer<'a, 'k> {
     /// Its variables come after `latest`.
     pub(super) fn new(b: Fuser<'a>, parameters: &'a mut Parameters<'k>, latest: Variable) -> Self {
         let (results, vectors, shared_divisors, scope, statements, faults) = Default::default();
-        let (unguarded, head, mailboxes) = Default::default();
+        let (unguarded, head, mailboxes, streamed, will_reread) = Default::default();
         Writer {
             b,
             parameters,
@@ -56,6 +59,8 @@ impl<'a, 'k> Writer<'a, 'k> {
             shared_divisors,
             unguarded,
             head,
+            streamed,
+            will_reread,
             mailboxes,
             scope,
             latest,

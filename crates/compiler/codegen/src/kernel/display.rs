@@ -52,6 +52,7 @@ impl Display for Expr {
             Expr::Select(three) => write!(f, "select({})", listed(&three[..])),
             Expr::Call(function, arguments) => write!(f, "{}({})", function.name(), listed(arguments)),
             Expr::Load(ty, address) => write!(f, "load {ty} {address}"),
+            Expr::Stream(ty, address) => write!(f, "stream {ty} {address}"),
             Expr::Word(vector, place) => write!(f, "{vector}.{place}"),
             Expr::Vector(ty, words) => write!(f, "{ty}({})", listed(words)),
             Expr::Element(array, place) => write!(f, "{array}[{place}]"),
@@ -84,7 +85,7 @@ impl Display for Loop {
             Pace::Vectorized => write!(f, ", vectorized"),
             Pace::Rolled => write!(f, ", rolled"),
             Pace::Unrolled => write!(f, ", unrolled"),
-            Pace::Parallel(condition) => write!(f, ", parallel if {condition}"),
+            Pace::Parallel => write!(f, ", parallel"),
         }
     }
 }

@@ -32,6 +32,8 @@ pub enum Expr {
     Call(Function, Vec<Expr>),
     /// One access to memory, as wide as the type.
     Load(Type, Box<Address>),
+    /// The same for a vector, after which the caches need not keep it.
+    Stream(Type, Box<Address>),
     /// One of the 32-bit words of a vector.
     Word(Box<Expr>, usize),
     /// A vector of words. Those that are missing are zero.
@@ -174,7 +176,7 @@ impl Expr {
         match self {
             Expr::Variable(_) | Expr::Number(_) | Expr::Literal(..) | Expr::Thread | Expr::Block => &[],
             Expr::Cast(_, one) | Expr::Word(one, _) | Expr::Element(_, one) => std::slice::from_ref(one),
-            Expr::Load(_, address) => std::slice::from_ref(&address.base),
+            Expr::Load(_, address) | Expr::Stream(_, address) => std::slice::from_ref(&address.base),
             Expr::Binary(_, two) | Expr::Shuffle(two) => &two[..],
             Expr::Select(three) => &three[..],
             Expr::Call(_, all) | Expr::Vector(_, all) => all,

@@ -121,8 +121,8 @@ pub enum Pace {
     Unrolled,
     /// Several at once, on a CPU. None may read what another writes.
     Vectorized,
-    /// On all cores of a CPU, if this holds.
-    Parallel(Expr),
+    /// On all cores of a CPU.
+    Parallel,
 }
 
 impl Statement {
@@ -138,8 +138,7 @@ impl Statement {
             Accumulate(_, _, address, values) => [&address.base].into_iter().chain(values).collect(),
             For(it) => {
                 let step = if let Step::By(step) = &it.step { Some(step) } else { None };
-                let condition = if let Pace::Parallel(condition) = &it.pace { Some(condition) } else { None };
-                [&it.start, &it.end].into_iter().chain(step).chain(condition).collect()
+                [&it.start, &it.end].into_iter().chain(step).collect()
             }
             Array(..) | Barrier | Open(_) | AwaitOpening | Receive(..) | Report(..) | Return => Vec::new(),
         }

@@ -70,7 +70,7 @@ impl Checker<'_> {
             let own = match part {
                 Expr::Variable(it) => self.is(*it, &[Kind::Common, Kind::Own, Kind::Mutable]),
                 Expr::Element(array, _) => self.is(*array, &[Kind::Array]),
-                Expr::Load(_, address) => self.pointer(address.pointer, false),
+                Expr::Load(_, address) | Expr::Stream(_, address) => self.pointer(address.pointer, false),
                 Expr::Thread | Expr::Block => self.on(Target::Cuda),
                 Expr::Shuffle(_) => self.together(are_all_here),
                 _ => Ok(()),
@@ -132,7 +132,7 @@ impl Checker<'_> {
                     have_some_left |= self.statements(body, are_all_here && is_common)?
                 }
                 Statement::For(it) => {
-                    if matches!(it.pace, Pace::Parallel(_) | Pace::Vectorized) {
+                    if matches!(it.pace, Pace::Parallel | Pace::Vectorized) {
                         self.on(Target::Cpu)?;
                     }
                     self.declare(it.variable, kind)?;

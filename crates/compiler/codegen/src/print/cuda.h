@@ -10,6 +10,23 @@ HELPER void prefetch(const void *place) {
 #endif
 }
 
+// What these load is the first to leave the caches.
+#if __CUDA_ARCH__
+HELPER Bytes8 stream(const Bytes8 *from) {
+  Bytes8 r;
+  asm volatile("ld.global.cs.v2.u32 {%0, %1}, [%2];" : "=r"(r.x), "=r"(r.y) : "l"(__cvta_generic_to_global(from)) : "memory");
+  return r;
+}
+HELPER Bytes16 stream(const Bytes16 *from) {
+  Bytes16 r;
+  asm volatile("ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4];"
+    : "=r"(r.x), "=r"(r.y), "=r"(r.z), "=r"(r.w) : "l"(__cvta_generic_to_global(from)) : "memory");
+  return r;
+}
+#else
+#define stream(from) (*(from))
+#endif
+
 // Waits for the launch before this one to end, and lets the next one get ready.
 HELPER void take_turn() {
 #if __CUDA_ARCH__ >= 900

@@ -118,6 +118,7 @@ impl Display for Source<'_, Expr> {
             Expr::Select(it) => write!(f, "{} ? {} : {}", Operand(&it[0]), Operand(&it[1]), Operand(&it[2])),
             Expr::Call(function, arguments) => write!(f, "{}({})", function.name(), Source(&arguments[..])),
             Expr::Load(ty, address) => write!(f, "*(const {ty} *){}", Source(&**address)),
+            Expr::Stream(ty, address) => write!(f, "stream((const {ty} *){})", Source(&**address)),
             Expr::Word(vector, place) => write!(f, "{}.{}", Operand(vector), ["x", "y", "z", "w"][*place]),
             Expr::Vector(ty, words) => write!(f, "{ty}{{{}}}", Source(&words[..])),
             Expr::Element(array, place) => write!(f, "{array}[{}]", Source(&**place)),
@@ -186,9 +187,7 @@ impl<D: Dialect> Block<'_, D> {
                     Pace::Rolled => write!(f, "#pragma unroll 1\n{:indent$}", ""),
                     Pace::Vectorized => write!(f, "VECTORIZE "),
                     Pace::Unrolled => write!(f, "UNROLL "),
-                    Pace::Parallel(condition) => {
-                        write!(f, "#pragma omp parallel for if ({})\n{:indent$}", Source(condition), "")
-                    }
+                    Pace::Parallel => write!(f, "#pragma omp parallel for\n{:indent$}", ""),
                 }?;
                 writeln!(f, "{} {{\n{inner}{:indent$}}}", Source(&**it), "")
             }

@@ -11,7 +11,7 @@ use crate::combiner::Combiner;
 use crate::id::Id;
 use crate::index::Index;
 use crate::layout::Layout;
-use crate::scalar::Binary::Over;
+use crate::scalar::Binary::{Equal, Over};
 use crate::scalar::{Primitive, Ty};
 use crate::tensor::{Recipe, Scatter, View};
 
@@ -187,6 +187,25 @@ fn scattered_along(site: &mut Site, base: &View, source: &View, combiner: Option
         return Ok(site.lowering.copy(base.dtype, layout, base));
     }
     check_indices(site, &index, layout.shape.get(dim).copied().unwrap_or(1), Bounds::Positive);
+    let mut one_each = layout.shape.clone();
+    one_each.iter_mut().skip(dim).take(1).for_each(|size| *size = 1);
+    // With one update in each row, such as the label of a loss, an element can tell whether it is meant.
+    if combiner.is_none() && index.shape() == one_each && layout.shape.get(dim).is_some_and(|&size| size > 0)
+    {
+        return Ok(site.lowering.loops.map(base.dtype, layout.clone(), |b, at| {
+            let mut first = at.to_vec();
+            first[dim] = Index::default();
+            let chosen = index.read(b, &first);
+            let chosen = b.index(chosen, layout.shape[dim], Bounds::Positive);
+            let [chosen, own] = [chosen, at[dim].clone()].map(|it| {
+                let place = b.position(it);
+                b.cast(place, Ty::I64)
+            });
+            let (is_meant, old) = (b.binary(Equal, chosen, own), base.read(b, at));
+            let update = source.read(b, &first);
+            b.select(is_meant, update, old)
+        }));
+    }
     scattered(site, base, Layout::contiguous(index.shape()), combiner, |b, at| {
         let chosen = index.read(b, at);
         Element {

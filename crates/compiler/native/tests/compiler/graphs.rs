@@ -13,7 +13,7 @@ pub const LAYER_NORM: &str = "
     return (y, mean, scale)";
 pub const ADD: &str = "z = aten.add.Tensor(x, y)\nreturn (z,)";
 
-/// The parameters are `x` and `y`, as far as `inputs` has them.
+/// The parameters are `x`, `y` and `w`, as far as `inputs` has them.
 fn source(body: &str, parameters: usize) -> String {
     let lines = body.trim().lines().map(|line| {
         format!(
@@ -21,7 +21,7 @@ fn source(body: &str, parameters: usize) -> String {
             line.trim().replace("aten.", "torch.ops.aten.").replace("prims.", "torch.ops.prims.")
         )
     });
-    let parameters = ["x", "y"][..parameters].join(", ");
+    let parameters = ["x", "y", "w"][..parameters].join(", ");
     format!(
         "class Repro(torch.nn.Module):\n    def forward(self, {parameters}):\n{}",
         lines.collect::<String>()

@@ -26,7 +26,7 @@ const UPDATE: Case = (
     "T([2048, 1024], f32), T([1024, 2048], f32)",
 );
 const COUNTS: Case = ("z = aten.scatter_add.default(x, 0, y, x)\nreturn (z,)", "T([64], f32), T([64], i64)");
-const LONG_ARGMAX: Case = ("z = aten.argmax.default(x, 1)\nreturn (z,)", "T([2, 100001], f32)");
+const LONG_ARGMAX: Case = ("z = aten.argmax.default(x, 1)\nreturn (z,)", "T([2, 2000001], f32)");
 const LONG_VARIANCE: Case = ("z = aten.var.correction(x, [0])\nreturn (z,)", "T([100000, 64], f32)");
 const SHORT_SUM: Case = ("z = aten.sum.dim_IntList(x, [1])\nreturn (z,)", "T([50, 3], f32)");
 const RUNNING_SUM: Case = ("z = aten.cumsum.default(x, 1)\nreturn (z,)", "T([5, 12], i64)");

@@ -67,7 +67,46 @@ fn few_rows_are_split_and_siblings_share_the_pass() {
     let body = "a = aten.sum.dim_IntList(x, [0])\nb = aten.amax.default(x, [0])\nreturn (a, b)";
     let programs = all_for(body, "T([100000, 64], f32)", Options::new(Target::Cuda)).unwrap();
     assert!(programs.len() > 1);
-    assert!(programs.iter().all(|it| it.launches.len() == 2 && it.launches[0].blocks > 132));
+    assert_eq!(programs[0].launches.len(), 2);
+    assert!(programs.iter().all(|it| it.launches.len() == 1 || it.launches[0].blocks > 132));
+}
+
+#[test]
+fn a_small_batch_norm_is_one_launch_where_there_are_clusters() {
+    let body = "m = aten.var_mean.correction(x, [0], correction = 0)\nz = aten.sub.Tensor(x, m[1])\nreturn (z, m[0])";
+    let launches = |architecture| {
+        let options = Options::new(Target::Cuda).for_architecture(architecture);
+        all_for(body, "T([3136, 1024], bf16)", options).unwrap()[0].launches.len()
+    };
+    assert_eq!([launches("sm_90"), launches("sm_80")], [1, 3]);
+}
+
+#[test]
+fn updates_that_read_each_other_share_a_pass_and_store_nothing() {
+    let body = "z = aten.add.Tensor(y, x)\na = aten.copy_.default(x, aten.mul.Tensor(x, 2))\n\
+                b = aten.copy_.default(y, z)\nreturn ()";
+    let program = cuda(body, "T([4096, 768], f32), T([4096, 768], f32)");
+    assert_eq!((program.launches.len(), fresh_bytes(&program)), (1, 0));
+}
+
+#[test]
+fn a_sum_over_a_label_takes_no_pass() {
+    let body = "z = aten.scatter.value(aten.full_like.default(x, 0), 1, y, -1)\n\
+                s = aten.sum.dim_IntList(z, [1], True)\nreturn (aten.mul.Tensor(x, s),)";
+    let program = cuda(body, "T([512, 4096], f32), T([512, 1], i64)");
+    assert!(program.launches.iter().flat_map(|it| &it.shapes).all(|it| it.starts_with("a thread takes")));
+    assert!(fresh_bytes(&program) <= 4 * 512 * 4097);
+}
+
+#[test]
+fn a_scatter_that_is_not_returned_lies_as_its_updates_do() {
+    let adds_four = |result| {
+        let body = "z = aten.index_put.default(x, [None, w], aten.permute.default(y, [1, 0]), True)\nreturn ";
+        let inputs = "T([384, 520], f32), T([4608, 384], f32), T([4608], i64)";
+        let body = format!("{body}({result},)");
+        cuda(&body, inputs).launches.iter().any(|it| it.body().contains("add_four"))
+    };
+    assert_eq!([adds_four("aten.neg.default(z)"), adds_four("z")], [true, false]);
 }
 
 #[test]
@@ -89,7 +128,7 @@ fn a_long_row_is_read_once_where_there_are_clusters() {
             ("z = aten._softmax.default(x, 1, False)\nreturn (z,)", Options::new(Target::Cuda));
         let programs = all_for(body, "T([4096, 50257], bf16)", options.for_architecture(architecture));
         let source = sources(programs.unwrap().remove(0)).remove(0);
-        assert!(source.contains("*(const Bytes16 *)") && source.contains("*(Bytes16 *)"));
+        assert!(source.contains("(const Bytes16 *)") && source.contains("*(Bytes16 *)"));
         (source.contains("__cluster_dims__"), source.contains("#pragma unroll 1"))
     };
     assert_eq!([softmax("sm_90a"), softmax("sm_80")], [(true, false), (false, true)]);
@@ -124,7 +163,7 @@ fn only_aligned_neighbours_are_loaded_together() {
             "y = aten.slice.Tensor(x, 1, {start}, {})\nz = aten.neg.default(y)\nreturn (z,)",
             start + 512
         );
-        sources(cuda(&body, "T([8192, 1024], bf16)"))[0].matches("*(const Bytes16 *)").count()
+        sources(cuda(&body, "T([8192, 1024], bf16)"))[0].matches("(const Bytes16 *)").count()
     };
     assert!(wide_loads(8) > 0);
     assert_eq!(wide_loads(7), 0);

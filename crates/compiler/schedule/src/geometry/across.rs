@@ -38,8 +38,8 @@ impl Machine {
             self.tuning.elements,
         );
         let chunks = (elements.min(unrolled) / lanes).clamp(1, 16);
-        let column_threads =
-            power_above(ceil_div(domain.columns, 4)).clamp(WARP / row_threads, block / row_threads);
+        let column_threads = power_above(ceil_div(domain.columns, 4)).min(block / row_threads);
+        let column_threads = doubled(column_threads, self.tuning.threads).max(WARP / row_threads);
         let needed = ceil_div(domain.columns, column_threads * domain.splits);
         let is_resident = domain.splits == 1 && needed <= chunks;
         // Neighbouring columns need fewer checks, and are neighbours in a transposed input.

@@ -108,9 +108,9 @@ impl Machine {
 
     /// Holds a row that would be read more than once in the registers of several blocks.
     fn clustered(&self, survey: &Survey, domain: &Domain, shape: &FoldShape) -> Option<FoldShape> {
-        // Shorter rows are still in L2 for their next pass.
+        // Shorter rows are still in L2 for their next pass, but few of them leave multiprocessors idle.
         let bytes = domain.columns as f64 * survey.bytes(|it| it.is_load);
-        let pays = bytes >= LEAST_CLUSTERED && domain.rows > 2 * self.processors();
+        let pays = bytes >= LEAST_CLUSTERED || domain.rows <= 2 * self.processors();
         let may = self.options.has_clusters && survey.passes > 1 && domain.splits == 1;
         if !may || pays == self.tuning.flips_clustering {
             return None;

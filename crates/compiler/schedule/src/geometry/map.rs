@@ -3,7 +3,7 @@
 use recanon_loops::gcd;
 
 use super::{MOST_UNROLLED, Machine, doubled, power_above, power_below};
-use crate::shape::{MapShape, Tile};
+use crate::shape::{BLOCK, MapShape, Tile};
 use crate::survey::{Access, Survey};
 
 /// With so many updates for each element, atomics wait for each other.
@@ -25,7 +25,14 @@ impl Machine {
             let abreast = (run / (chunks * turn.element_size)).min(8).min(power_above(turn.size / chunks));
             // A short run is taken whole, so that no thread is idle.
             let abreast = if turn.size / chunks < abreast * 3 / 2 { turn.size / chunks } else { abreast };
-            return MapShape::new(lanes, chunks, Some(Tile { step: turn.step, size: turn.size, abreast }));
+            let band = power_below(BLOCK / abreast);
+            let has_bands = turn.step / lanes >= 16 * band && turn.size > chunks * abreast;
+            let band = (has_bands && !self.tuning.without_bands).then_some(band);
+            return MapShape::new(
+                lanes,
+                chunks,
+                Some(Tile { step: turn.step, size: turn.size, abreast, band }),
+            );
         }
         let suits = |lanes: i64| {
             // Misaligned neighbours are loaded one by one, which is worth it only for a few.

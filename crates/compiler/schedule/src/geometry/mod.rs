@@ -2,6 +2,7 @@
 
 mod across;
 mod along;
+mod clusters;
 mod map;
 mod splits;
 mod strips;
@@ -9,8 +10,8 @@ mod strips;
 use recanon_loops::gcd;
 
 use crate::domain::Domain;
-use crate::options::{Options, Target, Tuning};
-use crate::shape::{BLOCK, FoldShape, MOST_SHARED_BYTES, WARP};
+use crate::options::{Options, Target, Tuning, doubled};
+use crate::shape::{BLOCK, EarlyLoads, FoldShape, LARGEST_BLOCK, MOST_SHARED_BYTES, WARP};
 use crate::survey::Survey;
 
 /// The instructions that are unrolled for one thread.
@@ -24,10 +25,6 @@ const COSTLY: i64 = 36;
 pub(crate) struct Machine {
     pub(crate) options: Options,
     pub(crate) tuning: Tuning,
-}
-
-fn doubled(value: i64, times: i32) -> i64 {
-    if times < 0 { value >> -times } else { value << times }.max(1)
 }
 
 fn power_above(value: i64) -> i64 {
@@ -65,8 +62,13 @@ impl Machine {
     }
 
     pub(crate) fn fold(&self, survey: &Survey, domain: &Domain) -> FoldShape {
-        let mut shape =
-            if domain.is_across() { self.across(survey, domain) } else { self.along(survey, domain) };
+        let mut shape = match domain.is_across() {
+            _ if domain.splits == 1 && self.splits(domain) > 1 && self.prefers_clusters(domain) => {
+                self.in_clusters(survey, domain)
+            }
+            true => self.across(survey, domain),
+            false => self.along(survey, domain),
+        };
         while shape.shared_bytes_for(survey, domain) > MOST_SHARED_BYTES {
             if domain.is_across() || shape.row_lanes == 1 {
                 (shape.column_threads, shape.is_resident) = (shape.column_threads / 2, false);
@@ -74,6 +76,14 @@ impl Machine {
                 shape.row_lanes /= 2;
             }
         }
+        let threads = shape.blocks(domain) * shape.row_threads * shape.column_threads;
+        let is_one_wave = threads <= self.processors() * LARGEST_BLOCK;
+        shape.early_loads = match shape.is_resident && is_one_wave != self.tuning.flips_loading_early {
+            _ if survey.has_checks || shape.walkers.is_some() => EarlyLoads::None,
+            true => EarlyLoads::All,
+            false if is_one_wave => EarlyLoads::OfRows,
+            false => EarlyLoads::None,
+        };
         FoldShape { shared_bytes: shape.shared_bytes_for(survey, domain), ..shape }
     }
 
@@ -109,7 +119,11 @@ fn rows_abreast(column_threads: i64) -> i64 {
 impl FoldShape {
     fn shared_bytes_for(&self, survey: &Survey, domain: &Domain) -> i64 {
         let stride = if domain.is_across() { self.row_threads } else { 1 };
-        let warps = if self.column_threads > 1 { stride * self.crew() / WARP } else { 0 };
+        let warps = match stride {
+            _ if self.column_threads == 1 => 0,
+            1 => self.crew() / WARP,
+            _ => stride * self.column_threads / WARP + if self.cluster > 1 { self.cluster } else { 0 },
+        };
         let of_rows = if warps > 1 { warps * stride * self.row_lanes * survey.exchanged_bytes } else { 0 };
         let held = if self.row_threads > 1 { self.column_lanes * self.chunks } else { 0 };
         of_rows + self.row_threads * self.column_threads * held * survey.crossings * 4

@@ -37,6 +37,13 @@ impl Machine {
         if is_short { 1 } else { wanted.min(columns / doubled(least_columns, -self.tuning.splits)).max(1) }
     }
 
+    /// Whether a sum that needs no pass is spared one. Without it, odd rows would not be peeled for what follows.
+    pub(crate) fn seeks_needles(&self, domain: &Domain) -> bool {
+        domain.rows > 0
+            && domain.columns > WARP
+            && (self.is_cpu() || domain.columns % 8 == 0) != self.tuning.flips_seeking
+    }
+
     /// Whether a transposition that is stored anyway keeps its own nest. The neighbours of a long row's elements would be
     /// those of other blocks.
     pub(crate) fn transposes_before(&self, domain: &Domain) -> bool {

@@ -2,20 +2,19 @@
 
 use recanon_ir::Graph;
 use recanon_jit::{Error, Loaded, Timer};
-use recanon_native::{Buffer, Launch, Output, Traffic};
+use recanon_native::{Buffer, Launch, Traffic};
 
 use crate::{Access, Anatomy, KernelFacts, Role};
 
 pub(super) fn of(timer: &Timer, loaded: &mut Loaded, graph: &Graph) -> Result<Anatomy, Error> {
     let (times, program) = (timer.launch_times(loaded)?, loaded.program());
-    let access = |&Traffic { buffer, is_write, bytes, size }: &Traffic| {
-        let is_returned = |it: &Output| matches!(it, Output::Tensor { buffer: own, .. } if *own == buffer);
+    let access = |&Traffic { buffer, tensor, is_returned, is_write, bytes, size }: &Traffic| {
         let role = match program.buffers[buffer] {
             Buffer::Input(_) if !is_write => Role::Input,
-            Buffer::Fresh(_) if !program.outputs.iter().any(is_returned) => Role::Temporary,
+            Buffer::Fresh(_) if !is_returned => Role::Temporary,
             _ => Role::Output,
         };
-        Access { buffer: buffer.to_string(), role, is_write, bytes, size }
+        Access { buffer: tensor.to_string(), role, is_write, bytes, size }
     };
     let kernel = |(number, (launch, run_us)): (usize, (&&Launch, f64))| {
         let resources = loaded.resources(launch)?;
