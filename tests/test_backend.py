@@ -294,3 +294,118 @@ def test_an_argument_is_freed_after_its_last_use(place):
     traced = make_fx(function, tracing_mode="fake")(*arguments)
     assert_close(graph.compiled(traced, wrap=watching)(arguments), expected)
     assert (held, arguments) == ([True, False], [])
+
+
+@pytest.mark.parametrize(
+    "body, is_reused",
+    [
+        ("return y.sin() @ w", True),
+        ("return y.softmax(1).view(8, 8, 64)", True),
+        ("return y.T.contiguous() + 1", False),
+        ("return y.flip(0).sin()", False),
+        ("return y.sin(), y[1:]", False),
+        ("return (y.sin() @ w) + y", False),
+        ("return y.sin() @ w @ y.T", False),
+    ],
+)
+def test_a_result_takes_the_memory_of_what_nothing_reads_again(place, body, is_reused, monkeypatch):
+    def watched(region, *arguments, call=Region.__call__):
+        results = call(region, *arguments)
+        reused.append(results[0].data_ptr() == arguments[0].data_ptr())
+        return results
+
+    monkeypatch.setattr(Region, "__call__", watched)
+    scope, reused = {}, []
+    exec(f"def step(x, w):\n y = x @ w\n {body}", scope)
+    x, w = torch.randn(2, 64, 64, device=place, dtype=torch.float64)
+    assert_close(compiled(scope["step"])(x, w), scope["step"](x, w))
+    assert reused[0] == is_reused
+
+
+def test_a_backward_pass_writes_over_what_was_saved_only_if_it_cannot_be_repeated(place):
+    def function(x, w):
+        return (x @ w).sin()
+
+    x, w = (torch.randn(64, 64, device=place, dtype=torch.float64, requires_grad=True) for _ in range(2))
+    expected = torch.autograd.grad(function(x, w).sum(), x)
+    for is_retained in (False, True):
+        torch._dynamo.reset()
+        saved = []
+        with torch.autograd.graph.saved_tensors_hooks(
+            lambda it, to=saved: (to.append(it), it)[1], lambda it: it
+        ):
+            loss = compiled(function)(x, w).sum()
+        for _ in range(1 + is_retained):
+            assert_close(torch.autograd.grad(loss, x, retain_graph=is_retained), expected)
+        assert any(torch.equal(it, x @ w) for it in saved) == is_retained
+
+
+def test_a_loss_and_a_pooling_keep_little_for_the_backward_pass(place):
+    def loss(images, labels):
+        return F.cross_entropy(F.max_pool2d(images, 3, 2, 1).flatten(1).float(), labels)
+
+    images = torch.randn(4, 8, 16, 16, device=place, dtype=torch.bfloat16, requires_grad=True)
+    labels, kept = torch.randint(512, [4], device=place), []
+    with torch.autograd.graph.saved_tensors_hooks(lambda it: (kept.append(it), it)[1], lambda it: it):
+        ours = compiled(loss)(images, labels)
+    assert_close(
+        *(torch.autograd.grad(it, images) for it in (ours, loss(images, labels))), rtol=0.02, atol=1e-4
+    )
+    assert {it.dtype for it in kept if it.numel() >= 2048} <= {torch.bfloat16, torch.int8}
+
+
+class Stack(nn.Sequential):
+    def forward(self, x):
+        for layer in self:
+            x = layer(x)
+        return x
+
+
+def test_distributed_data_parallel_in_several_buckets(place, tmp_path):
+    torch.distributed.init_process_group("gloo", f"file://{tmp_path}/group", rank=0, world_size=1)
+    try:
+        layers = [it for _ in range(3) for it in (nn.Linear(600, 600), nn.LayerNorm(600), nn.GELU())]
+        eager, x = Stack(*layers).to(place).double(), torch.randn(4, 600, device=place).double()
+        parallel = nn.parallel.DistributedDataParallel(copy.deepcopy(eager), bucket_cap_mb=1)
+        for model in [torch.compile(parallel, backend=recanon.backend), eager] * 2:
+            model(x).square().sum().backward()
+        assert_close(*([it.grad for it in model.parameters()] for model in (parallel, eager)))
+    finally:
+        torch.distributed.destroy_process_group()
+    assert "addmm" in left_to_pytorch()
+
+
+@needs_gpu
+@pytest.mark.parametrize("place", ["cuda"], indirect=True)
+def test_a_training_step_follows_the_stream_into_a_cuda_graph(place):
+    def function(x, w):
+        return F.dropout(F.layer_norm(x @ w, [64]), 0.5).tanh().sum(0).square().sum()
+
+    def step(run):
+        return torch.autograd.grad(run(x, w), w)[0]
+
+    x, w = (torch.randn(size, 64, device=place, dtype=torch.float64) for size in (4096, 64))
+    run, stream, captured = compiled(function), torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        w.requires_grad_()
+        step(run)
+    with torch.cuda.graph(captured, stream=stream):
+        gradient = step(run)
+    for seed in (1, 2):
+        x.normal_()
+        torch.manual_seed(seed)
+        captured.replay()
+        torch.manual_seed(seed)
+        assert_close(gradient, step(function))
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+@pytest.mark.parametrize("place", ["cuda"], indirect=True)
+def test_a_graph_on_two_gpus(place):
+    def function(x):
+        return (x.sin().to("cuda:1") * 2).softmax(0), x + 1
+
+    x = torch.randn(64, device=place)
+    assert_close(compiled(function)(x), function(x))
+    assert torch.cuda.current_device() == 0

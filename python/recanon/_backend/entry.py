@@ -2,23 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
-
-# Left whole, since PyTorch has a kernel for each that their parts cannot match.
-_LIBRARY_CALLS = (
-    "attention",
-    "baddbmm",
-    "addbmm",
-    "addmv",
-    "aten.mv.",
-    "lstm",
-    "gru",
-    "rnn",
-    "linalg",
-    "grid_sampler",
-)
 
 
 def backend(module: Any, example_inputs: Sequence[Any]) -> Callable[..., Any]:
@@ -26,9 +11,11 @@ def backend(module: Any, example_inputs: Sequence[Any]) -> Callable[..., Any]:
     from torch._dynamo.backends.common import aot_autograd
     from torch._functorch import config
 
+    from .decompositions import decompositions
+
     compiler = aot_autograd(
         fw_compiler=_compile,
-        decompositions=_decompositions(),
+        decompositions=decompositions(),
         bw_compiler=_compile_backward,
         inference_compiler=_compile_alone,
         partition_fn=_partition,
@@ -58,6 +45,9 @@ def _compile_alone(module: Any, inputs: Sequence[Any]) -> Callable[..., Any]:
 
 def _compile_backward(module: Any, inputs: Sequence[Any]) -> Callable[..., Any]:
     """No guard covers its gradients, which autograd may leave lazily negated, conjugated or zero."""
+    from .lifetimes import mark_donated
+
+    mark_donated(module.graph)
     run, names = _compile(module, inputs), (it.name for it in module.graph.find_nodes(op="placeholder"))
     gradients = [at for at, name in enumerate(names) if name.startswith("tangents")]
 
@@ -83,18 +73,3 @@ def _compile(module: Any, _: Sequence[Any]) -> Callable[..., Any]:
     run = compiled(module)
     vars(run)["_boxed_call"] = True
     return run
-
-
-@functools.cache
-def _decompositions() -> dict[Any, Any]:
-    """Random operators stay as they are, and so draw what they draw in eager."""
-    import torch
-
-    from .._native.decompositions import of_pytorch
-
-    def is_kept(operator: Any) -> bool:
-        is_random = torch.Tag.nondeterministic_seeded in getattr(operator, "tags", ())
-        is_norm = "vector_norm" in str(operator)
-        return is_random or (any(it in str(operator) for it in _LIBRARY_CALLS) and not is_norm)
-
-    return {operator: parts for operator, parts in of_pytorch().items() if not is_kept(operator)}

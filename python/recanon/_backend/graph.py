@@ -5,15 +5,17 @@ from __future__ import annotations
 import collections
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from torch import fx
+from torch import Tensor, fx
 from torch.utils._python_dispatch import _disable_current_modes
 
 from .._native.runtime import extension
 from . import record
+from .bindings import use_bindings
 from .kinds import Kind, classified, device_of, tensors_of
+from .lifetimes import is_spare
 from .region import Region, Run
 from .stages import stages
 
@@ -49,6 +51,7 @@ class Builder:
             record.note(name, reason)
         self.graph, self.regions = fx.Graph(), list[Region]()
         self.copies: dict[fx.Node, Any] = {}
+        self.done: set[fx.Node] = set()
         self.places = {node: at for at, node in enumerate(source.nodes)}
         arguments = self.graph.placeholder("arguments")
         for at, node in enumerate(source.find_nodes(op="placeholder")):
@@ -64,8 +67,10 @@ class Builder:
             for device, members in by_device.items():
                 self.add_region(members, device)
             for node in (it for it in nodes if self.kinds[it] is Kind.OUTSIDE):
+                self.done.add(node)
                 self.copy(node)
         self.copy(source.find_nodes(op="output")[0])
+        use_bindings(self.graph)
 
     def copy(self, node: fx.Node) -> Any:
         """Views, attributes and tensors made from numbers come in when they are first needed."""
@@ -75,18 +80,20 @@ class Builder:
 
     def add_region(self, members: list[fx.Node], device: Any) -> None:
         inner, inside = fx.Graph(), set(members)
-        held, inputs = self.closure(members)
+        self.done |= inside
+        results = [it for member in members for it in self.results(member, inside)]
+        held, inputs = self.closure([*members, *results])
         copies = {node: inner.placeholder(f"arg{at}") for at, node in enumerate(inputs)}
         for node, copy in copies.items():
-            copy.meta = dict(node.meta)
+            copy.meta = {"val": node.meta.get("val")}
         for at, node in enumerate(held):
             copies[node] = inner.node_copy(node, copies.__getitem__)
             copies[node]._rename(f"value{at}")
             copies[node].type = None
-        results = [it for it in members if self.is_needed_outside(it, inside)]
         inner.output(tuple(copies[it] for it in results))
 
-        self.regions.append(region := Region(inner, device, functools.partial(_without, self.refused)))
+        spare = [at for at, it in enumerate(inputs) if is_spare(it, self.kinds, self.done)]
+        self.regions.append(region := Region(inner, device, spare, functools.partial(_without, self.refused)))
         # FX finds a function by its name.
         run = functools.partial(self.wrap(region, members) if self.wrap else region.__call__)
         vars(run).update(__name__=f"region_{len(self.regions)}", __module__=__name__)
@@ -109,8 +116,25 @@ class Builder:
             *dict.fromkeys(it for node in ordered for it in node.all_input_nodes if it in inputs)
         ]
 
-    def is_needed_outside(self, node: fx.Node, inside: set[fx.Node]) -> bool:
-        return any(
-            self.is_needed_outside(user, inside) if self.kinds[user] is Kind.FREE else user not in inside
-            for user in node.users
-        )
+    def results(self, node: fx.Node, inside: set[fx.Node]) -> list[fx.Node]:
+        """What is returned for a member. Its views for PyTorch's calls cost nothing there."""
+        views = self.views_for_pytorch(node)
+        is_needed = any(it not in inside for it in self.users_but_for(views, node))
+        return [node] * is_needed + views
+
+    def views_for_pytorch(self, node: fx.Node) -> list[fx.Node]:
+        found = []
+        for user in node.users:
+            has_sizes = all(it is node or it in self.copies for it in user.all_input_nodes)
+            if self.kinds[user] is Kind.FREE and has_sizes and isinstance(user.meta["val"], Tensor):
+                found += [user] * any(self.kinds[it] is Kind.OUTSIDE for it in user.users)
+                found += self.views_for_pytorch(user)
+        return found
+
+    def users_but_for(self, views: list[fx.Node], node: fx.Node) -> Iterator[fx.Node]:
+        """Through all views. Another region makes them again, and so needs `node` itself."""
+        for user in node.users:
+            if self.kinds[user] is Kind.FREE:
+                yield from self.users_but_for(views, user)
+            elif node not in views or self.kinds[user] is Kind.FUSED:
+                yield user

@@ -15,14 +15,18 @@ Run = Callable[[Sequence[Any]], Sequence[Any]]
 
 
 class Region:
-    """`otherwise` compiles it anew, given why the compiler has refused it."""
+    """It may write over the arguments at `spare`. `otherwise` compiles it anew, given why it is refused."""
 
     def __init__(
-        self, graph: fx.Graph, device: torch.device, otherwise: Callable[[fx.Graph, str], Run]
+        self,
+        graph: fx.Graph,
+        device: torch.device,
+        spare: list[int],
+        otherwise: Callable[[fx.Graph, str], Run],
     ) -> None:
         self.graph, self.otherwise = graph, otherwise
         sharing = extension.Sharing.ELEMENTS if any(map(writes, graph.nodes)) else extension.Sharing.NOTHING
-        self.native = extension.Graph(source_of(graph), target_for(device), sharing)
+        self.native = extension.Graph(source_of(graph), target_for(device), sharing, spare=spare)
         self.replacements: dict[str, Run] = {}
 
     def __call__(self, *arguments: Any) -> Sequence[Any]:

@@ -22,7 +22,7 @@ def stages(graph: fx.Graph, kinds: Kinds) -> dict[fx.Node, int]:
     for node in reversed(graph.nodes):
         # What only a later region needs is computed there, and so is never stored.
         if kinds[node] is Kind.FUSED and not writes(node) and not _is_of_a_tuple(node):
-            users = _readers(node, kinds)
+            users = readers(node, kinds)
             if users and all(kinds[it] is Kind.FUSED and walls[it] == walls[node] for it in users):
                 found[node] = min(found[it] for it in users)
     return found
@@ -32,9 +32,10 @@ def _is_of_a_tuple(node: fx.Node) -> bool:
     return node.target is operator.getitem or any(it.target is operator.getitem for it in node.users)
 
 
-def _readers(node: fx.Node, kinds: Kinds) -> list[fx.Node]:
+def readers(node: fx.Node, kinds: Kinds) -> list[fx.Node]:
+    """Its users, and those of its views in their place."""
     return [
-        it for user in node.users for it in (_readers(user, kinds) if kinds[user] is Kind.FREE else [user])
+        it for user in node.users for it in (readers(user, kinds) if kinds[user] is Kind.FREE else [user])
     ]
 
 
