@@ -11,7 +11,7 @@ emulator::Index threadIdx, blockIdx;
 namespace emulator {
 namespace {
 
-constexpr unsigned WARP = 32, MOST_THREADS = 1024, MOST_BLOCKS = 8, STACK_BYTES = 256 << 10, SHARED_BYTES = 8 << 20;
+constexpr unsigned WARP = 32, MOST_THREADS = 1024, MOST_BLOCKS = 16, STACK_BYTES = 128 << 10, SHARED_BYTES = 8 << 20;
 
 enum State { READY, AT_SHUFFLE, AT_BARRIER, AT_CLUSTER_BARRIER, DONE };
 

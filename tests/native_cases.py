@@ -369,6 +369,11 @@ def long_transposition(rows, columns):
     return Graph(calls, dict(x=values([rows, columns], float32)), dict(processors=1))
 
 
+@case()
+def rows_for_the_widest_clusters():
+    return Graph(["aten._softmax.default(x, 1, False)"], dict(x=torch.randn(33, 20_501)), dict(processors=132))
+
+
 @case((1100, 40, bfloat16, 3), (1026, 264, float32, 2), (1027, 75, float16, 1))
 def sums_both_ways(rows, columns, dtype, processors):
     """As in a norm's backward pass, with sums of columns before, beside and after those of rows."""

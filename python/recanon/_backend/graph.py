@@ -32,7 +32,7 @@ def compiled(
         extension.prepare(
             [(it.native, given) for it in builder.regions if (given := it.examples()) is not None]
         )
-    return functools.partial(fx.GraphModule(module, builder.graph).forward)
+    return fx.GraphModule(module, builder.graph).forward
 
 
 def _without(refused: dict[str, str], graph: fx.Graph, reason: str) -> Run:
@@ -94,9 +94,7 @@ class Builder:
 
         spare = [at for at, it in enumerate(inputs) if is_spare(it, self.kinds, self.done)]
         self.regions.append(region := Region(inner, device, spare, functools.partial(_without, self.refused)))
-        # FX finds a function by its name.
-        run = functools.partial(self.wrap(region, members) if self.wrap else region.__call__)
-        vars(run).update(__name__=f"region_{len(self.regions)}", __module__=__name__)
+        run = self.wrap(region, members) if self.wrap else region.__call__
         call = self.graph.call_function(run, tuple(map(self.copy, inputs)))
         for at, node in enumerate(results):
             self.copies[node] = self.graph.call_function(operator.getitem, (call, at))

@@ -204,6 +204,7 @@ impl Call {
                 || unsafe { entries[place].start(launch, place > 0, (addresses, seed), stream.unwrap_or(0)) };
             match &hooks.emulate {
                 Some(emulate) => drop(emulate.call1((place, launch.words(addresses, seed)))?),
+                None if planned.is_brief && stream.is_none() => start().map_err(failed)?,
                 None => py.detach(start).map_err(failed)?,
             }
             planned.deaths[place].iter().for_each(|&buffer| memory.owners[buffer] = None);

@@ -12,9 +12,13 @@ use crate::layout::span;
 use crate::target::Target;
 use crate::torch::Torch;
 
+const BRIEF_BYTES: u64 = 4096;
+
 pub(crate) struct Planned {
     pub(crate) program: Program,
     pub(crate) takes_seed: bool,
+    /// Whether it ends on a CPU before another thread could use the interpreter.
+    pub(crate) is_brief: bool,
     /// For each launch and then for the end: the buffers to allocate before it.
     pub(crate) births: Vec<Vec<Fresh>>,
     /// For each launch: the buffers that nothing needs after it.
@@ -78,7 +82,9 @@ impl Planned {
             }
         }
         let takes_seed = program.launches.iter().any(|it| it.arguments.contains(&Argument::Seed));
-        Ok(Planned { program, takes_seed, births, deaths, returns, entries: OnceLock::new() })
+        let is_brief =
+            program.launches.iter().flat_map(|it| &it.traffic).map(|it| it.bytes).sum::<u64>() < BRIEF_BYTES;
+        Ok(Planned { program, takes_seed, is_brief, births, deaths, returns, entries: OnceLock::new() })
     }
 
     /// Compiles them if need be.

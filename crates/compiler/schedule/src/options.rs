@@ -32,6 +32,8 @@ pub struct Options {
     pub processors: u32,
     /// Whether the blocks of a GPU can form clusters.
     pub has_clusters: bool,
+    /// Whether a search may try those of 16 blocks, which the driver must be told to allow.
+    pub has_wide_clusters: bool,
 }
 
 impl Options {
@@ -43,13 +45,15 @@ impl Options {
             specialize: false,
             processors: if is_cuda { 132 } else { 16 },
             has_clusters: is_cuda,
+            has_wide_clusters: is_cuda,
         }
     }
 
     /// With what a GPU of this architecture can do, such as `sm_80`.
     pub fn for_architecture(self, architecture: &str) -> Options {
         let number = architecture.trim_matches(|it: char| !it.is_ascii_digit()).parse::<u32>();
-        Options { has_clusters: self.target == Target::Cuda && number.is_ok_and(|it| it >= 90), ..self }
+        let number = number.ok().filter(|_| self.target == Target::Cuda);
+        Options { has_clusters: number >= Some(90), has_wide_clusters: number == Some(90), ..self }
     }
 }
 
@@ -73,6 +77,7 @@ pub struct Tuning {
     pub(crate) flips_splitting: bool,
     pub(crate) flips_seeking: bool,
     pub(crate) flips_streaming: bool,
+    pub(crate) widens_clusters: bool,
     pub(crate) without_bands: bool,
     pub(crate) without_relaying: bool,
 }
@@ -95,6 +100,8 @@ impl Tuning {
             Tuning { flips_loading_early: true, ..usual },
             Tuning { flips_seeking: true, ..usual },
             Tuning { flips_streaming: true, ..usual },
+            Tuning { widens_clusters: true, ..usual },
+            Tuning { widens_clusters: true, elements: -1, ..usual },
             Tuning { without_bands: true, ..usual },
             Tuning { without_relaying: true, ..usual },
             Tuning { without_crossing: true, ..usual },

@@ -141,7 +141,11 @@ impl Gpu {
     pub unsafe fn load_cubin(&self, cubin: &[u8], name: &CStr) -> Result<Kernel, Error> {
         self.enter()?;
         // SAFETY: the caller vouches for the image, and the context is current.
-        unsafe { Kernel::load_cubin(self.context.clone(), cubin, name) }
+        let kernel = unsafe { Kernel::load_cubin(self.context.clone(), cubin, name) }?;
+        if self.capability() == super::clusters::GPU {
+            kernel.allow_wide_clusters()?;
+        }
+        Ok(kernel)
     }
 
     /// So many bytes of zero.

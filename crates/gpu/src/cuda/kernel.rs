@@ -132,6 +132,11 @@ impl Kernel {
         Ok(kernel)
     }
 
+    pub(super) fn allow_wide_clusters(&self) -> Result<(), Error> {
+        // SAFETY: the function is loaded.
+        unsafe { super::clusters::allow_wide(self.function) }.doing("allow the kernel wide clusters")
+    }
+
     /// What it takes of a multiprocessor.
     ///
     /// # Errors

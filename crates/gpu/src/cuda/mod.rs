@@ -1,6 +1,7 @@
 //! The GPU, through cust.
 #![allow(unsafe_code)]
 
+mod clusters;
 mod device;
 mod device_pool;
 #[cfg(feature = "load-driver")]

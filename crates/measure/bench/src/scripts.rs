@@ -13,8 +13,10 @@ macro_rules! files {
 const PACKAGE: &str = "recanon_bench";
 
 pub(crate) const MODULES: &[(&str, &str)] = &files![
+    "_backend/bindings.py",
     "_backend/graph.py",
     "_backend/kinds.py",
+    "_backend/lifetimes.py",
     "_backend/record.py",
     "_backend/region.py",
     "_backend/stages.py",

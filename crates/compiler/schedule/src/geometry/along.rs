@@ -16,6 +16,8 @@ const MOST_HELD_BY_FEW: i64 = 64;
 const IN_FLIGHT_IN_ALL: f64 = 65536.0;
 /// In bytes.
 const LEAST_CLUSTERED: f64 = 80_000.0;
+/// In multiprocessors. A slice of a GPU may have no room for a wide cluster.
+const WHOLE_GPU: i64 = 114;
 /// A row with fewer vectors has too large a share of single elements at its ends.
 const LEAST_PEELED: i64 = 48;
 
@@ -120,7 +122,10 @@ impl Machine {
         let usual = doubled(most, self.tuning.elements.min(0));
         let choices = [2, 4, LARGEST_CLUSTER].map(|cluster| (cluster, usual, BLOCK));
         let larger = [usual, most].map(|held| (LARGEST_CLUSTER, held, 2 * BLOCK));
-        choices.into_iter().chain(larger).find_map(|(cluster, held, most_threads)| {
+        let widens =
+            self.tuning.widens_clusters && self.options.has_wide_clusters && self.processors() >= WHOLE_GPU;
+        let wide = widens.then_some((2 * LARGEST_CLUSTER, usual, 2 * BLOCK));
+        wide.into_iter().chain(choices).chain(larger).find_map(|(cluster, held, most_threads)| {
             let chunks = (held / shape.column_lanes).max(1);
             let threads = ceil_div(shape.vectors(domain), cluster * chunks * WARP).max(2) * WARP;
             let registers = if held * survey.large_loads().max(1) > MOST_HELD { 128 } else { 64 };
