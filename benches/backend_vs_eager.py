@@ -23,6 +23,7 @@ import torch  # noqa: E402
 from model_steps import DEVICE, MODELS, Step, Training  # noqa: E402
 from native_check import verdicts  # noqa: E402
 from recanon._backend.region import Region  # noqa: E402
+from recanon._judge.survey import copied  # noqa: E402
 from recanon._native.runtime import Refused, source_of  # noqa: E402
 
 STEPS = 50
@@ -39,7 +40,8 @@ def judged(model: str, compiler: Any) -> collections.Counter[str]:
     found, calls, call = collections.Counter[str](), dict[Region, list[Any]](), Region.__call__
 
     def watched(region: Region, *arguments: Any) -> Any:
-        calls.setdefault(region, [it.detach() if isinstance(it, torch.Tensor) else it for it in arguments])
+        if region not in calls:
+            calls[region] = copied([it.detach() if isinstance(it, torch.Tensor) else it for it in arguments])
         return call(region, *arguments)
 
     with mock.patch.object(Region, "__call__", watched):

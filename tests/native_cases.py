@@ -371,7 +371,9 @@ def long_transposition(rows, columns):
 
 @case()
 def rows_for_the_widest_clusters():
-    return Graph(["aten._softmax.default(x, 1, False)"], dict(x=torch.randn(33, 20_501)), dict(processors=132))
+    return Graph(
+        ["aten._softmax.default(x, 1, False)"], dict(x=torch.randn(33, 20_501)), dict(processors=132)
+    )
 
 
 @case((1100, 40, bfloat16, 3), (1026, 264, float32, 2), (1027, 75, float16, 1))

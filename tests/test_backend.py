@@ -340,6 +340,31 @@ def test_a_backward_pass_writes_over_what_was_saved_only_if_it_cannot_be_repeate
         assert any(torch.equal(it, x @ w) for it in saved) == is_retained
 
 
+@pytest.mark.parametrize("order", [torch.contiguous_format, torch.channels_last])
+@pytest.mark.parametrize("shown", ["y.flatten(2)", "y.mean((2, 3))[None]", "y.view(2, -1)", "y.chunk(2)[1]"])
+def test_a_backward_pass_leaves_the_outputs_alone(place, order, shown):
+    scope = {"F": F}
+    exec(
+        f"def step(x, k):\n y = F.conv2d(x, k)\n return {shown}, y.sin().sum() + y.mean((2, 3)).sin().sum()",
+        scope,
+    )
+    x, k = torch.randn(2, 8, 6, 6, device=place), torch.randn(8, 8, 3, 3, device=place, requires_grad=True)
+    if ".view" not in shown:
+        x = x.to(memory_format=order)
+    output, loss = compiled(scope["step"])(x, k)
+    before = output.detach().clone()
+    loss.backward()
+    assert torch.equal(output, before)
+
+
+def test_changing_an_output_that_was_saved_as_a_view_is_an_error(place):
+    x, w = (torch.randn(4, 4, device=place, requires_grad=True) for _ in range(2))
+    y, z = compiled(lambda x, w: (y := x.sin(), y.t() @ w))(x, w)
+    y.mul_(2)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        torch.autograd.grad(z.sum(), w)
+
+
 def test_a_loss_and_a_pooling_keep_little_for_the_backward_pass(place):
     def loss(images, labels):
         return F.cross_entropy(F.max_pool2d(images, 3, 2, 1).flatten(1).float(), labels)

@@ -31,9 +31,12 @@ def _partition(joint: Any, inputs: Any, **options: Any) -> Any:
     from torch._functorch.partitioners import min_cut_rematerialization_partition
 
     from .layouts import put_channels_last
+    from .lifetimes import offer_saved
 
     put_channels_last(joint)
-    return min_cut_rematerialization_partition(joint, inputs, **options)
+    forward, backward = min_cut_rematerialization_partition(joint, inputs, **options)
+    offer_saved(forward.graph, backward.graph)
+    return forward, backward
 
 
 def _compile_alone(module: Any, inputs: Sequence[Any]) -> Callable[..., Any]:
@@ -45,9 +48,9 @@ def _compile_alone(module: Any, inputs: Sequence[Any]) -> Callable[..., Any]:
 
 def _compile_backward(module: Any, inputs: Sequence[Any]) -> Callable[..., Any]:
     """No guard covers its gradients, which autograd may leave lazily negated, conjugated or zero."""
-    from .lifetimes import mark_donated
+    from .lifetimes import keep_what_autograd_needs
 
-    mark_donated(module.graph)
+    keep_what_autograd_needs(module.graph)
     run, names = _compile(module, inputs), (it.name for it in module.graph.find_nodes(op="placeholder"))
     gradients = [at for at, name in enumerate(names) if name.startswith("tangents")]
 

@@ -15,7 +15,7 @@ from .._native.runtime import extension
 from . import record
 from .bindings import use_bindings
 from .kinds import Kind, classified, device_of, tensors_of
-from .lifetimes import is_spare
+from .lifetimes import is_spare, outputs_in
 from .region import Region, Run
 from .stages import stages
 
@@ -116,7 +116,8 @@ class Builder:
 
     def results(self, node: fx.Node, inside: set[fx.Node]) -> list[fx.Node]:
         """What is returned for a member. Its views for PyTorch's calls cost nothing there."""
-        views = self.views_for_pytorch(node)
+        # Only PyTorch's views tell autograd when another output has been changed in place.
+        views = self.views_for_pytorch(node) if outputs_in(node) <= 1 else []
         is_needed = any(it not in inside for it in self.users_but_for(views, node))
         return [node] * is_needed + views
 
