@@ -272,6 +272,17 @@ def test_a_part_of_an_input_is_written_where_it_lies(place, body, is_in_place):
     assert is_in_place <= any("a part of an input" in it.reason for it in recanon.fallbacks())
 
 
+def test_composite_operators_are_fused_in_inference_mode(place):
+    def function(x, w):
+        resized = F.interpolate(x[None], scale_factor=2, mode="bilinear")
+        return F.linear(F.layer_norm(x, [4]), w).softmax(-1).square().flatten(), resized
+
+    x, w = torch.randn(2, 4, 4, device=place), torch.randn(4, 4, device=place)
+    with torch.inference_mode():
+        assert_close(compiled(function)(x, w), function(x, w))
+    assert left_to_pytorch() == {"mm"}
+
+
 def test_a_long_chain_of_views(place):
     def function(x):
         for _ in range(501):

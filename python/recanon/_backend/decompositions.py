@@ -10,7 +10,7 @@ from typing import Any
 import torch
 import torch._inductor.inductor_prims
 from torch import Tensor
-from torch._decomp import get_decompositions
+from torch._decomp import _core_aten_decompositions_post_autograd, get_decompositions
 
 from .._native.decompositions import of_pytorch
 
@@ -54,7 +54,9 @@ def _max_pool(
 
 @functools.cache
 def decompositions() -> dict[Any, Any]:
-    table = {operator: parts for operator, parts in of_pytorch().items() if not _is_kept(operator)}
+    # The rest of the core table is slow to list, and is of operators that autograd has split already.
+    usual = of_pytorch(_core_aten_decompositions_post_autograd())
+    table = {operator: parts for operator, parts in usual.items() if not _is_kept(operator)}
     # The backward pass can then compute a softmax again from its narrower operand, and need not keep it.
     table |= get_decompositions([aten._log_softmax.default, aten._softmax.default])
     return table | {aten.max_pool2d_with_indices.default: _max_pool}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -75,14 +76,14 @@ def _deviation_and_mean(x: Tensor, *args: Any, **options: Any) -> tuple[Tensor, 
     return variance.sqrt().to(x.dtype), mean.to(x.dtype)
 
 
-def of_pytorch() -> dict[Any, Any]:
-    table = {**core_aten_decompositions(), **get_decompositions(_COMPOSITE)}
+def of_pytorch(core: Mapping[Any, Any]) -> dict[Any, Any]:
+    table = {**core, **get_decompositions(_COMPOSITE)}
     return {op: parts for op, parts in table.items() if getattr(op, "overloadpacket", None) not in _KEPT}
 
 
 @functools.cache
 def decompositions() -> dict[Any, Any]:
-    table = of_pytorch()
+    table = of_pytorch(core_aten_decompositions())
     table |= resizing.decompositions()
     table[aten.index_put.default] = _index_put
     table[aten.fill.Scalar] = lambda x, value: torch.full_like(x, value)
