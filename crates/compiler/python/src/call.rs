@@ -11,7 +11,7 @@ use pyo3::types::PyList;
 use recanon_ir::{Arg, Scalar, TensorSpec};
 use recanon_native::{Argument, Buffer, Fault, Output};
 
-use crate::error::failed;
+use crate::error::{failed, refused};
 use crate::layout::span;
 use crate::planned::{Planned, Return};
 use crate::target::Target;
@@ -26,6 +26,8 @@ pub(crate) struct Call {
     /// For each argument, that from which its offset counts.
     #[pyo3(get)]
     addresses: Vec<u64>,
+    /// Whether its tensors are known to have memory on the target.
+    pub(crate) is_on_target: bool,
 }
 
 /// For checking kernels.
@@ -106,7 +108,20 @@ impl Call {
         arguments: Vec<Bound<PyAny>>,
         addresses: Vec<u64>,
     ) -> Call {
-        Call { target, planned, arguments: arguments.into_iter().map(Bound::unbind).collect(), addresses }
+        let arguments = arguments.into_iter().map(Bound::unbind).collect();
+        Call { target, planned, arguments, addresses, is_on_target: false }
+    }
+
+    pub(crate) fn check_places(&self, py: Python) -> PyResult<()> {
+        for buffer in self.planned.program.buffers.iter().filter(|_| !self.is_on_target) {
+            let &Buffer::Input(position) = buffer else { continue };
+            let tensor = self.arguments[position].bind(py);
+            self.target.get().expect_here(position, tensor)?;
+            if self.addresses[position] == 0 && tensor.call_method0("numel")?.is_truthy()? {
+                return Err(refused("a tensor has no memory"));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn start<'py>(
@@ -116,6 +131,7 @@ impl Call {
         hooks: &Hooks<'py>,
     ) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let (torch, planned, fault) = (Torch::get(py)?, &*self.planned, AtomicU32::new(0));
+        self.check_places(py)?;
         let mut memory = self.memory(py, &fault, hooks)?;
         let seed =
             if planned.takes_seed && seed.is_none() { torch.draw_seed(py)? } else { seed.unwrap_or(0) };

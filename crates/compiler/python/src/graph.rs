@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use rayon::prelude::*;
 use recanon_gpu::L2;
 use recanon_jit::Winner;
-use recanon_native::{Buffer, Options, Program, Refusal, plan_consuming};
+use recanon_native::{Options, Program, Refusal, plan_consuming};
 use recanon_service::{Error, contained};
 use recanon_text::with_causes;
 use rustc_hash::FxHashMap;
@@ -80,7 +80,9 @@ impl Graph {
         let familiar = locked(&self.familiar).clone();
         for it in &*familiar {
             if let Some(addresses) = it.addresses(py, &arguments, self.sharing)? {
-                return Ok(Call::new(self.target.clone_ref(py), it.planned.clone(), arguments, addresses));
+                let mut call = Call::new(self.target.clone_ref(py), it.planned.clone(), arguments, addresses);
+                call.is_on_target = true;
+                return Ok(call);
             }
         }
         let (layouts, addresses) = Layouts::of(&arguments, self.sharing, Torch::get(py)?)?;
@@ -90,19 +92,20 @@ impl Graph {
             None => self.remember(py, py.detach(|| self.program(&layouts)), layouts.clone())?,
         };
         let planned = known.map_err(refused)?;
-        self.expect_usable(&planned.program, &arguments, &addresses)?;
-        if let Some(new) = Familiar::new(py, &arguments, &layouts, planned.clone())? {
+        let new = Familiar::new(py, &arguments, &layouts, planned.clone())?;
+        let call = Call::new(self.target.clone_ref(py), planned, arguments, addresses);
+        // One on meta tensors is only looked at.
+        if let Some(new) = new.filter(|_| call.check_places(py).is_ok()) {
             let all = [Arc::new(new)].into_iter().chain(familiar.iter().cloned());
             *locked(&self.familiar) = all.take(MOST_FAMILIAR).collect();
         }
-        Ok(Call::new(self.target.clone_ref(py), planned, arguments, addresses))
+        Ok(call)
     }
 
     /// One call for each program that a search would try.
     fn candidates(&self, py: Python, arguments: Vec<Bound<PyAny>>) -> PyResult<Vec<Call>> {
         let (layouts, addresses) = Layouts::of(&arguments, self.sharing, Torch::get(py)?)?;
         let call = |program| {
-            self.expect_usable(&program, &arguments, &addresses)?;
             let planned = Arc::new(Planned::new(py, program, &self.spare)?);
             Ok(Call::new(self.target.clone_ref(py), planned, arguments.clone(), addresses.clone()))
         };
@@ -122,22 +125,6 @@ impl Graph {
 }
 
 impl Graph {
-    fn expect_usable(
-        &self,
-        program: &Program,
-        arguments: &[Bound<PyAny>],
-        addresses: &[u64],
-    ) -> PyResult<()> {
-        for buffer in &program.buffers {
-            let &Buffer::Input(position) = buffer else { continue };
-            self.target.get().expect_here(position, &arguments[position])?;
-            if addresses[position] == 0 && arguments[position].call_method0("numel")?.is_truthy()? {
-                return Err(refused("a tensor has no memory"));
-            }
-        }
-        Ok(())
-    }
-
     fn program(&self, layouts: &Layouts) -> Result<Program, Error> {
         self.planned(layouts, |graph, inputs, options| plan_consuming(graph, inputs, options, &self.spare))
     }
