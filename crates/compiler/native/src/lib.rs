@@ -51,7 +51,11 @@ pub fn plan_consuming(
         it.offset() == 0 && it.element_count() == it.storage_len() && it.alias_group.is_none()
     };
     let spare = inputs.tensors().filter(|(at, it)| spare.contains(at) && fills_its_memory(it));
-    schedule.consume(&Vec::from_iter(spare.map(|(at, _)| at)));
+    let spare = Vec::from_iter(spare.map(|(at, _)| at));
+    // A new schedule has consumed its temporaries already.
+    if !spare.is_empty() {
+        schedule.consume(&spare);
+    }
     Ok(generate(&schedule)?.0)
 }
 

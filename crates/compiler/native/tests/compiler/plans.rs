@@ -68,7 +68,10 @@ fn few_rows_are_split_and_siblings_share_the_pass() {
     let programs = all_for(body, "T([100000, 64], f32)", Options::new(Target::Cuda)).unwrap();
     assert!(programs.len() > 1);
     assert_eq!(programs[0].launches.len(), 2);
-    assert!(programs.iter().all(|it| it.launches.len() == 1 || it.launches[0].blocks > 132));
+    let (clustered, split): (Vec<_>, Vec<_>) =
+        programs.iter().partition(|it| it.launches[0].source.contains("__cluster_dims__"));
+    assert!(clustered.iter().all(|it| it.launches.len() == 1));
+    assert!(split.iter().all(|it| it.launches.len() == 2 && it.launches[0].blocks > 132));
 }
 
 #[test]
