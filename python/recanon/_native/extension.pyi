@@ -33,6 +33,7 @@ class Call:
     ) -> list[Any]: ...
 
 class Graph:
+    plans: int
     def __init__(
         self,
         source: str,
@@ -42,6 +43,7 @@ class Graph:
         specialize: bool = False,
         processors: int | None = None,
         spare: Sequence[int] = (),
+        dynamic: bool = False,
     ) -> None: ...
     def __call__(self, arguments: Sequence[Any]) -> list[Any]: ...
     def bind(self, arguments: Sequence[Any]) -> Call: ...

@@ -1,9 +1,11 @@
 //! Puts a program together: its launches, and the buffers that they and its outputs use.
 
-use recanon_loops::{Recipe, Refusal, Returned, Tensor};
+use recanon_loops::{Recipe, Refusal, Returned, Tensor, TensorId};
 use recanon_schedule::Schedule;
+use recanon_tape::Size;
 
 use crate::build::{self, Buffers};
+use crate::draft::{Blanks, Draft, Place};
 use crate::kernel::Kernel;
 use crate::program::{Argument, Buffer, Launch, Output, Program, Traffic};
 
@@ -11,9 +13,10 @@ use crate::program::{Argument, Buffer, Launch, Output, Program, Traffic};
 ///
 /// # Errors
 /// If a kernel is beyond a limit of CUDA.
-pub fn generate(schedule: &Schedule) -> Result<(Program, Vec<Kernel>), Refusal> {
-    let (loops, mut buffers) = (&schedule.loops, Buffers::default());
-    let launches = (0..schedule.groups.len()).map(|place| build::launch(schedule, place, &mut buffers));
+pub fn generate(schedule: &Schedule) -> Result<(Draft, Vec<Kernel>), Refusal> {
+    let (loops, mut buffers, mut blanks) = (&schedule.loops, Buffers::default(), Blanks::default());
+    let launches =
+        (0..schedule.groups.len()).map(|place| build::launch(schedule, place, &mut buffers, &mut blanks));
     let (kernels, mut launches): (_, Vec<Launch>) = launches.collect::<Result<_, _>>()?;
     // So that their numbers do not depend on the launch shapes.
     let as_met = buffers.clone();
@@ -23,15 +26,17 @@ pub fn generate(schedule: &Schedule) -> Result<(Program, Vec<Kernel>), Refusal> 
             *place = buffers.insert_full(as_met[*place]).0;
         }
     }
-    for (launch, group) in launches.iter_mut().zip(&schedule.groups) {
-        let traffic = |&(id, is_write, count): &(usize, bool, i64)| {
-            let (tensor, buffer) = (&loops.tensors[id], buffers.get_index_of(&Some(schedule.owner(id)))?);
-            let [bytes, size] = [count, tensor.layout.count()].map(|it| it as u64 * tensor.dtype.size());
+    for (launch, group) in schedule.groups.iter().enumerate() {
+        let traffic = &mut launches[launch].traffic;
+        for &(id, is_write, count) in group.parts.iter().flat_map(|part| &part.touched) {
+            let Some(buffer) = buffers.get_index_of(&Some(schedule.owner(id))) else { continue };
+            let (tensor, at) = (&loops.tensors[id], traffic.len());
+            blanks.leave(Place::BytesTouched { launch, at }, bytes(tensor, count));
+            blanks.leave(Place::BytesOfTouched { launch, at }, bytes(tensor, tensor.layout.count()));
             let is_returned =
                 loops.outputs.iter().any(|it| matches!(it, Returned::Tensor(own, _) if *own == id));
-            Some(Traffic { buffer, tensor: id, is_returned, is_write, bytes, size })
-        };
-        launch.traffic = group.parts.iter().flat_map(|part| &part.touched).filter_map(traffic).collect();
+            traffic.push(Traffic { buffer, tensor: id, is_returned, is_write, bytes: 0, size: 0 });
+        }
     }
     let output = |output: &Returned| match output {
         Returned::Tensor(id, layout) => Output::Tensor {
@@ -40,22 +45,20 @@ pub fn generate(schedule: &Schedule) -> Result<(Program, Vec<Kernel>), Refusal> 
         },
         Returned::Constant(constant) => Output::Constant(constant.clone()),
     };
-    let program = Program {
-        outputs: loops.outputs.iter().map(output).collect(),
-        buffers: buffers
-            .into_iter()
-            .map(|it| it.map_or(Buffer::Fault, |id| buffer(&loops.tensors[id])))
-            .collect(),
-        launches,
-        mutated: loops.write_backs.iter().map(|write_back| write_back.position).collect(),
-        family: 0,
+    let outputs = loops.outputs.iter().map(output).collect();
+    let buffer = |(at, id): (usize, Option<TensorId>)| match id.map(|id| &loops.tensors[id]) {
+        None => Buffer::Fault,
+        Some(&Tensor { recipe: Recipe::Input(position), .. }) => Buffer::Input(position),
+        Some(tensor) => {
+            blanks.leave(Place::Buffer(at), bytes(tensor, tensor.layout.storage_len()));
+            Buffer::Fresh(0)
+        }
     };
-    Ok((program, kernels))
+    let buffers = buffers.into_iter().enumerate().map(buffer).collect();
+    let mutated = loops.write_backs.iter().map(|write_back| write_back.position).collect();
+    Ok((Draft { program: Program { buffers, launches, outputs, mutated, family: 0 }, blanks }, kernels))
 }
 
-fn buffer(tensor: &Tensor) -> Buffer {
-    match tensor.recipe {
-        Recipe::Input(position) => Buffer::Input(position),
-        _ => Buffer::Fresh(tensor.layout.storage_len() as u64 * tensor.dtype.size()),
-    }
+fn bytes(tensor: &Tensor, count: Size) -> Size {
+    count * tensor.dtype.size() as i64
 }

@@ -3,6 +3,7 @@
 use std::ops::DerefMut;
 
 use recanon_ir::DType;
+use recanon_tape::Size;
 
 use crate::id::{Id, TensorId};
 use crate::index::{Atom, Index};
@@ -25,7 +26,7 @@ pub enum Act {
     /// Gives the element of a tensor of this dtype at an index.
     Read(TensorId, DType, Vec<Index>),
     /// Makes an integer an index into a dimension of this size, for use as an [`Atom::Data`].
-    Bound(Id, i64, Bounds),
+    Bound(Id, Size, Bounds),
     /// Fails the run if an integer is zero.
     CheckDivisor(Id),
 }
@@ -89,7 +90,7 @@ pub trait Host: DerefMut<Target = Scalars<Self::Leaf>> + Sized {
     fn read(&mut self, tensor: TensorId, dtype: DType, at: Vec<Index>) -> Id;
 
     /// As [`Act::Bound`].
-    fn index(&mut self, value: Id, size: i64, bounds: Bounds) -> Index;
+    fn index(&mut self, value: Id, size: Size, bounds: Bounds) -> Index;
 
     /// As [`Act::CheckDivisor`].
     fn check_divisor(&mut self, divisor: Id);

@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use recanon_ir::DType;
+use recanon_tape::Size;
 
 use crate::body::{Act, Body, Bounds, Element, Guarded, Host};
 use crate::id::{Id, TensorId};
@@ -45,7 +46,7 @@ impl Host for Builder {
         self.act(Ty::of(dtype), Act::Read(tensor, dtype, at))
     }
 
-    fn index(&mut self, value: Id, size: i64, bounds: Bounds) -> Index {
+    fn index(&mut self, value: Id, size: Size, bounds: Bounds) -> Index {
         Atom::Data { value: self.act(Ty::I64, Act::Bound(value, size, bounds)), size }.into()
     }
 
@@ -56,7 +57,7 @@ impl Host for Builder {
 
 impl Builder {
     /// The body that `build` writes, given a variable for each dimension of `shape`.
-    pub fn body<E: Into<Element>>(shape: &[i64], build: impl FnOnce(&mut Builder, &[Index]) -> E) -> Body {
+    pub fn body<E: Into<Element>>(shape: &[Size], build: impl FnOnce(&mut Builder, &[Index]) -> E) -> Body {
         let mut b = Builder::default();
         let element = build(&mut b, &Index::variables(shape)).into();
         Body { rank: shape.len(), scalars: b.scalars, element }

@@ -1,5 +1,7 @@
 //! The axes of a reduction.
 
+use recanon_tape::Size;
+
 use crate::index::{Index, unflatten};
 use crate::layout::Layout;
 
@@ -18,15 +20,19 @@ impl Extent {
     }
 
     /// How many elements are folded into one.
-    pub fn columns(&self) -> i64 {
+    pub fn columns(&self) -> Size {
         let axes = self.layout.shape.iter().zip(&self.folded);
         axes.filter(|(_, folded)| **folded).map(|(size, _)| size).product()
     }
 
     /// The layout of the result, in which folded axes have size 1.
     pub fn kept(&self) -> Layout {
-        let sizes =
-            self.layout.shape.iter().zip(&self.folded).map(|(&size, &folded)| if folded { 1 } else { size });
+        let sizes = self
+            .layout
+            .shape
+            .iter()
+            .zip(&self.folded)
+            .map(|(&size, &folded)| if folded { Size::ONE } else { size });
         Layout { shape: sizes.collect(), ..self.layout.clone() }.dense()
     }
 

@@ -2,15 +2,17 @@
 
 use std::rc::Rc;
 
+use recanon_tape::{Size, gcd};
+
 use crate::id::Id;
 
 /// A constant plus multiples of atoms.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Index {
     /// Sorted, with no zero factor.
-    pub terms: Vec<(Atom, i64)>,
+    pub terms: Vec<(Atom, Size)>,
     /// What is added to the terms.
-    pub constant: i64,
+    pub constant: Size,
 }
 
 /// A number that is never negative.
@@ -21,14 +23,14 @@ pub enum Atom {
         /// Of an axis, its place among the axes of its tensor.
         number: usize,
         /// It is below this.
-        size: i64,
+        size: Size,
     },
     /// A value that was read or computed, and has been checked against `size`.
     Data {
         /// What computes it.
         value: Id,
         /// It is below this.
-        size: i64,
+        size: Size,
     },
     /// A quotient or a remainder.
     Digit(Rc<Digit>),
@@ -38,15 +40,15 @@ pub enum Atom {
 #[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Digit {
     /// At least 1.
-    pub divisor: i64,
+    pub divisor: Size,
     /// `None` for a plain quotient.
-    pub modulus: Option<i64>,
+    pub modulus: Option<Size>,
     /// What is divided.
     pub of: Index,
 }
 
 impl Atom {
-    fn highest(&self) -> i64 {
+    fn highest(&self) -> Size {
         match self {
             Atom::Variable { size, .. } | Atom::Data { size, .. } => size - 1,
             Atom::Digit(digit) => {
@@ -56,41 +58,58 @@ impl Atom {
     }
 }
 
+impl From<Size> for Index {
+    fn from(constant: Size) -> Index {
+        Index { terms: Vec::new(), constant }
+    }
+}
+
 impl From<i64> for Index {
     fn from(constant: i64) -> Index {
-        Index { terms: Vec::new(), constant }
+        Size::constant(constant).into()
     }
 }
 
 impl From<Atom> for Index {
     fn from(atom: Atom) -> Index {
-        if atom.highest() <= 0 { 0.into() } else { Index { terms: vec![(atom, 1)], constant: 0 } }
+        if atom.highest() <= 0 {
+            0.into()
+        } else {
+            Index { terms: vec![(atom, Size::ONE)], constant: Size::ZERO }
+        }
     }
 }
 
-/// The greatest common divisor.
-pub fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a.abs() } else { gcd(b, a % b) }
+fn product(a: Size, b: Size) -> Option<Size> {
+    a.with(b, |a, b| a.checked_mul(b).is_some()).fixed().then(|| a * b)
 }
 
 impl Index {
     /// A variable in `0..size`.
-    pub fn variable(number: usize, size: i64) -> Index {
-        Atom::Variable { number, size }.into()
+    pub fn variable(number: usize, size: impl Into<Size>) -> Index {
+        Atom::Variable { number, size: size.into() }.into()
     }
 
     /// One variable for each dimension.
-    pub fn variables(shape: &[i64]) -> Vec<Index> {
+    pub fn variables(shape: &[Size]) -> Vec<Index> {
         shape.iter().enumerate().map(|(number, &size)| Index::variable(number, size)).collect()
     }
 
     /// Its value, if it has only one.
-    pub fn as_constant(&self) -> Option<i64> {
+    pub fn as_constant(&self) -> Option<Size> {
         self.terms.is_empty().then_some(self.constant)
     }
 
+    /// The atom, if it is nothing else.
+    pub fn as_atom(&self) -> Option<&Atom> {
+        match &self.terms[..] {
+            [(atom, factor)] if *factor == 1 && self.constant == 0 => Some(atom),
+            _ => None,
+        }
+    }
+
     /// The least and the greatest value.
-    pub fn range(&self) -> (i64, i64) {
+    pub fn range(&self) -> (Size, Size) {
         self.terms.iter().fold((self.constant, self.constant), |(low, high), (atom, factor)| {
             let reach = atom.highest().saturating_mul(*factor);
             (low.saturating_add(reach.min(0)), high.saturating_add(reach.max(0)))
@@ -98,61 +117,63 @@ impl Index {
     }
 
     /// Whether it is sure to be in `0..size`.
-    pub fn is_within(&self, size: i64) -> bool {
+    pub fn is_within(&self, size: impl Into<Size>) -> bool {
         let (low, high) = self.range();
-        low >= 0 && high < size
+        low >= 0 && high < size.into()
     }
 
     /// The greatest common divisor of the factors, or 0.
-    pub fn step(&self) -> i64 {
-        self.terms.iter().fold(0, |step, (_, factor)| gcd(step, *factor))
+    pub fn step(&self) -> Size {
+        self.terms.iter().fold(Size::ZERO, |step, (_, factor)| gcd(step, *factor))
     }
 
     /// `self + other * factor`.
-    pub fn plus(mut self, other: &Index, factor: i64) -> Index {
+    pub fn plus(mut self, other: &Index, factor: impl Into<Size>) -> Index {
+        let factor = factor.into();
         for (atom, own) in &other.terms {
             match self.terms.binary_search_by(|(known, _)| known.cmp(atom)) {
-                Ok(place) => self.terms[place].1 = self.terms[place].1.wrapping_add(own.wrapping_mul(factor)),
-                Err(place) => self.terms.insert(place, (atom.clone(), own.wrapping_mul(factor))),
+                Ok(place) => self.terms[place].1 += own * factor,
+                Err(place) => self.terms.insert(place, (atom.clone(), own * factor)),
             }
         }
         self.terms.retain(|(_, factor)| *factor != 0);
-        self.offset(other.constant.wrapping_mul(factor))
+        self.offset(other.constant * factor)
     }
 
     /// `self * factor`.
-    pub fn times(&self, factor: i64) -> Index {
+    pub fn times(&self, factor: impl Into<Size>) -> Index {
         Index::default().plus(self, factor)
     }
 
     /// `self + by`.
-    pub fn offset(mut self, by: i64) -> Index {
-        self.constant = self.constant.wrapping_add(by);
+    pub fn offset(mut self, by: impl Into<Size>) -> Index {
+        self.constant += by;
         self
     }
 
     /// `(high, low)` with `self = high * by + low`, and the least value of `low` in `0..by`.
-    fn split(&self, by: i64) -> (Index, Index) {
+    fn split(&self, by: Size) -> (Index, Index) {
         let (whole, rest): (Vec<_>, Vec<_>) = self.terms.iter().cloned().partition(|(_, it)| it % by == 0);
         let low = Index { terms: rest, constant: self.constant };
         let carry = low.range().0.div_euclid(by);
         let terms = whole.into_iter().map(|(atom, factor)| (atom, factor / by)).collect();
-        (Index { terms, constant: carry }, low.offset(carry.wrapping_mul(-by)))
+        (Index { terms, constant: carry }, low.offset(carry * -by))
     }
 
     /// A divisor of `by` at which nothing carries over, with the parts above and below it.
-    fn clean_split(&self, by: i64) -> Option<(i64, Index, Index)> {
-        let mut places: Vec<i64> = self.terms.iter().map(|(_, factor)| gcd(*factor, by)).collect();
+    fn clean_split(&self, by: Size) -> Option<(Size, Index, Index)> {
+        let mut places: Vec<Size> = self.terms.iter().map(|(_, factor)| gcd(*factor, by)).collect();
         places.push(gcd(self.step(), by));
+        places.retain(|&place| place > 1);
         places.sort_unstable();
-        places.into_iter().rev().filter(|&place| place > 1).find_map(|place| {
+        places.into_iter().rev().find_map(|place| {
             let (high, low) = self.split(place);
             low.is_within(place).then_some((place, high, low))
         })
     }
 
     /// `(numerator, divisor)`, if this is a quotient plus something.
-    fn as_quotient(&self) -> Option<(Index, i64)> {
+    fn as_quotient(&self) -> Option<(Index, Size)> {
         self.terms.iter().find_map(|(atom, factor)| match atom {
             Atom::Digit(digit) if *factor == 1 && digit.modulus.is_none() => {
                 let rest = self.clone().plus(&atom.clone().into(), -1);
@@ -163,14 +184,15 @@ impl Index {
     }
 
     /// `(quotient, modulus)`, if this is a remainder by a multiple of `by`, and nothing else.
-    fn as_remainder(&self, by: i64) -> Option<(Index, i64)> {
-        let ([(Atom::Digit(digit), 1)], 0) = (&self.terms[..], self.constant) else { return None };
+    fn as_remainder(&self, by: Size) -> Option<(Index, Size)> {
+        let Some(Atom::Digit(digit)) = self.as_atom() else { return None };
         let modulus = digit.modulus.filter(|modulus| modulus % by == 0)?;
         Some((digit.of.divided(digit.divisor), modulus))
     }
 
     /// Rounds down. `by` must be positive.
-    pub fn divided(&self, by: i64) -> Index {
+    pub fn divided(&self, by: impl Into<Size>) -> Index {
+        let by = by.into();
         if by <= 1 {
             return self.clone();
         }
@@ -190,7 +212,8 @@ impl Index {
     }
 
     /// Never negative. `by` must be positive.
-    pub fn modulo(&self, by: i64) -> Index {
+    pub fn modulo(&self, by: impl Into<Size>) -> Index {
+        let by = by.into();
         let (_, low) = self.split(by.max(1));
         if low.is_within(by.max(1)) {
             low
@@ -200,12 +223,12 @@ impl Index {
             quotient.modulo(by)
         } else {
             let quotient = low.as_quotient().filter(|(numerator, _)| numerator.range().0 >= 0);
-            let (of, divisor) = quotient.unwrap_or((low, 1));
+            let (of, divisor) = quotient.unwrap_or((low, Size::ONE));
             Atom::Digit(Rc::new(Digit { of, divisor, modulus: Some(by) })).into()
         }
     }
 
-    fn digits(&self) -> impl Iterator<Item = (&Atom, &Digit, i64)> {
+    fn digits(&self) -> impl Iterator<Item = (&Atom, &Digit, Size)> {
         self.terms.iter().filter_map(|(atom, factor)| match atom {
             Atom::Digit(digit) => Some((atom, &**digit, *factor)),
             _ => None,
@@ -224,12 +247,12 @@ impl Index {
         let count = self.digits().count();
         self.digits().filter(|_| count > 1).find_map(|(atom, digit, factor)| {
             let modulus = digit.modulus?;
-            let step = factor.checked_mul(modulus)?;
+            let step = product(factor, modulus)?;
             self.digits().filter(|(_, _, factor)| *factor == step).find_map(|(_, next, _)| {
                 let mut both = digit.of.divided(digit.divisor);
                 let mut upper = both.divided(modulus);
                 if let Some(next) = next.modulus {
-                    (both, upper) = (both.modulo(modulus.checked_mul(next)?), upper.modulo(next));
+                    (both, upper) = (both.modulo(product(modulus, next)?), upper.modulo(next));
                 }
                 let rest = self.clone().plus(&atom.clone().into(), -factor).plus(&upper, -step);
                 Some(rest.plus(&both, factor)).filter(|joined| joined.digits().count() < count)
@@ -265,7 +288,7 @@ impl Index {
     }
 
     /// Calls `visit` on each number of steps after which one of its digits changes or starts again.
-    pub fn for_each_period(&self, visit: &mut dyn FnMut(i64)) {
+    pub fn for_each_period(&self, visit: &mut dyn FnMut(Size)) {
         for (_, digit, _) in self.digits() {
             visit(digit.divisor);
             digit.modulus.into_iter().for_each(|modulus| visit(modulus.saturating_mul(digit.divisor)));
@@ -291,7 +314,7 @@ impl Index {
 }
 
 /// Where `at` is in row-major order.
-pub fn flatten(at: &[Index], shape: &[i64]) -> Index {
+pub fn flatten(at: &[Index], shape: &[Size]) -> Index {
     at.iter()
         .zip(shape)
         .fold(Index::default(), |outer, (index, &size)| index.clone().plus(&outer, size))
@@ -299,8 +322,8 @@ pub fn flatten(at: &[Index], shape: &[i64]) -> Index {
 }
 
 /// The reverse of [`flatten`], with the dimensions of `order` from the slowest to the fastest. Others get 0.
-pub fn unflatten(flat: &Index, shape: &[i64], order: &[usize]) -> Vec<Index> {
-    let (mut at, mut step) = (vec![Index::default(); shape.len()], 1);
+pub fn unflatten(flat: &Index, shape: &[Size], order: &[usize]) -> Vec<Index> {
+    let (mut at, mut step) = (vec![Index::default(); shape.len()], Size::ONE);
     for &dim in order.iter().rev() {
         at[dim] = flat.divided(step).modulo(shape[dim]);
         step *= shape[dim].max(1);
@@ -320,11 +343,11 @@ mod tests {
             Atom::Digit(digit) => {
                 let of = evaluate(&digit.of, point);
                 assert!(of >= 0, "{digit:?} divides {of}");
-                of / digit.divisor % digit.modulus.unwrap_or(i64::MAX)
+                of / digit.divisor.fixed() % digit.modulus.map_or(i64::MAX, Size::fixed)
             }
             Atom::Data { .. } => unreachable!(),
         };
-        index.constant + index.terms.iter().map(|(it, factor)| atom(it) * factor).sum::<i64>()
+        index.constant.fixed() + index.terms.iter().map(|(it, factor)| atom(it) * factor.fixed()).sum::<i64>()
     }
 
     #[test]
@@ -334,7 +357,7 @@ mod tests {
             let mut random = fastrand::Rng::with_seed(seed);
             let of_dim = |(dim, index)| (index, points.iter().map(|point| point[dim]).collect());
             let mut known: Vec<(Index, Vec<i64>)> =
-                Index::variables(&SIZES).into_iter().enumerate().map(of_dim).collect();
+                Index::variables(&SIZES.map(Size::from)).into_iter().enumerate().map(of_dim).collect();
             for _ in 0..14 {
                 let [(a, of_a), (b, of_b)] = [(); 2].map(|()| known[random.usize(..known.len())].clone());
                 let by = random.choice([1, 2, 3, 4, 5, 6, 8, 12, 40]).unwrap();
@@ -349,7 +372,7 @@ mod tests {
                 let (low, high) = index.range();
                 for (&point, &value) in points.iter().zip(&expected) {
                     assert_eq!(evaluate(&index, point), value, "seed {seed}: {index:?}");
-                    assert!((low..=high).contains(&value), "seed {seed}: {index:?}");
+                    assert!((low.fixed()..=high.fixed()).contains(&value), "seed {seed}: {index:?}");
                 }
                 assert_eq!(index.at(&points[77].map(Index::from)), expected[77].into());
                 known.push((index, expected));
@@ -362,6 +385,7 @@ mod tests {
         let [row, vector] = [Index::variable(0, 35), Index::variable(1, 9)];
         for flat in [Index::variable(0, 2520), Index::from(3).plus(&vector, 8).plus(&row, 72)] {
             for shape in [[5, 7, 9, 8], [2, 3, 60, 7], [7, 1, 10, 36], [4, 9, 14, 5]] {
+                let shape = shape.map(Size::from);
                 assert_eq!(flatten(&unflatten(&flat, &shape, &[0, 1, 2, 3]), &shape), flat, "{shape:?}");
             }
         }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use recanon_ir::TensorSpec;
+use recanon_tape::Size;
 
 use crate::index::Index;
 
@@ -10,44 +10,38 @@ use crate::index::Index;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
     /// The size of each dimension.
-    pub shape: Vec<i64>,
+    pub shape: Vec<Size>,
     /// The step along each.
-    pub strides: Vec<i64>,
+    pub strides: Vec<Size>,
     /// The address of the first element.
-    pub offset: i64,
+    pub offset: Size,
 }
 
-impl From<&TensorSpec> for Layout {
-    fn from(spec: &TensorSpec) -> Layout {
-        Layout { shape: signed(spec.shape()), strides: signed(spec.strides()), offset: spec.offset() as i64 }
-    }
-}
-
-pub(crate) fn signed(sizes: &[u64]) -> Vec<i64> {
-    sizes.iter().map(|&size| size as i64).collect()
+pub(crate) fn signed(sizes: &[u64]) -> Vec<Size> {
+    sizes.iter().map(|size| size.cast_signed().into()).collect()
 }
 
 impl Layout {
     /// Row-major.
-    pub fn contiguous(shape: &[i64]) -> Layout {
+    pub fn contiguous(shape: &[Size]) -> Layout {
         let strides = (0..shape.len()).map(|dim| shape[dim + 1..].iter().product()).collect();
-        Layout { shape: shape.to_vec(), strides, offset: 0 }
+        Layout { shape: shape.to_vec(), strides, offset: Size::ZERO }
     }
 
     /// The same order of dimensions, without gaps or repeats.
     pub fn dense(&self) -> Layout {
-        let (mut strides, mut step) = (vec![1; self.shape.len()], 1);
+        let (mut strides, mut step) = (vec![Size::ONE; self.shape.len()], Size::ONE);
         for dim in self.order().into_iter().rev() {
             (strides[dim], step) = (step, step * self.shape[dim]);
         }
-        Layout { shape: self.shape.clone(), strides, offset: 0 }
+        Layout { shape: self.shape.clone(), strides, offset: Size::ZERO }
     }
 
     /// So many of it, one after the other, along a new first dimension. It must be dense.
-    pub(crate) fn stacked(&self, times: i64) -> Layout {
+    pub(crate) fn stacked(&self, times: Size) -> Layout {
         let (shape, strides) =
             ([&[times], &self.shape[..]].concat(), [&[self.count()], &self.strides[..]].concat());
-        Layout { shape, strides, offset: 0 }
+        Layout { shape, strides, offset: Size::ZERO }
     }
 
     /// Without its first dimension.
@@ -56,13 +50,17 @@ impl Layout {
     }
 
     /// How many elements it has.
-    pub fn count(&self) -> i64 {
+    pub fn count(&self) -> Size {
         self.shape.iter().product()
     }
 
     /// How many elements a storage needs to hold it.
-    pub fn storage_len(&self) -> i64 {
-        if self.count() == 0 { 0 } else { self.address(&Index::variables(&self.shape)).range().1 + 1 }
+    pub fn storage_len(&self) -> Size {
+        if self.count() == 0 {
+            Size::ZERO
+        } else {
+            self.address(&Index::variables(&self.shape)).range().1 + 1
+        }
     }
 
     /// Where the element at `at` lies.
@@ -80,10 +78,16 @@ impl Layout {
 
     /// Whether each dimension steps over all faster ones, so that no two elements share an address.
     pub fn is_nested(&self) -> bool {
-        let reach = self.order().into_iter().rev().try_fold(0, |reach, dim| {
+        let reach = self.order().into_iter().rev().try_fold(Size::ZERO, |reach, dim| {
             (self.strides[dim] > reach).then(|| reach + self.strides[dim] * (self.shape[dim] - 1))
         });
         reach.is_some()
+    }
+
+    /// Whether PyTorch would call it contiguous.
+    pub(crate) fn is_contiguous(&self) -> bool {
+        let dense = Layout::contiguous(&self.shape).strides;
+        self.count() == 0 || self.order().into_iter().all(|dim| self.strides[dim] == dense[dim])
     }
 
     /// The element at `address`, and the distance from it, which is 0 but in a gap. The layout must be nested.

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use recanon_ir::{Arg, DType, Scalar, TensorSpec};
+use recanon_tape::Size;
 
 use crate::body::Body;
 use crate::builder::Builder;
@@ -83,10 +84,10 @@ impl Loops {
         };
         let (kept, dtype) = (reduction.extent.kept(), common_dtype(&reduction.body.tys()));
         let each = kept.stacked(splits);
-        let whole = self.add(dtype, each.stacked(members as i64), Recipe::Reduce(reduction));
-        match splits {
-            1 => slices(&whole, &kept, (0..members).map(|member| vec![member, 0])),
-            _ => slices(&whole, &each, (0..members).map(|member| vec![member])),
+        let whole = self.add(dtype, each.stacked((members as i64).into()), Recipe::Reduce(reduction));
+        match splits == 1 {
+            true => slices(&whole, &kept, (0..members).map(|member| vec![member, 0])),
+            false => slices(&whole, &each, (0..members).map(|member| vec![member])),
         }
     }
 
@@ -98,14 +99,17 @@ impl Loops {
         build: impl FnOnce(&mut Builder, &[Index]) -> Vec<Id>,
     ) -> Vec<View> {
         let body = Builder::body(&extent.layout.shape, build);
-        self.reduce(Reduction { fold, extent: extent.clone(), splits: 1, body })
+        self.reduce(Reduction { fold, extent: extent.clone(), splits: Size::ONE, body })
     }
 
     /// Adds a scan, and gives each member of its result, laid out as `layout`, which must be dense.
     pub fn scan(&mut self, combiner: Combiner, layout: &Layout, axis: usize, body: Body) -> Vec<View> {
         let (dtype, members) = (common_dtype(&body.tys()), combiner.arity());
-        let whole =
-            self.add(dtype, layout.stacked(members as i64), Recipe::Scan(Scan { combiner, axis, body }));
+        let whole = self.add(
+            dtype,
+            layout.stacked((members as i64).into()),
+            Recipe::Scan(Scan { combiner, axis, body }),
+        );
         slices(&whole, layout, (0..members).map(|member| vec![member]))
     }
 }

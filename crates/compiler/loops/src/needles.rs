@@ -40,7 +40,7 @@ impl Loops {
                 body.apply(b, &at).values[0]
             });
             let (first, rest) =
-                (b.with_number(Plus, needle, 0.0), b.with_number(Times, other, (count - 1) as f64));
+                (b.with_number(Plus, needle, 0.0), b.with_number(Times, other, (count - 1).real()));
             b.binary(Plus, first, rest)
         }))
     }
@@ -61,8 +61,7 @@ fn label(body: &Body, axis: usize) -> Option<Id> {
         });
         match expression {
             Expression::Position(index) if is_of(axis, index) => {
-                (index.constant == 0 && matches!(index.terms[..], [(Atom::Variable { .. }, 1)]))
-                    .then_some(())?;
+                matches!(index.as_atom(), Some(Atom::Variable { .. })).then_some(())?;
                 places.insert(id);
             }
             Expression::Cast(_) if takes_place && ty == Ty::I64 => _ = places.insert(id),

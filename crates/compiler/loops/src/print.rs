@@ -2,11 +2,13 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use recanon_tape::Size;
+
 use crate::body::{Act, Body, Bounds, Guarded};
 use crate::combiner::Combiner;
 use crate::id::Id;
 use crate::index::{Atom, Index};
-use crate::layout::Layout;
+use crate::layout::{Layout, signed};
 use crate::loops::{Loops, Returned};
 use crate::scalar::{Expression, Scalars};
 use crate::tensor::{Fold, Recipe, Reduction, Scan, Scatter, Tensor};
@@ -58,13 +60,13 @@ impl Names<'_> {
     }
 
     fn index(&self, index: &Index) -> String {
-        let term = |(atom, factor): &(Atom, i64)| match factor.unsigned_abs() {
-            1 => (*factor, self.atom(atom)),
+        let term = |(atom, factor): &(Atom, Size)| match factor.abs() {
+            size if size == 1 => (*factor, self.atom(atom)),
             size => (*factor, format!("{}*{size}", self.atom(atom))),
         };
         let constant = (index.constant != 0 || index.terms.is_empty())
-            .then(|| (index.constant, index.constant.unsigned_abs().to_string()));
-        let signed = |(place, (sign, term)): (usize, (i64, String))| match (place, sign < 0) {
+            .then(|| (index.constant, index.constant.abs().to_string()));
+        let signed = |(place, (sign, term)): (usize, (Size, String))| match (place, sign < 0) {
             (0, false) => term,
             (0, true) => format!("-{term}"),
             (_, false) => format!(" + {term}"),
@@ -121,7 +123,7 @@ impl Names<'_> {
 fn write_body(
     f: &mut Formatter<'_>,
     body: &Body,
-    shape: &[i64],
+    shape: &[Size],
     is_folded: &dyn Fn(usize) -> bool,
 ) -> fmt::Result {
     let names = Names { scalars: &body.scalars, is_folded };
@@ -187,7 +189,9 @@ impl Display for Loops {
         }
         self.outputs.iter().try_for_each(|output| match output {
             Returned::Tensor(id, spec) => {
-                writeln!(f, "return t{id} as {}{}", spec.dtype(), Layout::from(spec))
+                let [shape, strides] = [spec.shape(), spec.strides()].map(signed);
+                let layout = Layout { shape, strides, offset: spec.offset().cast_signed().into() };
+                writeln!(f, "return t{id} as {}{layout}", spec.dtype())
             }
             Returned::Constant(constant) => writeln!(f, "return {}", constant.python(&|_| "_")),
         })

@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use recanon_ir::DType;
+use recanon_tape::Size;
 
 use crate::body::{Bounds, Guarded, Host};
 use crate::builder::Builder;
@@ -49,7 +50,7 @@ impl<S: Source> Host for Relay<'_, S> {
         S::read(self, tensor, dtype, at)
     }
 
-    fn index(&mut self, value: Id, size: i64, bounds: Bounds) -> Index {
+    fn index(&mut self, value: Id, size: Size, bounds: Bounds) -> Index {
         self.builder.index(value, size, bounds)
     }
 

@@ -1,6 +1,7 @@
 //! Copies loops with other tensors in the place of their reductions and scans.
 
 use recanon_ir::DType;
+use recanon_tape::Size;
 
 use crate::body::{Body, Host};
 use crate::builder::Builder;
@@ -44,7 +45,7 @@ fn renumber(id: &mut TensorId, moved: &[Moved]) {
 }
 
 fn redirect(tensor: &mut Tensor, moved: &[Moved]) {
-    let again = |body: &mut Body, axes: &[i64]| {
+    let again = |body: &mut Body, axes: &[Size]| {
         *body = Builder::body(axes, |builder, at| body.apply(&mut Relay { builder, source: moved }, at));
     };
     let shape = &tensor.layout.shape[..];
@@ -75,7 +76,7 @@ impl Source for &[Moved] {
     fn read(relay: &mut Relay<Self>, tensor: TensorId, dtype: DType, at: Vec<Index>) -> Id {
         match &relay.source[tensor] {
             Moved::Whole(new) => relay.builder.read(*new, dtype, at),
-            Moved::Members(members) => members[at[0].constant as usize].read(relay.builder, &at[1..]),
+            Moved::Members(members) => members[at[0].constant.fixed() as usize].read(relay.builder, &at[1..]),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use recanon_ir::{DType, Scalar};
+use recanon_tape::Size;
 
 use crate::body::{Body, Host};
 use crate::combiner::Combiner;
@@ -50,7 +51,7 @@ pub struct Reduction {
     /// The axes of `body`.
     pub extent: Extent,
     /// Among how many partial results the columns are dealt, in no stated way. Only a schedule makes it more than 1.
-    pub splits: i64,
+    pub splits: Size,
     /// Gives the tuples.
     pub body: Body,
 }
@@ -117,7 +118,7 @@ impl View {
     }
 
     /// That of its layout.
-    pub fn shape(&self) -> &[i64] {
+    pub fn shape(&self) -> &[Size] {
         &self.layout.shape
     }
 

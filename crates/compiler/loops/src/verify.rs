@@ -1,5 +1,7 @@
 //! The rules that loops keep, checked after each pass that makes them.
 
+use recanon_tape::Size;
+
 use crate::body::{Act, Body, Guarded};
 use crate::id::Id;
 use crate::index::{Atom, Index};
@@ -64,7 +66,7 @@ fn verify_tensor(tensor: &Tensor, earlier: &[Tensor]) -> Checked {
 
 struct Scope<'a> {
     body: &'a Body,
-    axes: &'a [i64],
+    axes: &'a [Size],
     earlier: &'a [Tensor],
 }
 
@@ -146,8 +148,8 @@ mod tests {
 
     fn problem(build: impl FnOnce(&mut Builder, &[Index]) -> Id) -> Option<String> {
         let mut loops = Loops::default();
-        loops.add(DType::I32, Layout::contiguous(&[6]), Recipe::Input(0));
-        loops.map(DType::F32, Layout::contiguous(&[6]), build);
+        loops.add(DType::I32, Layout::contiguous(&[6.into()]), Recipe::Input(0));
+        loops.map(DType::F32, Layout::contiguous(&[6.into()]), build);
         loops.verify().err().map(|refusal| refusal.to_string().split_once("t1: ").unwrap().1.into())
     }
 

@@ -20,43 +20,25 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod planner;
+
 use recanon_codegen::generate;
 pub use recanon_codegen::{Argument, Buffer, Fault, Launch, Output, Program, Traffic};
-use recanon_ir::{Graph, Inputs, TensorSpec};
-use recanon_loops::Loops;
+use recanon_ir::{Graph, Inputs};
 pub use recanon_loops::Refusal;
+use recanon_loops::{Inferred, Loops};
 pub use recanon_schedule::{Options, Target};
 use recanon_schedule::{Schedule, Tuning};
+use recanon_tape::Replay;
+
+pub use crate::planner::Planner;
 
 /// The program for `graph` on `inputs`, with the launch shapes that are usually best.
 ///
 /// # Errors
 /// If the graph has an operator or a dtype that is not supported, or does not suit the inputs.
 pub fn plan(graph: &Graph, inputs: &Inputs, options: &Options) -> Result<Program, Refusal> {
-    plan_consuming(graph, inputs, options, &[])
-}
-
-/// As [`plan`], but the inputs at the positions `spare` may be written over, and outputs may then lie in their memory.
-///
-/// # Errors
-/// As [`plan`].
-pub fn plan_consuming(
-    graph: &Graph,
-    inputs: &Inputs,
-    options: &Options,
-    spare: &[usize],
-) -> Result<Program, Refusal> {
-    let mut schedule = Schedule::new(&loops(graph, inputs, options)?, *options, Tuning::default())?;
-    let fills_its_memory = |it: &TensorSpec| {
-        it.offset() == 0 && it.element_count() == it.storage_len() && it.alias_group.is_none()
-    };
-    let spare = inputs.tensors().filter(|(at, it)| spare.contains(at) && fills_its_memory(it));
-    let spare = Vec::from_iter(spare.map(|(at, _)| at));
-    // A new schedule has consumed its temporaries already.
-    if !spare.is_empty() {
-        schedule.consume(&spare);
-    }
-    Ok(generate(&schedule)?.0)
+    program(&Schedule::new(&loops(graph, inputs, options)?, *options, Tuning::default())?)
 }
 
 /// What [`plan`] gives, and then the same computation for these sizes alone and with other launch shapes, to be timed
@@ -69,15 +51,15 @@ pub fn candidates(graph: &Graph, inputs: &Inputs, options: &Options) -> Result<V
     specialized.specialize = true;
     let usual = Schedule::new(&loops, *options, Tuning::default())?;
     let text_of = |it: &Schedule| (it.options.specialize, it.to_string());
-    let (mut programs, mut seen) = (vec![generate(&usual)?.0], vec![(text_of(&usual), usual.outline())]);
+    let (mut programs, mut seen) = (vec![program(&usual)?], vec![(text_of(&usual), usual.outline())]);
     for tuning in Tuning::alternatives().filter(|_| options.target == Target::Cuda) {
         let schedule = Schedule::new(&loops, specialized, tuning)?;
         let (text, outline) = (text_of(&schedule), schedule.outline());
         if seen.iter().any(|it| it.0 == text && it.1 == outline) {
             continue;
         }
-        match generate(&schedule) {
-            Ok((mut program, _)) => {
+        match program(&schedule) {
+            Ok(mut program) => {
                 program.family = seen.iter().position(|it| it.1 == outline).unwrap_or(seen.len());
                 programs.push(program);
                 seen.push((text, outline));
@@ -100,6 +82,10 @@ pub fn describe(graph: &Graph, inputs: &Inputs, options: &Options) -> Result<Str
 }
 
 fn loops(graph: &Graph, inputs: &Inputs, options: &Options) -> Result<Loops, Refusal> {
-    let eager = options.target.into();
-    recanon_loops::lower(&recanon_loops::rewrite(graph, inputs, eager)?, inputs, eager)
+    let graph = recanon_loops::rewrite(graph)?;
+    recanon_loops::lower(&graph, &Inferred::new(&graph, inputs)?, options.target.into())
+}
+
+fn program(schedule: &Schedule) -> Result<Program, Refusal> {
+    Ok(generate(schedule)?.0.filled(&Replay::default()))
 }

@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 use recanon_gpu::L2;
+use recanon_ir::Inputs;
 use recanon_jit::Winner;
-use recanon_native::{Options, Program, Refusal, plan_consuming};
+use recanon_native::{Options, Planner, Program, Refusal};
 use recanon_service::{Error, contained};
 use recanon_text::with_causes;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::call::{Call, Hooks};
 use crate::error::{failed, is_ours, refused};
@@ -19,18 +20,19 @@ use crate::planned::Planned;
 use crate::target::{self, Target, on_all_cores};
 use crate::torch::Torch;
 
-/// A program that is dropped is planned again, and its kernels stay loaded.
+/// A program that is dropped is made again from its plan, and its kernels stay loaded.
 const MOST_PROGRAMS: usize = 512;
 const MOST_FAMILIAR: usize = 4;
 
 /// A program, or why there is none.
 type Known = Result<Arc<Planned>, String>;
 
-/// `source` defines `Repro`, as a capture does. A call may write over the arguments at the positions `spare`.
-#[pyclass(frozen)]
+/// `source` defines `Repro`, as a capture does. A call may write over the arguments at the positions `spare`. If its sizes
+/// are `dynamic`, even its first plan is for others too.
+#[pyclass(frozen, weakref)]
 pub(crate) struct Graph {
     /// FX can print what no capture holds, such as a complex number.
-    graph: Result<recanon_ir::Graph, String>,
+    graph: Result<(recanon_ir::Graph, Planner), Refusal>,
     target: Py<Target>,
     options: Options,
     sharing: Sharing,
@@ -43,7 +45,7 @@ pub(crate) struct Graph {
 #[pymethods]
 impl Graph {
     #[new]
-    #[pyo3(signature = (source, target, sharing, *, specialize = false, processors = None, spare = Vec::new()))]
+    #[pyo3(signature = (source, target, sharing, *, specialize = false, processors = None, spare = Vec::new(), dynamic = false))]
     fn new(
         source: &str,
         target: Py<Target>,
@@ -51,10 +53,14 @@ impl Graph {
         specialize: bool,
         processors: Option<u32>,
         spare: Vec<usize>,
+        dynamic: bool,
     ) -> Graph {
-        let graph = recanon_parse::parse_graph(source.as_bytes()).map_err(|cause| with_causes(&cause));
         let mut options = target.get().options;
         (options.specialize, options.processors) = (specialize, processors.unwrap_or(options.processors));
+        let parsed =
+            recanon_parse::parse_graph(source.as_bytes()).map_err(|it| Refusal::Graph(with_causes(&it)));
+        let graph = parsed
+            .and_then(|it| Planner::new(&it, options, spare.clone(), dynamic).map(|planner| (it, planner)));
         Graph {
             graph,
             target,
@@ -102,6 +108,12 @@ impl Graph {
         Ok(call)
     }
 
+    /// How many plans it holds. Each serves all the sizes and scalars that pass its guards.
+    #[getter]
+    fn plans(&self) -> usize {
+        self.graph.as_ref().map_or(0, |(_, planner)| planner.plan_count())
+    }
+
     /// One call for each program that a search would try.
     fn candidates(&self, py: Python, arguments: Vec<Bound<PyAny>>) -> PyResult<Vec<Call>> {
         let (layouts, addresses) = Layouts::of(&arguments, self.sharing, Torch::get(py)?)?;
@@ -109,14 +121,13 @@ impl Graph {
             let planned = Arc::new(Planned::new(py, program, &self.spare)?);
             Ok(Call::new(self.target.clone_ref(py), planned, arguments.clone(), addresses.clone()))
         };
-        self.planned(&layouts, recanon_native::candidates).map_err(failed)?.into_iter().map(call).collect()
+        self.all_programs(&layouts).map_err(failed)?.into_iter().map(call).collect()
     }
 
     /// From now on, such arguments get the program that a search has chosen for them, if the cache has one.
     fn use_winner(&self, py: Python, arguments: Vec<Bound<PyAny>>, is_cold: bool) -> PyResult<()> {
         let (layouts, _) = Layouts::of(&arguments, self.sharing, Torch::get(py)?)?;
-        let (programs, cache) =
-            (self.planned(&layouts, recanon_native::candidates).map_err(failed)?, target::cache(py)?);
+        let (programs, cache) = (self.all_programs(&layouts).map_err(failed)?, target::cache(py)?);
         let (device, l2) = (self.target.get().resident.name(), if is_cold { L2::Cold } else { L2::Warm });
         let winner = Winner::among(&programs, device, l2, &cache).program();
         *locked(&self.familiar) = Arc::default();
@@ -126,17 +137,18 @@ impl Graph {
 
 impl Graph {
     fn program(&self, layouts: &Layouts) -> Result<Program, Error> {
-        self.planned(layouts, |graph, inputs, options| plan_consuming(graph, inputs, options, &self.spare))
+        let ((_, planner), inputs) = self.at(layouts)?;
+        contained(|| planner.program(&inputs))
     }
 
-    fn planned<T>(
-        &self,
-        layouts: &Layouts,
-        plan: impl FnOnce(&recanon_ir::Graph, &recanon_ir::Inputs, &Options) -> Result<T, Refusal>,
-    ) -> Result<T, Error> {
-        let graph = self.graph.as_ref().map_err(|cause| Refusal::Graph(cause.clone()))?;
-        let inputs = layouts.inputs().map_err(|cause| Refusal::Graph(with_causes(&cause)))?;
-        contained(|| plan(graph, &inputs, &self.options))
+    fn all_programs(&self, layouts: &Layouts) -> Result<Vec<Program>, Error> {
+        let ((graph, _), inputs) = self.at(layouts)?;
+        contained(|| recanon_native::candidates(graph, &inputs, &self.options))
+    }
+
+    fn at(&self, layouts: &Layouts) -> Result<(&(recanon_ir::Graph, Planner), Inputs), Refusal> {
+        let graph = self.graph.as_ref().map_err(Refusal::clone)?;
+        Ok((graph, layouts.inputs().map_err(|cause| Refusal::Graph(with_causes(&cause)))?))
     }
 
     fn remember(&self, py: Python, planned: Result<Program, Error>, layouts: Layouts) -> PyResult<Known> {
@@ -163,8 +175,10 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[pyfunction]
 pub(crate) fn prepare(py: Python, examples: Vec<(Bound<Graph>, Vec<Bound<PyAny>>)>) -> PyResult<()> {
     let torch = Torch::get(py)?;
+    let mut seen = FxHashSet::default();
     let described = Vec::from_iter(examples.iter().filter_map(|(graph, arguments)| {
-        Some((graph.get(), Layouts::of(arguments, graph.get().sharing, torch).ok()?.0))
+        let (layouts, _) = Layouts::of(arguments, graph.get().sharing, torch).ok()?;
+        seen.insert((graph.as_ptr(), layouts.clone())).then(|| (graph.get(), layouts))
     }));
     let plan_all = |_: &_| {
         let plan = |(graph, layouts): &(&Graph, Layouts)| graph.program(layouts);

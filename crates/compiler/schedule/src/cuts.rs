@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use recanon_loops::{Loops, Recipe, Returned, Tensor, TensorId};
+use recanon_tape::{Real, Size};
 
 use crate::domain::Domain;
 use crate::fuser::Fuser;
@@ -33,14 +34,14 @@ struct Probe {
     reads: BTreeMap<TensorId, i64>,
     cost: i64,
     /// How often that is done.
-    count: i64,
+    count: Size,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Demand {
     users: usize,
     /// The most elements that one user reads in all, and for each of its own.
-    reads: i64,
+    reads: Size,
     reads_each: i64,
 }
 
@@ -115,19 +116,19 @@ impl Cuts {
         }
 
         let largest = probes.iter().zip(tensors).filter(|(_, it)| !matches!(it.recipe, Recipe::Input(_)));
-        let largest = largest.map(|(probe, _)| probe.count).max().unwrap_or(0);
-        let in_all: f64 = outputs.iter().chain(written_back).map(|&id| probes[id].count as f64).sum();
+        let largest = largest.map(|(probe, _)| probe.count).fold(Size::ZERO, Size::max);
+        let in_all: Real = outputs.iter().chain(written_back).map(|&id| probes[id].count.real()).sum();
         let is_live = demands.iter().map(|demand| demand.users > 0).collect();
         let hidden = doubled(HIDDEN, tuning.recomputing);
         let mut cuts = Cuts { roles: Vec::new(), is_live, costs: Vec::new(), cones: Vec::new(), hidden };
         // The rows of the reduction that each comes from, if it has one element for each.
-        let mut follows_reduction: Vec<Option<i64>> = Vec::new();
+        let mut follows_reduction: Vec<Option<Size>> = Vec::new();
         for (id, (tensor, probe)) in tensors.iter().zip(&probes).enumerate() {
             cuts.add_cone(tensors, id, probe);
             let (count, cost, demand) = (probe.count, cuts.cost(&cuts.cones[id].inlined), demands[id]);
             let size_of =
                 |id: &TensorId| tensors[*id].layout.count().min(count) * tensors[*id].dtype.size() as i64;
-            let (read, own) = (cuts.cones[id].leaves.iter().map(size_of).sum::<i64>(), size_of(&id));
+            let (read, own) = (cuts.cones[id].leaves.iter().map(size_of).sum::<Size>(), size_of(&id));
             let is_large = count.saturating_mul(8) > largest;
             follows_reduction.push(match &tensor.recipe {
                 Recipe::Reduce(reduction) => Some(Domain::new(reduction).rows),
@@ -137,7 +138,7 @@ impl Cuts {
             let repeats = (demand.reads - count).max(0) / if demand.reads / 16 >= count { 4 } else { 1 };
             let wasted = repeats.saturating_mul(cost);
             // Where many results each need the like, as in an optimizer, one launch serves them all.
-            let launch = (LAUNCH as f64 * (4.0 * demand.reads as f64 / in_all).min(1.0)) as i64;
+            let launch = (LAUNCH as f64 * (4.0 * demand.reads.real() / in_all).min(1.0)).whole();
             let role = match &tensor.recipe {
                 Recipe::Reduce(reduction) if reduction.splits == 1 => Role::Kept,
                 Recipe::Scan(_) => Role::Kept,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use recanon_loops::{Tensor, TensorId};
+use recanon_tape::Size;
 
 use crate::geometry::Machine;
 use crate::launches::{Group, Part};
@@ -22,7 +23,7 @@ pub(crate) fn alternate(tensors: &[Tensor], groups: &mut [Group]) {
         let touched = part.nest.reads.iter().copied().chain(part.nest.tasks.iter().map(|task| task.home));
         let large: BTreeSet<TensorId> =
             touched.filter(|&id| 2 * tensors[id].layout.count() >= part.nest.count).collect();
-        let bytes: i64 = large.iter().map(|&id| part.nest.count * tensors[id].dtype.size() as i64).sum();
+        let bytes: Size = large.iter().map(|&id| part.nest.count * tensors[id].dtype.size() as i64).sum();
         if bytes >= BEYOND_L2 {
             was_reversed = !was_reversed && !cached.is_disjoint(&large) && reverse(part);
             cached = large;
@@ -47,15 +48,16 @@ fn reverse(part: &mut Part) -> bool {
     match &mut part.shape {
         Shape::Map(shape) if !part.is_scatter => {
             // Chunks far apart would be as many fronts, of which only one starts at the end.
-            let runs = first.order.iter().rev().scan(1, |run, &dim| {
+            let runs = first.order.iter().rev().scan(Size::ONE, |run, &dim| {
                 *run *= first.shape[dim];
                 Some(*run)
             });
-            let period = runs.take_while(|&run| run <= LONGEST_PERIOD).last().unwrap_or(1);
+            let period = runs.take_while(|&run| run <= LONGEST_PERIOD).last().unwrap_or(Size::ONE);
             let least = (BLOCK * shape.lanes / period).max(1);
-            let suits = |spacing: &i64| spacing % shape.lanes == 0 && count % (spacing * shape.chunks) == 0;
-            shape.spacing =
-                (least..least + 64).map(|it| it * period).find(suits).filter(|_| shape.chunks > 1);
+            let spacings = (0..64).filter(|_| shape.chunks > 1).map(|more| (least + more) * period);
+            let misfit = |spacing: Size| (spacing % shape.lanes + count % (spacing * shape.chunks)).min(1);
+            let first = spacings.map(|it| it.max(misfit(it) * i64::MAX)).reduce(Size::min);
+            shape.spacing = first.filter(|&it| it < i64::MAX);
             shape.is_reversed = true;
         }
         Shape::Fold(domain, shape) if domain.splits * shape.cluster == 1 && shape.walkers.is_none() => {

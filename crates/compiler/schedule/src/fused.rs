@@ -2,6 +2,7 @@
 
 use recanon_ir::DType;
 use recanon_loops::{Binary, Expression, Id, Index, Leaf, Math, Primitive, Scalars, TensorId};
+use recanon_tape::Size;
 
 /// What a fused computation does besides arithmetic.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -22,7 +23,7 @@ pub enum Fused {
         /// An `I64`.
         value: Id,
         /// Of the dimension that it indexes.
-        size: i64,
+        size: Size,
         /// Where this holds, having to force it is a fault.
         guard: Id,
     },

@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 use recanon_ir::{DType, Scalar};
 use recanon_loops::Binary::{And, Less, Plus};
 use recanon_loops::{Atom, Bounds, Expression, Host, Id, Index, Recipe, Scalars, Tensor, TensorId, Ty};
+use recanon_tape::{Number, Size};
 use rustc_hash::FxHashMap;
 
 use crate::fused::{Fused, Load, cost};
@@ -107,11 +108,11 @@ impl Host for Fuser<'_> {
             Recipe::Reduce(reduction) if !(self.is_loaded)(tensor) => {
                 let row =
                     self.own_lane.map_or_else(|| reduction.extent.kept().address(&at[2..]), Index::from);
-                self.leaf(ty, Fused::Reduced { tensor, member: at[0].constant, row })
+                self.leaf(ty, Fused::Reduced { tensor, member: at[0].constant.fixed(), row })
             }
             Recipe::Scan(_) if !(self.is_loaded)(tensor) => {
                 let row = self.own_lane.map_or_else(|| layout.unstacked().address(&at[1..]), Index::from);
-                self.leaf(ty, Fused::Reduced { tensor, member: at[0].constant, row })
+                self.leaf(ty, Fused::Reduced { tensor, member: at[0].constant.fixed(), row })
             }
             _ => self.leaf(ty, Fused::Load(Load { tensor, dtype, address: layout.address(at), guard })),
         };
@@ -120,18 +121,18 @@ impl Host for Fuser<'_> {
         value
     }
 
-    fn index(&mut self, value: Id, size: i64, bounds: Bounds) -> Index {
+    fn index(&mut self, value: Id, size: Size, bounds: Bounds) -> Index {
         let mut value = self.cast(value, Ty::I64);
         let known = match self.expression(value) {
             Expression::Position(index) => Some(index.clone()),
-            _ => self.as_constant(value).and_then(Scalar::as_i64).map(Index::from),
+            _ => self.as_constant(value).and_then(Number::as_i64).map(Index::from),
         };
         if let Some(index) = known.filter(|index| index.is_within(size)) {
             return index;
         }
         if bounds != Bounds::Positive {
             let (is_negative, wrapped) =
-                (self.with_number(Less, value, 0.0), self.with_number(Plus, value, size as f64));
+                (self.with_number(Less, value, 0.0), self.with_number(Plus, value, size.real()));
             value = self.select(is_negative, wrapped, value);
         }
         let guard = if bounds == Bounds::Clamped { self.truth(false) } else { self.guard };
@@ -153,7 +154,7 @@ impl Host for Fuser<'_> {
 
     /// A load gives zero by itself where its guard is false.
     fn choose(&mut self, condition: Id, then: Id, otherwise: Id) -> Id {
-        let is_zero = self.as_constant(otherwise).is_some_and(|it| it.as_f64().to_bits() == 0);
+        let is_zero = self.as_constant(otherwise).is_some_and(|it| it.as_f64().is(|it| it.to_bits() == 0));
         match self.as_load(then) {
             Some(load) if is_zero && self.implies(load.guard, condition) => then,
             _ => self.select(condition, then, otherwise),

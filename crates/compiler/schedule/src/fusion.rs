@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use recanon_loops::{Index, Loops, Recipe, Tensor, TensorId, WriteBack};
+use recanon_tape::Size;
 
 use crate::cuts::{Cuts, Role, wanted};
 use crate::domain::Domain;
@@ -47,7 +48,7 @@ struct Scheduler<'a> {
 
 /// What a task asks of the nest that it joins.
 struct Needs {
-    count: i64,
+    count: Size,
     loads: Vec<(TensorId, Index)>,
     reads: BTreeSet<TensorId>,
     domain: Option<Domain>,
@@ -275,7 +276,7 @@ impl Scheduler<'_> {
     }
 
     /// For a task of `count` elements.
-    fn is_large(&self, tensor: TensorId, count: i64) -> bool {
+    fn is_large(&self, tensor: TensorId, count: Size) -> bool {
         2 * self.tensors[tensor].layout.count() >= count
     }
 

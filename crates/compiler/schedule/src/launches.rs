@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use recanon_loops::{Tensor, TensorId};
+use recanon_tape::Size;
 
 use crate::fusion::Fusion;
 use crate::geometry::Machine;
@@ -35,7 +36,7 @@ pub struct Part {
     /// Whether two of its elements may write to one place.
     pub is_scatter: bool,
     /// Each tensor that it reads and then each that it writes, with which of the two and about how many elements.
-    pub touched: Vec<(TensorId, bool, i64)>,
+    pub touched: Vec<(TensorId, bool, Size)>,
     /// Those of which it reads each element for the last time, so that the caches need not keep it.
     pub streamed: BTreeSet<TensorId>,
     accesses: usize,
@@ -75,7 +76,7 @@ impl Part {
     }
 
     /// The threads of a nest without reductions, or the blocks of one with them. On the CPU, what cores share out.
-    pub fn items(&self) -> i64 {
+    pub fn items(&self) -> Size {
         match &self.shape {
             Shape::Fold(domain, shape) | Shape::Scan(domain, shape) => shape.blocks(domain),
             Shape::Map(shape) => shape.threads(self.nest.count),

@@ -32,5 +32,5 @@ pub use crate::launches::{Group, Part};
 pub use crate::nest::Nest;
 pub use crate::options::{Options, Target, Tuning};
 pub use crate::schedule::Schedule;
-pub use crate::shape::{EarlyLoads, FoldShape, MapShape, Shape, Strips, Tile, WARP, ceil_div};
+pub use crate::shape::{EarlyLoads, FoldShape, MapShape, Shape, Strips, Tile, WARP};
 pub use crate::task::{Store, Task};

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use recanon_loops::{Index, Tensor, TensorId};
+use recanon_tape::Size;
 
 use crate::cuts::Role;
 use crate::domain::Domain;
@@ -13,7 +14,7 @@ use crate::task::{Store, Task};
 #[derive(Clone, Debug, Default)]
 pub struct Nest {
     /// How many elements.
-    pub count: i64,
+    pub count: Size,
     /// `None` if it has no reduction and no scan.
     pub domain: Option<Domain>,
     /// Each reads only earlier ones.
@@ -35,7 +36,7 @@ impl Nest {
         self.tasks.iter().find(|task| task.source == tensor && task.home == tensor)
     }
 
-    pub(crate) fn walkers(&self, tensors: &[Tensor]) -> Option<i64> {
+    pub(crate) fn walkers(&self, tensors: &[Tensor]) -> Option<Size> {
         Some(self.tasks.iter().find(|task| task.is_crossing)?.reduction(tensors)?.splits)
     }
 
@@ -71,7 +72,7 @@ impl Nest {
 
     pub(crate) fn variables(&self) -> [Index; 2] {
         let (rows, columns) =
-            self.domain.as_ref().map_or((self.count, 1), |domain| (domain.rows, domain.columns));
+            self.domain.as_ref().map_or((self.count, Size::ONE), |domain| (domain.rows, domain.columns));
         [Index::variable(0, rows), Index::variable(1, columns)]
     }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use recanon_loops::{Atom, Index, Layout, Loops, Recipe, Reduction, Tensor, TensorId};
+use recanon_tape::Size;
 
 use crate::cuts::{Cuts, Role, wanted};
 use crate::domain::Domain;
@@ -69,11 +70,11 @@ fn fastest_of_scatter(tensors: &[Tensor], cuts: &Cuts, id: TensorId) -> Option<(
     let (shape, mut b) = (&scatter.updates.shape, Fuser::new(tensors, |id| cuts.roles[id] != Role::Inlined));
     let variables = Index::variables(shape);
     let place = (scatter.updates.count() > 0).then(|| scatter.body.apply(&mut b, &variables).place)?;
-    let bytes_along = |axis: usize| -> i64 {
+    let bytes_along = |axis: usize| -> Size {
         let at = |step: i64| {
             Vec::from_iter((0..shape.len()).map(|it| Index::from(if it == axis { step } else { 0 })))
         };
-        let is_along = |it: &Index| it.at(&at(1)).plus(&it.at(&at(0)), -1).as_constant() == Some(1);
+        let is_along = |it: &Index| it.at(&at(1)).plus(&it.at(&at(0)), -1).as_constant() == Some(Size::ONE);
         let along = b.loads().filter(|it| is_along(it.1)).map(|it| &tensors[it.0]);
         along.map(|it| it.layout.count() * it.dtype.size() as i64).sum()
     };
@@ -87,17 +88,17 @@ fn fastest_of_scatter(tensors: &[Tensor], cuts: &Cuts, id: TensorId) -> Option<(
 fn with_fastest(layout: &Layout, dim: usize) -> Layout {
     let mut moved = layout.dense();
     moved.strides.iter_mut().for_each(|it| *it *= 2);
-    moved.strides[dim] = 1;
+    moved.strides[dim] = Size::ONE;
     moved.dense()
 }
 
 /// If `address` has a plain stride for each dimension of `shape` that has several elements.
-pub(crate) fn layout_of(address: &Index, shape: &[i64]) -> Option<Layout> {
-    let mut strides = vec![0; shape.len()];
+pub(crate) fn layout_of(address: &Index, shape: &[Size]) -> Option<Layout> {
+    let mut strides = vec![Size::ZERO; shape.len()];
     for (atom, factor) in &address.terms {
         let Atom::Variable { number, .. } = atom else { return None };
         strides[*number] = factor.abs();
     }
-    let layout = Layout { shape: shape.to_vec(), strides, offset: 0 };
+    let layout = Layout { shape: shape.to_vec(), strides, offset: Size::ZERO };
     Some(layout).filter(|it| it.order().iter().all(|&dim| it.strides[dim] > 0))
 }

@@ -1,10 +1,10 @@
 //! Scans too few rows in segments: their totals, a scan of those, and a scan within each.
 
 use recanon_loops::{Builder, Extent, Fold, Host, Id, Index, Layout, Loops, Scan, Ty, View};
+use recanon_tape::ceil_div;
 
 use crate::domain::Domain;
 use crate::geometry::Machine;
-use crate::shape::ceil_div;
 
 /// Adds `scan` to `loops`, and gives each member of its result.
 pub(crate) fn segmented(loops: &mut Loops, scan: &Scan, extent: &Extent, machine: &Machine) -> Vec<View> {

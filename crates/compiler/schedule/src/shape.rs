@@ -1,6 +1,7 @@
 //! Launch shapes: which thread takes which elements.
 
 use recanon_loops::Index;
+use recanon_tape::{Size, ceil_div};
 
 use crate::domain::Domain;
 
@@ -28,18 +29,18 @@ pub enum Shape {
 #[derive(Clone, Copy, Debug)]
 pub struct Strips {
     /// So many neighbours have addresses that grow in even steps. It divides them all.
-    pub run: i64,
+    pub run: Size,
     /// The longest strip of a run.
-    pub length: i64,
+    pub length: Size,
     /// Whether a strip is followed by that of the next run, as suits a transposed input.
     pub is_tiled: bool,
     /// About how many instructions all elements take.
-    pub work: i64,
+    pub work: Size,
 }
 
 impl Strips {
     /// How many there are in `count` neighbours.
-    pub fn among(&self, count: i64) -> i64 {
+    pub fn among(&self, count: Size) -> Size {
         count / self.run * ceil_div(self.run, self.length)
     }
 }
@@ -52,7 +53,7 @@ pub struct MapShape {
     /// Without a tile or a spacing, they are as far apart as can be.
     pub chunks: i64,
     /// The elements from one chunk to the next.
-    pub spacing: Option<i64>,
+    pub spacing: Option<Size>,
     /// Whether the first block has the last elements.
     pub is_reversed: bool,
     /// For a nest that transposes.
@@ -65,9 +66,9 @@ pub struct MapShape {
 #[derive(Clone, Copy, Debug)]
 pub struct Tile {
     /// How far apart that input's neighbours are in the nest's order.
-    pub step: i64,
+    pub step: Size,
     /// The length of their runs.
-    pub size: i64,
+    pub size: Size,
     /// How many successive threads continue each other in that input.
     pub abreast: i64,
     /// If only so many threads continue each other in the nest's order before the next part of the runs is taken.
@@ -96,9 +97,9 @@ pub struct FoldShape {
     /// Its variable is the row. Those columns and the last few are taken one by one.
     pub peel: Option<Index>,
     /// If the nest also sums its columns: the blocks, each of which walks down its share of the rows.
-    pub walkers: Option<i64>,
+    pub walkers: Option<Size>,
     /// A thread has L2 fetch what lies so many of its blocks of rows further on.
-    pub ahead: Option<i64>,
+    pub ahead: Option<Size>,
     /// A multiprocessor must have the registers for so many blocks.
     pub least_blocks: i64,
     /// Whether the first block has the last rows.
@@ -119,11 +120,6 @@ pub enum EarlyLoads {
     All,
 }
 
-/// `a / b`, rounded up. Both must be positive.
-pub fn ceil_div(a: i64, b: i64) -> i64 {
-    (a + b - 1) / b
-}
-
 impl Shape {
     /// Whether the first block has the last share of the work.
     pub fn is_reversed(&self) -> bool {
@@ -141,11 +137,11 @@ impl MapShape {
     }
 
     /// How many threads a nest of `count` elements takes.
-    pub fn threads(&self, count: i64) -> i64 {
+    pub fn threads(&self, count: Size) -> Size {
         match self.tile {
             None => count / (self.lanes * self.chunks),
             Some(Tile { step, size, abreast, band }) => {
-                let rounded = |threads, unit| ceil_div(threads, unit) * unit;
+                let rounded = |threads: Size, unit: i64| ceil_div(threads, unit) * unit;
                 let inner = rounded(step / self.lanes, band.unwrap_or(1));
                 count / (step * size) * inner * rounded(size / self.chunks, abreast)
             }
@@ -178,13 +174,13 @@ impl FoldShape {
     }
 
     /// How many whole runs of lanes every row of `domain` has.
-    pub fn vectors(&self, domain: &Domain) -> i64 {
-        let longest_head = self.peel.as_ref().map_or(0, |it| it.modulo(self.column_lanes).range().1);
+    pub fn vectors(&self, domain: &Domain) -> Size {
+        let longest_head = self.peel.as_ref().map_or(Size::ZERO, |it| it.modulo(self.column_lanes).range().1);
         (domain.columns - longest_head) / self.column_lanes
     }
 
     /// How many blocks `domain` takes.
-    pub fn blocks(&self, domain: &Domain) -> i64 {
+    pub fn blocks(&self, domain: &Domain) -> Size {
         let row_blocks = ceil_div(domain.rows / self.row_lanes, self.row_threads);
         self.walkers.unwrap_or(row_blocks * domain.splits * self.cluster)
     }

@@ -9,6 +9,7 @@ use recanon_loops::{
     Body, Builder, Combiner, Extent, Fold, Id, Index, Loops, Math, Recipe, Reduction, Tensor, TensorId, View,
     mean_weight,
 };
+use recanon_tape::Size;
 
 use crate::domain::Domain;
 use crate::geometry::Machine;
@@ -35,7 +36,7 @@ pub(crate) fn split(loops: &Loops, machine: &Machine, loners: &BTreeSet<usize>) 
             moments_from_sums(new, extent, body, |loops, body| {
                 reduce(
                     loops,
-                    &Reduction { fold: SUM, extent: extent.clone(), splits: 1, body },
+                    &Reduction { fold: SUM, extent: extent.clone(), splits: Size::ONE, body },
                     tensor.dtype,
                     splits,
                 )
@@ -56,7 +57,7 @@ pub(crate) fn split(loops: &Loops, machine: &Machine, loners: &BTreeSet<usize>) 
                 .filter(|it| may_cross && hosts.contains(it))
                 .and_then(|it| machine.walkers(&it));
             crossings.extend(walkers.map(|_| (new.tensors.len(), number)));
-            let splits = if machine.prefers_clusters(&own) { 1 } else { machine.splits(&own) };
+            let splits = if machine.prefers_clusters(&own) { Size::ONE } else { machine.splits(&own) };
             reduce(new, reduction, tensor.dtype, walkers.unwrap_or(splits))
         }
         (_, Some((scan, extent))) => segmented(new, scan, &extent, machine),
@@ -65,7 +66,7 @@ pub(crate) fn split(loops: &Loops, machine: &Machine, loners: &BTreeSet<usize>) 
     Split { loops, crossings }
 }
 
-fn reduce(loops: &mut Loops, reduction: &Reduction, dtype: DType, splits: i64) -> Vec<View> {
+fn reduce(loops: &mut Loops, reduction: &Reduction, dtype: DType, splits: Size) -> Vec<View> {
     let Reduction { fold, extent, body, .. } = reduction;
     if extent.columns() <= MOST_UNROLLED || extent.layout.count() == 0 {
         return match *fold {
@@ -94,7 +95,7 @@ fn unrolled(loops: &mut Loops, combiner: Combiner, extent: &Extent, dtype: DType
     let whole = |b: &mut Builder, at: &[Index]| {
         // Zero comes first, since a sum of negative zeros is positive.
         let mut total = (combiner == Combiner::Sum && tys[0].is_float()).then(|| combiner.identity(b, &tys));
-        for column in 0..extent.columns() {
+        for column in 0..extent.columns().fixed() {
             let tuple = body.apply(b, &extent.column(at, &column.into())).values;
             total = Some(total.map(|total| combiner.combine(b, &total, &tuple)).unwrap_or(tuple));
         }
@@ -107,12 +108,12 @@ fn unrolled(loops: &mut Loops, combiner: Combiner, extent: &Extent, dtype: DType
 fn mean(
     loops: &mut Loops,
     total: &View,
-    count: i64,
+    count: Size,
     sample: impl FnOnce(&mut Builder, &[Index]) -> Id,
 ) -> View {
     loops.map(total.dtype, total.layout.clone(), |b, at| {
         let (total, sample) = (total.read(b, at), sample(b, at));
-        let (count, weight) = (b.number(total, count as f64), b.number(total, mean_weight(count)));
+        let (count, weight) = (b.number(total, count.real()), b.number(total, mean_weight(count)));
         b.mean(total, count, weight, sample)
     })
 }
@@ -142,7 +143,7 @@ fn moments_from_sums(
 }
 
 /// The moments of `count` values, from those of each split.
-fn joined_moments(loops: &mut Loops, of_splits: &Extent, count: i64, partial: [&View; 3]) -> Vec<View> {
+fn joined_moments(loops: &mut Loops, of_splits: &Extent, count: Size, partial: [&View; 3]) -> Vec<View> {
     let [means, squares, counts] = partial;
     let total = loops.fold(SUM, of_splits, |b, at| {
         let (mean, own_count) = (means.read(b, at), counts.read(b, at));

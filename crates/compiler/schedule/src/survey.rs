@@ -1,8 +1,10 @@
 //! What a loop nest does with memory, as far as that decides its launch shape.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
-use recanon_loops::{Atom, Combiner, Expression, Fold, Index, Recipe, Tensor, TensorId, gcd};
+use recanon_loops::{Atom, Combiner, Expression, Fold, Index, Recipe, Tensor, TensorId};
+use recanon_tape::{Real, Size, gcd};
 
 use crate::cuts::Role;
 use crate::fused::Fused;
@@ -17,7 +19,7 @@ pub(crate) struct Access {
     address: Index,
     pub(crate) size: i64,
     /// The bytes for each element of the nest, if nothing is fetched twice.
-    pub(crate) bytes: f64,
+    pub(crate) bytes: Real,
     pub(crate) is_load: bool,
 }
 
@@ -30,26 +32,26 @@ pub(crate) struct Survey {
     pub(crate) exchanged_bytes: i64,
     /// How many reductions keep the columns, and among how many blocks they are split.
     pub(crate) crossings: i64,
-    pub(crate) walkers: Option<i64>,
+    pub(crate) walkers: Option<Size>,
     /// How often it must run over each row, if that is not held.
     pub(crate) passes: usize,
     pub(crate) is_scatter: bool,
     /// Whether it can meet a fault.
     pub(crate) has_checks: bool,
     /// For a scatter that adds: how many updates there are for each element.
-    pub(crate) crowding: i64,
+    pub(crate) crowding: Size,
     /// The indices whose signs it tests, as a `cat` does.
     tested: Vec<Index>,
-    count: i64,
+    count: Size,
     variables: [Index; 2],
 }
 
 /// An access whose neighbours in memory are `step` apart in the nest's order, in runs of `size`.
 pub(crate) struct Transposition {
-    pub(crate) step: i64,
-    pub(crate) size: i64,
+    pub(crate) step: Size,
+    pub(crate) size: Size,
     /// The length of the run that is fastest in the nest's order.
-    pub(crate) inner_size: i64,
+    pub(crate) inner_size: Size,
     pub(crate) element_size: i64,
 }
 
@@ -81,7 +83,7 @@ impl Survey {
             .for_each(|it| _ = nest.element(&mut b, it, &row, &column));
         let access = |(id, address, is_load): &(usize, Index, bool)| {
             let (tensor, times) = (&tensors[*id], touched.iter().filter(|it| it.0 == *id).count());
-            let share = (tensor.layout.count() as f64 / nest.count as f64 / times as f64).min(1.0);
+            let share = (tensor.layout.count().real() / nest.count.real() / times as f64).min(1.0);
             let size = tensor.dtype.size() as i64;
             Access { address: address.clone(), size, bytes: share * size as f64, is_load: *is_load }
         };
@@ -95,7 +97,7 @@ impl Survey {
         let first = &tensors[nest.tasks[0].source];
         let adds = matches!(&first.recipe, Recipe::Scatter(it) if it.combiner == Some(Combiner::Sum));
         Survey {
-            crowding: if adds { nest.count / first.layout.count().max(1) } else { 0 },
+            crowding: if adds { nest.count / first.layout.count().max(1) } else { Size::ZERO },
             accesses: touched.iter().map(access).collect(),
             cost,
             read_once: touched.iter().filter(is_read_once).map(|it| it.0).collect(),
@@ -114,7 +116,7 @@ impl Survey {
         }
     }
 
-    pub(crate) fn bytes(&self, counts: impl Fn(&Access) -> bool) -> f64 {
+    pub(crate) fn bytes(&self, counts: impl Fn(&Access) -> bool) -> Real {
         self.accesses.iter().filter(|access| counts(access)).map(|access| access.bytes).sum()
     }
 
@@ -135,7 +137,7 @@ impl Survey {
             let terms = terms.filter(|(_, factor)| *factor != 0).collect();
             let head = Index { terms, constant: (-address.constant).rem_euclid(lanes) };
             let is_of_the_row = !head.depends_on(|it| is_column(it) || matches!(it, Atom::Data { .. }));
-            (matches!(own[..], [(_, 1)]) && is_of_the_row).then_some(head)
+            (matches!(own[..], [(_, factor)] if factor == 1) && is_of_the_row).then_some(head)
         };
         let moving = self.accesses.iter().filter(|it| it.address.depends_on(is_column));
         let heads = Vec::from_iter(moving.map(|it| head(&it.address)));
@@ -145,21 +147,21 @@ impl Survey {
     }
 
     /// The longest run of the nest's variable `number`, dividing `within`, in which the fewest indices jump.
-    pub(crate) fn even_run(&self, number: usize, within: i64) -> i64 {
+    pub(crate) fn even_run(&self, number: usize, within: Size) -> Size {
         let mut runs = BTreeSet::from([within]);
         let indices = || self.accesses.iter().map(|it| &it.address).chain(&self.tested);
         indices().for_each(|it| it.for_each_period(&mut |period| _ = runs.insert(gcd(period, within))));
-        let jumps = |run: i64| {
+        let jumps = |run: Size| {
             let (mut at, inner) = (self.variables.clone(), Index::variable(2, run));
             at[number] = inner.clone().plus(&Index::variable(number, (at[number].range().1 + 1) / run), run);
             let is_inner = |atom: &Atom| inner.terms.iter().any(|(own, _)| own == atom);
             let jumps =
-                |(atom, _): &(Atom, i64)| matches!(atom, Atom::Digit(it) if it.of.depends_on(is_inner));
+                |(atom, _): &(Atom, Size)| matches!(atom, Atom::Digit(it) if it.of.depends_on(is_inner));
             indices().filter(|it| it.at(&at).terms.iter().any(jumps)).count()
         };
         runs.into_iter()
             .rev()
-            .filter(|&run| run >= LEAST_RUN.min(within))
+            .filter(|&run| run >= within.min(LEAST_RUN))
             .min_by_key(|&run| jumps(run))
             .unwrap_or(within)
     }
@@ -177,7 +179,9 @@ impl Survey {
             [0, lanes - 1].map(|lane| access.address.at(&[first.clone().offset(lane)]).joined());
         match last.plus(&first, -1).as_constant()? {
             // An index that was computed may differ from lane to lane.
-            0 => (!first.terms.iter().any(|(atom, _)| matches!(atom, Atom::Data { .. }))).then_some(true),
+            span if span == 0 => {
+                (!first.terms.iter().any(|(atom, _)| matches!(atom, Atom::Data { .. }))).then_some(true)
+            }
             span if span == lanes - 1 => Some(first.step() % lanes == 0 && first.constant % lanes == 0),
             _ => None,
         }
@@ -202,7 +206,9 @@ impl Survey {
                 Transposition { step, size, inner_size, element_size: access.size },
             ))
         });
-        transposed.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, transposition)| transposition)
+        transposed
+            .max_by(|a, b| if a.0 > b.0 { Ordering::Greater } else { Ordering::Less })
+            .map(|(_, transposition)| transposition)
     }
 }
 
@@ -211,15 +217,15 @@ fn tested_by(expression: &Expression<Fused>) -> Option<Index> {
 }
 
 /// The step, size and factor of each term that is a plain digit of the nest's variable.
-fn digits(address: &Index, count: i64) -> impl Iterator<Item = (i64, i64, i64)> {
+fn digits(address: &Index, count: Size) -> impl Iterator<Item = (Size, Size, Size)> {
     address.terms.iter().filter_map(move |(atom, factor)| match atom {
-        Atom::Digit(digit) if matches!(digit.of.terms[..], [(Atom::Variable { .. }, 1)]) => {
+        Atom::Digit(digit) if matches!(digit.of.terms[..], [(Atom::Variable { .. }, it)] if it == 1) => {
             Some((digit.divisor, digit.modulus.unwrap_or(count / digit.divisor).max(1), *factor))
         }
         _ => None,
     })
 }
 
-fn fastest_digit(address: &Index) -> Option<(i64, i64)> {
-    digits(address, 0).find(|digit| digit.0 == 1).map(|(_, size, factor)| (size, factor))
+fn fastest_digit(address: &Index) -> Option<(Size, Size)> {
+    digits(address, Size::ZERO).find(|digit| digit.0 == 1).map(|(_, size, factor)| (size, factor))
 }

@@ -3,6 +3,7 @@
 use recanon_loops::{
     Atom, Combiner, Extent, Host, Id, Index, Layout, Recipe, Reduction, Tensor, TensorId, unflatten,
 };
+use recanon_tape::Size;
 
 use crate::domain::Domain;
 use crate::fuser::Fuser;
@@ -25,7 +26,7 @@ pub struct Task {
     pub peak: Option<Box<Task>>,
     pub(crate) layout: Layout,
     /// What it runs over. A reduction or a scan runs over its nest's rows and columns.
-    pub(crate) shape: Vec<i64>,
+    pub(crate) shape: Vec<Size>,
     /// Its dimensions, in the order in which its nest runs over them.
     pub(crate) order: Vec<usize>,
 }
@@ -101,7 +102,7 @@ impl Task {
         matches!(tensors[self.source].recipe, Recipe::Scatter(_))
     }
 
-    pub(crate) fn count(&self) -> i64 {
+    pub(crate) fn count(&self) -> Size {
         self.shape.iter().product()
     }
 

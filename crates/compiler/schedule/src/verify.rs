@@ -58,7 +58,7 @@ fn covers_its_nest(part: &Part) -> Result<(), &'static str> {
         Shape::Fold(domain, shape) | Shape::Scan(domain, shape) => {
             domain.rows % shape.row_lanes == 0
                 && (shape.peel.is_some() || domain.columns % shape.column_lanes == 0)
-                && (!shape.is_resident || shape.chunks * shape.crew() >= shape.vectors(domain))
+                && (!shape.is_resident || shape.vectors(domain) <= shape.chunks * shape.crew())
                 && (shape.walkers.is_none() || shape.is_resident)
         }
     };
@@ -75,7 +75,7 @@ mod tests {
 
     /// It takes two launches.
     fn long_sum() -> Schedule {
-        let (mut loops, layout) = (Loops::default(), Layout::contiguous(&[1 << 22]));
+        let (mut loops, layout) = (Loops::default(), Layout::contiguous(&[(1 << 22).into()]));
         let x = loops.add(DType::F32, layout.clone(), Recipe::Input(0));
         let extent = Extent { layout, folded: vec![true] };
         let sum = loops.fold(Fold::By(Combiner::Sum), &extent, |b, at| vec![x.read(b, at)]).remove(0);

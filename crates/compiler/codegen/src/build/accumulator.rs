@@ -1,9 +1,9 @@
 //! The running results of a thread's reductions.
 
-use recanon_ir::Scalar;
 use recanon_loops::Binary::{Equal, Minus, Over, Plus, Times};
 use recanon_loops::{Combiner, Fold, Id, Math, Primitive, Reduction, Ty, mean_weight};
 use recanon_schedule::{Domain, Fuser};
+use recanon_tape::Size;
 
 use super::batch::Batch;
 use super::crew::{Crew, Registers};
@@ -176,13 +176,13 @@ impl Accumulator {
         state: &[Id],
         total: Id,
         count: Option<Id>,
-        columns: i64,
+        columns: Size,
     ) -> [Id; 3] {
         let ([own_mean, squares, own_count], ty) = ([state[0], state[1], state[2]], b.ty(total));
         let one = b.number(total, 1.0);
         let divisor = match count {
             Some(count) => b.primitive(Primitive::Maximum, &[count, one]),
-            None => b.constant(ty, Scalar::Int(columns)),
+            None => b.constant(ty, columns),
         };
         let weight = b.number(total, mean_weight(columns));
         let mean = b.mean(total, divisor, weight, self.held.as_ref().map_or(own_mean, Batch::sample));

@@ -1,7 +1,8 @@
 //! A nest with reductions on a GPU: a pass over the row for each phase, then what there is one of for each row.
 
 use recanon_loops::{Index, Ty};
-use recanon_schedule::{Domain, EarlyLoads, FoldShape, Nest, Store, Task, ceil_div};
+use recanon_schedule::{Domain, EarlyLoads, FoldShape, Nest, Store, Task};
+use recanon_tape::ceil_div;
 
 use super::accumulator::Accumulator;
 use super::batch::Batch;
@@ -204,7 +205,7 @@ impl Writer<'_, '_> {
             } else if task.reduction(tensors).is_some() {
                 let (guard, first) =
                     (self.b.truth(true), row.clone().plus(split, layout.strides[1]).joined());
-                stores.extend((0..layout.shape[0]).map(|member| Store {
+                stores.extend((0..layout.shape[0].fixed()).map(|member| Store {
                     home: task.home,
                     address: first.clone().offset(member * layout.strides[0]),
                     value: self.results[&(task.source, member, lane)],

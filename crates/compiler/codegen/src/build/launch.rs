@@ -2,11 +2,13 @@
 
 use recanon_loops::Binary::{AtLeast, Less, Minus, Plus, Times};
 use recanon_loops::Refusal;
-use recanon_schedule::{Group, Part, Schedule, Shape, Target, ceil_div};
+use recanon_schedule::{Group, Part, Schedule, Shape, Target};
+use recanon_tape::{Size, ceil_div};
 
 use super::parameters::{Buffers, Parameters};
 use super::writer::Writer;
 use super::{fold, map, scan, strips};
+use crate::draft::{Blanks, Place};
 use crate::kernel::{Expr, Kernel, Loop, Pace, Statement, Step, Type, Variable};
 use crate::program::Launch;
 
@@ -19,13 +21,14 @@ pub(crate) fn launch(
     schedule: &Schedule,
     place: usize,
     buffers: &mut Buffers,
+    blanks: &mut Blanks,
 ) -> Result<(Kernel, Launch), Refusal> {
     let (target, group) = (schedule.options.target, &schedule.groups[place]);
     let build = |is_wide| {
         let mut parameters = Parameters::new(schedule, is_wide);
         let (body, blocks) = match target {
             Target::Cuda => side_by_side(schedule, group, &mut parameters),
-            Target::Cpu => (in_order(schedule, group, &mut parameters), 0),
+            Target::Cpu => (in_order(schedule, group, &mut parameters), Size::ZERO),
         };
         (parameters, body, blocks)
     };
@@ -33,12 +36,16 @@ pub(crate) fn launch(
     let (parameters, body, blocks) = narrow.unwrap_or_else(|| build(true));
 
     let too_many = |what: &str| Refusal::Graph(format!("a kernel would need more {what} than CUDA allows"));
-    let blocks = i32::try_from(blocks).map_err(|_| too_many("blocks"))?.cast_unsigned();
+    if blocks > i64::from(i32::MAX) {
+        return Err(too_many("blocks"));
+    }
+    blanks.leave(Place::Blocks { launch: place }, blocks);
     let (index_bits, threads) = (if parameters.is_wide { 64 } else { 32 }, group.threads() as u32);
     let earlier = schedule.groups[..place].iter().flat_map(|it| &it.parts).flat_map(|it| &it.nest.tasks);
     let is_recent = |tensor| earlier.clone().any(|task| schedule.owner(task.home) == tensor);
+    let leave = |at, bits| blanks.leave(Place::Argument { launch: place, at }, bits);
     let (parameters, arguments) =
-        parameters.finish(buffers, is_recent).ok_or_else(|| too_many("parameters"))?;
+        parameters.finish(buffers, is_recent, leave).ok_or_else(|| too_many("parameters"))?;
     let (cluster, least_blocks) = (group.cluster() as u32, group.least_blocks() as u32);
     let is_chained = target == Target::Cuda && schedule.groups.len() > 1;
     let kernel = Kernel { parameters, index_bits, threads, cluster, least_blocks, is_chained, body };
@@ -49,7 +56,7 @@ pub(crate) fn launch(
         computed.filter_map(|&id| Some(schedule.loops.tensors[id].origin.as_deref()?.into())).collect();
     let launch = Launch {
         source: kernel.source(target),
-        blocks,
+        blocks: 0,
         threads,
         arguments,
         shapes,
@@ -92,8 +99,8 @@ fn in_order(schedule: &Schedule, group: &Group, parameters: &mut Parameters) -> 
 }
 
 /// Also gives the number of blocks.
-fn side_by_side(schedule: &Schedule, group: &Group, parameters: &mut Parameters) -> (Vec<Statement>, i64) {
-    let (mut statements, mut blocks) = (Vec::new(), 0);
+fn side_by_side(schedule: &Schedule, group: &Group, parameters: &mut Parameters) -> (Vec<Statement>, Size) {
+    let (mut statements, mut blocks) = (Vec::new(), Size::ZERO);
     for part in &group.parts {
         let (items, inside) = (parameters.size(part.items()), nest(schedule, part, parameters));
         let is_map = matches!(part.shape, Shape::Map(_));
@@ -101,10 +108,10 @@ fn side_by_side(schedule: &Schedule, group: &Group, parameters: &mut Parameters)
         let cluster = group.cluster();
         blocks +=
             if is_map { ceil_div(part.items(), group.threads() * cluster) * cluster } else { part.items() };
-        let block = match before {
-            _ if part.shape.is_reversed() => parameters.size(blocks - 1).with(Minus, Expr::Block),
-            0 => Expr::Block,
-            _ => Expr::Block.with(Minus, parameters.size(before)),
+        let block = match () {
+            () if part.shape.is_reversed() => parameters.size(blocks - 1).with(Minus, Expr::Block),
+            () if before == 0 => Expr::Block,
+            () => Expr::Block.with(Minus, parameters.size(before)),
         };
         let block = block.cast(Type::Index);
         let mut body = if is_map {

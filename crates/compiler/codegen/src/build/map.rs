@@ -2,14 +2,15 @@
 
 use recanon_loops::Binary::{And, Less, Plus};
 use recanon_loops::Index;
-use recanon_schedule::{Fuser, MapShape, Nest, Store, Tile, ceil_div};
+use recanon_schedule::{Fuser, MapShape, Nest, Store, Tile};
+use recanon_tape::{Size, ceil_div};
 
 use super::writer::Writer;
 
 /// For the thread whose number is `item`.
 pub(super) fn write(w: &mut Writer, item: &Index, nest: &Nest, shape: &MapShape, is_needed: &[bool]) {
     let MapShape { lanes, chunks, spacing, tile, combines, .. } = *shape;
-    let elements = |w: &mut Writer, first: Index, chunk_step: i64| {
+    let elements = |w: &mut Writer, first: Index, chunk_step: Size| {
         let mut stores = Vec::new();
         for place in (0..chunks).flat_map(|chunk| (0..lanes).map(move |lane| chunk * chunk_step + lane)) {
             let needed = nest.tasks.iter().filter(|task| is_needed[task.home]);
@@ -33,7 +34,7 @@ pub(super) fn write(w: &mut Writer, item: &Index, nest: &Nest, shape: &MapShape,
         return elements(w, within.times(lanes).plus(&above, spacing * chunks), spacing);
     };
     let (inner, turned) = (step / lanes, size / chunks);
-    let (groups, width) = (ceil_div(turned, abreast), band.unwrap_or(inner));
+    let (groups, width) = (ceil_div(turned, abreast), band.map_or(inner, Size::from));
     let (bands, above) = (ceil_div(inner, width), item.divided(abreast * width));
     let sizes = [inner, turned, nest.count / (step * size)];
     let places = [

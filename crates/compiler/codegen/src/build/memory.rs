@@ -4,6 +4,7 @@ use recanon_ir::DType;
 use recanon_loops::Binary::{And, Minus, Or, Plus, Times, Unequal};
 use recanon_loops::{Atom, Combiner, Expression, Id, Index, TensorId, Ty};
 use recanon_schedule::{Load, Store};
+use recanon_tape::Size;
 
 use super::vectors::{self, Vector};
 use super::writer::Writer;
@@ -119,7 +120,7 @@ impl Writer<'_, '_> {
     }
 
     /// From here on, each load also has L2 fetch what it would load `ahead` rows later, where there are such.
-    pub(super) fn look_ahead(&mut self, row: &Index, ahead: i64, are_there: Expr) {
+    pub(super) fn look_ahead(&mut self, row: &Index, ahead: Size, are_there: Expr) {
         let step = are_there.select(self.size(ahead), Expr::word(0));
         self.scope.ahead = row.terms.first().map(|(row, _)| (row.clone(), self.bind(Type::Index, step)));
     }

@@ -2,7 +2,8 @@
 
 use recanon_loops::Binary::{Less, Over, Plus};
 use recanon_loops::{Id, Index};
-use recanon_schedule::{Domain, FoldShape, ceil_div};
+use recanon_schedule::{Domain, FoldShape};
+use recanon_tape::{Size, ceil_div};
 
 use super::crew::Crew;
 use super::vectors::Head;
@@ -32,7 +33,7 @@ pub(super) struct Rows {
 }
 
 /// `index` if it is below `size`, and whether it is.
-fn clamped(w: &mut Writer, index: &Index, size: i64) -> (Index, Id) {
+fn clamped(w: &mut Writer, index: &Index, size: Size) -> (Index, Id) {
     let (is_inside, mut value) = (w.b.within(index, size), w.index(index));
     if w.b.as_truth(is_inside) != Some(true) {
         value = w.value(is_inside).select(value, Expr::word(0));
@@ -66,7 +67,7 @@ impl<'a> Share<'a> {
         Crew { size: self.shape.column_threads, stride, cluster: self.shape.cluster }
     }
 
-    pub(super) fn vectors(&self) -> i64 {
+    pub(super) fn vectors(&self) -> Size {
         self.shape.vectors(self.domain)
     }
 
@@ -118,6 +119,6 @@ impl<'a> Share<'a> {
             let is_first_split = w.b.within(&self.split, 1);
             (vec![w.variable(self.domain.columns, column)], w.b.and(is_inside, is_first_split))
         };
-        (0..ceil_div(count, crew)).map(chunk).collect()
+        (0..ceil_div(count, crew).fixed()).map(chunk).collect()
     }
 }

@@ -3,7 +3,8 @@
 use recanon_ir::{DType, Scalar};
 use recanon_loops::Binary::{Less, Minus, Plus};
 use recanon_loops::{Combiner, Fold, Id, Index, Ty};
-use recanon_schedule::{Domain, Nest, Strips, Task, ceil_div};
+use recanon_schedule::{Domain, Nest, Strips, Task};
+use recanon_tape::{Size, ceil_div};
 
 use super::memory::needs_of;
 use super::writer::Writer;
@@ -57,12 +58,12 @@ pub(super) fn write(
 }
 
 /// The share of `count` that is the `split`-th of `splits`, as the bounds of a loop.
-fn share(w: &mut Writer, split: &Index, splits: i64, count: i64) -> [Expr; 3] {
+fn share(w: &mut Writer, split: &Index, splits: Size, count: Size) -> [Expr; 3] {
     let span = ceil_div(count, splits);
     [w.index(&split.times(span)), least(w, &split.times(span).offset(span), count), Expr::word(1)]
 }
 
-fn least(w: &mut Writer, index: &Index, most: i64) -> Expr {
+fn least(w: &mut Writer, index: &Index, most: Size) -> Expr {
     let value = w.index(index);
     if index.range().1 <= most {
         return value;
@@ -106,19 +107,19 @@ impl Running<'_> {
 impl<'a> Walk<'a> {
     /// Those of the arrays.
     fn lanes(&self) -> i64 {
-        self.strips.length.cast_unsigned().next_power_of_two().cast_signed().max(16)
+        self.strips.length.power_above().max(16).fixed()
     }
 
     fn each_lane(&self, w: &mut Writer, count: i64, write: impl FnOnce(&mut Writer, Expr)) {
         let bounds = [Expr::word(0), Expr::Literal(DType::U64, Scalar::Int(count)), Expr::word(1)];
-        w.repeat(count, bounds, Pace::Vectorized, |w, lane| {
+        w.repeat(count.into(), bounds, Pace::Vectorized, |w, lane| {
             let lane = w.index(lane);
             write(w, lane);
         });
     }
 
     /// By its `number` among those of `count` neighbours.
-    fn strip(&self, w: &mut Writer, number: &Index, count: i64) -> Strip {
+    fn strip(&self, w: &mut Writer, number: &Index, count: Size) -> Strip {
         let Strips { run, length, is_tiled, .. } = *self.strips;
         let (runs, pieces) = (count / run, ceil_div(run, length));
         let (outer, piece) = match is_tiled {
@@ -134,7 +135,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The reductions of a phase, of which each lane is to take `chain` tuples.
-    fn begin(&self, w: &mut Writer, phase: usize, chain: i64) -> Vec<Running<'a>> {
+    fn begin(&self, w: &mut Writer, phase: usize, chain: Size) -> Vec<Running<'a>> {
         let mut all = Vec::new();
         for task in self.nest.tasks.iter().filter(|task| task.phase == phase) {
             let Some(reduction) = task.reduction(w.b.tensors) else { continue };

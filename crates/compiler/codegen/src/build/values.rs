@@ -4,6 +4,7 @@ use recanon_ir::Scalar;
 use recanon_loops::Binary::{And, AtLeast, Greater, Less, Over, Unequal};
 use recanon_loops::{Atom, Expression, Id, Index, Math, Ty};
 use recanon_schedule::{Fused, Load};
+use recanon_tape::Size;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory::decoded;
@@ -63,7 +64,7 @@ impl Writer<'_, '_> {
     }
 
     /// Writes what `roots` need that is the same in every turn of a loop over `variable`.
-    pub(super) fn hoist(&mut self, roots: &[Id], (variable, run): (Variable, i64), do_results_vary: bool) {
+    pub(super) fn hoist(&mut self, roots: &[Id], (variable, run): (Variable, Size), do_results_vary: bool) {
         let mut varying = FxHashSet::default();
         for id in self.pending(roots) {
             let mut varies = match self.b.expression(id) {
@@ -144,7 +145,8 @@ impl Writer<'_, '_> {
             E::Select(three) => Expr::Select(Box::new(three.map(|value| self.value(value)))),
             E::Philox(values) => self.call(Function::Philox, &values),
             E::Uniform(words, which) => {
-                let which = which.as_constant().map_or_else(|| self.index(&which), Expr::word);
+                let which =
+                    which.as_constant().map_or_else(|| self.index(&which), |it| Expr::word(it.fixed()));
                 Function::Uniform.of([self.value(words), which])
             }
             E::Wide(words) => self.call(Function::Wide, &[words]),
@@ -157,14 +159,14 @@ impl Writer<'_, '_> {
             Fused::Local(number) => Variable(number).into(),
             Fused::Load(_) => self.load(id),
             // A result that is not known yet can be asked for only under a guard that never holds.
-            Fused::Reduced { tensor, member, row } => match self.results.get(&(tensor, member, row.constant))
-            {
-                Some(&result) => self.value(result),
-                None => zero(self.b.ty(id)),
-            },
+            Fused::Reduced { tensor, member, row } => {
+                match self.results.get(&(tensor, member, row.constant.fixed())) {
+                    Some(&result) => self.value(result),
+                    None => zero(self.b.ty(id)),
+                }
+            }
             Fused::Checked { value, size, guard } => {
-                let (value, last) =
-                    (self.value(value), self.parameters.constant(Ty::I64, Scalar::Int(size - 1)));
+                let (value, last) = (self.value(value), self.parameters.constant(Ty::I64, (size - 1).into()));
                 if self.b.as_truth(guard) != Some(false) {
                     let is_outside =
                         value.clone().cast(Type::U64).with(Greater, last.clone().cast(Type::U64));

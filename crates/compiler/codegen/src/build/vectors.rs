@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use recanon_loops::{Id, Index, TensorId};
+use recanon_tape::Size;
 
 /// An access this few elements after another is written as a fixed distance from it.
 const NEAR: i64 = 16;
@@ -28,7 +29,8 @@ impl Head {
     /// An index that is aligned wherever `address` is.
     fn in_place_of(&self, address: &Index) -> Index {
         let is_own = |atom| self.variable.terms.iter().any(|(own, _)| own == atom);
-        let factor = address.terms.iter().find(|(atom, _)| is_own(atom)).map_or(0, |(_, factor)| *factor);
+        let factor =
+            address.terms.iter().find(|(atom, _)| is_own(atom)).map_or(Size::ZERO, |(_, factor)| *factor);
         address.clone().plus(&self.variable, factor * (self.modulus - 1)).plus(&self.congruent, factor)
     }
 }
@@ -40,7 +42,7 @@ pub(super) fn joined(
     head: Option<&Head>,
     allows: impl Fn(TensorId, i64) -> bool,
 ) -> Vec<(Vector, Vec<Id>)> {
-    let mut groups = IndexMap::<_, Vec<(i64, Id)>>::new();
+    let mut groups = IndexMap::<_, Vec<(Size, Id)>>::new();
     for (tensor, guard, mut address, member) in accesses {
         let place = std::mem::take(&mut address.constant);
         groups.entry((tensor, guard, address)).or_default().push((place, member));
@@ -61,7 +63,7 @@ pub(super) fn joined(
             };
             let (run, rest) = left.split_at([16, 8, 4, 2].into_iter().find(fits).unwrap_or(1) as usize);
             base = if first - base < NEAR { base } else { first };
-            let (distance, width) = (first - base, run.len());
+            let (distance, width) = ((first - base).fixed(), run.len());
             let vector = Vector { tensor, guard, base: start.clone().offset(base), distance, width };
             vectors.push((vector, run.iter().map(|(_, member)| *member).collect()));
             left = rest;

@@ -6,6 +6,7 @@ use recanon_ir::{DType, Scalar};
 use recanon_loops::Binary::{Minus, Or, Over, Plus, Times};
 use recanon_loops::{Atom, Id, Index, TensorId, Ty};
 use recanon_schedule::{Fused, Fuser};
+use recanon_tape::Size;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::parameters::Parameters;
@@ -108,7 +109,7 @@ impl<'a, 'k> Writer<'a, 'k> {
     /// A loop whose variable, which is below `size`, goes from a start to an end by a step.
     pub(super) fn repeat(
         &mut self,
-        size: i64,
+        size: Size,
         bounds: [Expr; 3],
         pace: Pace,
         write: impl FnOnce(&mut Self, &Index),
@@ -162,14 +163,15 @@ impl<'a, 'k> Writer<'a, 'k> {
     }
 
     /// A variable in `0..size` that the caller declares, and its index.
-    pub(super) fn undeclared(&mut self, size: i64) -> (Variable, Index) {
-        self.parameters.needs_width |= size > i32::MAX.into();
+    pub(super) fn undeclared(&mut self, size: Size) -> (Variable, Index) {
+        self.parameters.needs_width |= size > i64::from(i32::MAX);
         let variable = self.fresh();
         (variable, Index::variable(variable.0, size))
     }
 
     /// `value`, which must be in `0..size` wherever the result is used.
-    pub(super) fn variable(&mut self, size: i64, value: Expr) -> Index {
+    pub(super) fn variable(&mut self, size: impl Into<Size>, value: Expr) -> Index {
+        let size = size.into();
         let (variable, index) = self.undeclared(size);
         if size > 1 {
             self.push(Statement::Let(variable, Type::Index, value));
@@ -177,20 +179,18 @@ impl<'a, 'k> Writer<'a, 'k> {
         index
     }
 
-    pub(super) fn size(&mut self, value: i64) -> Expr {
-        self.parameters.size(value)
+    pub(super) fn size(&mut self, value: impl Into<Size>) -> Expr {
+        self.parameters.size(value.into())
     }
 
     pub(super) fn index(&mut self, index: &Index) -> Expr {
         let (low, high) = index.range();
-        self.parameters.needs_width |= low < i32::MIN.into() || high > i32::MAX.into();
+        self.parameters.needs_width |= low < i64::from(i32::MIN) || high > i64::from(i32::MAX);
         let mut terms = Vec::new();
         for (atom, factor) in &index.terms {
             let atom = self.atom(atom);
-            terms.push((
-                *factor,
-                if matches!(factor, 1 | -1) { atom } else { atom.with(Times, self.size(*factor)) },
-            ));
+            terms
+                .push((*factor, if factor.abs() == 1 { atom } else { atom.with(Times, self.size(*factor)) }));
         }
         if index.constant != 0 {
             terms.push((index.constant, self.size(index.constant)));
@@ -208,7 +208,7 @@ impl<'a, 'k> Writer<'a, 'k> {
             Atom::Variable { number, .. } => Variable(*number).into(),
             Atom::Data { value, .. } => self.value(*value).cast(Type::Index),
             Atom::Digit(digit) => {
-                let (of, is_small) = (self.index(&digit.of), digit.of.range().1 <= i32::MAX.into());
+                let (of, is_small) = (self.index(&digit.of), digit.of.range().1 <= i64::from(i32::MAX));
                 let quotient = self.quotient(of, digit.divisor, is_small);
                 let Some(modulus) = digit.modulus else { return quotient };
                 let (above, modulus) =
@@ -219,14 +219,15 @@ impl<'a, 'k> Writer<'a, 'k> {
     }
 
     /// A divisor that is an argument comes as its scaled inverse, which is exact for numbers of 31 bits.
-    fn quotient(&mut self, of: Expr, by: i64, is_small: bool) -> Expr {
+    fn quotient(&mut self, of: Expr, by: Size, is_small: bool) -> Expr {
         let quotient = if by == 1 {
             of
-        } else if self.parameters.options.specialize || !is_small || by > i32::MAX.into() {
+        } else if self.parameters.options.specialize || !is_small || by > i64::from(i32::MAX) {
             of.with(Over, self.size(by))
         } else {
-            let shift = (by - 1).ilog2();
-            let inverse = (1_u64 << (32 + shift)).div_ceil(by as u64) as u32;
+            let shift = by.map(|by| i64::from((by - 1).ilog2()));
+            let inverse =
+                by.with(shift, |by, shift| ((1_u64 << (32 + shift)).div_ceil(by as u64) as u32).into());
             let [inverse, shift] = self.parameters.inverse(inverse, shift);
             Function::HighHalf.of([of, inverse]).with(Operator::ShiftRight, shift)
         };

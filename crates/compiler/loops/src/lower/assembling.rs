@@ -2,6 +2,7 @@
 
 use recanon_ir::Scalar;
 use recanon_ir::operator::Assembly;
+use recanon_tape::Size;
 
 use super::lowering::unsupported;
 use super::site::{Made, Site};
@@ -16,7 +17,7 @@ use crate::tensor::{Recipe, View};
 pub(super) fn cat(site: &mut Site) -> Made {
     let (dtype, layout) = (site.dtype(), site.result(0));
     let dim = if layout.count() == 0 { 0 } else { site.dim("dim", layout.shape.len())? };
-    let (mut pieces, mut placed, mut start) = (Vec::<(View, i64)>::new(), Vec::new(), 0);
+    let (mut pieces, mut placed, mut start) = (Vec::<(View, Size)>::new(), Vec::new(), Size::ZERO);
     for part in site.views("tensors")?.into_iter().flatten().filter(|part| part.layout.count() > 0) {
         let (shape, offset) = (part.shape().to_vec(), start * layout.strides[dim]);
         let place = Layout { shape, strides: layout.strides.clone(), offset };
@@ -43,15 +44,15 @@ pub(super) fn cat(site: &mut Site) -> Made {
 }
 
 /// The padding before each dimension.
-fn leading(pads: &[i64], rank: usize) -> Vec<i64> {
-    (0..rank).map(|dim| pads.get(2 * (rank - 1 - dim)).copied().unwrap_or(0)).collect()
+fn leading(pads: &[Size], rank: usize) -> Vec<Size> {
+    (0..rank).map(|dim| pads.get(2 * (rank - 1 - dim)).copied().unwrap_or_default()).collect()
 }
 
 pub(super) fn constant_pad(site: &mut Site) -> Made {
     let (input, fill) = (site.input()?, site.number("value")?);
     let (before, padded) = (leading(&site.ints("pad")?, input.shape().len()), site.result(0).shape);
     site.define(|b, at| {
-        let at: Vec<Index> = at.iter().zip(&before).map(|(index, pad)| index.clone().offset(-pad)).collect();
+        let at: Vec<Index> = at.iter().zip(&before).map(|(index, pad)| index.clone().offset(-*pad)).collect();
         let changed = (0..at.len()).filter(|&dim| before[dim] != 0 || padded[dim] != input.shape()[dim]);
         let is_inside = b.all_within(changed.map(|dim| (&at[dim], input.shape()[dim])));
         let fill = b.constant(Ty::of(input.dtype), fill);
@@ -101,7 +102,7 @@ pub(super) fn must_copy(site: &Site) -> bool {
     let result = site.result(0);
     let is_contiguous =
         result.count() == result.storage_len() && result.order().is_sorted() && result.is_nested();
-    is_contiguous && site.tensor("self").is_ok_and(|input| !input.is_contiguous())
+    is_contiguous && site.tensor("self").is_some_and(|input| !input.layout.is_contiguous())
 }
 
 pub(super) fn reshape(site: &mut Site) -> Made {
@@ -112,7 +113,7 @@ pub(super) fn reshape(site: &mut Site) -> Made {
 
 pub(super) fn triangle(site: &mut Site) -> Made {
     let (input, sign) = (site.input()?, if site.is(Assembly::Triu) { 1 } else { -1 });
-    let reach = input.shape().iter().sum::<i64>();
+    let reach = input.shape().iter().sum::<Size>();
     let diagonal = site.int("diagonal")?.clamp(-reach, reach);
     site.define(|b, at| {
         let above = at[at.len() - 1].clone().plus(&at[at.len() - 2], -1).offset(-diagonal);
@@ -128,11 +129,11 @@ pub(super) fn slice_scatter(site: &mut Site) -> Made {
     let (size, start) = (input.shape()[dim], site.int_or(if selects { "index" } else { "start" }, 0)?);
     let start = if start < 0 { start + size } else { start }.clamp(0, size);
     let (step, length) =
-        (site.int_or("step", 1)?.min(size.max(1)), if selects { 1 } else { source.shape()[dim] });
+        (site.int_or("step", 1)?.min(size.max(1)), if selects { Size::ONE } else { source.shape()[dim] });
     site.define(|b, at| {
         let (mut within, distance) = (at.to_vec(), at[dim].clone().offset(-start));
         within[dim] = distance.divided(step);
-        let is_hit = b.all_within([(&within[dim], length), (&distance.modulo(step), 1)]);
+        let is_hit = b.all_within([(&within[dim], length), (&distance.modulo(step), Size::ONE)]);
         if selects {
             within.remove(dim);
         }

@@ -2,13 +2,15 @@
 //! So a call whose result may not be computed whole gets a tensor that does nothing but check.
 
 use recanon_ir::operator::{Assembly, Copying};
-use recanon_ir::{Arg, Graph, Node, OpClass, Operator, Passage, Type, Types, Value};
+use recanon_ir::{Arg, Graph, Node, OpClass, Operator, Passage, Value};
+
+use super::inferred::Inferred;
 
 /// Whatever the operator, every element of these is read.
 static INDEX_SLOTS: [&str; 2] = ["index", "indices"];
 
 /// For each node, whether computing the outputs is sure to compute all of it.
-pub(super) fn computed_whole(graph: &Graph, types: &Types) -> Vec<bool> {
+pub(super) fn computed_whole(graph: &Graph, inferred: &Inferred) -> Vec<bool> {
     let mut is_whole = vec![false; graph.nodes().len()];
     // Writing in place can replace values before anything reads them.
     let writes_to_a_result =
@@ -18,7 +20,8 @@ pub(super) fn computed_whole(graph: &Graph, types: &Types) -> Vec<bool> {
     }
     mark(&mut is_whole, graph.output());
     for (index, node) in graph.nodes().iter().enumerate().rev() {
-        let is_empty = matches!(types.of(Value::Node(index)), Type::Tensor(it) if it.element_count() == 0);
+        let is_empty =
+            inferred.tensor(&Arg::Value(Value::Node(index))).is_some_and(|it| it.layout.count() == 0);
         if node.op.is_in_place() {
             // Unless it is overwritten in turn.
             let mut later = graph.nodes()[index + 1..].iter();

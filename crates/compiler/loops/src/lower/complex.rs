@@ -2,6 +2,7 @@
 
 use recanon_ir::operator::Pointwise;
 use recanon_ir::{Arg, DType, InferError, Operator, Scalar};
+use recanon_tape::Number;
 
 use super::bits;
 use super::lowering::Result;
@@ -19,15 +20,15 @@ type Parts = [Id; 2];
 pub(super) enum Operand {
     Complex(View),
     Real(View),
-    Number(Scalar),
+    Number(Number),
 }
 
 impl Operand {
     pub(super) fn of(site: &mut Site, arg: &Arg) -> Result<Operand> {
-        match (site.lowering.types.tensor(arg).map(|it| it.dtype()), site.lowering.types.constant(arg)) {
+        match (site.lowering.inferred.tensor(arg).map(|it| it.dtype), site.lowering.inferred.number(arg)) {
             (Some(DType::C64), _) => site.lowering.view_of(arg).map(Operand::Complex),
             (Some(_), _) => site.lowering.view_of(arg).map(Operand::Real),
-            (None, Arg::Scalar(number)) => Ok(Operand::Number(*number)),
+            (None, Some(number)) => Ok(Operand::Number(number)),
             _ => Err(InferError::NoRule),
         }
     }

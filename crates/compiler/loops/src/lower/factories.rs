@@ -1,6 +1,7 @@
 //! Tensors made from nothing: constants, sequences and random numbers.
 
 use recanon_ir::{Arg, Scalar};
+use recanon_tape::Number;
 
 use super::lowering::unsupported;
 use super::site::{Made, Site};
@@ -10,13 +11,13 @@ use crate::index::{Index, flatten};
 use crate::scalar::Binary::{Plus, Times};
 use crate::scalar::{Expression, Math, Primitive, Ty};
 
-fn filled(site: &mut Site, value: Scalar) -> Made {
+fn filled(site: &mut Site, value: Number) -> Made {
     let ty = Ty::of(site.dtype());
     site.define(|b, _| b.constant(ty, value))
 }
 
 pub(super) fn empty(site: &mut Site) -> Made {
-    filled(site, Scalar::Int(0))
+    filled(site, Scalar::Int(0).into())
 }
 
 pub(super) fn full(site: &mut Site) -> Made {
@@ -31,7 +32,9 @@ pub(super) fn sequence(site: &mut Site) -> Made {
     }
     site.define(|b, at| match whole {
         // As an index, it can still be simplified when it picks elements.
-        Some((start, step)) if start.unsigned_abs().max(step.unsigned_abs()) < 1 << 20 => {
+        Some((start, step))
+            if start.with(step, |a, b| a.unsigned_abs().max(b.unsigned_abs()) < 1 << 20).fixed() =>
+        {
             b.position(at[0].times(step).offset(start))
         }
         _ => {
@@ -100,9 +103,10 @@ pub(super) fn random(site: &mut Site) -> Made {
 
 pub(super) fn random_integers(site: &mut Site) -> Made {
     let (seed, shape, low) = (site.view("seed")?, site.result(0).shape, site.int("low")?);
-    let Some(span @ 1..) = site.int("high")?.checked_sub(low) else {
+    let span = site.int("high")?.with(low, |high, low| high.checked_sub(low).unwrap_or(0));
+    if span < 1 {
         return unsupported("an empty range, or one of more than 63 bits,");
-    };
+    }
     site.define(|b, at| {
         let (seed, block) = (seed.read(b, &[]), b.position(flatten(at, &shape)));
         let (bits, span, low) = (wide(b, seed, block), b.integer(span), b.integer(low));

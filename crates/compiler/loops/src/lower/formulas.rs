@@ -2,8 +2,9 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
+use recanon_ir::DType;
 use recanon_ir::operator::Pointwise;
-use recanon_ir::{DType, Scalar};
+use recanon_tape::Number;
 
 use self::Formula::{Code, Rounding, Stepwise};
 use super::{division, special};
@@ -255,7 +256,8 @@ pub(super) fn power_by_number(s: &mut Scalars<Guarded>, x: &[Id], steps: DType) 
         let product = s.binary(Times, factor, base);
         s.convert(product, steps)
     };
-    match s.as_constant(x[1]).map(Scalar::as_f64) {
+    let exponent = s.as_constant(x[1]).map(Number::as_f64);
+    match [1.0, 2.0, 3.0, -2.0].into_iter().find(|&it| exponent.is_some_and(|own| own == it)) {
         Some(1.0) => base,
         Some(exponent @ (2.0 | 3.0)) => (1..exponent as i32).fold(base, |power, _| times_base(s, power)),
         _ if !is_float => power(s, x),

@@ -2,6 +2,7 @@
 
 use recanon_ir::operator::Indexing;
 use recanon_ir::{Arg, DType, InferError, Scalar};
+use recanon_tape::Size;
 
 use super::lowering::{Result, unsupported};
 use super::site::{Made, Site};
@@ -16,8 +17,8 @@ use crate::scalar::{Primitive, Ty};
 use crate::tensor::{Recipe, Scatter, View};
 
 /// `at`, with the entry for `dim` replaced by `chosen`. A tensor of rank 0 counts as one of size 1.
-fn along(b: &mut Builder, at: &[Index], shape: &[i64], dim: usize, chosen: Id) -> Vec<Index> {
-    let own = b.index(chosen, shape.get(dim).copied().unwrap_or(1), Bounds::Positive);
+fn along(b: &mut Builder, at: &[Index], shape: &[Size], dim: usize, chosen: Id) -> Vec<Index> {
+    let own = b.index(chosen, shape.get(dim).copied().unwrap_or(Size::ONE), Bounds::Positive);
     (0..shape.len()).map(|other| if other == dim { &own } else { &at[other] }.clone()).collect()
 }
 
@@ -29,7 +30,7 @@ fn nonempty(input: &View, updates: &Layout) -> Result<()> {
     }
 }
 
-fn check_indices(site: &mut Site, indices: &View, size: i64, bounds: Bounds) {
+fn check_indices(site: &mut Site, indices: &View, size: Size, bounds: Bounds) {
     site.check(indices.shape(), |b, at| {
         let chosen = indices.read(b, at);
         b.index(chosen, size, bounds);
@@ -51,7 +52,7 @@ pub(super) fn gather(site: &mut Site) -> Made {
     let (input, index, is_vector) = (site.input()?, site.view("index")?, site.is(Indexing::IndexSelect));
     let dim = site.dim("dim", input.shape().len().max(1))?;
     nonempty(&input, &site.result(0))?;
-    check_indices(site, &index, input.shape().get(dim).copied().unwrap_or(1), Bounds::Positive);
+    check_indices(site, &index, input.shape().get(dim).copied().unwrap_or(Size::ONE), Bounds::Positive);
     site.define(|b, at| {
         let chosen = index.read(b, if is_vector { at.get(dim..=dim).unwrap_or_default() } else { at });
         let at = along(b, at, input.shape(), dim, chosen);
@@ -61,16 +62,16 @@ pub(super) fn gather(site: &mut Site) -> Made {
 
 /// Advanced indexing of a tensor of `shape`.
 struct Picker {
-    shape: Vec<i64>,
+    shape: Vec<Size>,
     indices: Vec<Option<View>>,
     mask: Option<View>,
     /// The shape of what is picked, and the dimensions of it that the indices span.
-    picked: Vec<i64>,
+    picked: Vec<Size>,
     spanned: std::ops::Range<usize>,
 }
 
 impl Picker {
-    fn new(site: &mut Site, shape: &[i64]) -> Result<Picker> {
+    fn new(site: &mut Site, shape: &[Size]) -> Result<Picker> {
         let indices = site.views("indices")?;
         if indices.iter().flatten().any(|index| matches!(index.dtype, DType::Bool | DType::U8)) {
             return unsupported("a mask among the indices");
@@ -81,10 +82,10 @@ impl Picker {
         let common = (0..rank).rev().map(|from_end| {
             let mut sizes =
                 indices.iter().flatten().filter_map(|index| index.shape().iter().nth_back(from_end));
-            sizes.find(|&&size| size != 1).copied().unwrap_or(1)
+            sizes.find(|&&size| size != 1).copied().unwrap_or(Size::ONE)
         });
         let place = if dims[dims.len() - 1] - dims[0] + 1 == dims.len() { dims[0] } else { 0 };
-        let mut picked: Vec<i64> =
+        let mut picked: Vec<Size> =
             (0..shape.len()).filter(|dim| !dims.contains(dim)).map(|dim| shape[dim]).collect();
         picked.splice(place..place, common);
         let mask = site.has("mask").then(|| site.view("mask")).transpose()?;
@@ -92,7 +93,7 @@ impl Picker {
         let is_checked = [Indexing::Index, Indexing::IndexPut, Indexing::IndexPutInPlace]
             .into_iter()
             .any(|it| site.is(it));
-        if is_checked && !picked.contains(&0) {
+        if is_checked && !picked.contains(&Size::ZERO) {
             let given = indices.iter().zip(shape).filter_map(|(index, &size)| Some((index.as_ref()?, size)));
             given.for_each(|(index, size)| check_indices(site, index, size, Bounds::Wrapping));
         }
@@ -105,19 +106,19 @@ impl Picker {
         let (indexed, kept): (Vec<usize>, Vec<usize>) = (0..self.shape.len()).partition(is_indexed);
         let spanning =
             indexed.iter().filter(|&&dim| self.shape[dim] > 1).map(|&dim| target.strides[dim]).min();
-        let mut strides: Vec<i64> = kept.iter().map(|&dim| target.strides[dim]).collect();
+        let mut strides: Vec<Size> = kept.iter().map(|&dim| target.strides[dim]).collect();
         strides.splice(
             self.spanned.start..self.spanned.start,
-            self.spanned.clone().map(|_| spanning.unwrap_or(0)),
+            self.spanned.clone().map(|_| spanning.unwrap_or_default()),
         );
-        Layout { shape: self.picked.clone(), strides, offset: 0 }
+        Layout { shape: self.picked.clone(), strides, offset: Size::ZERO }
     }
 
     /// The element that `at` picks, and whether the mask lets it.
     fn pick(&self, b: &mut Builder, at: &[Index]) -> (Vec<Index>, Id) {
         let bounds = if self.mask.is_some() { Bounds::Clamped } else { Bounds::Wrapping };
         let mut kept = at[..self.spanned.start].iter().chain(&at[self.spanned.end..]);
-        let of_dim = |(dim, &size): (usize, &i64)| match self.indices.get(dim) {
+        let of_dim = |(dim, &size): (usize, &Size)| match self.indices.get(dim) {
             Some(Some(index)) => {
                 let chosen = index.read(b, &at[self.spanned.clone()]);
                 b.index(chosen, size, bounds)
@@ -134,7 +135,7 @@ pub(super) fn index(site: &mut Site) -> Made {
     let input = site.input()?;
     nonempty(&input, &site.result(0))?;
     let picker = Picker::new(site, input.shape())?;
-    let fill = if site.has("fill") { site.number("fill")? } else { Scalar::Int(0) };
+    let fill = if site.has("fill") { site.number("fill")? } else { Scalar::Int(0).into() };
     site.define(|b, at| {
         let ((at, mask), fill) = (picker.pick(b, at), b.constant(Ty::of(input.dtype), fill));
         b.when(mask, |b| input.read(b, &at), fill)
@@ -186,9 +187,9 @@ fn scattered_along(site: &mut Site, base: &View, source: &View, combiner: Option
     if index.layout.count() == 0 {
         return Ok(site.lowering.copy(base.dtype, layout, base));
     }
-    check_indices(site, &index, layout.shape.get(dim).copied().unwrap_or(1), Bounds::Positive);
+    check_indices(site, &index, layout.shape.get(dim).copied().unwrap_or(Size::ONE), Bounds::Positive);
     let mut one_each = layout.shape.clone();
-    one_each.iter_mut().skip(dim).take(1).for_each(|size| *size = 1);
+    one_each.iter_mut().skip(dim).take(1).for_each(|size| *size = Size::ONE);
     // With one update in each row, such as the label of a loss, an element can tell whether it is meant.
     if combiner.is_none() && index.shape() == one_each && layout.shape.get(dim).is_some_and(|&size| size > 0)
     {
@@ -243,7 +244,7 @@ pub(super) fn scatter_reduce(site: &mut Site) -> Made {
     };
     let totals = scattered_along(site, &base, &source, Some(combiner))?;
     let [before, each] =
-        [includes_self.into(), 1].map(|count| filled(site, DType::I32, |b| b.integer(count)));
+        [i64::from(includes_self), 1].map(|count| filled(site, DType::I32, |b| b.integer(count)));
     let counts = scattered_along(site, &before, &each, Some(Combiner::Sum))?;
     site.define(|b, at| {
         let mut total = totals.read(b, at);

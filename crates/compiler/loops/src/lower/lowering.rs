@@ -1,8 +1,9 @@
 //! What is known part way through a graph.
 
-use recanon_ir::{DType, InferError, Types, Value};
+use recanon_ir::{DType, InferError, Value};
 use rustc_hash::FxHashMap;
 
+use super::inferred::Inferred;
 use crate::eager::Eager;
 use crate::id::TensorId;
 use crate::layout::Layout;
@@ -16,7 +17,7 @@ pub(super) fn unsupported<T>(reason: &str) -> Result<T> {
 }
 
 pub(super) struct Lowering<'a> {
-    pub(super) types: &'a Types,
+    pub(super) inferred: &'a Inferred,
     pub(super) eager: Eager,
     pub(super) loops: Loops,
     pub(super) storages: Vec<Storage>,

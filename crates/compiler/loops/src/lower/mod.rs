@@ -1,5 +1,6 @@
 //! From a graph to loops.
 
+mod arguments;
 mod assembling;
 mod bits;
 mod checks;
@@ -9,6 +10,7 @@ mod factories;
 mod formulas;
 mod graph;
 mod indexing;
+mod inferred;
 mod lowering;
 mod pointwise;
 mod pooling;
@@ -20,3 +22,4 @@ mod storage;
 mod table;
 
 pub use graph::lower;
+pub use inferred::{Form, Inferred};

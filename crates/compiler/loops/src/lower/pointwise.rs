@@ -2,8 +2,10 @@
 
 use recanon_ir::operator::Pointwise;
 use recanon_ir::{Arg, DType, InferError, Operator, Scalar};
+use recanon_tape::Number;
 
 use super::formulas::{self, Formula};
+use super::inferred::Spec;
 use super::lowering::Result;
 use super::site::{Made, Site};
 use super::{complex, division};
@@ -19,7 +21,7 @@ use crate::tensor::View;
 /// An argument, and the type that it is rounded to before it is used.
 enum Operand {
     Tensor(View, DType),
-    Number(Scalar, DType),
+    Number(Number, DType),
 }
 
 impl Operand {
@@ -39,7 +41,7 @@ impl Operand {
 pub(super) fn formula(site: &mut Site) -> Made {
     use Pointwise::*;
     let Some(Operator::Pointwise(operator)) = site.node.op.operator() else { return Err(InferError::NoRule) };
-    let promoted = if site.dtype() == DType::Bool { site.operands()?.1 } else { site.dtype() };
+    let promoted = if site.dtype() == DType::Bool { site.promoted()? } else { site.dtype() };
     let mut operands = operands(site, operator, promoted)?;
     let formula = match operator {
         Addcdiv if !site.is_cuda() => formulas::ADDCDIV_ON_CPU,
@@ -47,10 +49,10 @@ pub(super) fn formula(site: &mut Site) -> Made {
         Div => quotient(site, promoted, &mut operands)?,
         Gelu if mode(site, "approximate") == Some("tanh") => formulas::GELU_BY_TANH,
         // The CPU has no special cases for float16.
-        Pow if matches!(site.arg("exponent"), Arg::Scalar(_))
+        Pow if let Some(exponent) = site.try_number("exponent")
             && (site.is_cuda() || promoted != DType::F16) =>
         {
-            Formula::Stepwise(formulas::power_by_number, promoted)
+            power(exponent, promoted, &mut operands).ok_or(InferError::NoRule)?
         }
         Round if site.has("decimals") => return Err(InferError::NoRule),
         _ => formulas::of(operator).ok_or(InferError::NoRule)?,
@@ -83,19 +85,19 @@ fn operands(site: &mut Site, operator: Pointwise, promoted: DType) -> Result<Vec
     for slot in site.node.op.slots().unwrap_or_default().iter().map(|slot| slot.name()) {
         let dtype =
             if ty.is_float() && is_unrounded(site, operator, slot, promoted) { ty.dtype() } else { promoted };
-        operands.push(match (slot, site.arg(slot)) {
+        operands.push(match (slot, site.try_number(slot)) {
             ("condition" | "mask", _) => Operand::Tensor(site.view(slot)?, DType::Bool),
-            (_, Arg::Value(_)) => Operand::Tensor(site.view(slot)?, dtype),
+            (_, None) if site.tensor(slot).is_some() => Operand::Tensor(site.view(slot)?, dtype),
             // Eager adds with the opposite factor, and this zero is its own opposite.
-            ("alpha", Arg::Scalar(Scalar::Int(0))) if operator != Pointwise::Add => {
-                Operand::Number(Scalar::Float(-0.0), dtype)
+            ("alpha", Some(alpha)) if operator != Pointwise::Add && alpha == Scalar::Int(0) => {
+                Operand::Number(Scalar::Float(-0.0).into(), dtype)
             }
-            ("exponent", Arg::Scalar(number)) if !ty.is_float() => Operand::Number(*number, ty.dtype()),
-            (_, Arg::Scalar(number)) if !(ignores_nan && number.as_f64().is_nan()) => {
-                Operand::Number(*number, dtype)
+            ("exponent", Some(number)) if !ty.is_float() => Operand::Number(number, ty.dtype()),
+            (_, Some(number)) if !(ignores_nan && number.as_f64().is(f64::is_nan)) => {
+                Operand::Number(number, dtype)
             }
-            ("min", _) => Operand::Number(lowest(ty), ty.dtype()),
-            ("max", _) => Operand::Number(highest(ty), ty.dtype()),
+            ("min", _) => Operand::Number(lowest(ty).into(), ty.dtype()),
+            ("max", _) => Operand::Number(highest(ty).into(), ty.dtype()),
             _ => continue,
         });
     }
@@ -105,12 +107,12 @@ fn operands(site: &mut Site, operator: Pointwise, promoted: DType) -> Result<Vec
 /// Whether eager uses this argument as a float32 where the result is of a half type. Others are rounded to that type.
 fn is_unrounded(site: &Site, operator: Pointwise, slot: &str, promoted: DType) -> bool {
     use Pointwise::*;
-    if let Ok(tensor) = site.tensor(slot) {
+    if let Some(Spec { dtype, layout, .. }) = site.tensor(slot) {
         // Converting a tensor that repeats one element makes many of it.
         let repeats =
-            tensor.shape().iter().zip(tensor.strides()).all(|(&size, &step)| size == 1 || step == 0);
-        let is_single = tensor.element_count() == 1 || (repeats && tensor.dtype() == promoted);
-        return is_single && !site.is_cuda() && matches!((operator, slot), (Div | Mul, "other"));
+            || layout.shape.iter().zip(&layout.strides).all(|(&size, &step)| size == 1 || step == 0);
+        let is_single = || layout.count() == 1 || (dtype == promoted && repeats());
+        return !site.is_cuda() && matches!((operator, slot), (Div | Mul, "other")) && is_single();
     }
     match operator {
         Addcdiv | Addcmul | Elu | LeakyRelu | Lerp => true,
@@ -121,6 +123,15 @@ fn is_unrounded(site: &Site, operator: Pointwise, slot: &str, promoted: DType) -
     }
 }
 
+/// Eager takes these short cuts too, and their results differ from those of `pow`.
+fn power(exponent: Number, promoted: DType, operands: &mut Vec<Operand>) -> Option<Formula> {
+    let short_cuts = [(0.5, Pointwise::Sqrt), (-0.5, Pointwise::Rsqrt), (-1.0, Pointwise::Reciprocal)];
+    match short_cuts.into_iter().find(|it| promoted.is_float() && exponent.as_f64() == it.0) {
+        Some((_, operator)) => formulas::of(operator).inspect(|_| operands.truncate(1)),
+        None => Some(Formula::Stepwise(formulas::power_by_number, promoted)),
+    }
+}
+
 /// On a GPU, a divisor that is a number is replaced or followed by its inverse.
 fn quotient(site: &Site, promoted: DType, operands: &mut Vec<Operand>) -> Result<Formula> {
     let (ty, is_float_on_cuda) = (Ty::of(promoted), promoted.is_float() && site.is_cuda());
@@ -128,8 +139,7 @@ fn quotient(site: &Site, promoted: DType, operands: &mut Vec<Operand>) -> Result
         [_, Operand::Number(divisor, _)] if is_float_on_cuda => {
             // Only a true division inverts the number before it is rounded.
             let divisor = if site.has("rounding_mode") { rounded(divisor, ty.dtype()) } else { divisor };
-            let inverse = divisor.as_f64().recip();
-            Some(Operand::Number(Scalar::Float(inverse), ty.dtype()))
+            Some(Operand::Number((1.0 / divisor.as_f64()).into(), ty.dtype()))
         }
         _ => None,
     };

@@ -2,6 +2,7 @@
 
 use recanon_ir::Scalar;
 use recanon_ir::operator::Pooling;
+use recanon_tape::{Size, gcd};
 
 use super::indexing;
 use super::lowering::{Result, unsupported};
@@ -11,7 +12,7 @@ use crate::builder::Builder;
 use crate::combiner::{Combiner, lowest};
 use crate::extent::Extent;
 use crate::id::Id;
-use crate::index::{Index, flatten, gcd, unflatten};
+use crate::index::{Index, flatten, unflatten};
 use crate::layout::{Layout, signed};
 use crate::scalar::Binary::{Equal, Greater, Minus, Or, Over, Plus, Times, Unequal};
 use crate::scalar::{Primitive, Ty};
@@ -24,15 +25,15 @@ const LARGEST_STEP: u64 = 1 << 30;
 
 /// How windows lie along the last dimensions of an image.
 struct Windows {
-    image: Vec<i64>,
-    kernel: Vec<i64>,
-    stride: Vec<i64>,
-    padding: Vec<i64>,
-    dilation: Vec<i64>,
+    image: Vec<Size>,
+    kernel: Vec<Size>,
+    stride: Vec<Size>,
+    padding: Vec<Size>,
+    dilation: Vec<Size>,
 }
 
 impl Windows {
-    fn new(site: &Site, image: &[i64]) -> Result<Windows> {
+    fn new(site: &Site, image: &[Size]) -> Result<Windows> {
         let count = site.sides();
         let kernel = site.per_dimension("kernel_size", count, &[])?;
         let (stride, padding) =
@@ -63,10 +64,10 @@ impl Windows {
             Divisor::Given(divisor) => return b.integer(divisor),
             Divisor::Counted { with_padding } => with_padding,
         };
-        let (mut known, mut product) = (1_i64, None);
+        let (mut known, mut product) = (Size::ONE, None);
         for (dim, start) in self.place(at, &vec![Index::default(); self.image.len()]).into_iter().enumerate()
         {
-            let margin = if counts_padding { self.padding[dim] } else { 0 };
+            let margin = if counts_padding { self.padding[dim] } else { Size::ZERO };
             let (start, size) = (start.offset(margin), self.image[dim] + 2 * margin);
             if start.is_within(size - self.kernel[dim] + 1) {
                 known = known.saturating_mul(self.kernel[dim]);
@@ -88,7 +89,7 @@ impl Windows {
 
 #[derive(Clone, Copy)]
 enum Divisor {
-    Given(i64),
+    Given(Size),
     Counted { with_padding: bool },
 }
 
@@ -119,20 +120,20 @@ fn sample(b: &mut Builder, image: &View, at: &[Index], place: &[Index], otherwis
     (b.when(is_inside, |b| image.read(b, &[&at[..leading], place].concat()), otherwise), is_inside)
 }
 
-fn each_within(window: &[i64]) -> impl Iterator<Item = Vec<Index>> {
+fn each_within(window: &[Size]) -> impl Iterator<Item = Vec<Index>> {
     let order = Vec::from_iter(0..window.len());
-    (0..window.iter().product()).map(move |place: i64| unflatten(&place.into(), window, &order))
+    (0..window.iter().product::<Size>().fixed()).map(move |place| unflatten(&place.into(), window, &order))
 }
 
 /// For each element of the result, the sum over a window of `term(at, within)`.
 fn window_sum(
     site: &mut Site,
-    window: Vec<i64>,
+    window: Vec<Size>,
     term: impl Fn(&mut Builder, &[Index], &[Index]) -> Id,
 ) -> Result<View> {
     let (ty, layout) = (Ty::of(site.dtype()), site.result(0));
     let (rank, count) =
-        (layout.shape.len(), window.iter().fold(1_i64, |count, &size| count.saturating_mul(size)));
+        (layout.shape.len(), window.iter().fold(Size::ONE, |count, &size| count.saturating_mul(size)));
     if count.saturating_mul(layout.count()) >= 1 << 48 {
         return unsupported("so large a window");
     }
@@ -148,9 +149,13 @@ fn window_sum(
     let strides = layout
         .strides
         .iter()
-        .map(|stride| 2 * stride)
+        .map(|stride| stride * 2)
         .chain(window.iter().map(|_| 2 * layout.strides[rank - 1] - 1));
-    let both = Layout { shape: [&layout.shape[..], &window].concat(), strides: strides.collect(), offset: 0 };
+    let both = Layout {
+        shape: [&layout.shape[..], &window].concat(),
+        strides: strides.collect(),
+        offset: Size::ZERO,
+    };
     let extent = Extent { folded: (0..both.shape.len()).map(|dim| dim >= rank).collect(), layout: both };
     let sums = site.fold(Combiner::Sum, &extent, |b, at| term(b, &at[..rank], &at[rank..]));
     Ok(View { layout, ..sums })
@@ -214,15 +219,15 @@ pub(super) fn average_backward(site: &mut Site) -> Made {
     })?;
     site.define(|b, at| {
         let sum = sums.read(b, at);
-        common.map_or(sum, |divisor| b.with_number(Times, sum, divisor.as_f64().recip()))
+        common.map_or(sum, |divisor| b.with_number(Times, sum, 1.0 / divisor.as_f64()))
     })
 }
 
 /// Windows that share an image among the elements of another: for each of the last dimensions, the two sizes.
-struct Shares(Vec<(i64, i64)>);
+struct Shares(Vec<(Size, Size)>);
 
 impl Shares {
-    fn new(sides: usize, image: &[i64], other: &[i64]) -> Shares {
+    fn new(sides: usize, image: &[Size], other: &[Size]) -> Shares {
         Shares(
             (1..=sides)
                 .rev()
@@ -233,7 +238,7 @@ impl Shares {
 
     /// The start and the length of the window of `at` along each dimension.
     fn spans(&self, at: &[Index]) -> Vec<(Index, Index)> {
-        let span = |(index, &(from, to)): (&Index, &(i64, i64))| {
+        let span = |(index, &(from, to)): (&Index, &(Size, Size))| {
             let start = index.times(from).divided(to);
             (start.clone(), index.times(from).offset(from + to - 1).divided(to).plus(&start, -1))
         };
@@ -272,7 +277,7 @@ pub(super) fn adaptive_average(site: &mut Site) -> Made {
 /// An element is in the window of another exactly if that is in its own window.
 pub(super) fn adaptive_average_backward(site: &mut Site) -> Made {
     let (gradient, shape) = (site.view("grad_output")?, site.result(0).shape);
-    let leading = |shape: &[i64]| shape.len().checked_sub(site.sides()).map(|count| shape[..count].to_vec());
+    let leading = |shape: &[Size]| shape.len().checked_sub(site.sides()).map(|count| shape[..count].to_vec());
     if leading(&shape).is_none_or(|own| Some(own) != leading(gradient.shape())) {
         return unsupported("a gradient of other images");
     }
@@ -321,7 +326,7 @@ pub(super) fn maximum_backward(site: &mut Site) -> Made {
 pub(super) fn maximum(site: &mut Site) -> Made {
     let input = site.input()?;
     let (windows, gives_offsets) = (Windows::new(site, input.shape())?, site.is(Pooling::MaxPoolWithOffsets));
-    if windows.kernel.iter().fold(1_i64, |count, &size| count.saturating_mul(size)) > LARGEST_MAX_WINDOW {
+    if windows.kernel.iter().fold(Size::ONE, |count, &size| count.saturating_mul(size)) > LARGEST_MAX_WINDOW {
         return unsupported(&format!("a window of more than {LARGEST_MAX_WINDOW} elements"));
     }
     // The first of the greatest, or the last NaN.
@@ -353,10 +358,11 @@ pub(super) fn offsets_to_indices(site: &mut Site) -> Made {
     let (offsets, windows) = (site.input()?, Windows::new(site, &site.ints("input_size")?)?);
     site.define(|b, at| {
         // As an index, it is divided by a multiplication.
-        let (offset, reach) = (offsets.read(b, at), 1 << (8 * offsets.dtype.size()).min(29));
+        let (offset, reach) = (offsets.read(b, at), 1_i64 << (8 * offsets.dtype.size()).min(29));
         let offset = b.cast(offset, Ty::I64);
         let raised = b.with_number(Plus, offset, reach as f64);
-        let (mut rest, mut within) = (b.index(raised, 2 * reach, Bounds::Clamped).offset(-reach), Vec::new());
+        let (mut rest, mut within) =
+            (b.index(raised, (2 * reach).into(), Bounds::Clamped).offset(-reach), Vec::new());
         for &size in windows.kernel[1..].iter().rev() {
             within.insert(0, rest.modulo(size));
             rest = rest.divided(size);

@@ -71,7 +71,7 @@ pub(super) fn total(site: &mut Site) -> Made {
     Ok(vec![define(site, 0, &extent, |b, at| {
         let total = total.read(b, at);
         match () {
-            () if is_mean => b.with_number(Over, total, extent.columns() as f64),
+            () if is_mean => b.with_number(Over, total, extent.columns().real()),
             () if is_any => b.with_number(Greater, total, 0.0),
             () => b.convert(total, dtype),
         }
@@ -88,7 +88,7 @@ pub(super) fn complex_total(site: &mut Site) -> Made {
     Ok(vec![define(site, 0, &extent, |b, at| {
         let parts = parts.each_ref().map(|it| {
             let total = it.read(b, at);
-            if is_mean { b.with_number(Over, total, extent.columns() as f64) } else { total }
+            if is_mean { b.with_number(Over, total, extent.columns().real()) } else { total }
         });
         complex::packed(b, parts)
     })])
@@ -121,8 +121,8 @@ fn extreme(site: &mut Site, alone: Combiner, with_place: Combiner, is_place_only
 
 pub(super) fn variance_and_mean(site: &mut Site) -> Made {
     let (input, extent) = extent(site)?;
-    let correction = if site.has("correction") { site.number("correction")? } else { Scalar::Int(1) };
-    let freedom = (extent.columns() as f64 - correction.as_f64()).max(0.0);
+    let correction = if site.has("correction") { site.number("correction")? } else { Scalar::Int(1).into() };
+    let freedom = (extent.columns().real() - correction.as_f64()).max(0.0);
     if !input.dtype.is_float() {
         return unsupported("a tensor of integers");
     }

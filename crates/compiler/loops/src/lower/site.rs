@@ -3,9 +3,12 @@
 use std::ops::Deref;
 
 use recanon_ir::operator::View as ViewOperator;
-use recanon_ir::{Arg, Call, DType, InferError, Node, Operator, TensorSpec};
+use recanon_ir::{Arg, DType, InferError, Node, Operator};
+use recanon_tape::Size;
 
+use super::arguments::Arguments;
 use super::bits::held;
+use super::inferred::Spec;
 use super::lowering::{Lowering, Result, unsupported};
 use crate::builder::Builder;
 use crate::combiner::Combiner;
@@ -22,17 +25,17 @@ pub(super) type Made = Result<Vec<View>>;
 pub(super) struct Site<'a, 'b> {
     pub(super) lowering: &'b mut Lowering<'a>,
     pub(super) node: &'a Node,
-    call: Call<'a>,
-    results: Vec<&'a TensorSpec>,
+    arguments: Arguments<'a>,
+    results: Vec<Spec>,
     /// Whether the program is sure to compute every element of the result.
     is_whole: bool,
 }
 
 impl<'a> Deref for Site<'a, '_> {
-    type Target = Call<'a>;
+    type Target = Arguments<'a>;
 
-    fn deref(&self) -> &Call<'a> {
-        &self.call
+    fn deref(&self) -> &Arguments<'a> {
+        &self.arguments
     }
 }
 
@@ -40,10 +43,10 @@ impl<'a, 'b> Site<'a, 'b> {
     pub(super) fn new(
         lowering: &'b mut Lowering<'a>,
         node: &'a Node,
-        results: Vec<&'a TensorSpec>,
+        results: Vec<Spec>,
         is_whole: bool,
     ) -> Self {
-        Site { call: Call::new(node, lowering.types), lowering, node, results, is_whole }
+        Site { arguments: Arguments::new(node, lowering.inferred), lowering, node, results, is_whole }
     }
 
     pub(super) fn is(&self, operator: impl Into<Operator>) -> bool {
@@ -55,18 +58,17 @@ impl<'a, 'b> Site<'a, 'b> {
     }
 
     pub(super) fn dtype(&self) -> DType {
-        held(self.results[0].dtype())
+        held(self.results[0].dtype)
     }
 
     pub(super) fn gives_complex(&self) -> bool {
-        self.results[0].dtype() == DType::C64
+        self.results[0].dtype == DType::C64
     }
 
     /// Whether it gives or takes a complex tensor.
     pub(super) fn has_complex(&self) -> bool {
         let mut found = self.gives_complex();
-        let is_complex =
-            |value| self.lowering.types.of(value).as_tensor().is_some_and(|it| it.dtype() == DType::C64);
+        let is_complex = |value| self.lowering.inferred.dtype(value) == Some(DType::C64);
         self.node.all_args().for_each(|arg| arg.for_each_value(&mut |value| found |= is_complex(value)));
         found
     }
@@ -76,7 +78,7 @@ impl<'a, 'b> Site<'a, 'b> {
     }
 
     pub(super) fn result(&self, which: usize) -> Layout {
-        self.results[which].into()
+        self.results[which].layout.clone()
     }
 
     pub(super) fn input(&mut self) -> Result<View> {
@@ -101,7 +103,7 @@ impl<'a, 'b> Site<'a, 'b> {
         which: usize,
         body: impl FnOnce(&mut Builder, &[Index]) -> Id,
     ) -> View {
-        let (dtype, layout) = (self.results[which].dtype(), self.result(which));
+        let (dtype, layout) = (self.results[which].dtype, self.result(which));
         self.lowering.loops.map(held(dtype), layout, body)
     }
 
@@ -121,7 +123,7 @@ impl<'a, 'b> Site<'a, 'b> {
     }
 
     /// Has the checks that `body` makes run at every index of `shape`, unless computing the result makes them anyway.
-    pub(super) fn check(&mut self, shape: &[i64], body: impl FnOnce(&mut Builder, &[Index])) {
+    pub(super) fn check(&mut self, shape: &[Size], body: impl FnOnce(&mut Builder, &[Index])) {
         if !self.is_whole && self.result(0).count() > 0 {
             let checks = self.lowering.loops.map(DType::Bool, Layout::contiguous(shape), |b, at| {
                 body(b, at);

@@ -2,6 +2,7 @@
 
 use recanon_ir::DType;
 use recanon_ir::operator::Sorting;
+use recanon_tape::Size;
 
 use super::site::{Made, Site};
 use crate::body::{Bounds, Host};
@@ -26,14 +27,14 @@ const MOST_PICKED: i64 = 8;
 struct Rows {
     layout: Layout,
     dim: usize,
-    length: i64,
+    length: Size,
     is_falling: bool,
 }
 
 pub(super) fn order(site: &mut Site) -> Made {
     let (input, is_top) = (site.input()?, site.is(Sorting::Topk));
     let dim = site.dim("dim", input.shape().len().max(1))?;
-    let length = input.shape().get(dim).copied().unwrap_or(1);
+    let length = input.shape().get(dim).copied().unwrap_or(Size::ONE);
     if length < 2 || site.result(0).count() == 0 {
         return Ok(vec![
             site.define_result(0, |b, at| input.read(b, at)),
@@ -44,7 +45,7 @@ pub(super) fn order(site: &mut Site) -> Made {
     let (rows, kept) =
         (Rows { layout: input.layout.dense(), dim, length, is_falling }, site.result(0).shape[dim]);
     let places = match is_top && is_falling && kept <= MOST_PICKED {
-        true => rows.greatest(site, &input, kept),
+        true => rows.greatest(site, &input, kept.fixed()),
         false => rows.sorted(&mut site.lowering.loops, &input),
     };
     let values = site.define_result(0, |b, at| {
@@ -117,7 +118,7 @@ impl Rows {
 
     /// For each place in the order, where its value was.
     fn sorted(&self, loops: &mut Loops, input: &View) -> View {
-        let mut run = if self.length <= LONGEST_COUNTED { self.length } else { FIRST_RUN };
+        let mut run = if self.length <= LONGEST_COUNTED { self.length } else { FIRST_RUN.into() };
         let mut places = self.counted(loops, input, run);
         let gathered = |loops: &mut Loops, of: &View, sources: &View| {
             loops.map(of.dtype, self.layout.clone(), |b, at| {
@@ -136,7 +137,7 @@ impl Rows {
     }
 
     /// The same within each `run`.
-    fn counted(&self, loops: &mut Loops, values: &View, run: i64) -> View {
+    fn counted(&self, loops: &mut Loops, values: &View, run: Size) -> View {
         let ranks = self.summed_over_run(loops, run, |b, at, other| {
             let (own, rival) = (values.read(b, at), values.read(b, &self.with(at, other.clone())));
             let (is_before, is_after) = (self.precedes(b, rival, own), self.precedes(b, own, rival));
@@ -158,12 +159,12 @@ impl Rows {
     fn summed_over_run(
         &self,
         loops: &mut Loops,
-        run: i64,
+        run: Size,
         term: impl Fn(&mut Builder, &[Index], &Index) -> Id,
     ) -> View {
         let rank = self.layout.shape.len();
-        let strides = self.layout.strides.iter().map(|stride| stride * run).chain([1]).collect();
-        let layout = Layout { shape: [&self.layout.shape[..], &[run]].concat(), strides, offset: 0 };
+        let strides = self.layout.strides.iter().map(|stride| stride * run).chain([Size::ONE]).collect();
+        let layout = Layout { shape: [&self.layout.shape[..], &[run]].concat(), strides, offset: Size::ZERO };
         let extent = Extent { layout, folded: (0..=rank).map(|dim| dim == rank).collect() };
         let mut sums = loops.fold(Fold::By(Combiner::Sum), &extent, |b, at| {
             let other = at[self.dim].divided(run).times(run).plus(&at[rank], 1);
@@ -179,11 +180,11 @@ impl Rows {
 
     /// Where the element at `at` comes from, once two neighbouring runs are one. A search finds how many of those
     /// before it are of the first run.
-    fn merged(&self, b: &mut Builder, values: &View, at: &[Index], run: i64) -> Id {
+    fn merged(&self, b: &mut Builder, values: &View, at: &[Index], run: Size) -> Id {
         let before = b.position(at[self.dim].modulo(2 * run));
         let (first, end) = (b.position(at[self.dim].divided(2 * run).times(2 * run)), b.integer(self.length));
         let [second, third] = [run, 2 * run].map(|distance| {
-            let start = b.with_number(Plus, first, distance as f64);
+            let start = b.with_number(Plus, first, distance.real());
             b.primitive(Primitive::Minimum, &[start, end])
         });
         // Whether the element at `own` of the first run comes before the one that would then be left of the second.
@@ -200,7 +201,7 @@ impl Rows {
             (b.and(is_possible, leads), rival)
         };
         let mut next = first;
-        for step in (0..=run.ilog2()).rev().map(|power| f64::from(power).exp2()) {
+        for step in (0..=run.fixed().ilog2()).rev().map(|power| f64::from(power).exp2()) {
             let (last, further) = (b.with_number(Plus, next, step - 1.0), b.with_number(Plus, next, step));
             let is_taken = leads(b, last, 1.0).0;
             next = b.select(is_taken, further, next);

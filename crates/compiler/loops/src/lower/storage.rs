@@ -1,9 +1,11 @@
 //! What each storage holds at the present point of the graph, and views of it.
 
-use recanon_ir::{Arg, InferError, Inputs, Value};
+use recanon_ir::{Arg, InferError, Value};
+use recanon_tape::Size;
 use rustc_hash::FxHashMap;
 
 use super::bits::held;
+use super::inferred::Spec;
 use super::lowering::{Lowering, Result, Storage, unsupported};
 use crate::id::TensorId;
 use crate::index::Index;
@@ -12,20 +14,19 @@ use crate::loops::WriteBack;
 use crate::tensor::{Recipe, Tensor, View};
 
 impl Lowering<'_> {
-    pub(super) fn add_inputs(&mut self, inputs: &Inputs) {
+    pub(super) fn add_inputs(&mut self, inputs: &[(usize, Spec)]) {
         let mut groups = FxHashMap::default();
-        for (position, spec) in inputs.tensors() {
-            let (dtype, group) = (held(spec.dtype()), spec.alias_group.filter(|_| spec.element_count() > 0));
+        for &(position, ref spec) in inputs {
+            let (dtype, group) = (held(spec.dtype), spec.alias_group.filter(|_| spec.layout.count() > 0));
             let storage =
                 groups.get(&(group, dtype)).copied().filter(|_| group.is_some()).unwrap_or_else(|| {
-                    let shared = group.map(|group| inputs.alias_group_bytes()[group] / dtype.size());
-                    let layout = Layout::contiguous(&[shared.unwrap_or(spec.storage_len()) as i64]);
+                    let shared =
+                        group.map(|group| self.inferred.alias_group_bytes(group) / dtype.size() as i64);
+                    let layout = Layout::contiguous(&[shared.unwrap_or(spec.layout.storage_len())]);
                     let contents = self.loops.add(dtype, layout, Recipe::Input(position)).tensor;
                     let is_shared = group.is_some();
                     let is_punned = is_shared
-                        && inputs
-                            .tensors()
-                            .any(|(_, it)| it.alias_group == group && held(it.dtype()) != dtype);
+                        && inputs.iter().any(|(_, it)| it.alias_group == group && held(it.dtype) != dtype);
                     self.storages.push(Storage {
                         contents,
                         input: Some(contents),
@@ -56,12 +57,13 @@ impl Lowering<'_> {
     }
 
     pub(super) fn view_of(&mut self, arg: &Arg) -> Result<View> {
-        let (spec, storage) = self.types.tensor(arg).zip(self.storage_of(arg)).ok_or(InferError::NoRule)?;
-        let (contents, dtype) = (self.storages[storage].contents, held(spec.dtype()));
+        let (spec, storage) =
+            self.inferred.tensor(arg).zip(self.storage_of(arg)).ok_or(InferError::NoRule)?;
+        let (contents, dtype) = (self.storages[storage].contents, held(spec.dtype));
         if self.loops.tensors[contents].dtype == dtype {
-            self.view(contents, spec.into())
+            self.view(contents, spec.layout)
         } else {
-            self.reinterpreted(contents, dtype, spec.into())
+            self.reinterpreted(contents, dtype, spec.layout)
         }
     }
 
@@ -89,7 +91,8 @@ impl Lowering<'_> {
         let dtype = old.dtype;
         Ok(self.loops.map(dtype, old.layout.clone(), |b, at| {
             let (within, gap) = target.locate(&old.layout.address(at));
-            let is_hit = b.all_within(within.iter().zip(target.shape.iter().copied()).chain([(&gap, 1)]));
+            let is_hit =
+                b.all_within(within.iter().zip(target.shape.iter().copied()).chain([(&gap, Size::ONE)]));
             b.either(is_hit, dtype, |b| values.read(b, &within), |b| old.read(b, at))
         }))
     }
@@ -113,13 +116,13 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    pub(super) fn write_backs(&mut self, inputs: &Inputs) -> Result<Vec<WriteBack>> {
+    pub(super) fn write_backs(&mut self, inputs: &[(usize, Spec)]) -> Result<Vec<WriteBack>> {
         let mut write_backs = Vec::new();
-        for (position, spec) in inputs.tensors() {
+        for &(position, ref spec) in inputs {
             let arg = Arg::Value(Value::Param(position));
             let storage = self.storage_of(&arg).map(|storage| &self.storages[storage]);
             if let Some(input) = storage.and_then(|it| it.input.filter(|&input| input != it.contents)) {
-                let has_gaps = spec.element_count() != spec.storage_len() - spec.offset();
+                let has_gaps = spec.layout.count() != spec.layout.storage_len() - spec.layout.offset;
                 if has_gaps && storage.is_some_and(|it| it.is_restrided) {
                     return unsupported("writing to an input with gaps that `as_strided` views");
                 }

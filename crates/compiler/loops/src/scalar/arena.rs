@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 use recanon_ir::{DType, Scalar};
+use recanon_tape::{Number, Real, Size};
 use rustc_hash::FxBuildHasher;
 
 use super::expression::{Expression, Leaf};
@@ -55,7 +56,7 @@ impl<L: Leaf> Scalars<L> {
     }
 
     /// The number, if `id` is one.
-    pub fn as_constant(&self, id: Id) -> Option<Scalar> {
+    pub fn as_constant(&self, id: Id) -> Option<Number> {
         if let Expression::Constant(value) = self.expression(id) { Some(*value) } else { None }
     }
 
@@ -65,8 +66,8 @@ impl<L: Leaf> Scalars<L> {
     }
 
     /// `value`, rounded to `ty`.
-    pub fn constant(&mut self, ty: Ty, value: Scalar) -> Id {
-        self.add(ty, Expression::Constant(rounded(value, ty.dtype())))
+    pub fn constant(&mut self, ty: Ty, value: impl Into<Number>) -> Id {
+        self.add(ty, Expression::Constant(rounded(value.into(), ty.dtype())))
     }
 
     /// A constant condition.
@@ -75,13 +76,13 @@ impl<L: Leaf> Scalars<L> {
     }
 
     /// A number of the same type as `like`.
-    pub fn number(&mut self, like: Id, value: f64) -> Id {
-        self.constant(self.ty(like), Scalar::Float(value))
+    pub fn number(&mut self, like: Id, value: impl Into<Real>) -> Id {
+        self.constant(self.ty(like), value.into())
     }
 
     /// A constant `I64`.
-    pub fn integer(&mut self, value: i64) -> Id {
-        self.constant(Ty::I64, Scalar::Int(value))
+    pub fn integer(&mut self, value: impl Into<Size>) -> Id {
+        self.constant(Ty::I64, value.into())
     }
 
     /// `index` as an `I64`.
@@ -103,14 +104,14 @@ impl<L: Leaf> Scalars<L> {
     }
 
     /// Whether `index` is in `0..size`.
-    pub fn within(&mut self, index: &Index, size: i64) -> Id {
+    pub fn within(&mut self, index: &Index, size: impl Into<Size>) -> Id {
         let (above, below) =
-            (self.not_negative(index.clone()), self.not_negative(index.times(-1).offset(size - 1)));
+            (self.not_negative(index.clone()), self.not_negative(index.times(-1).offset(size.into() - 1)));
         self.and(above, below)
     }
 
     /// Whether each index is within its size.
-    pub fn all_within<'a>(&mut self, bounded: impl IntoIterator<Item = (&'a Index, i64)>) -> Id {
+    pub fn all_within<'a>(&mut self, bounded: impl IntoIterator<Item = (&'a Index, Size)>) -> Id {
         bounded.into_iter().fold(self.truth(true), |others, (index, size)| {
             let is_within = self.within(index, size);
             self.and(others, is_within)
@@ -135,8 +136,12 @@ impl<L: Leaf> Scalars<L> {
     /// `value` in another type.
     pub fn cast(&mut self, value: Id, ty: Ty) -> Id {
         match self.as_constant(value) {
-            Some(Scalar::Int(bits)) if self.ty(value) == Ty::U64 && ty.is_float() => {
-                self.constant(ty, Scalar::Float(bits.cast_unsigned() as f64))
+            Some(bits)
+                if self.ty(value) == Ty::U64
+                    && ty.is_float()
+                    && let Some(bits) = bits.as_i64() =>
+            {
+                self.constant(ty, bits.map(|it| it.cast_unsigned() as f64))
             }
             Some(constant) => self.constant(ty, constant),
             None if self.ty(value) == ty => value,
@@ -189,7 +194,7 @@ impl<L: Leaf> Scalars<L> {
 
     /// Both must have the same type.
     pub fn binary(&mut self, operator: Binary, a: Id, b: Id) -> Id {
-        if let [Some(left), Some(right)] = [a, b].map(|it| self.as_constant(it).and_then(Scalar::as_i64)) {
+        if let [Some(left), Some(right)] = [a, b].map(|it| self.as_constant(it).and_then(Number::as_i64)) {
             match operator {
                 Equal => return self.truth(left == right),
                 Less if self.ty(a) != Ty::U64 => return self.truth(left < right),
@@ -203,7 +208,7 @@ impl<L: Leaf> Scalars<L> {
     }
 
     /// With a number of the same type on the right.
-    pub fn with_number(&mut self, operator: Binary, a: Id, number: f64) -> Id {
+    pub fn with_number(&mut self, operator: Binary, a: Id, number: impl Into<Real>) -> Id {
         let number = self.number(a, number);
         self.binary(operator, a, number)
     }

@@ -3,7 +3,8 @@
 use std::fmt::Debug;
 use std::hash::Hash;
 
-use recanon_ir::{DType, Scalar};
+use recanon_ir::DType;
+use recanon_tape::Number;
 
 use super::operations::{Binary, Math, Primitive};
 use crate::id::Id;
@@ -22,7 +23,7 @@ pub trait Leaf: Clone + Debug + Eq + Hash {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Expression<L> {
     /// A number.
-    Constant(Scalar),
+    Constant(Number),
     /// The run's seed.
     Seed,
     /// An index as a value.

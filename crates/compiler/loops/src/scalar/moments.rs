@@ -1,5 +1,7 @@
 //! Means and variances that neither overflow nor cancel.
 
+use recanon_tape::{Real, Size};
+
 use super::arena::Scalars;
 use super::expression::Leaf;
 use super::operations::Binary::*;
@@ -8,8 +10,8 @@ use super::ty::Ty;
 use crate::id::Id;
 
 /// A power of two that keeps a sum of `count` values in range, and changes none of its digits.
-pub fn mean_weight(count: i64) -> f64 {
-    0.5 / count.unsigned_abs().next_power_of_two() as f64
+pub fn mean_weight(count: Size) -> Real {
+    0.5 / count.power_above().real()
 }
 
 impl<L: Leaf> Scalars<L> {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use half::{bf16, f16};
 use recanon_ir::{DType, Scalar};
+use recanon_tape::Number;
 
 /// What a value is computed in. Narrower dtypes are rounded after each operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,21 +73,23 @@ pub fn is_float8(dtype: DType) -> bool {
     dtype.is_float() && dtype.size() == 1
 }
 
-pub(crate) fn rounded(value: Scalar, dtype: DType) -> Scalar {
-    let (real, whole) = (value.as_f64(), value.as_i64().unwrap_or(value.as_f64() as i64));
+pub(crate) fn rounded(value: Number, dtype: DType) -> Number {
+    use Scalar::{Bool, Float, Int};
+    fn whole(value: Scalar) -> i64 {
+        value.as_i64().unwrap_or(value.as_f64() as i64)
+    }
     match dtype {
-        DType::Bool => Scalar::Bool(real != 0.0),
-        DType::U8 => Scalar::Int((whole as u8).into()),
-        DType::I8 => Scalar::Int((whole as i8).into()),
-        DType::U16 => Scalar::Int((whole as u16).into()),
-        DType::U32 => Scalar::Int((whole as u32).into()),
-        DType::I16 => Scalar::Int((whole as i16).into()),
-        DType::I32 => Scalar::Int((whole as i32).into()),
-        DType::F16 => Scalar::Float(f16::from_f32(real as f32).into()),
-        DType::BF16 => Scalar::Float(bf16::from_f32(real as f32).into()),
-        DType::F32 => Scalar::Float((real as f32).into()),
-        DType::F64 => Scalar::Float(real),
-        _ if is_float8(dtype) => Scalar::Float(real),
-        _ => Scalar::Int(whole),
+        DType::Bool => value.map(|it| Bool(it.as_f64() != 0.0)),
+        DType::U8 => value.map(|it| Int((whole(it) as u8).into())),
+        DType::I8 => value.map(|it| Int((whole(it) as i8).into())),
+        DType::U16 => value.map(|it| Int((whole(it) as u16).into())),
+        DType::U32 => value.map(|it| Int((whole(it) as u32).into())),
+        DType::I16 => value.map(|it| Int((whole(it) as i16).into())),
+        DType::I32 => value.map(|it| Int((whole(it) as i32).into())),
+        DType::F16 => value.map(|it| Float(f16::from_f32(it.as_f64() as f32).into())),
+        DType::BF16 => value.map(|it| Float(bf16::from_f32(it.as_f64() as f32).into())),
+        DType::F32 => value.map(|it| Float((it.as_f64() as f32).into())),
+        _ if dtype == DType::F64 || is_float8(dtype) => value.map(|it| Float(it.as_f64())),
+        _ => value.map(|it| Int(whole(it))),
     }
 }

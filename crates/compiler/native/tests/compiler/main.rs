@@ -2,4 +2,5 @@
 
 mod graphs;
 mod passes;
+mod planner;
 mod plans;

@@ -3,7 +3,7 @@
 use insta::assert_snapshot;
 use recanon_codegen::{Kernel, generate};
 use recanon_ir::{Graph, Types};
-use recanon_loops::{Eager, Loops, lower, rewrite};
+use recanon_loops::{Inferred, Loops, lower, rewrite};
 use recanon_schedule::{Options, Schedule, Target, Tuning};
 
 use crate::graphs::{ADD, LAYER_NORM, parsed};
@@ -47,7 +47,8 @@ fn calls(graph: &Graph) -> String {
 
 fn loops((body, inputs): Case, target: Target) -> Loops {
     let (graph, inputs) = parsed(body, inputs);
-    lower(&rewrite(&graph, &inputs, target.into()).unwrap(), &inputs, target.into()).unwrap()
+    let graph = rewrite(&graph).unwrap();
+    lower(&graph, &Inferred::new(&graph, &inputs).unwrap(), target.into()).unwrap()
 }
 
 fn schedule(case: Case, target: Target) -> Schedule {
@@ -68,14 +69,11 @@ fn rewriting() {
     let body = "
         a = aten.relu.default(x)
         b = aten.sgn.default(a)
-        root = aten.pow.Tensor_Scalar(b, 0.5)
-        half_root = aten.pow.Tensor_Scalar(y, 0.5)
         unused = aten.isnan.default(y)
-        spread = aten.var.correction(root, [0], keepdim = True)
-        return (spread, half_root)";
-    let (graph, inputs) = parsed(body, "T([8], f32), T([8], f16)");
-    assert_snapshot!("rewritten_for_cuda", calls(&rewrite(&graph, &inputs, Eager::Cuda).unwrap()));
-    assert_snapshot!("rewritten_for_the_cpu", calls(&rewrite(&graph, &inputs, Eager::Cpu).unwrap()));
+        spread = aten.var.correction(b, [0], keepdim = True)
+        return (spread,)";
+    let (graph, _) = parsed(body, "T([8], f32), T([8], f16)");
+    assert_snapshot!("rewritten", calls(&rewrite(&graph).unwrap()));
 }
 
 #[test]
@@ -87,19 +85,14 @@ fn rewriting_keeps_every_dtype_and_stride() {
         "true_divide.Tensor(x, x)",
         "var.correction(x, [0])",
     ];
-    let powers = ["0.5", "-0.5", "-1", "-1.0"].map(|exponent| format!("pow.Tensor_Scalar(x, {exponent})"));
-    for call in calls.into_iter().chain(powers.iter().map(String::as_str)) {
+    for call in calls {
         for dtype in ["u8", "i32", "i64", "f16", "bf16", "f32", "f64"] {
             for strides in ["(3, 3, 1)", "(24, 2, 12)", "(1, 7, 3)", "(0, 5, 2)", "(1, 1, 0)"] {
                 let input = format!("T([3, 1, 3], {dtype}, stride={strides})");
                 let (graph, inputs) = parsed(&format!("z = aten.{call}\nreturn (z,)"), &input);
                 let result =
                     |graph: &Graph| Types::infer(graph, &inputs).tensor(&graph.outputs()[0]).cloned();
-                assert_eq!(
-                    result(&rewrite(&graph, &inputs, Eager::Cuda).unwrap()),
-                    result(&graph),
-                    "{call} of {input}"
-                );
+                assert_eq!(result(&rewrite(&graph).unwrap()), result(&graph), "{call} of {input}");
             }
         }
     }

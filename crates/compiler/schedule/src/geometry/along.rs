@@ -1,11 +1,12 @@
 //! The shape of reductions whose columns are neighbours in memory.
 
-use recanon_loops::{Index, gcd};
+use recanon_loops::Index;
+use recanon_tape::{Size, ceil_div, gcd};
 
 use super::splits::{CROSSED_BY_A_THREAD, WALKING_THREADS};
-use super::{MOST_UNROLLED, Machine, doubled, power_above, power_below, rows_abreast};
+use super::{MOST_UNROLLED, Machine, cheapest, doubled, power_below, rows_abreast};
 use crate::domain::Domain;
-use crate::shape::{BLOCK, FoldShape, LARGEST_BLOCK, LARGEST_CLUSTER, WARP, ceil_div};
+use crate::shape::{BLOCK, FoldShape, LARGEST_BLOCK, LARGEST_CLUSTER, WARP};
 use crate::survey::Survey;
 
 /// The elements of a row that a thread keeps in registers.
@@ -22,25 +23,27 @@ const WHOLE_GPU: i64 = 114;
 const LEAST_PEELED: i64 = 48;
 
 /// The threads to share a row of `vectors` in registers, each with about `wanted` of them, if any number `suits`.
-fn crew_for(vectors: i64, wanted: f64, suits: impl Fn(i64) -> bool) -> Option<i64> {
-    let penalty = |&threads: &i64| {
+fn crew_for(vectors: Size, wanted: f64, suits: impl Fn(i64) -> bool) -> Option<i64> {
+    let penalty = |threads: i64| {
         let held = ceil_div(vectors, threads);
-        let (idle, distance) = ((held * threads) as f64 / vectors as f64, (held as f64 / wanted).log2());
+        let idle = (held * threads).real() / vectors.real();
+        let distance = (held.real() / wanted).map(|it| it.log2().abs());
         // The least blocks start too slowly, and the greatest leave a processor idle at each barrier.
         let of_size = match threads {
             ..=WARP => 0.0,
             64 | 513.. => 0.3,
             _ => 0.05,
         };
-        (1000.0 * (idle + 0.2 * distance.abs() + of_size)) as i64
+        (1000.0 * (idle + 0.2 * distance + of_size)).whole()
     };
     let sizes = [1, 2, 4, 8, 16].into_iter().chain((1..=LARGEST_BLOCK / WARP).map(|warps| warps * WARP));
-    sizes.filter(|&threads| threads >= power_below(vectors / 2).min(8) && suits(threads)).min_by_key(penalty)
+    let fewest = (vectors / 2).power_below().min(8);
+    cheapest(&Vec::from_iter(sizes.filter(|&threads| fewest <= threads && suits(threads))), penalty)
 }
 
 impl FoldShape {
     fn held_by(self, domain: &Domain, column_threads: i64) -> FoldShape {
-        let chunks = ceil_div(self.vectors(domain), column_threads * self.cluster);
+        let chunks = ceil_div(self.vectors(domain), column_threads * self.cluster).fixed();
         FoldShape {
             chunks,
             row_threads: rows_abreast(column_threads),
@@ -60,7 +63,7 @@ impl Machine {
             return self.walking(survey, domain, walkers);
         }
         let peel = self.peel(survey, domain, widest);
-        let lanes = if peel.is_some() { widest } else { gcd(domain.fastest_size(), widest) };
+        let lanes = if peel.is_some() { widest } else { gcd(domain.fastest_size(), widest).fixed() };
         let shape = FoldShape { column_lanes: lanes, peel, ..FoldShape::SERIAL };
         let vectors = shape.vectors(domain);
         let holds = |threads: i64| {
@@ -71,7 +74,7 @@ impl Machine {
         if let Some(threads) = crew_for(vectors, elements as f64 / lanes as f64, holds) {
             let mut shape = shape.held_by(domain, threads);
             if shape.peel.is_none() && shape.chunks * lanes <= unrolled.min(MOST_HELD) / 2 {
-                shape.row_lanes = gcd(domain.rows, doubled(1, self.tuning.rows));
+                shape.row_lanes = gcd(domain.rows, doubled(1, self.tuning.rows)).fixed();
             }
             return self.looking_ahead(shape, false);
         }
@@ -85,7 +88,7 @@ impl Machine {
         } else {
             2 * BLOCK
         };
-        let column_threads = looping.min(power_above(vectors / 4).max(WARP));
+        let column_threads = (vectors / 4).power_above().clamp(WARP, looping).fixed();
         let chunks = (elements.min(unrolled) / lanes).clamp(1, 8);
         FoldShape { chunks, row_threads: rows_abreast(column_threads), column_threads, ..shape }
     }
@@ -111,7 +114,7 @@ impl Machine {
     /// Holds a row that would be read more than once in the registers of several blocks.
     fn clustered(&self, survey: &Survey, domain: &Domain, shape: &FoldShape) -> Option<FoldShape> {
         // Shorter rows are still in L2 for their next pass, but few of them leave multiprocessors idle.
-        let bytes = domain.columns as f64 * survey.bytes(|it| it.is_load);
+        let bytes = domain.columns.real() * survey.bytes(|it| it.is_load);
         let pays = bytes >= LEAST_CLUSTERED || domain.rows <= 2 * self.processors();
         let may = self.options.has_clusters && survey.passes > 1 && domain.splits == 1;
         if !may || pays == self.tuning.flips_clustering {
@@ -128,16 +131,16 @@ impl Machine {
         wide.into_iter().chain(choices).chain(larger).find_map(|(cluster, held, most_threads)| {
             let chunks = (held / shape.column_lanes).max(1);
             let threads = ceil_div(shape.vectors(domain), cluster * chunks * WARP).max(2) * WARP;
+            let threads = (threads <= most_threads).then(|| threads.fixed())?;
             let registers = if held * survey.large_loads().max(1) > MOST_HELD { 128 } else { 64 };
             let least_blocks = (65536 / registers / threads).max(1);
-            (threads <= most_threads)
-                .then(|| FoldShape { cluster, least_blocks, ..shape.clone() }.held_by(domain, threads))
+            Some(FoldShape { cluster, least_blocks, ..shape.clone() }.held_by(domain, threads))
         })
     }
 
     /// Each block stays for many rows, and keeps the sums of its threads' columns.
-    fn walking(&self, survey: &Survey, domain: &Domain, walkers: i64) -> FoldShape {
-        let lanes = gcd(domain.columns, survey.natural_lanes());
+    fn walking(&self, survey: &Survey, domain: &Domain, walkers: Size) -> FoldShape {
+        let lanes = gcd(domain.columns, survey.natural_lanes()).fixed();
         let (vectors, wanted) = (domain.columns / lanes, doubled(CROSSED_BY_A_THREAD, self.tuning.elements));
         let blocks = ceil_div(walkers, self.processors());
         let suits = |threads: i64| match domain.columns <= WARP * CROSSED_BY_A_THREAD {
@@ -149,11 +152,12 @@ impl Machine {
         let shape = shape.held_by(domain, threads);
 
         let (held, rows) = (shape.chunks * lanes, blocks * shape.row_threads);
-        let loading = (rows * domain.columns) as f64 * survey.bytes(|it| it.is_load).max(2.0);
+        let loading = (rows * domain.columns).real() * survey.bytes(|it| it.is_load).max(2.0);
         let room = (MOST_HELD / survey.large_loads().max(1)).min(MOST_UNROLLED / survey.cost.max(1));
-        let at_once = power_below((IN_FLIGHT_IN_ALL / loading) as i64).min(power_below(room / held)).min(4);
-        let least_blocks = blocks.min(LARGEST_BLOCK / (threads * shape.row_threads)).max(1);
-        let row_lanes = gcd(domain.rows, doubled(at_once, self.tuning.rows));
+        let at_once =
+            (IN_FLIGHT_IN_ALL / loading).whole().power_below().min(power_below(room / held)).min(4).fixed();
+        let least_blocks = blocks.min(LARGEST_BLOCK / (threads * shape.row_threads)).max(1).fixed();
+        let row_lanes = gcd(domain.rows, doubled(at_once, self.tuning.rows)).fixed();
         self.looking_ahead(
             FoldShape { row_lanes, least_blocks, ..shape },
             blocks == 1 || 3.0 * loading <= IN_FLIGHT_IN_ALL,

@@ -1,10 +1,10 @@
 //! Reductions with too few rows that still take one launch: the blocks of a cluster share each row, in place of splits.
 
-use recanon_loops::gcd;
+use recanon_tape::{ceil_div, gcd};
 
-use super::{MOST_UNROLLED, Machine, doubled, power_above, power_below};
+use super::{MOST_UNROLLED, Machine, doubled, elements_for, power_below};
 use crate::domain::Domain;
-use crate::shape::{BLOCK, FoldShape, LARGEST_CLUSTER, MOST_SHARED_BYTES, WARP, ceil_div};
+use crate::shape::{BLOCK, FoldShape, LARGEST_CLUSTER, MOST_SHARED_BYTES, WARP};
 use crate::survey::Survey;
 
 /// Beyond so many elements, splits that use every multiprocessor gain more than their launches cost.
@@ -34,13 +34,14 @@ impl Machine {
         if domain.is_across() {
             shape.row_lanes = self.lanes_across(domain).min(unrolled);
             let vectors = domain.rows / shape.row_lanes;
-            let least = (LEAST_ABREAST / shape.row_lanes).min(power_above(vectors));
-            shape.row_threads = power_below(vectors * LARGEST_CLUSTER / wanted).clamp(least.max(1), WARP);
+            let least = vectors.power_above().min(LEAST_ABREAST / shape.row_lanes);
+            shape.row_threads =
+                (vectors * LARGEST_CLUSTER / wanted).power_below().clamp(least.max(1), WARP).fixed();
         } else {
-            shape.column_lanes = gcd(domain.fastest_size(), survey.natural_lanes().min(unrolled));
+            shape.column_lanes = gcd(domain.fastest_size(), survey.natural_lanes().min(unrolled)).fixed();
         }
         let groups = ceil_div(domain.rows / shape.row_lanes, shape.row_threads);
-        shape.cluster = power_below(ceil_div(3 * wanted, 2 * groups)).clamp(2, LARGEST_CLUSTER);
+        shape.cluster = ceil_div(3 * wanted, 2 * groups).power_below().clamp(2, LARGEST_CLUSTER).fixed();
         shape.column_threads = doubled(2 * BLOCK, self.tuning.threads.max(-1)) / shape.row_threads;
         while shape.shared_bytes_for(survey, domain) > MOST_SHARED_BYTES
             && shape.row_threads * shape.row_lanes > 1
@@ -54,10 +55,9 @@ impl Machine {
             }
         }
 
-        let elements = power_above((IN_FLIGHT / survey.bytes(|it| it.is_load).max(2.0)) as i64);
-        let elements = doubled(elements, self.tuning.elements).min(unrolled);
+        let elements = doubled(elements_for(IN_FLIGHT, survey).fixed(), self.tuning.elements).min(unrolled);
         let needed = ceil_div(shape.vectors(domain), shape.crew());
-        shape.chunks = (elements / shape.row_lanes / shape.column_lanes).clamp(1, needed);
-        FoldShape { is_resident: shape.chunks == needed, ..shape }
+        shape.chunks = needed.min((elements / shape.row_lanes / shape.column_lanes).max(1)).fixed();
+        FoldShape { is_resident: needed == shape.chunks, ..shape }
     }
 }

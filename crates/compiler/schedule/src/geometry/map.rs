@@ -1,8 +1,8 @@
 //! The shape of a nest without reductions.
 
-use recanon_loops::gcd;
+use recanon_tape::{Size, gcd};
 
-use super::{MOST_UNROLLED, Machine, doubled, power_above, power_below};
+use super::{MOST_UNROLLED, Machine, doubled, power_below};
 use crate::shape::{BLOCK, MapShape, Tile};
 use crate::survey::{Access, Survey};
 
@@ -10,7 +10,7 @@ use crate::survey::{Access, Survey};
 const CROWDED: i64 = 256;
 
 impl Machine {
-    pub(crate) fn map(&self, survey: &Survey, count: i64) -> MapShape {
+    pub(crate) fn map(&self, survey: &Survey, count: Size) -> MapShape {
         let natural = survey.natural_lanes();
         let least = if survey.weights() > 1 { 4 * natural } else { natural };
         let elements = self.elements(survey, count, least);
@@ -18,13 +18,15 @@ impl Machine {
             let area = (4 * elements).min(32).min(power_below(MOST_UNROLLED / survey.cost.max(1)));
             let [natural, area] = [natural, area].map(|it| doubled(it, self.tuning.rows.min(0)));
             let lanes =
-                gcd(gcd(turn.inner_size, turn.step), if survey.is_scatter { 1 } else { natural.min(area) });
-            let chunks = gcd(turn.size, (area / lanes).min(16 / turn.element_size));
+                gcd(gcd(turn.inner_size, turn.step), if survey.is_scatter { 1 } else { natural.min(area) })
+                    .fixed();
+            let chunks = gcd(turn.size, (area / lanes).min(16 / turn.element_size)).fixed();
             // A warp should touch whole sectors on both sides.
             let run = if lanes > 2 { 64 } else { 32 };
-            let abreast = (run / (chunks * turn.element_size)).min(8).min(power_above(turn.size / chunks));
+            let abreast = (turn.size / chunks).power_above().min(run / (chunks * turn.element_size)).min(8);
             // A short run is taken whole, so that no thread is idle.
-            let abreast = if turn.size / chunks < abreast * 3 / 2 { turn.size / chunks } else { abreast };
+            let abreast =
+                if turn.size / chunks < abreast * 3 / 2 { turn.size / chunks } else { abreast }.fixed();
             let band = power_below(BLOCK / abreast);
             let has_bands = turn.step / lanes >= 16 * band && turn.size > chunks * abreast;
             let band = (has_bands && !self.tuning.without_bands).then_some(band);
@@ -55,8 +57,11 @@ impl Machine {
         {
             let most =
                 doubled(4, self.tuning.elements).min(power_below(MOST_UNROLLED / lanes / survey.cost.max(1)));
-            return MapShape { combines: true, ..MapShape::new(lanes, gcd(count / lanes, most), None) };
+            return MapShape {
+                combines: true,
+                ..MapShape::new(lanes, gcd(count / lanes, most).fixed(), None)
+            };
         }
-        MapShape::new(lanes, gcd(count / lanes, (elements / lanes).clamp(1, 8)), None)
+        MapShape::new(lanes, gcd(count / lanes, (elements / lanes).clamp(1, 8)).fixed(), None)
     }
 }

@@ -7,7 +7,7 @@ mod map;
 mod splits;
 mod strips;
 
-use recanon_loops::gcd;
+use recanon_tape::{Size, gcd};
 
 use crate::domain::Domain;
 use crate::options::{Options, Target, Tuning, doubled};
@@ -27,12 +27,20 @@ pub(crate) struct Machine {
     pub(crate) tuning: Tuning,
 }
 
-fn power_above(value: i64) -> i64 {
-    value.max(1).cast_unsigned().next_power_of_two().cast_signed()
+fn power_below(value: i64) -> i64 {
+    Size::from(value).power_below().fixed()
 }
 
-fn power_below(value: i64) -> i64 {
-    1 << value.max(1).ilog2()
+/// The first of those that cost least. Only that choice is a guard, and not each comparison on the way to it.
+fn cheapest(choices: &[i64], cost: impl Fn(i64) -> Size) -> Option<i64> {
+    let count = choices.len() as i64;
+    let least = (0..).zip(choices).map(|(place, &it)| cost(it) * count + place).reduce(Size::min)?;
+    Some(choices[(least % count).fixed() as usize])
+}
+
+/// How many elements a thread must load at once to have `bytes` in flight.
+fn elements_for(bytes: f64, survey: &Survey) -> Size {
+    (bytes / survey.bytes(|it| it.is_load).max(2.0)).whole().power_above()
 }
 
 impl Machine {
@@ -45,7 +53,7 @@ impl Machine {
     }
 
     /// How many elements a thread should take at once.
-    fn elements(&self, survey: &Survey, count: i64, least: i64) -> i64 {
+    fn elements(&self, survey: &Survey, count: Size, least: i64) -> i64 {
         // Where there is much to compute, other threads hide the wait.
         let most = if survey.is_scatter {
             4
@@ -54,10 +62,9 @@ impl Machine {
         } else {
             16
         };
-        let wanted =
-            power_above((IN_FLIGHT / survey.bytes(|it| it.is_load).max(2.0)) as i64).min(most).max(least);
+        let wanted = elements_for(IN_FLIGHT, survey).min(most).max(least);
         // A small nest is over sooner with more threads.
-        let spread = wanted.min(power_below(count / (self.processors() * 2 * BLOCK)));
+        let spread = wanted.min((count / (self.processors() * 2 * BLOCK)).power_below()).fixed();
         doubled(spread, self.tuning.elements).min(power_below(MOST_UNROLLED / survey.cost.max(1)))
     }
 
@@ -92,14 +99,15 @@ impl Machine {
         if self.is_cpu() {
             return FoldShape::SERIAL;
         } else if domain.is_across() {
-            let chunks = power_below(domain.columns).min(unrolled).min(8);
+            let chunks = domain.columns.power_below().min(unrolled).min(8).fixed();
             return FoldShape { chunks, row_threads: BLOCK / 2, ..FoldShape::SERIAL };
         }
         let elements = doubled(16, self.tuning.elements).min(unrolled);
-        let lanes = gcd(domain.columns, elements.min(doubled(survey.natural_lanes(), self.tuning.rows)));
+        let lanes =
+            gcd(domain.columns, elements.min(doubled(survey.natural_lanes(), self.tuning.rows))).fixed();
         let vectors = domain.columns / lanes;
-        let chunks = (elements / lanes).min(4).min(power_below(vectors / WARP));
-        let column_threads = power_above(vectors / chunks).min(BLOCK);
+        let chunks = (vectors / WARP).power_below().min(elements / lanes).min(4).fixed();
+        let column_threads = (vectors / chunks).power_above().min(BLOCK).fixed();
         FoldShape {
             column_lanes: lanes,
             chunks,

@@ -1,9 +1,11 @@
 //! The shape of a nest on the CPU.
 
+use recanon_tape::{Size, ceil_div};
+
 use super::Machine;
 use crate::domain::Domain;
 use crate::nest::Nest;
-use crate::shape::{Strips, ceil_div};
+use crate::shape::Strips;
 use crate::survey::Survey;
 
 /// The strips of a row are folded onto each other, and then the one that is left in halves.
@@ -24,11 +26,11 @@ impl Machine {
             None => (survey.even_run(0, nest.count), OF_A_MAP),
         };
         let is_tiled = nest.domain.is_none() && !survey.is_scatter && survey.transposition().is_some();
-        let length = if is_tiled { TILED } else { length }.min(run);
+        let length = run.min(if is_tiled { TILED } else { length });
         Strips { run, length, is_tiled, work: nest.count.saturating_mul(survey.cost.max(1)) }
     }
 
-    pub(super) fn splits_among_cores(&self, domain: &Domain) -> i64 {
+    pub(super) fn splits_among_cores(&self, domain: &Domain) -> Size {
         let items = match domain.is_across() {
             true => domain.rows / domain.fastest_size() * ceil_div(domain.fastest_size(), ACROSS),
             false => domain.rows,
