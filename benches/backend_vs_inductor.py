@@ -20,12 +20,13 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import recanon
 import torch
 from model_steps import DEVICE, MODELS, ON_GPU, Step, among_others, profiled, raise_peak_memory, turn
 
-BACKENDS = {"inductor": "inductor", "recanon": recanon.backend, "aot_eager": "aot_eager"}
+BACKENDS: dict[str, Any] = {"inductor": "inductor", "recanon": recanon.backend, "aot_eager": "aot_eager"}
 STEPS = 30
 Figures = dict[str, float]
 

@@ -28,7 +28,8 @@ def main() -> None:
     print(f"{backend}: the first length takes {seconds(functools.partial(model, first)):.1f} s")
     for name in ("new", "known"):
         times = [seconds(functools.partial(model, tokens(it))) for it in LENGTHS]
-        print(f"{name} lengths: {1e3 * statistics.median(times):.2f} ms as the median, {sum(times):.2f} s in all")
+        median = 1e3 * statistics.median(times)
+        print(f"{name} lengths: {median:.2f} ms as the median, {sum(times):.2f} s in all")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ import recanon
 import torch
 import torch.nn.functional as F
 from conftest import ROOT, needs_gpu
-from recanon._decorator.function import Trace
+from recanon._decorator.trace import Trace
 from torch.testing import assert_close
 
 
@@ -37,7 +37,9 @@ def planned(monkeypatch):
     sources, bound = {}, Trace.bound
 
     def watched(trace, tensors, device, is_moved):
-        sources[trace] = [it.source for it in trace.graph_on(device).bind(tensors).launches]
+        sources[trace] = [
+            it.source for it in trace.graph_on(device).bind([*tensors, *trace.numbers]).launches
+        ]
         return bound(trace, tensors, device, is_moved)
 
     monkeypatch.setattr(Trace, "bound", watched)

@@ -67,7 +67,7 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
         yield from _codes(constant)
 
 
-def _layout(tensor: torch.Tensor) -> tuple[Any, ...]:
+def layout_of(tensor: torch.Tensor) -> tuple[Any, ...]:
     return tensor.dtype, tensor.shape, tensor.stride(), tensor.device
 
 
@@ -112,7 +112,7 @@ class State:
             raise Unsteady(f"it uses `{module}`")
         match value:
             case torch.Tensor():
-                self.tensors += [(value, _layout(value))] if value.layout == torch.strided else []
+                self.tensors += [(value, layout_of(value))] if value.layout == torch.strided else []
                 return [vars(value)]
             case dict() | list() | set() | collections.deque() | bytearray():
                 self.containers.append((value, items := _items(value)))
@@ -198,7 +198,7 @@ class State:
             or (self.absent and not all(present.isdisjoint(words) for present, words in self.absent))
             or (self.cells and any(_content(cell) is not value for cell, value in self.cells))
             or (self.containers and not all(itertools.starmap(_has, self.containers)))
-            or (self.tensors and any(_layout(tensor) != layout for tensor, layout in self.tensors))
+            or (self.tensors and any(layout_of(tensor) != layout for tensor, layout in self.tensors))
             or (self.arrays and any(_contents(array) != contents for array, contents in self.arrays))
         )
 

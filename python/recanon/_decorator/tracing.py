@@ -11,6 +11,7 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from .._native.decompositions import decompositions
 from .._native.runtime import Refused, source_of
+from .calls import stand_in
 from .watch import Watch
 
 aten = torch.ops.aten
@@ -97,8 +98,27 @@ def _has_an_effect(node: torch.fx.Node) -> bool:
     return op in _INDEXING or node.is_impure()
 
 
-def trace(function: Callable[..., list[torch.Tensor]], tensors: Sequence[torch.Tensor]) -> Graph:
-    """No value is read or changed. Updates in place become one `copy_` into each input, at the end."""
+def _open_numbers(graph: torch.fx.Graph, count: int) -> None:
+    nodes = [it for it in graph.nodes if it.op != "placeholder"]
+    with graph.inserting_before(nodes[0]):
+        parameters = {stand_in(at): graph.placeholder(f"number{at}") for at in range(count)}
+    for value, parameter in parameters.items():
+        parameter.meta["val"] = value
+    for node in nodes:
+        node.args, node.kwargs = torch.fx.node.map_aggregate(
+            (node.args, node.kwargs), lambda it: parameters.get(it, it) if type(it) is float else it
+        )
+    if not all(it.users for it in parameters.values()):
+        raise Refused("a number does not reach an operator as it is")
+
+
+def trace(
+    function: Callable[..., list[torch.Tensor]], tensors: Sequence[torch.Tensor], numbers: int
+) -> Graph:
+    """No value is read or changed. Updates in place become one `copy_` into each input, at the end.
+
+    The stand-ins for so many `numbers` become its last parameters.
+    """
 
     def watched(*traced: torch.Tensor) -> list[torch.Tensor]:
         with Watch():
@@ -120,4 +140,6 @@ def trace(function: Callable[..., list[torch.Tensor]], tensors: Sequence[torch.T
     for at, node in enumerate(module.graph.find_nodes(op="placeholder")[len(tensors) :]):
         if _is_literal(node):
             captured[at] = captured[at].to(device)
+    if numbers:
+        _open_numbers(graph, numbers)
     return Graph(source_of(graph), functional, captured)

@@ -52,13 +52,14 @@ fn calls_of(node: &Node) -> Option<Vec<Node>> {
     let count = lengths.next().filter(|&first| lengths.all(|other| other == first))?;
     let call = |at: usize| {
         let own = |arg: &&Arg| if let Arg::List(items) = arg { items[at].clone() } else { (*arg).clone() };
-        single(&node.name, name, given.iter().map(own).collect())
+        single(node, name, given.iter().map(own).collect())
     };
     (0..count).map(call).collect()
 }
 
-fn single(value_name: &str, name: &str, mut args: Vec<Arg>) -> Option<Node> {
-    let is_tensor = |at: usize| matches!(args.get(at), Some(Arg::Value(_)));
+fn single(whole: &Node, name: &str, mut args: Vec<Arg>) -> Option<Node> {
+    let slots = whole.op.slots()?;
+    let is_tensor = |at: usize| slots.get(at).is_some_and(|it| it.type_name().starts_with("Tensor"));
     let (name, overload, keyword) = match name {
         "add" | "sub" => (name, "Tensor", (args.len() == 3).then_some("alpha")),
         "addcdiv" | "addcmul" if !is_tensor(3) => (name, "default", Some("value")),
@@ -75,7 +76,7 @@ fn single(value_name: &str, name: &str, mut args: Vec<Arg>) -> Option<Node> {
         _ => (name, "default", None),
     };
     let keyword = keyword.and_then(|keyword| Some((keyword.into(), args.pop()?)));
-    let mut node = Node::new(value_name, Op::torch(&format!("aten.{name}.{overload}")), args);
+    let mut node = Node::new(&whole.name, Op::torch(&format!("aten.{name}.{overload}")), args);
     node.kwargs.extend(keyword);
     (node.op.has_shape_rule() && node.fits_schema()).then_some(node)
 }
