@@ -11,7 +11,7 @@ import recanon
 import torch
 import torch.nn.functional as F
 from conftest import needs_gpu
-from recanon._backend import graph
+from recanon._backend import graph, parts
 from recanon._backend.region import Region
 from torch import nn
 from torch._dynamo.testing import CompileCounterWithBackend
@@ -226,6 +226,97 @@ def test_convolutions_get_channels_last_and_nothing_else_shows_it(place, dynamic
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     images = [it["args"]["Input Strides"][0] for it in events if it["name"] == "aten::convolution"]
     assert [strides[1] for strides in images] == [1, 1]
+
+
+@pytest.fixture
+def depthwise(place, monkeypatch):
+    """The CPU then makes kernels of such convolutions too."""
+    monkeypatch.setattr(parts, "DEPTHWISE_DEVICE", place)
+
+
+def with_statistics(norm):
+    for it in norm.state_dict().values():
+        it.copy_(torch.rand_like(it.float()) + 0.5)
+    return norm.eval()
+
+
+@pytest.mark.parametrize("affine", [False, True])
+@pytest.mark.parametrize("shape", [(5, 6), (2, 6, 7), (2, 6, 3, 4)])
+@pytest.mark.parametrize("has_gradients", [False, True])
+def test_a_batch_norm_with_kept_statistics_is_one_kernel(place, launches, affine, shape, has_gradients):
+    kind = nn.BatchNorm2d if len(shape) == 4 else nn.BatchNorm1d
+    model = nn.Sequential(with_statistics(kind(6, eps=0.1, affine=affine)), nn.ReLU()).to(place)
+    x = torch.randn(shape, device=place, dtype=torch.bfloat16, requires_grad=has_gradients)
+    with torch.set_grad_enabled(has_gradients):
+        assert_close(compiled(model)(x), model(x), check_stride=True)
+    assert ([*map(len, launches)], left_to_pytorch()) == ([1], set())
+
+
+@pytest.mark.parametrize(
+    "channels, options, is_fused",
+    [
+        (8, {"kernel_size": 3, "padding": 1}, True),
+        (16, {"kernel_size": 3, "padding": 1, "stride": 2, "bias": False}, True),
+        (8, {"kernel_size": (2, 4), "padding": (3, 0), "stride": (1, 2), "dilation": (3, 2)}, True),
+        (8, {"kernel_size": 5}, False),
+        (6, {"kernel_size": 3}, False),
+    ],
+)
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.usefixtures("depthwise")
+@torch.no_grad()
+def test_small_depthwise_convolutions_are_kernels_in_inference(place, channels, options, is_fused, dynamic):
+    model = nn.Sequential(
+        nn.Tanh(),
+        nn.Conv2d(channels, channels, groups=channels, **options),
+        with_statistics(nn.BatchNorm2d(channels)),
+        nn.ReLU6(),
+    ).to(place)
+    run = compiled(model, dynamic=dynamic)
+    for side in (9, 12)[: 1 + dynamic]:
+        x = torch.randn(3, channels, side, side + 2, device=place)
+        assert_close(run(x), model(x), rtol=3e-3, atol=3e-3, check_stride=True)
+    assert left_to_pytorch() == (set() if is_fused else {"convolution"})
+
+
+@pytest.mark.usefixtures("depthwise")
+@torch.no_grad()
+def test_a_refused_region_keeps_its_batch_norm_and_its_convolution(place):
+    def function(x, z):
+        return (y := model(x)), (z * y.sum()).prod()
+
+    model = nn.Sequential(nn.Conv2d(8, 8, 3, groups=8), with_statistics(nn.BatchNorm2d(8))).to(place)
+    x, z = torch.randn(2, 8, 4, 4, device=place), torch.randn(2, dtype=torch.complex64, device=place)
+    assert_close(compiled(function)(x, z), function(x, z), rtol=1e-2, atol=1e-2)
+    assert left_to_pytorch() == {"prod"}
+
+
+@pytest.mark.parametrize("angles", ["positions", "positions @ w"])
+def test_sines_that_many_calls_broadcast_are_computed_before_them(place, launches, angles):
+    scope = {}
+    exec(f"def f(x, w, positions):\n t = ({angles}).sin() * 2\n return ((x @ w * t) @ w * t) @ w * t", scope)
+    inputs = [torch.randn(it, device=place, dtype=torch.float64) for it in ([4, 8], [8, 8], [1, 8])]
+    assert_close(compiled(scope["f"])(*inputs), scope["f"](*inputs))
+    assert [any("sin(" in it.source for it in region) for region in launches] == [True, False, False, False]
+
+
+def test_equal_calls_are_saved_once_but_for_outputs_and_random_ones(place):
+    def function(x, a, b):
+        products = x.sin() @ a + x.sin() @ b
+        noise = torch.rand_like(x) - torch.rand_like(x)
+        return products, noise, x.cos()[1:], x.cos()[1:], 1 / (x * 0.0) > 0, 1 / (x * -0.0) > 0
+
+    x, a, b = (torch.randn(it, device=place, dtype=torch.float64) for it in ([5, 8], [8, 3], [8, 3]))
+    found, kept = [], []
+    for run in (function, compiled(function)):
+        torch.manual_seed(0)
+        kept.clear()
+        with torch.autograd.graph.saved_tensors_hooks(lambda it: (kept.append(it), it)[1], lambda it: it):
+            results = run(x, a.requires_grad_(), b.requires_grad_())
+        found.append((results, torch.autograd.grad(results[0].square().sum(), [a, b])))
+    assert_close(*found)
+    assert results[2].data_ptr() != results[3].data_ptr()
+    assert len(kept) == 1
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from torch import Tensor
 from torch._decomp import _core_aten_decompositions_post_autograd, get_decompositions
 
 from .._native.decompositions import of_pytorch
+from .parts import FROZEN_BATCH_NORM
 
 aten, prims = torch.ops.aten, torch.ops.prims
 # Left whole, since PyTorch has a kernel for each that their parts cannot match.
@@ -53,10 +54,13 @@ def _max_pool(
 
 
 @functools.cache
-def decompositions() -> dict[Any, Any]:
+def decompositions(has_gradients: bool) -> dict[Any, Any]:
     # The rest of the core table is slow to list, and is of operators that autograd has split already.
     usual = of_pytorch(_core_aten_decompositions_post_autograd())
     table = {operator: parts for operator, parts in usual.items() if not _is_kept(operator)}
     # The backward pass can then compute a softmax again from its narrower operand, and need not keep it.
     table |= get_decompositions([aten._log_softmax.default, aten._softmax.default])
+    # Only the cut between the two passes needs to see its parts.
+    if not has_gradients:
+        del table[FROZEN_BATCH_NORM]
     return table | {aten.max_pool2d_with_indices.default: _max_pool}

@@ -8,14 +8,17 @@ from typing import Any
 
 def backend(module: Any, example_inputs: Sequence[Any]) -> Callable[..., Any]:
     """Compiles a graph for `torch.compile(model, backend="recanon")`, forward and backward."""
+    import torch
     from torch._dynamo.backends.common import aot_autograd
     from torch._functorch import config
 
     from .decompositions import decompositions
 
+    tensors = [it for it in example_inputs if isinstance(it, torch.Tensor)]
+    has_gradients = torch.is_grad_enabled() and any(it.requires_grad for it in tensors)
     compiler = aot_autograd(
         fw_compiler=_compile,
-        decompositions=decompositions(),
+        decompositions=decompositions(has_gradients),
         bw_compiler=_compile_backward,
         inference_compiler=_compile_alone,
         partition_fn=_partition,
@@ -28,21 +31,28 @@ def backend(module: Any, example_inputs: Sequence[Any]) -> Callable[..., Any]:
 
 
 def _partition(joint: Any, inputs: Any, **options: Any) -> Any:
+    from torch._functorch import config
     from torch._functorch.partitioners import min_cut_rematerialization_partition
 
     from .layouts import put_channels_last
     from .lifetimes import offer_saved
+    from .repeats import merge_repeats
 
+    merge_repeats(joint.graph)
     put_channels_last(joint)
-    forward, backward = min_cut_rematerialization_partition(joint, inputs, **options)
+    with config.patch(cse=False):
+        forward, backward = min_cut_rematerialization_partition(joint, inputs, **options)
     offer_saved(forward.graph, backward.graph)
     return forward, backward
 
 
 def _compile_alone(module: Any, inputs: Sequence[Any]) -> Callable[..., Any]:
     from .layouts import put_channels_last
+    from .parts import fuse_batch_norms, fuse_depthwise_convolutions
 
+    fuse_batch_norms(module.graph)
     put_channels_last(module)
+    fuse_depthwise_convolutions(module.graph)
     return _compile(module, inputs)
 
 

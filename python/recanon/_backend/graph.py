@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -14,7 +13,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 from .._native.runtime import extension
 from . import record
 from .bindings import use_bindings
-from .kinds import Kind, classified, device_of, tensors_of
+from .kinds import PARTS, Kind, classified, device_of, tensors_of
 from .lifetimes import is_spare, outputs_in
 from .region import Region, Run
 from .stages import stages
@@ -41,6 +40,21 @@ def _without(refused: dict[str, str], graph: fx.Graph, reason: str) -> Run:
     blamed = {it for it in names if reason.startswith((f"{it}:", f"{it} "))} - refused.keys() or names
     run = compiled(fx.GraphModule({}, graph), refused | dict.fromkeys(blamed, reason))
     return lambda arguments: run(list(arguments))
+
+
+def _in_parts(whole: fx.Graph) -> fx.Graph:
+    """For the compiler. The parts have no examples, so a region that is refused starts again from `whole`."""
+    if not any(PARTS in it.meta for it in whole.nodes):
+        return whole
+    graph, copies = fx.Graph(), dict[fx.Node, fx.Node]()
+    tracer = fx.proxy.GraphAppendingTracer(graph)
+    for node in whole.nodes:
+        if parts := node.meta.get(PARTS):
+            given = (fx.Proxy(copies[it], tracer) if isinstance(it, fx.Node) else it for it in node.args)
+            copies[node] = parts(*given).node
+        else:
+            copies[node] = graph.node_copy(node, copies.__getitem__)
+    return graph
 
 
 class Builder:
@@ -93,7 +107,9 @@ class Builder:
         inner.output(tuple(copies[it] for it in results))
 
         spare = [at for at, it in enumerate(inputs) if is_spare(it, self.kinds, self.done)]
-        self.regions.append(region := Region(inner, device, spare, functools.partial(_without, self.refused)))
+        refused = self.refused
+        region = Region(_in_parts(inner), device, spare, lambda _, reason: _without(refused, inner, reason))
+        self.regions.append(region)
         run = self.wrap(region, members) if self.wrap else region.__call__
         call = self.graph.call_function(run, tuple(map(self.copy, inputs)))
         for at, node in enumerate(results):

@@ -18,6 +18,10 @@ aten = torch.ops.aten
 FUSED_OPERATORS = frozenset(extension.operators())
 # In the `meta` of a call that writes a part of an input.
 IN_PLACE = "recanon_in_place"
+# In the `meta` of a call that the compiler lacks: a function that makes it of others, given proxies.
+PARTS = "recanon_parts"
+# In the `meta` of a call that reads its operands many times over. They come from an earlier region.
+APART = "recanon_apart"
 # Chains of them are followed by recursion.
 MOST_FREE_IN_A_ROW = 64
 
@@ -32,11 +36,18 @@ class Kind(enum.Enum):
 
 
 def tensors_of(node: fx.Node) -> list[torch.Tensor]:
-    return [it for it in tree_leaves(node.meta.get("val")) if isinstance(it, torch.Tensor)]
+    if isinstance(value := node.meta.get("val"), torch.Tensor):
+        return [value]
+    return [it for it in tree_leaves(value) if isinstance(it, torch.Tensor)]
 
 
 def device_of(node: fx.Node) -> torch.device:
     return tensors_of(node)[0].device
+
+
+def rank_of(tensor: torch.Tensor) -> int:
+    """Without the dimensions of one element."""
+    return sum(not isinstance(size, int) or size > 1 for size in tensor.shape)
 
 
 def is_view(node: Any) -> bool:
@@ -52,7 +63,7 @@ def obstacle(node: fx.Node) -> str | None:
         return "it writes only a part of an input"
     if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()) and "attention" not in name:
         return "it draws from PyTorch's generator"
-    if name not in FUSED_OPERATORS and not name.startswith("aten._foreach_"):
+    if name not in FUSED_OPERATORS and not name.startswith("aten._foreach_") and PARTS not in node.meta:
         return "there is no native kernel for it, or PyTorch's is better"
     # The addresses that it means are those of a storage which a kernel need not make.
     if "as_strided" in name:

@@ -14,11 +14,13 @@ from torch import Tensor, fx
 from torch._dispatch.python import enable_python_dispatcher
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
-from .kinds import is_view, obstacle
+from .kinds import is_view, obstacle, rank_of, tensors_of
 
 aten = torch.ops.aten
 # How many of its first operands are images or weights.
 CONVOLUTIONS = {aten.convolution.default: 2, aten.convolution_backward.default: 3}
+# Beside those with PyTorch's tag for it.
+ELEMENTWISE = {aten._to_copy.default, aten.batch_norm.default, aten.hardtanh.default}
 
 
 def put_channels_last(module: fx.GraphModule) -> None:
@@ -50,6 +52,22 @@ def _evaluated(node: Any) -> Any:
         return node.target(*args, **kwargs)
 
 
+def _like_its_images(node: Any) -> Tensor | None:
+    """The value of an elementwise call whose images all have the channels last, without evaluating it."""
+    is_elementwise = node.target in ELEMENTWISE or torch.Tag.pointwise in getattr(node.target, "tags", ())
+    old = node.meta["val"]
+    if not is_elementwise or "memory_format" in node.kwargs or not isinstance(old, Tensor):
+        return None
+    # The stride of a dimension of one element could change the order of the others.
+    if old.dim() != 4 or not all(isinstance(it, int) for it in old.shape) or min(old.shape[1:]) < 2:
+        return None
+    _, channels, height, width = old.shape
+    strides = (height * width * channels, 1, width * channels, channels)
+    images = [it for given in node.all_input_nodes for it in tensors_of(given) if rank_of(it) > 1]
+    is_so = images and all(it.shape == old.shape and it.stride() == strides for it in images)
+    return old.new_empty_strided(old.shape, strides) if is_so else None
+
+
 class Relayer:
     def __init__(self, graph: fx.Graph) -> None:
         self.graph = graph
@@ -75,7 +93,7 @@ class Relayer:
             node.replace_input_with(given, self.as_in_eager(given))
 
     def follow(self, node: fx.Node) -> None:
-        value = _evaluated(node)
+        value = _evaluated(node) if (like := _like_its_images(node)) is None else like
         # A view must not share its memory with what an output has been copied from.
         if is_view(node) or not _lie_alike(value, node.meta["val"]):
             self.eager[node] = node.meta["val"]
