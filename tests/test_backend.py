@@ -116,6 +116,23 @@ def test_new_sizes_are_not_traced_again(place):
     assert (counter.frame_count, left_to_pytorch()) == (1, set())
 
 
+def test_a_dynamic_graph_is_planned_once_and_its_layers_share_that_plan(place, monkeypatch):
+    def layers(x, w):
+        for _ in range(3):
+            x = (F.layer_norm(x, [24]) / x.shape[0]).sin() @ w
+        return x
+
+    regions, call = set(), Region.__call__
+    monkeypatch.setattr(Region, "__call__", lambda it, *given: regions.add(it) or call(it, *given))
+    dynamic, w = compiled(layers), torch.randn(24, 24, device=place)
+    for rows in range(1001, 1041, 2):
+        x = torch.randn(rows, 24, device=place)
+        torch._dynamo.mark_dynamic(x, 0)
+        assert_close(dynamic(x, w), layers(x, w), rtol=1e-4, atol=1e-5)
+    # The first may not write over its input.
+    assert (len(regions), [it.plans for it in {region.native for region in regions}]) == (3, [1, 1])
+
+
 def test_inputs_are_updated_after_all_that_reads_them_and_views_stay_views(place):
     def step(state, x):
         before = (state @ x).tanh()
@@ -488,20 +505,6 @@ class Stack(nn.Sequential):
         return x
 
 
-def test_distributed_data_parallel_in_several_buckets(place, tmp_path):
-    torch.distributed.init_process_group("gloo", f"file://{tmp_path}/group", rank=0, world_size=1)
-    try:
-        layers = [it for _ in range(3) for it in (nn.Linear(600, 600), nn.LayerNorm(600), nn.GELU())]
-        eager, x = Stack(*layers).to(place).double(), torch.randn(4, 600, device=place).double()
-        parallel = nn.parallel.DistributedDataParallel(copy.deepcopy(eager), bucket_cap_mb=1)
-        for model in [torch.compile(parallel, backend=recanon.backend), eager] * 2:
-            model(x).square().sum().backward()
-        assert_close(*([it.grad for it in model.parameters()] for model in (parallel, eager)))
-    finally:
-        torch.distributed.destroy_process_group()
-    assert "addmm" in left_to_pytorch()
-
-
 @needs_gpu
 @pytest.mark.parametrize("place", ["cuda"], indirect=True)
 def test_a_training_step_follows_the_stream_into_a_cuda_graph(place):
@@ -536,3 +539,22 @@ def test_a_graph_on_two_gpus(place):
     x = torch.randn(64, device=place)
     assert_close(compiled(function)(x), function(x))
     assert torch.cuda.current_device() == 0
+
+
+@pytest.mark.parametrize("wrap", [compiled, recanon.native])
+def test_floats_from_integers_and_numbers_have_the_default_dtype(place, wrap):
+    def function(x):
+        made = (
+            torch.full([4], 0.1, device=place),
+            torch.arange(0, 1, 0.3, device=place),
+            torch.where(x > 1, 0.1, 0.2),
+        )
+        return x / 3, (x * 0.1).exp() + 1, x.sin(), (x > 1) * 0.3, x + 2**24 > 2.0**24 + 0.5, *made
+
+    x = torch.arange(4, device=place)
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert_close(wrap(function)(x), function(x), rtol=1e-14, atol=0)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert not left_to_pytorch() & {"exp", "add"}

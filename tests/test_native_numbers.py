@@ -77,7 +77,8 @@ def test_each_operator_takes_each_number_as_eager_does(place, traces):
     (x, y), native = torch.rand(2, 40) + 0.5, recanon.native(function)
     for number in (0.3, 0.7, 0.5, 2, 1.0, -1, 0.0, -0.0, 3, -2.5):
         assert_close(native(x, y, number), function(x, y, number), equal_nan=True)
-    assert len(traces) == 2
+    # Zeros have traces of their own.
+    assert len(traces) == 4
     assert_close(native(x, y, math.inf)[0], function(x, y, math.inf)[0])
 
 
@@ -151,3 +152,75 @@ def test_an_effect_at_a_later_step_happens_once():
     for step in range(2, 8):
         same(native(x, step), x * step)
     assert noted == [5]
+
+
+def capped(x, step):
+    return x * min(torch.tensor(0.25) * step, torch.tensor(1.0))
+
+
+def reads_a_constant(x, step):
+    correction = 1 - torch.tensor(0.9) ** step
+    return x / correction, correction.item()
+
+
+def without_a_tensor(x, step):
+    return x[torch.div(step, 2, rounding_mode="floor")]
+
+
+def marks_a_tensor(x, step):
+    y = x * 2
+    y.scale = getattr(y, "scale", step)
+    return y * y.scale
+
+
+def in_doubles(x, step):
+    torch.set_default_dtype(torch.float64)
+    y = torch.arange(step) / 3
+    torch.set_default_dtype(torch.float32)
+    return y
+
+
+@pytest.mark.parametrize("function", [capped, reads_a_constant, without_a_tensor, marks_a_tensor, in_doubles])
+def test_nothing_of_an_earlier_call_or_of_a_stand_in_shows(place, function):
+    x, native = torch.rand(8), recanon.native(function)
+    for step in range(1, 8):
+        assert_close(native(x, step), function(x, step))
+
+
+def test_a_function_that_makes_other_calls_still_undoes_what_it_has_set():
+    layer = torch.nn.Dropout()
+
+    def function(x, length):
+        torch.set_grad_enabled(False)
+        layer.eval()
+        y = layer(x)[:length] * 2
+        layer.train()
+        torch.set_grad_enabled(True)
+        return y
+
+    recanon.fallbacks(clear=True)
+    x, native = torch.rand(8), recanon.native(function)
+    with torch.enable_grad():
+        for length in range(1, 4):
+            same(native(x, length), x[:length] * 2)
+            assert (torch.is_grad_enabled(), layer.training, recanon.fallbacks()) == (True, True, [])
+
+
+def test_a_branch_on_zero_and_an_unused_result_cost_no_more_traces(traces):
+    def function(x, rate, decay):
+        x * rate
+        return (x * (1 - rate * decay) if decay else x) - rate
+
+    x, native = torch.rand(8), recanon.native(function)
+    for rate in (0.1, 0.2, 0.3, 0.4):
+        for decay in (0.0, 0.5):
+            same(native(x, rate, decay), function(x, rate, decay))
+    assert len(traces) == 4
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_torchscript_runs_and_a_negative_power_of_integers_fails():
+    x, scripted = torch.arange(1, 4), torch.jit.trace(torch.neg, torch.ones(3))
+    same(recanon.native(lambda x: scripted(x) * 2)(x), x * -2)
+    with pytest.raises(RuntimeError, match="negative"):
+        recanon.native(lambda x: x**-1)(x)

@@ -8,14 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from torch import Tensor, fx
-from torch.utils._python_dispatch import _disable_current_modes
 
-from .._native.runtime import extension
 from . import record
 from .bindings import use_bindings
 from .kinds import PARTS, Kind, classified, device_of, tensors_of
 from .lifetimes import is_spare, outputs_in
-from .region import Region, Run
+from .region import Region, Run, prepare
 from .stages import stages
 
 # Gets each region with the nodes that it computes, and gives what is called in its place.
@@ -27,10 +25,7 @@ def compiled(
 ) -> Callable[[list[Any]], Any]:
     """It empties the list of its arguments, so that each is freed after its last use."""
     builder = Builder(module.graph, refused or {}, wrap)
-    with _disable_current_modes():
-        extension.prepare(
-            [(it.native, given) for it in builder.regions if (given := it.examples()) is not None]
-        )
+    prepare(builder.regions)
     return fx.GraphModule(module, builder.graph).forward
 
 

@@ -56,6 +56,19 @@ def is_view(node: Any) -> bool:
     return bool(getattr(target, "is_view", False)) or target is aten._unsafe_view.default
 
 
+def takes_other_default(node: fx.Node) -> bool:
+    """Whether it may compute in PyTorch's default dtype, and that is not float32 as the compiler has it."""
+    if torch.get_default_dtype() == torch.float32 or node.op != "call_function":
+        return False
+    operands = tree_leaves(fx.map_arg((node.args, node.kwargs), lambda it: it.meta.get("val")))
+    if any(
+        isinstance(it, torch.dtype) or (torch.is_tensor(it) and it.is_floating_point()) for it in operands
+    ):
+        return False
+    has_floats = any(isinstance(it, (float, torch.SymFloat)) for it in operands)
+    return any(has_floats or it.is_floating_point() for it in tensors_of(node))
+
+
 def obstacle(node: fx.Node) -> str | None:
     """Why no kernel can hold the call, as far as that shows before its tensors are there."""
     name = str(node.target)
@@ -65,6 +78,8 @@ def obstacle(node: fx.Node) -> str | None:
         return "it draws from PyTorch's generator"
     if name not in FUSED_OPERATORS and not name.startswith("aten._foreach_") and PARTS not in node.meta:
         return "there is no native kernel for it, or PyTorch's is better"
+    if takes_other_default(node):
+        return "it depends on the default dtype"
     # The addresses that it means are those of a storage which a kernel need not make.
     if "as_strided" in name:
         return "it looks at the storage under its operand"

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import os
+import threading
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, fx
+from torch.utils._python_dispatch import _disable_current_modes
 
 from .._native.runtime import Refused, extension, source_of, target_for
 from .stages import writes
 
 Run = Callable[[Sequence[Any]], Sequence[Any]]
+# The layers of a model repeat their regions, and so only the first has anything to do for a new size.
+_shared = weakref.WeakValueDictionary[Any, extension.Graph]()
+_preparing = weakref.WeakSet[threading.Thread]()
 
 
 class Region:
@@ -25,8 +32,7 @@ class Region:
         otherwise: Callable[[fx.Graph, str], Run],
     ) -> None:
         self.graph, self.otherwise = graph, otherwise
-        sharing = extension.Sharing.ELEMENTS if any(map(writes, graph.nodes)) else extension.Sharing.NOTHING
-        self.native = extension.Graph(source_of(graph), target_for(device), sharing, spare=spare)
+        self.native = _native(graph, target_for(device), spare)
         self.replacements: dict[str, Run] = {}
 
     def __call__(self, *arguments: Any) -> Sequence[Any]:
@@ -44,6 +50,41 @@ class Region:
             return [_example(node.meta["val"]) for node in self.graph.find_nodes(op="placeholder")]
         except (KeyError, TypeError):
             return None
+
+
+def prepare(regions: Sequence[Region]) -> None:
+    """In the background, since PyTorch's libraries are slow on a first step too. A call waits for its own."""
+    with _disable_current_modes():
+        examples = [(it.native, given) for it in regions if (given := it.examples()) is not None]
+    _preparing.add(thread := threading.Thread(target=extension.prepare, args=[examples]))
+    thread.start()
+
+
+def _finish_preparing() -> None:
+    """A forked process would wait for ever for a kernel that its parent is compiling."""
+    for thread in list(_preparing):
+        thread.join()
+
+
+os.register_at_fork(before=_finish_preparing)
+
+
+def _native(graph: fx.Graph, target: extension.Target, spare: list[int]) -> extension.Graph:
+    source, sizes = source_of(graph), [*map(_sizes, graph.find_nodes(op="placeholder"))]
+    # Those of other sizes would take each other's place among the arguments that it knows again.
+    key = source, target, *spare, *sizes
+    if (native := _shared.get(key)) is None:
+        sharing = extension.Sharing.ELEMENTS if any(map(writes, graph.nodes)) else extension.Sharing.NOTHING
+        dynamic = any(None in it for it in sizes)
+        native = _shared[key] = extension.Graph(source, target, sharing, spare=spare, dynamic=dynamic)
+    return native
+
+
+def _sizes(node: fx.Node) -> tuple[Any, ...]:
+    """Its shape and strides, or the number that it is, with `None` for what is symbolic."""
+    value = node.meta.get("val")
+    numbers = (*value.shape, *value.stride()) if isinstance(value, Tensor) else (value,)
+    return tuple(it if isinstance(it, (int, float)) else None for it in numbers)
 
 
 def _example(value: Any) -> Any:

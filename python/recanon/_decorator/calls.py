@@ -6,7 +6,7 @@ Finding that out runs only the function's own Python, which is many times as qui
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from torch.fx.node import map_aggregate
 from torch.overrides import TorchFunctionMode
 
 from .state import CONSTANTS
+from .watch import Watch
 
 # Each hands a number on to its operator as it is, and beside floats no shape or dtype depends on it.
 _ARITHMETIC = {
@@ -24,10 +25,6 @@ _ARITHMETIC = {
 }
 # The number of a call, and that of an operand among its own.
 Place = tuple[int, int]
-
-
-class Diverged(BaseException):
-    """The function makes other calls. It is not to catch this."""
 
 
 class Call(NamedTuple):
@@ -39,7 +36,9 @@ class Call(NamedTuple):
     def is_arithmetic(self) -> bool:
         name = getattr(self.function, "__name__", "").removeprefix("_foreach_").strip("_")
         tensors = [it for it in self.operands if isinstance(it, Tensor)]
-        return name in _ARITHMETIC and all(it.is_floating_point() for it in tensors)
+        # A trace knows the values of constants, and would let the function read one made from a stand-in.
+        has_unknowns = any(getattr(it, "constant", None) is None for it in tensors)
+        return name in _ARITHMETIC and has_unknowns and all(it.is_floating_point() for it in tensors)
 
 
 def modes() -> tuple[Any, ...]:
@@ -80,6 +79,20 @@ class Log(TorchFunctionMode):
         self.results: list[Any] = []
         # The places of the numbers that may be left open.
         self.numbers: set[Place] = set()
+        # Each traced tensor, with how many attributes it came with.
+        self.tensors: list[tuple[Tensor, int]] = []
+
+    def begin(self, stand_ins: Sequence[Tensor]) -> Log:
+        self.fake_mode: Any = torch._guards.detect_fake_mode()
+        map_aggregate(stand_ins, self._note)
+        return self
+
+    def can_be_followed(self) -> bool:
+        """An attribute that the function has given a tensor would still be there."""
+        return all(len(vars(it)) == count for it, count in self.tensors)
+
+    def _note(self, value: Any) -> None:
+        self.tensors += [(value, len(vars(value)))] if isinstance(value, Tensor) else []
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -93,6 +106,7 @@ class Log(TorchFunctionMode):
         result = func(*args, **kwargs)
         self.calls.append(call)
         self.results.append(_own(result))
+        map_aggregate(result, self._note)
         return result
 
     def _passed(self, place: Place, operand: Any) -> Any:
@@ -100,12 +114,16 @@ class Log(TorchFunctionMode):
 
 
 class Follower(TorchFunctionMode):
-    """Answers each call from a log, for as long as it differs at most in numbers."""
+    """Answers each call from a log, for as long as it differs at most in numbers.
+
+    After that the function runs on without values, since it may yet undo what it has set.
+    """
 
     def __init__(self, log: Log) -> None:
         super().__init__()
         self.log, self.count, self.has_diverged = log, 0, False
         self.changed: dict[Place, Any] = {}
+        self.watch = Watch()
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -113,7 +131,8 @@ class Follower(TorchFunctionMode):
             return func(*args, **kwargs)
         if self.has_diverged or self.is_done() or not self._follows(_call(func, args, kwargs)):
             self.has_diverged = True
-            raise Diverged
+            with self.log.fake_mode, self.watch:
+                return func(*args, **kwargs)
         self.count += 1
         return _own(self.log.results[self.count - 1])
 

@@ -15,7 +15,7 @@ from .._backend import record
 from .._backend.entry import backend
 from .._native.runtime import Refused, extension, target_for
 from .calls import modes
-from .state import Unsteady
+from .state import Unsteady, Untraceable
 from .trace import PLAIN, Arguments, Trace, is_numpy, is_plain, tracing_lock
 
 # For each function. A trace that is dropped is made again, and its kernels stay loaded.
@@ -29,7 +29,7 @@ class NativeFunction:
         self.function, self.target = function, target
         self.name = getattr(function, "__qualname__", type(function).__name__)
         self.traces: dict[Hashable, Trace | str] = {}
-        # By the layouts of their tensors alone.
+        # By their arguments, but for the values of numbers.
         self.latest: dict[Hashable, Trace] = {}
         self.why_untraced: str | None = None
         self.by_dynamo: Callable[..., Any] | None = None
@@ -104,13 +104,17 @@ class NativeFunction:
         key = (tree, modes(), *map(key_of, range(len(leaves)), leaves))
         found = self.traces.get(key, self.why_untraced)
         if found is None or (isinstance(found, Trace) and not found.fits(tensors.values())):
-            kind = (*key[:2], *((at, key[2 + at]) for at in tensors))
+            # Whether a number is zero often decides which calls there are.
+            parts = zip(leaves, key[2:], strict=True)
+            kind = (*key[:2], *(bool(it) if isinstance(it, (int, float)) else part for it, part in parts))
             whole = pytree.tree_structure((tuple(leaves), {})) if tree is None else tree
             given, latest = Arguments(leaves, whole, tensors), self.latest.get(kind)
             try:
                 found = (latest and latest.for_other_numbers(given)) or Trace(self.function, given)
                 _remember(self.latest, kind, found)
             except (Refused, Unsteady) as cause:
+                if isinstance(cause, Untraceable):
+                    self.by_dynamo = self.function
                 found = self.why_untraced = str(cause)
                 record.note(self.name, f"it is not traced as a whole, since {cause}")
             _remember(self.traces, key, found)

@@ -12,7 +12,7 @@ import operator
 import sys
 from collections.abc import Iterable, Iterator
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -50,6 +50,10 @@ class Unsteady(Exception):
     """No check can tell whether a trace still holds."""
 
 
+class Untraceable(Unsteady):
+    """Dynamo's graph would not do what the function does either."""
+
+
 def _module_of(value: Any) -> str:
     if isinstance(value, ModuleType):
         return value.__name__
@@ -65,6 +69,28 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in (it for it in code.co_consts if isinstance(it, CodeType)):
         yield from _codes(constant)
+
+
+class Uses(NamedTuple):
+    """What a piece of code names. `words` also has its strings."""
+
+    names: set[str]
+    words: set[str]
+    globals: set[str]
+    imports: set[str]
+
+
+@functools.lru_cache(maxsize=4096)
+def _uses(outer: CodeType) -> Uses:
+    codes = [*_codes(outer)]
+    names = {it for code in codes for it in code.co_names}
+    steps = [it for code in codes for it in dis.get_instructions(code)]
+    return Uses(
+        names,
+        names | {it for code in codes for it in code.co_consts if isinstance(it, str)},
+        {it.argval for it in steps if "GLOBAL" in it.opname},
+        {it.argval for it in steps if it.opname == "IMPORT_NAME"},
+    )
 
 
 def layout_of(tensor: torch.Tensor) -> tuple[Any, ...]:
@@ -121,6 +147,8 @@ class State:
                 return [*value, type(value)]
             case slice():
                 return [value.start, value.stop, value.step]
+            case torch.jit.ScriptFunction() | torch.jit.ScriptModule():
+                raise Unsteady("it uses TorchScript")
             case BuiltinFunctionType():
                 return [] if isinstance(value.__self__, ModuleType) else [value.__self__]
             case CellType():
@@ -171,18 +199,15 @@ class State:
         return [vars(value), type(value)]
 
     def _of_function(self, function: FunctionType) -> list[Any]:
-        codes = [*_codes(function.__code__)]
-        self.words.update(
-            name for code in codes for name in (*code.co_names, *code.co_consts) if isinstance(name, str)
-        )
-        steps = [it for code in codes for it in dis.get_instructions(code)]
-        names = {it.argval for it in steps if "GLOBAL" in it.opname}
-        unsteady = names & _UNSTEADY_BUILTINS - function.__globals__.keys()
-        for name in sorted(unsteady | _UNSTEADY_ATTRIBUTES & {it for code in codes for it in code.co_names}):
+        uses = _uses(function.__code__)
+        self.words |= uses.words
+        if "set_default_dtype" in uses.names:
+            raise Untraceable("it uses `set_default_dtype`")
+        unsteady = uses.globals & _UNSTEADY_BUILTINS - function.__globals__.keys()
+        for name in sorted(unsteady | _UNSTEADY_ATTRIBUTES & uses.names):
             raise Unsteady(f"it uses `{name}`")
-        parts = [self._named(function.__globals__, it) for it in names]
-        # What it imports itself.
-        parts += [sys.modules.get(it.argval) for it in steps if it.opname == "IMPORT_NAME"]
+        parts = [self._named(function.__globals__, it) for it in uses.globals]
+        parts += [sys.modules.get(it) for it in uses.imports]
         return [
             *parts,
             vars(function),

@@ -16,8 +16,9 @@ from torch import Tensor
 from torch.utils import _pytree as pytree
 
 from .._backend.graph import compiled
+from .._backend.kinds import takes_other_default
 from .._native.runtime import Refused, addresses_storage, graph_of, target_for
-from .calls import Diverged, Follower, Log, Place
+from .calls import Follower, Log, Place
 from .state import CONSTANTS, State, Unsteady, layout_of
 from .tracing import trace
 
@@ -72,7 +73,7 @@ class Trace:
 
         def of_tensors(*traced: Tensor) -> list[Tensor]:
             self.stand_ins = traced
-            with self.log:
+            with self.log.begin(traced):
                 self.outputs = self._call(given)
             return self.outputs
 
@@ -83,6 +84,7 @@ class Trace:
         self.numbers = self._numbers({})
         self.layouts = self._layouts()
         self.addresses_storage = addresses_storage(source)
+        self.needs_pytorch = any(map(takes_other_default, module.graph.nodes))
         # Its copies share both.
         self.graph_on = functools.cache(lambda it: graph_of(source, target_for(it), dynamic=bool(opened)))
         self.mixed = functools.cache(lambda: Mixed(module))
@@ -92,8 +94,11 @@ class Trace:
         other, follower = copy.copy(self), Follower(self.log)
         if not self._has_offsets(given.tensors.values()) or self._layouts() != self.layouts:
             return None
+        if not self.log.can_be_followed():
+            return None
         outputs = None
-        with other._without_effects(given), contextlib.suppress(Diverged), follower:
+        # A new trace meets any error again.
+        with other._without_effects(given), contextlib.suppress(Exception), follower:
             outputs = other._call(given)
         if outputs is None or follower.has_diverged or not follower.is_done():
             return None
@@ -171,6 +176,8 @@ class Trace:
         """The positions that a call changes, and the call."""
         arguments = [*tensors, *self.numbers]
         try:
+            if self.needs_pytorch:
+                raise Refused("a call depends on the default dtype, which is not float32")
             call = self.graph_on(device).bind(arguments)
         except Refused:
             # PyTorch's calls would make their tensors on the device that was traced.

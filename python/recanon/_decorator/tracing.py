@@ -99,6 +99,8 @@ def _has_an_effect(node: torch.fx.Node) -> bool:
 
 
 def _open_numbers(graph: torch.fx.Graph, count: int) -> None:
+    if not count:
+        return
     nodes = [it for it in graph.nodes if it.op != "placeholder"]
     with graph.inserting_before(nodes[0]):
         parameters = {stand_in(at): graph.placeholder(f"number{at}") for at in range(count)}
@@ -134,12 +136,11 @@ def trace(
     )
     graph = functional.graph
     _return_views_of_updated_inputs(graph)
+    _open_numbers(graph, numbers)
     graph.eliminate_dead_code(_has_an_effect)
     # `torch.tensor` leaves its values on the host, from where every call would copy them.
     device = next((it.device for it in [*tensors, *captured] if not it.is_cpu), "cpu")
     for at, node in enumerate(module.graph.find_nodes(op="placeholder")[len(tensors) :]):
         if _is_literal(node):
             captured[at] = captured[at].to(device)
-    if numbers:
-        _open_numbers(graph, numbers)
     return Graph(source_of(graph), functional, captured)

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 use recanon_gpu::{Gpu, HostsContext, Kernel};
@@ -19,6 +19,8 @@ pub struct Resident {
     gpu: Option<&'static Gpu>,
     /// By source.
     entries: Mutex<HashMap<String, Entry>>,
+    /// A lock for each source that some thread is compiling, so that another waits for it.
+    underway: Mutex<HashMap<String, Arc<Mutex<()>>>>,
 }
 
 /// A loaded kernel.
@@ -39,7 +41,11 @@ impl Resident {
     pub fn open(ordinal: Option<u32>) -> Result<Resident, Error> {
         let _context = ordinal.map(|_| HostsContext::keep());
         let gpu = ordinal.map(Gpu::open).transpose()?;
-        Ok(Resident { gpu: gpu.map(|it| &*Box::leak(Box::new(it))), entries: Mutex::default() })
+        Ok(Resident {
+            gpu: gpu.map(|it| &*Box::leak(Box::new(it))),
+            entries: Mutex::default(),
+            underway: Mutex::default(),
+        })
     }
 
     /// As [`Device::name`](crate::Device::name).
@@ -81,10 +87,11 @@ impl Resident {
         let new =
             Vec::from_iter(sources.filter(|it| !self.entries().contains_key(*it)).collect::<BTreeSet<_>>());
         let load = |source: &String| {
-            let binary = compiler.compile(source)?;
-            let entry = Entry(self.code(&binary)?);
-            self.entries().insert(source.clone(), entry);
-            Ok(binary.is_cached)
+            let turn = locked(&self.underway).entry(source.clone()).or_default().clone();
+            let _turn = locked(&turn);
+            let loaded = self.load_one(compiler, source);
+            locked(&self.underway).remove(source);
+            loaded
         };
         let loaded: Vec<Result<_, Error>> = new
             .into_par_iter()
@@ -95,6 +102,16 @@ impl Resident {
         loaded.into_iter().try_fold(true, |all, is_cached| Ok(all & is_cached?))
     }
 
+    fn load_one(&self, compiler: &Compiler, source: &str) -> Result<bool, Error> {
+        if self.entries().contains_key(source) {
+            return Ok(true);
+        }
+        let binary = compiler.compile(source)?;
+        let entry = Entry(self.code(&binary)?);
+        self.entries().insert(source.into(), entry);
+        Ok(binary.is_cached)
+    }
+
     fn code(&self, binary: &Binary) -> Result<Code, Error> {
         let Some(gpu) = self.gpu else { return kernels::open(binary).map(Code::Host) };
         let _context = HostsContext::keep();
@@ -102,8 +119,12 @@ impl Resident {
     }
 
     fn entries(&self) -> MutexGuard<'_, HashMap<String, Entry>> {
-        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.entries)
     }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Entry {

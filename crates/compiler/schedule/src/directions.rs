@@ -42,6 +42,12 @@ pub(crate) fn choose_streams(groups: &mut [Group], machine: &Machine) {
     }
 }
 
+/// The least of `choices` that leaves no `rest`. Only whether there is one is a guard.
+fn least_without(choices: impl Iterator<Item = Size>, rest: impl Fn(Size) -> Size) -> Option<Size> {
+    let or_none = |it: Size| it.with(rest(it), |choice, rest| if rest == 0 { choice } else { i64::MAX });
+    choices.map(or_none).reduce(Size::min).filter(|&it| it < i64::MAX)
+}
+
 /// Whether it can be.
 fn reverse(part: &mut Part) -> bool {
     let (count, first) = (part.nest.count, &part.nest.tasks[0]);
@@ -55,9 +61,7 @@ fn reverse(part: &mut Part) -> bool {
             let period = runs.take_while(|&run| run <= LONGEST_PERIOD).last().unwrap_or(Size::ONE);
             let least = (BLOCK * shape.lanes / period).max(1);
             let spacings = (0..64).filter(|_| shape.chunks > 1).map(|more| (least + more) * period);
-            let misfit = |spacing: Size| (spacing % shape.lanes + count % (spacing * shape.chunks)).min(1);
-            let first = spacings.map(|it| it.max(misfit(it) * i64::MAX)).reduce(Size::min);
-            shape.spacing = first.filter(|&it| it < i64::MAX);
+            shape.spacing = least_without(spacings, |it| it % shape.lanes + count % (it * shape.chunks));
             shape.is_reversed = true;
         }
         Shape::Fold(domain, shape) if domain.splits * shape.cluster == 1 && shape.walkers.is_none() => {

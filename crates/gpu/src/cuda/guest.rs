@@ -4,7 +4,7 @@ use std::ptr;
 
 use cust::sys;
 
-/// When it is dropped, the thread has the context again that it had. CUDA's runtime takes that for its device.
+/// When it is dropped, the thread is on the device again that it was on. CUDA's runtime tells that by the context.
 #[derive(Debug)]
 pub struct HostsContext(sys::CUcontext);
 
@@ -20,7 +20,15 @@ impl HostsContext {
 
 impl Drop for HostsContext {
     fn drop(&mut self) {
-        // SAFETY: it was current in this thread a moment ago, or is null.
-        unsafe { sys::cuCtxSetCurrent(self.0) };
+        let mut device = -1;
+        if self.0.is_null() {
+            // SAFETY: the driver writes one ordinal, or nothing if there is no context.
+            unsafe { sys::cuCtxGetDevice(&mut device) };
+        }
+        // Without a context a thread is on the first GPU too, but cuBLAS warns that no launch has given it one.
+        if device != 0 {
+            // SAFETY: it was current in this thread a moment ago, or is null.
+            unsafe { sys::cuCtxSetCurrent(self.0) };
+        }
     }
 }

@@ -6,7 +6,7 @@ use recanon_tape::Number;
 
 use super::formulas::{self, Formula};
 use super::inferred::Spec;
-use super::lowering::Result;
+use super::lowering::{Result, unsupported};
 use super::site::{Made, Site};
 use super::{complex, division};
 use crate::body::Host;
@@ -48,6 +48,9 @@ pub(super) fn formula(site: &mut Site) -> Made {
         Addcmul if !site.is_cuda() => formulas::ADDCMUL_ON_CPU,
         Div => quotient(site, promoted, &mut operands)?,
         Gelu if mode(site, "approximate") == Some("tanh") => formulas::GELU_BY_TANH,
+        Pow if !promoted.is_float() && site.try_number("exponent").is_some_and(|it| it.as_f64() < 0.0) => {
+            return unsupported("a negative power of integers, on which eager fails,");
+        }
         // The CPU has no special cases for float16.
         Pow if let Some(exponent) = site.try_number("exponent")
             && (site.is_cuda() || promoted != DType::F16) =>
