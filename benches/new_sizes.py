@@ -22,6 +22,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("backend", choices=BACKENDS)
     backend = parser.parse_args().backend
+    # It takes 60 ms for each new length, under any backend.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     model = torch.no_grad()(torch.compile(llama().eval(), backend=BACKENDS[backend]))
     first = tokens(LENGTHS.start - 1)
     torch._dynamo.mark_dynamic(first, 1)
