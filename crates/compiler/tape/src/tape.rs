@@ -116,7 +116,7 @@ impl Tape {
 impl Replay {
     /// What the number would have been.
     pub fn fill(&self, blank: Blank) -> i64 {
-        crate::Plain::of(self.value(blank.0))
+        self.value(blank.0).as_i64().unwrap_or_default()
     }
 
     fn value(&self, operand: Operand) -> Scalar {
