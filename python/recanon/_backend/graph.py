@@ -13,7 +13,7 @@ from . import record
 from .bindings import use_bindings
 from .kinds import PARTS, Kind, classified, device_of, tensors_of
 from .lifetimes import is_spare, outputs_in
-from .region import Region, Run, prepare
+from .region import Region, Run, finish_preparing, prepare
 from .stages import stages
 
 # Gets each region with the nodes that it computes, and gives what is called in its place.
@@ -26,6 +26,11 @@ def compiled(
     """It empties the list of its arguments, so that each is freed after its last use."""
     builder = Builder(module.graph, refused or {}, wrap)
     prepare(builder.regions)
+    if len(builder.regions) > 1:
+        with builder.graph.inserting_before(builder.graph.output_node()):
+            builder.graph.call_function(finish_preparing)
+    else:
+        finish_preparing()
     return fx.GraphModule(module, builder.graph).forward
 
 

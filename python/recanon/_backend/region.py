@@ -18,7 +18,7 @@ from .stages import writes
 Run = Callable[[Sequence[Any]], Sequence[Any]]
 # The layers of a model repeat their regions, and so only the first has anything to do for a new size.
 _shared = weakref.WeakValueDictionary[Any, extension.Graph]()
-_preparing = weakref.WeakSet[threading.Thread]()
+_preparing = set[threading.Thread]()
 
 
 class Region:
@@ -56,17 +56,18 @@ def prepare(regions: Sequence[Region]) -> None:
     """In the background, since PyTorch's libraries are slow on a first step too. A call waits for its own."""
     with _disable_current_modes():
         examples = [(it.native, given) for it in regions if (given := it.examples()) is not None]
-    _preparing.add(thread := threading.Thread(target=extension.prepare, args=[examples]))
-    thread.start()
+    (thread := threading.Thread(target=extension.prepare, args=[examples])).start()
+    _preparing.add(thread)
 
 
-def _finish_preparing() -> None:
-    """A forked process would wait for ever for a kernel that its parent is compiling."""
-    for thread in list(_preparing):
+def finish_preparing() -> None:
+    """Loading a kernel would spoil the capture of a CUDA graph, and a fork would wait for it for ever."""
+    for thread in tuple(_preparing):
         thread.join()
+        _preparing.discard(thread)
 
 
-os.register_at_fork(before=_finish_preparing)
+os.register_at_fork(before=finish_preparing)
 
 
 def _native(graph: fx.Graph, target: extension.Target, spare: list[int]) -> extension.Graph:
