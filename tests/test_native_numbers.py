@@ -219,8 +219,12 @@ def test_a_branch_on_zero_and_an_unused_result_cost_no_more_traces(traces):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_torchscript_runs_and_a_negative_power_of_integers_fails():
-    x, scripted = torch.arange(1, 4), torch.jit.trace(torch.neg, torch.ones(3))
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="this PyTorch has no TorchScript")
+def test_a_function_may_call_torchscript():
+    x, scripted = torch.rand(3), torch.jit.trace(torch.neg, torch.ones(3))
     same(recanon.native(lambda x: scripted(x) * 2)(x), x * -2)
+
+
+def test_a_negative_power_of_integers_fails_as_in_eager():
     with pytest.raises(RuntimeError, match="negative"):
-        recanon.native(lambda x: x**-1)(x)
+        recanon.native(lambda x: x**-1)(torch.arange(1, 4))
