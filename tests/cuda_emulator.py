@@ -15,8 +15,10 @@ from typing import Any
 from recanon._native.runtime import extension
 
 HERE = Path(__file__).resolve().parent
-COMMON_FLAGS = ["-std=c++17", "-O1", "-w", "-shared", "-fPIC", "-fno-exceptions", "-U_FORTIFY_SOURCE"]
+COMMON_FLAGS = ["-std=c++17", "-w", "-shared", "-fPIC", "-fno-exceptions", "-U_FORTIFY_SOURCE"]
 KERNEL_FLAGS = [
+    # Optimizing a kernel takes longer than it saves.
+    "-O0",
     *("-fno-strict-aliasing", "-fwrapv", "-ffp-contract=off", "-Wl,-Bsymbolic"),
     # The checks call into cuda_emulator.cpp, so that a bad access fails one test and not the process.
     "-fsanitize=alignment,bounds,integer-divide-by-zero,kernel-address",
@@ -41,7 +43,7 @@ def _library(source: str, flags: list[str], mode: int = ctypes.RTLD_LOCAL) -> ct
 
 @functools.cache
 def _emulate() -> Any:
-    function = _library('#include "cuda_emulator.cpp"', [], ctypes.RTLD_GLOBAL).emulate
+    function = _library('#include "cuda_emulator.cpp"', ["-O1"], ctypes.RTLD_GLOBAL).emulate
     function.argtypes = [c_void_p, *[c_uint] * 3, c_bool, c_void_p, c_void_p, c_uint, c_void_p, c_uint]
     function.restype = c_char_p
     return function
