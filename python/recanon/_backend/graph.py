@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -107,8 +108,7 @@ class Builder:
         inner.output(tuple(copies[it] for it in results))
 
         spare = [at for at, it in enumerate(inputs) if is_spare(it, self.kinds, self.done)]
-        refused = self.refused
-        region = Region(_in_parts(inner), device, spare, lambda _, reason: _without(refused, inner, reason))
+        region = Region(_in_parts(inner), device, spare, functools.partial(_without, self.refused, inner))
         self.regions.append(region)
         run = self.wrap(region, members) if self.wrap else region.__call__
         call = self.graph.call_function(run, tuple(map(self.copy, inputs)))

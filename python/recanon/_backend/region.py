@@ -29,7 +29,7 @@ class Region:
         graph: fx.Graph,
         device: torch.device,
         spare: list[int],
-        otherwise: Callable[[fx.Graph, str], Run],
+        otherwise: Callable[[str], Run],
     ) -> None:
         self.graph, self.otherwise = graph, otherwise
         self.native = _native(graph, target_for(device), spare)
@@ -41,7 +41,7 @@ class Region:
         except Refused as refusal:
             reason = str(refusal)
         if reason not in self.replacements:
-            self.replacements[reason] = self.otherwise(self.graph, reason)
+            self.replacements[reason] = self.otherwise(reason)
         return self.replacements[reason](arguments)
 
     def examples(self) -> list[Any] | None:

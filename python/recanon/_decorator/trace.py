@@ -91,12 +91,11 @@ class Trace:
 
     def for_other_numbers(self, given: Arguments) -> Trace | None:
         """For tensors of the same layouts. `None` if the function then makes other calls."""
-        other, follower = copy.copy(self), Follower(self.log)
         if not self._has_offsets(given.tensors.values()) or self._layouts() != self.layouts:
             return None
         if not self.log.can_be_followed():
             return None
-        outputs = None
+        other, follower, outputs = copy.copy(self), Follower(self.log), None
         # A new trace meets any error again.
         with other._without_effects(given), contextlib.suppress(Exception), follower:
             outputs = other._call(given)

@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use recanon_ir::{Graph, Inputs};
+use recanon_ir::Graph;
 use recanon_pattern::{Rewriter, Rule};
 
 use crate::foreach;
@@ -32,8 +32,7 @@ static REWRITER: LazyLock<Rewriter> = LazyLock::new(|| {
 /// If the graph is beyond the limits of rewriting.
 pub fn rewrite(graph: &Graph) -> Result<Graph, Refusal> {
     let expanded = foreach::expanded(graph);
-    // At a point, calls stay whose results nothing needs, and so do their faults.
     REWRITER
-        .rewrite_at(expanded.as_ref().unwrap_or(graph), &Inputs::default())
+        .rewrite_keeping_unused(expanded.as_ref().unwrap_or(graph))
         .map_err(|error| Refusal::Graph(error.to_string()))
 }

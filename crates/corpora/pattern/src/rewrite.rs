@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use recanon_ir::{Arg, Graph, Inputs, Node, Op, OpClass, Value};
+use recanon_ir::{Arg, Graph, Node, Op, OpClass, Value};
 
 use crate::op_set::OpSet;
 use crate::pattern::{Constant, Kind};
@@ -149,14 +149,10 @@ impl Rewriter {
         })
     }
 
-    /// As [`Rewriter::rewrite`], for one point: rules see its constants and dtypes. Nodes that nothing needs stay,
-    /// since a call that fails makes the graph fail, whether or not its result is used.
-    pub fn rewrite_at(&self, graph: &Graph, inputs: &Inputs) -> Result<Graph, PatternError> {
-        to_fixed_point(graph, |graph| {
-            let mut subject = Subject::new(graph);
-            subject.set_inputs(inputs);
-            self.pass(&subject)
-        })
+    /// As [`Rewriter::rewrite`], but nodes that nothing needs stay, since a call that fails makes the graph fail,
+    /// whether or not its result is used.
+    pub fn rewrite_keeping_unused(&self, graph: &Graph) -> Result<Graph, PatternError> {
+        to_fixed_point(graph, |graph| self.pass(&Subject::new(graph)))
     }
 
     fn pass(&self, subject: &Subject) -> Result<Option<Graph>, PatternError> {
