@@ -362,9 +362,13 @@ fn a_file_has_one_writer() {
         );
     }
 
-    before(&scratch, "a2", "cp one.json unlocked.json");
-    let said = bench(&scratch, "add_a --all-shapes --workers 1 -o unlocked.json", 2);
-    assert!(said.contains("another program changed it"), "{said}");
+    // Before the first save, and between two.
+    for (point, wait) in [("a1", ""), ("a2", "while [ ! -f a2.json ]; do sleep 0.02; done; ")] {
+        before(&scratch, point, &format!("{wait}cp one.json {point}.json"));
+        let said = bench(&scratch, &format!("add_a --all-shapes --workers 1 -o {point}.json"), 2);
+        assert!(said.contains("another program changed it"), "{said}");
+        assert_eq!(scratch.read(&format!("{point}.json")), scratch.read("one.json"));
+    }
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! Keeping one file up to date with a growing sweep, at a cost for each point that does not grow.
 
 use std::fs::{self, Metadata};
+use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use recanon_ir::Diagnostic;
+use recanon_os::NewFile;
 
 use crate::sweep::Sweep;
 use crate::{journal, write};
@@ -17,13 +19,14 @@ const TIMES_THE_JOURNAL: usize = 8;
 #[derive(Debug)]
 pub(crate) struct Growing {
     pub(crate) path: PathBuf,
+    /// Of what the file held when we came, and then of what we last wrote whole.
+    digest: Option<blake3::Hash>,
     written: Option<Written>,
 }
 
 /// What we last wrote whole, and how much has been appended since.
 #[derive(Debug)]
 struct Written {
-    digest: blake3::Hash,
     version: Option<Version>,
     bytes: usize,
     appended: usize,
@@ -36,9 +39,13 @@ fn version(file: Metadata) -> Version {
     (file.ino(), file.len(), file.ctime(), file.ctime_nsec())
 }
 
+fn digest_of(path: &Path) -> Option<blake3::Hash> {
+    path.is_file().then(|| fs::read(path).ok()).flatten().map(|bytes| blake3::hash(&bytes))
+}
+
 impl Growing {
     pub(crate) fn new(path: PathBuf) -> Growing {
-        Growing { path, written: None }
+        Growing { digest: digest_of(&path), path, written: None }
     }
 
     pub(crate) fn is_written(&self) -> bool {
@@ -47,7 +54,7 @@ impl Growing {
 
     /// `news` are the journal's lines for what `sweep` has gained since the last save, if lines can say it.
     pub(crate) fn save(&mut self, sweep: &Sweep, news: Option<&str>) -> Result<(), Diagnostic> {
-        let is_as_written = self.check_unchanged()?;
+        let is_as_written = self.is_as_written();
         if let (Some(written), Some(news)) = (&mut self.written, news)
             && is_as_written
             && written.bytes > SMALL_BYTES.max(TIMES_THE_JOURNAL * written.appended)
@@ -56,33 +63,44 @@ impl Growing {
             written.appended += news.len();
             return journal::append(&self.path, sweep, news).map_err(|error| unwritable(&self.path, error));
         }
-        let text = write_whole(&self.path, sweep)?;
-        let (digest, version) = (blake3::hash(text.as_bytes()), self.path.metadata().map(version).ok());
-        self.written = Some(Written { digest, version, bytes: text.len(), appended: 0 });
+        let text = write_whole(&self.path, sweep, || self.check_unchanged())?;
+        let version = self.path.metadata().map(version).ok();
+        self.digest = Some(blake3::hash(text.as_bytes()));
+        self.written = Some(Written { version, bytes: text.len(), appended: 0 });
         Ok(())
     }
 
-    /// Whether the file is the very one that we wrote. It is an error if it holds something else, since a lock does not
-    /// reach every machine that shares a folder.
-    pub(crate) fn check_unchanged(&self) -> Result<bool, Diagnostic> {
-        let (Some(written), Ok(found)) = (&self.written, self.path.metadata()) else { return Ok(false) };
-        if written.bytes > SMALL_BYTES && written.version == Some(version(found)) {
-            return Ok(true);
-        }
-        if fs::read(&self.path).is_ok_and(|found| blake3::hash(&found) != written.digest) {
+    /// Whether the file is the very one that we wrote. A small one is read instead, since clocks are coarse.
+    fn is_as_written(&self) -> bool {
+        let (Some(written), Ok(found)) = (&self.written, self.path.metadata()) else { return false };
+        written.bytes > SMALL_BYTES && written.version == Some(version(found))
+    }
+
+    /// A lock does not reach other programs, nor every machine that shares a folder.
+    pub(crate) fn check_unchanged(&self) -> Result<(), Diagnostic> {
+        if !self.is_as_written() && digest_of(&self.path).is_some_and(|found| Some(found) != self.digest) {
             return Err(Diagnostic::error(&self.path, "another program changed it during this run"));
         }
-        Ok(false)
+        Ok(())
     }
 }
 
-pub(crate) fn write_whole(path: &Path, sweep: &Sweep) -> Result<String, Diagnostic> {
-    let text = write::text(sweep);
-    let written = match path.metadata() {
-        Ok(found) if !found.is_file() => fs::write(path, &text),
-        _ => recanon_os::write_file(path, &text).and_then(|()| journal::remove(path)),
-    };
-    written.map(|()| text).map_err(|error| unwritable(path, error))
+/// `check` has the last word, when only the rename is left to do.
+pub(crate) fn write_whole(
+    path: &Path,
+    sweep: &Sweep,
+    check: impl FnOnce() -> Result<(), Diagnostic>,
+) -> Result<String, Diagnostic> {
+    let (text, failed) = (write::text(sweep), |error| unwritable(path, error));
+    if path.metadata().is_ok_and(|found| !found.is_file()) {
+        fs::write(path, &text).map_err(failed)?;
+        return Ok(text);
+    }
+    let mut new = NewFile::create(path).map_err(failed)?;
+    new.as_file().write_all(text.as_bytes()).map_err(failed)?;
+    check()?;
+    new.commit().and_then(|()| journal::remove(path)).map_err(failed)?;
+    Ok(text)
 }
 
 pub(crate) fn remove(path: &Path) -> Result<(), Diagnostic> {

@@ -191,7 +191,9 @@ impl Run {
 
     /// The sweep takes on the notes of an earlier one that it replaces.
     fn close(mut self) -> Result<Finished, Diagnostic> {
-        self.file.check_unchanged()?;
+        // A file that this run has not written is read below, and kept if need be.
+        let check = || if self.file.is_written() { self.file.check_unchanged() } else { Ok(()) };
+        check()?;
         let is_complete = self.sweep.is_complete();
         let path = if is_complete { &self.path } else { &self.file.path };
         let aside = unfinished_path(&self.path);
@@ -207,7 +209,7 @@ impl Run {
                 earlier => kept.push(keep_backup(old, earlier.ok().flatten())?),
             }
         }
-        file::write_whole(path, &self.sweep)?;
+        file::write_whole(path, &self.sweep, check)?;
         if let Some(aside) = outdated.filter(|aside| aside.exists()) {
             file::remove(aside)?;
         }
@@ -256,7 +258,7 @@ fn part(path: &Path) -> Result<Sweep, Diagnostic> {
 /// A journal would not follow its file, so it is written into it first.
 fn keep_backup(path: &Path, content: Option<Sweep>) -> Result<PathBuf, Diagnostic> {
     if let Some(sweep) = content.filter(|it| !it.is_complete() && journal::path_of(path).exists()) {
-        file::write_whole(path, &sweep)?;
+        file::write_whole(path, &sweep, || Ok(()))?;
     }
     recanon_output::keep_backup(path).map_err(|error| unwritable(path, error))
 }

@@ -119,6 +119,22 @@ fn a_file_that_is_removed_is_written_again_and_one_that_is_changed_is_not() {
 }
 
 #[test]
+fn what_another_program_writes_before_the_first_result_is_kept() {
+    for resumes in [false, true] {
+        let folder = folder();
+        if resumes {
+            measure(&mut folder.begin("first", false), 0..3);
+        }
+        let mut run = folder.begin("second", resumes);
+        fs::write(&folder.path, "theirs").unwrap();
+        run.record(&[&place(3)], &Outcome::Measured(Measurement::default()));
+        assert!(run.save().unwrap_err().message.contains("another program changed it"));
+        drop(run);
+        assert_eq!(fs::read_to_string(&folder.path).unwrap(), "theirs");
+    }
+}
+
+#[test]
 fn a_backup_has_the_results_of_its_journal() {
     let (folder, part) = (folder(), folder());
     for it in [&folder, &part] {
