@@ -154,6 +154,49 @@ def test_an_effect_at_a_later_step_happens_once():
     assert noted == [5]
 
 
+def assigned(x, number):
+    x = x.clone()
+    x[x > 0] = number
+    return x
+
+
+CONVERTING = [
+    assigned,
+    lambda x, number: x.masked_fill(x > 0, number),
+    lambda x, number: torch.full_like(x, number),
+    lambda x, number: x.clamp(min=number),
+    lambda x, number: x**number,
+    lambda x, number: torch.add(x, x, alpha=number),
+    lambda x, number: torch.nn.functional.pad(x, (1, 1), value=number),
+]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "number"), [(torch.float16, -1e9), (torch.float32, 1e39), (torch.int8, 128)]
+)
+def test_a_number_that_overflows_fails_as_in_eager(dtype, number):
+    x = torch.ones(3, dtype=dtype)
+
+    def outcome(function):
+        try:
+            return function(x, number).tolist()
+        except RuntimeError as error:
+            return str(error)
+
+    expected = [*map(outcome, CONVERTING)]
+    assert sum("overflow" in it for it in expected) >= 5
+    assert [outcome(recanon.native(it)) for it in CONVERTING] == expected
+
+
+def test_a_changing_number_is_followed_to_the_end_of_its_range(traces):
+    x, native = torch.ones(3, dtype=torch.float16), recanon.native(lambda x, number: x.clamp(min=number))
+    for number in (2.0, 3.0, 65504.0):
+        same(native(x, number), x.clamp(min=number))
+    assert len(traces) == 2
+    with pytest.raises(RuntimeError, match="overflow"):
+        native(x, 1e5)
+
+
 def capped(x, step):
     return x * min(torch.tensor(0.25) * step, torch.tensor(1.0))
 

@@ -15,7 +15,8 @@ from torch import Tensor
 from torch.fx.node import map_aggregate
 from torch.overrides import TorchFunctionMode
 
-from .state import CONSTANTS
+from .overflow import may_overflow
+from .state import CONSTANTS, Untraceable
 from .watch import Watch
 
 # Each hands a number on to its operator as it is, and beside floats no shape or dtype depends on it.
@@ -34,11 +35,14 @@ class Call(NamedTuple):
     operands: list[Any]
 
     def is_arithmetic(self) -> bool:
-        name = getattr(self.function, "__name__", "").removeprefix("_foreach_").strip("_")
         tensors = [it for it in self.operands if isinstance(it, Tensor)]
         # A trace knows the values of constants, and would let the function read one made from a stand-in.
         has_unknowns = any(getattr(it, "constant", None) is None for it in tensors)
-        return name in _ARITHMETIC and has_unknowns and all(it.is_floating_point() for it in tensors)
+        return (
+            _name(self.function) in _ARITHMETIC
+            and has_unknowns
+            and all(it.is_floating_point() for it in tensors)
+        )
 
 
 def modes() -> tuple[Any, ...]:
@@ -51,6 +55,10 @@ def modes() -> tuple[Any, ...]:
 def stand_in(number: int) -> float:
     """What is traced for the number that is left open as this one. No constant has its digits."""
     return 0.6180339887498949 + number * 2.0**-40
+
+
+def _name(function: Any) -> str:
+    return str(getattr(function, "__name__", "")).removeprefix("_foreach_").strip("_")
 
 
 def _call(function: Any, args: Any, kwargs: Any) -> Call:
@@ -98,12 +106,14 @@ class Log(TorchFunctionMode):
         kwargs = kwargs or {}
         if func is torch._C._set_grad_enabled:
             return func(*args, **kwargs)
-        call, at = _call(func, args, kwargs), len(self.calls)
+        call, at, passed = _call(func, args, kwargs), len(self.calls), (args, kwargs)
         if call.is_arithmetic():
             self.numbers |= {(at, place) for place, it in enumerate(call.operands) if _is_number(it)}
             operands = (self._passed((at, place), it) for place, it in enumerate(call.operands))
-            args, kwargs = map_aggregate((args, kwargs), lambda _: next(operands))
-        result = func(*args, **kwargs)
+            passed = map_aggregate(passed, lambda _: next(operands))
+        result = func(*passed[0], **passed[1])
+        if may_overflow(_name(func), args, kwargs, result):
+            raise Untraceable(f"it gives `{_name(func)}` a number beyond the range of its dtype")
         self.calls.append(call)
         self.results.append(_own(result))
         map_aggregate(result, self._note)
@@ -129,7 +139,7 @@ class Follower(TorchFunctionMode):
         kwargs = kwargs or {}
         if func is torch._C._set_grad_enabled:
             return func(*args, **kwargs)
-        if self.has_diverged or self.is_done() or not self._follows(_call(func, args, kwargs)):
+        if self.has_diverged or self.is_done() or not self._follows(func, args, kwargs):
             self.has_diverged = True
             with self.log.fake_mode, self.watch:
                 return func(*args, **kwargs)
@@ -139,8 +149,8 @@ class Follower(TorchFunctionMode):
     def is_done(self) -> bool:
         return self.count == len(self.log.calls)
 
-    def _follows(self, call: Call) -> bool:
-        known = self.log.calls[self.count]
+    def _follows(self, function: Any, args: Any, kwargs: Any) -> bool:
+        call, known, before = _call(function, args, kwargs), self.log.calls[self.count], len(self.changed)
         if (call.function, call.frame) != (known.function, known.frame) or _is_the_users(call.function):
             return False
         for at, (operand, earlier) in enumerate(zip(call.operands, known.operands, strict=True)):
@@ -148,7 +158,8 @@ class Follower(TorchFunctionMode):
                 if (self.count, at) not in self.log.numbers or not _is_number(operand):
                     return False
                 self.changed[self.count, at] = operand
-        return True
+        result = self.log.results[self.count]
+        return len(self.changed) == before or not may_overflow(_name(function), args, kwargs, result)
 
 
 def _is_the_users(function: Any) -> bool:
