@@ -1,4 +1,4 @@
-"""Eager fails on a number that its tensor cannot hold, as in `masked_fill(mask, -1e9)` on float16. A trace does not."""
+"""Numbers that a tensor cannot hold, such as -1e9 in float16. Eager fails on them, and a trace does not."""
 
 from __future__ import annotations
 

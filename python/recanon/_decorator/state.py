@@ -43,7 +43,7 @@ CONSTANTS = (
     *(torch._ops.OpOverload, torch._ops.OpOverloadPacket, torch._ops._OpNamespace),
 )
 MOST_OBJECTS = 100_000
-_ABSENT = object()
+ABSENT = object()
 
 
 class Unsteady(Exception):
@@ -65,10 +65,20 @@ def _module_of(value: Any) -> str:
     return str(getattr(owner, "__module__", None) or type(getattr(value, "__self__", None)).__module__)
 
 
-def _codes(code: CodeType) -> Iterator[CodeType]:
+def is_own(value: Any) -> bool:
+    """Whether it is the user's, and no library's."""
+    return _module_of(value).partition(".")[0] not in _LIBRARIES
+
+
+def is_alone() -> bool:
+    """Whether no other thread runs Python."""
+    return len(sys._current_frames()) == 1
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in (it for it in code.co_consts if isinstance(it, CodeType)):
-        yield from _codes(constant)
+        yield from codes_in(constant)
 
 
 class Uses(NamedTuple):
@@ -82,7 +92,7 @@ class Uses(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)
 def _uses(outer: CodeType) -> Uses:
-    codes = [*_codes(outer)]
+    codes = [*codes_in(outer)]
     names = {it for code in codes for it in code.co_names}
     steps = [it for code in codes for it in dis.get_instructions(code)]
     return Uses(
@@ -110,31 +120,35 @@ class State:
         self.tensors: list[tuple[torch.Tensor, tuple[Any, ...]]] = []
         # Of modules and classes, only what some code names is followed.
         self.words, self.spaces = {"__call__", "forward"}, list[tuple[Any, set[str]]]()
-        waiting, seen = list(self.roots), dict[int, Any]()
+        # By the address of its namespace, which cannot be written.
+        self.classes: dict[int, type] = {}
+        # By address, each value and those that it leads to.
+        self.reached: dict[int, tuple[Any, list[Any]]] = {}
+        self.was_alone, waiting = is_alone(), list(self.roots)
         while waiting:
             while waiting:
-                if id(value := waiting.pop()) not in seen:
-                    seen[id(value)] = value
-                    waiting += self._parts(value)
-                if len(seen) > MOST_OBJECTS:
+                if id(value := waiting.pop()) not in self.reached:
+                    self.reached[id(value)] = value, (parts := self._parts(value))
+                    waiting += parts
+                if len(self.reached) > MOST_OBJECTS:
                     raise Unsteady(f"it can reach more than {MOST_OBJECTS} Python objects")
             for space, followed in self.spaces:
                 for name in self.words.intersection(space) - followed:
                     followed.add(name)
                     waiting.append(self._named(space, name))
-        self.absent = [(space.keys(), self.words.difference(space)) for space, _ in self.spaces]
+        self.absent = [(space, self.words.difference(space)) for space, _ in self.spaces]
 
     def _named(self, space: Any, name: str) -> Any:
-        self.names.append((space, name, value := space.get(name, _ABSENT)))
+        self.names.append((space, name, value := space.get(name, ABSENT)))
         return value
 
     def _parts(self, value: Any) -> list[Any]:
-        if isinstance(value, CONSTANTS) or value is _ABSENT:
+        if isinstance(value, CONSTANTS) or value is ABSENT:
             return []
         module = _module_of(value)
         library = module.partition(".")[0]
-        is_own = library not in _LIBRARIES
-        if not (is_own or library in _STEADY) or module.startswith("numpy.random"):
+        is_users = library not in _LIBRARIES
+        if not (is_users or library in _STEADY) or module.startswith("numpy.random"):
             raise Unsteady(f"it uses `{module}`")
         match value:
             case torch.Tensor():
@@ -142,7 +156,7 @@ class State:
                 return [vars(value)]
             case dict() | list() | set() | collections.deque() | bytearray():
                 self.containers.append((value, items := _items(value)))
-                return [*items, *(self._of_object(value) if is_own else [])]
+                return [*items, *(self._of_object(value) if is_users else [])]
             case tuple() | frozenset():
                 return [*value, type(value)]
             case slice():
@@ -157,7 +171,7 @@ class State:
             case FunctionType() if library == "recanon":
                 return [vars(value).get("__wrapped__")]
             case FunctionType():
-                return self._of_function(value) if is_own else [*(value.__closure__ or ())]
+                return self._of_function(value) if is_users else [*(value.__closure__ or ())]
             case MethodType():
                 return [value.__func__, value.__self__]
             case functools.partial():
@@ -167,12 +181,12 @@ class State:
             case staticmethod() | classmethod():
                 return [value.__func__]
             case ModuleType():
-                self.spaces += [(vars(value), set())] if is_own else []
-            case type() if is_own:
+                self.spaces += [(vars(value), set())] if is_users else []
+            case type() if is_users:
                 # A module that is there already is not made again.
-                self.spaces.append(
-                    (vars(value), {"__init__"} if issubclass(value, torch.nn.Module) else set())
-                )
+                space = vars(value)
+                self.spaces.append((space, {"__init__"} if issubclass(value, torch.nn.Module) else set()))
+                self.classes[id(space)] = value
                 self.words.update(
                     name for name, it in vars(value).items() if name.startswith("__") and callable(it)
                 )
@@ -185,7 +199,7 @@ class State:
                 hooks = torch.nn.modules.module
                 return [*self._of_object(value), hooks._global_forward_hooks, hooks._global_forward_pre_hooks]
             case _ if library == "typing" or (
-                not is_own and hasattr(value, "__get__") and not _is_cache(value)
+                not is_users and hasattr(value, "__get__") and not _is_cache(value)
             ):
                 pass
             case _:
@@ -219,35 +233,13 @@ class State:
     def holds(self) -> bool:
         """Every call pays for this, so it starts no loop over nothing."""
         return not (
-            (self.names and any([space.get(name, _ABSENT) is not value for space, name, value in self.names]))
-            or (self.absent and not all(present.isdisjoint(words) for present, words in self.absent))
+            (self.names and any([space.get(name, ABSENT) is not value for space, name, value in self.names]))
+            or (self.absent and not all(space.keys().isdisjoint(words) for space, words in self.absent))
             or (self.cells and any(_content(cell) is not value for cell, value in self.cells))
-            or (self.containers and not all(itertools.starmap(_has, self.containers)))
+            or (self.containers and not all(itertools.starmap(has_items, self.containers)))
             or (self.tensors and any(layout_of(tensor) != layout for tensor, layout in self.tensors))
             or (self.arrays and any(_contents(array) != contents for array, contents in self.arrays))
         )
-
-    def restore(self) -> None:
-        """Undoes what tracing has done, which may have left tensors without values there."""
-        for space, name, value in self.names:
-            if space.get(name, _ABSENT) is not value and isinstance(space, dict):
-                space.pop(name) if value is _ABSENT else space.update({name: value})
-        for cell, value in self.cells:
-            if value is not _ABSENT:
-                cell.cell_contents = value
-        for container, items in self.containers:
-            if not _has(container, items):
-                container.clear()
-                half = len(items) // 2
-                refill = getattr(container, "extend", None) or container.update
-                refill(
-                    dict(zip(items[:half], items[half:], strict=True))
-                    if isinstance(container, dict)
-                    else items
-                )
-        for array, (shape, dtype, data) in self.arrays:
-            if array.shape == shape and array.tobytes() != data:
-                array[...] = sys.modules["numpy"].frombuffer(data, dtype).reshape(shape)
 
 
 def _is_cache(value: Any) -> bool:
@@ -258,7 +250,7 @@ def _items(container: Any) -> list[Any]:
     return [*container, *container.values()] if isinstance(container, dict) else list(container)
 
 
-def _has(container: Any, items: list[Any]) -> bool:
+def has_items(container: Any, items: list[Any]) -> bool:
     if not container:
         return not items
     now = _items(container)
@@ -269,7 +261,7 @@ def _content(cell: CellType) -> Any:
     try:
         return cell.cell_contents
     except ValueError:
-        return _ABSENT
+        return ABSENT
 
 
 def _contents(array: Any) -> tuple[Any, ...]:

@@ -21,6 +21,7 @@ from .._native.runtime import Refused, addresses_storage, graph_of, target_for
 from .calls import Follower, Log, Place
 from .state import CONSTANTS, State, Unsteady, layout_of
 from .tracing import trace
+from .undo import undo
 
 # The tracer keeps its state in globals.
 tracing_lock = threading.RLock()
@@ -131,7 +132,7 @@ class Trace:
                 yield
             finally:
                 if not (is_pure := self.state.holds()):
-                    self.state.restore()
+                    undo(self.state)
         if not is_pure:
             raise Unsteady("it changes Python state")
 
