@@ -3,14 +3,17 @@
 import contextlib
 import copy
 import json
+import os
 import random
+import subprocess
+import sys
 import weakref
 
 import pytest
 import recanon
 import torch
 import torch.nn.functional as F
-from conftest import needs_gpu
+from conftest import ROOT, needs_gpu
 from recanon._backend import graph, parts
 from recanon._backend.region import Region
 from torch import nn
@@ -558,3 +561,34 @@ def test_floats_from_integers_and_numbers_have_the_default_dtype(place, wrap):
     finally:
         torch.set_default_dtype(torch.float32)
     assert not left_to_pytorch() & {"exp", "add"}
+
+
+INTERRUPTED = """
+import pathlib, time, torch
+from recanon._backend.graph import compiled
+from torch.fx.experimental.proxy_tensor import make_fx
+
+def chain(x):
+    for count in range(30):
+        for _ in range(count + 1):
+            x = x.sin()
+        x = x @ x
+    return x
+
+compiled(make_fx(chain)(torch.ones(4, 4)))
+while not pathlib.Path("compiles").exists():
+    time.sleep(0.02)
+raise KeyboardInterrupt
+"""
+
+
+def test_a_process_ends_without_the_kernels_that_it_has_not_begun(tmp_path):
+    (tmp_path / "cc.sh").write_text('echo >> compiles; sleep 0.2; exec cc "$@"')
+    asked = {"CC": "sh cc.sh", "RAYON_NUM_THREADS": "1", "RECANON_CACHE_DIR": str(tmp_path / "cache")}
+    environment = os.environ | asked | {"PYTHONPATH": str(ROOT / "python")}
+    command = [sys.executable, "-c", INTERRUPTED]
+    ended = subprocess.run(
+        command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300
+    )
+    assert ended.stderr.count("Traceback") == 1 and ended.stderr.endswith("KeyboardInterrupt\n"), ended.stderr
+    assert (tmp_path / "compiles").read_text().count("\n") < 30

@@ -7,14 +7,14 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyIndexError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyList;
+use pyo3::types::{PyList, PyTuple};
 use recanon_ir::{Arg, Scalar, TensorSpec};
 use recanon_native::{Argument, Buffer, Fault, Output};
 
 use crate::error::{failed, refused};
 use crate::layout::span;
 use crate::planned::{Planned, Return};
-use crate::target::Target;
+use crate::target::{Target, until_a_signal};
 use crate::torch::{Torch, address_of};
 
 /// Its arguments must not be resized or given other storage before it runs.
@@ -22,7 +22,7 @@ use crate::torch::{Torch, address_of};
 pub(crate) struct Call {
     target: Py<Target>,
     planned: Arc<Planned>,
-    arguments: Vec<Py<PyAny>>,
+    arguments: Py<PyTuple>,
     /// For each argument, that from which its offset counts.
     #[pyo3(get)]
     addresses: Vec<u64>,
@@ -72,7 +72,7 @@ impl Call {
 
     /// Now and not in its first run. Says whether nothing had to be compiled.
     fn compile(&self, py: Python) -> PyResult<bool> {
-        self.target.get().load(py, self.planned.program.launches.iter().collect())
+        self.target.get().load(py, self.planned.program.launches.iter().collect(), until_a_signal)
     }
 
     /// The outputs. An index out of range raises on the CPU; on a GPU it ends the CUDA context, as in PyTorch.
@@ -105,17 +105,20 @@ impl Call {
     pub(crate) fn new(
         target: Py<Target>,
         planned: Arc<Planned>,
-        arguments: Vec<Bound<PyAny>>,
+        arguments: Bound<PyTuple>,
         addresses: Vec<u64>,
     ) -> Call {
-        let arguments = arguments.into_iter().map(Bound::unbind).collect();
-        Call { target, planned, arguments, addresses, is_on_target: false }
+        Call { target, planned, arguments: arguments.unbind(), addresses, is_on_target: false }
+    }
+
+    fn argument<'py>(&self, py: Python<'py>, position: usize) -> PyResult<Bound<'py, PyAny>> {
+        self.arguments.bind(py).get_item(position)
     }
 
     pub(crate) fn check_places(&self, py: Python) -> PyResult<()> {
         for buffer in self.planned.program.buffers.iter().filter(|_| !self.is_on_target) {
             let &Buffer::Input(position) = buffer else { continue };
-            let tensor = self.arguments[position].bind(py);
+            let tensor = &self.argument(py, position)?;
             self.target.get().expect_here(position, tensor)?;
             if self.addresses[position] == 0 && tensor.call_method0("numel")?.is_truthy()? {
                 return Err(refused("a tensor has no memory"));
@@ -137,7 +140,8 @@ impl Call {
             if planned.takes_seed && seed.is_none() { torch.draw_seed(py)? } else { seed.unwrap_or(0) };
         self.launch(py, &mut memory, seed, hooks)?;
         if !planned.program.mutated.is_empty() {
-            let changed = PyList::new(py, planned.program.mutated.iter().map(|&at| &self.arguments[at]))?;
+            let changed = planned.program.mutated.iter().map(|&at| self.argument(py, at));
+            let changed = PyList::new(py, changed.collect::<PyResult<Vec<_>>>()?)?;
             torch.increment_version.call1(py, (changed,))?;
         }
         let place = planned.program.buffers.iter().position(|it| *it == Buffer::Fault);
@@ -173,9 +177,8 @@ impl Call {
         for (at, buffer) in buffers.iter().enumerate() {
             match (buffer, &hooks.allocate) {
                 (&Buffer::Input(position), _) => {
-                    let owner = self.arguments[position].bind(py);
                     (memory.addresses[at], memory.owners[at]) =
-                        (self.addresses[position], Some(owner.clone()));
+                        (self.addresses[position], Some(self.argument(py, position)?));
                 }
                 (Buffer::Fault, Some(allocate)) => {
                     memory.hold(at, allocate.call1((4,))?.call_method0("zero_")?)?
@@ -238,12 +241,12 @@ impl Call {
         let (py, dtype, shape, strides) = (owner.py(), layout.dtype(), layout.shape(), layout.strides());
         let (torch, bytes) = (Torch::get(py)?, span(dtype, shape, strides));
         let allocator = torch.allocator(py, self.target.get().gpu)?;
-        let tuple = |numbers: &[u64]| pyo3::types::PyTuple::new(py, numbers);
+        let tuple = |numbers: &[u64]| PyTuple::new(py, numbers);
         if bytes == 0 {
             return allocator.call1((tuple(shape)?, tuple(strides)?, torch.dtype(dtype)?));
         }
         // Inputs that overlap may have storages of their own, and the owner's need not hold all of the view.
-        for holder in [owner].into_iter().chain(self.arguments.iter().map(|it| it.bind(py))) {
+        for holder in [owner.clone()].into_iter().chain(self.arguments.bind(py)) {
             let Ok(storage) = holder.call_method0("untyped_storage") else { continue };
             let start = (address + layout.offset() * dtype.size()).checked_sub(address_of(&storage)?);
             let size: u64 = storage.call_method0("nbytes")?.extract()?;

@@ -42,33 +42,30 @@ impl Familiar {
     }
 
     /// As [`Layouts::of`] gives them, if `values` are such arguments.
-    pub(crate) fn addresses(
-        &self,
-        py: Python,
-        values: &[Bound<PyAny>],
-        sharing: Sharing,
-    ) -> PyResult<Option<Vec<u64>>> {
-        let torch = Torch::get(py)?;
-        let is_same =
-            |(at, known): &(usize, Argument)| Argument::of(&values[*at], torch).is_ok_and(|it| it == *known);
-        if values.len() != self.tensors.len() + self.others.len()
-            || !self.others.iter().all(is_same)
-            || !self
-                .check
-                .bind(py)
-                .call1(PyTuple::new(py, self.tensors.iter().map(|it| &values[it.0]))?)?
-                .is_truthy()?
-        {
+    pub(crate) fn addresses(&self, values: &Bound<PyTuple>, sharing: Sharing) -> PyResult<Option<Vec<u64>>> {
+        if values.len() != self.tensors.len() + self.others.len() || !self.are_alike(values)? {
             return Ok(None);
         }
         let mut addresses = vec![0; values.len()];
         for &(position, _) in self.tensors.iter().filter(|it| it.1 > 0) {
-            addresses[position] = address_of(&values[position])?;
+            addresses[position] = address_of(&*values.get_borrowed_item(position)?)?;
             if addresses[position] == 0 || u128::from(addresses[position]) % ALIGNMENT != 0 {
                 return Ok(None);
             }
         }
         Ok((sharing == Sharing::Nothing || self.are_apart(&addresses)).then_some(addresses))
+    }
+
+    fn are_alike(&self, values: &Bound<PyTuple>) -> PyResult<bool> {
+        let (py, check) = (values.py(), self.check.bind(values.py()));
+        if self.others.is_empty() {
+            return check.call1(values)?.is_truthy();
+        }
+        let (torch, values) = (Torch::get(py)?, Vec::from_iter(values));
+        let is_same =
+            |(at, known): &(usize, Argument)| Argument::of(&values[*at], torch).is_ok_and(|it| it == *known);
+        Ok(self.others.iter().all(is_same)
+            && check.call1(PyTuple::new(py, self.tensors.iter().map(|it| &values[it.0]))?)?.is_truthy()?)
     }
 
     fn are_apart(&self, addresses: &[u64]) -> bool {

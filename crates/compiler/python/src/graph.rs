@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
+use pyo3::types::{PySequence, PyTuple};
 use rayon::prelude::*;
 use recanon_gpu::L2;
 use recanon_ir::Inputs;
@@ -17,7 +18,7 @@ use crate::error::{failed, is_ours, refused};
 use crate::familiar::Familiar;
 use crate::layout::{Layouts, Sharing};
 use crate::planned::Planned;
-use crate::target::{self, Target, on_all_cores};
+use crate::target::{self, Target, on_all_cores, until_the_end};
 use crate::torch::Torch;
 
 /// A program that is dropped is made again from its plan, and its kernels stay loaded.
@@ -76,21 +77,22 @@ impl Graph {
     fn __call__<'py>(
         &self,
         py: Python<'py>,
-        arguments: Vec<Bound<'py, PyAny>>,
+        arguments: &Bound<'py, PySequence>,
     ) -> PyResult<Vec<Bound<'py, PyAny>>> {
         self.bind(py, arguments)?.start(py, None, &Hooks::default())
     }
 
     /// The call, which has not run yet.
-    fn bind(&self, py: Python, arguments: Vec<Bound<PyAny>>) -> PyResult<Call> {
-        let familiar = locked(&self.familiar).clone();
+    fn bind(&self, py: Python, arguments: &Bound<PySequence>) -> PyResult<Call> {
+        let (given, familiar) = (arguments.to_tuple()?, locked(&self.familiar).clone());
         for it in &*familiar {
-            if let Some(addresses) = it.addresses(py, &arguments, self.sharing)? {
-                let mut call = Call::new(self.target.clone_ref(py), it.planned.clone(), arguments, addresses);
+            if let Some(addresses) = it.addresses(&given, self.sharing)? {
+                let mut call = Call::new(self.target.clone_ref(py), it.planned.clone(), given, addresses);
                 call.is_on_target = true;
                 return Ok(call);
             }
         }
+        let arguments = Vec::from_iter(&given);
         let (layouts, addresses) = Layouts::of(&arguments, self.sharing, Torch::get(py)?)?;
         let known = locked(&self.programs).get(&layouts).cloned();
         let known = match known {
@@ -99,7 +101,7 @@ impl Graph {
         };
         let planned = known.map_err(refused)?;
         let new = Familiar::new(py, &arguments, &layouts, planned.clone())?;
-        let call = Call::new(self.target.clone_ref(py), planned, arguments, addresses);
+        let call = Call::new(self.target.clone_ref(py), planned, given, addresses);
         // One on meta tensors is only looked at.
         if let Some(new) = new.filter(|_| call.check_places(py).is_ok()) {
             let all = [Arc::new(new)].into_iter().chain(familiar.iter().cloned());
@@ -119,7 +121,12 @@ impl Graph {
         let (layouts, addresses) = Layouts::of(&arguments, self.sharing, Torch::get(py)?)?;
         let call = |program| {
             let planned = Arc::new(Planned::new(py, program, &self.spare)?);
-            Ok(Call::new(self.target.clone_ref(py), planned, arguments.clone(), addresses.clone()))
+            Ok(Call::new(
+                self.target.clone_ref(py),
+                planned,
+                PyTuple::new(py, &arguments)?,
+                addresses.clone(),
+            ))
         };
         self.all_programs(&layouts).map_err(failed)?.into_iter().map(call).collect()
     }
@@ -171,7 +178,7 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Plans and compiles each graph for its arguments, which may be meta tensors, on all cores. One that fails does so
-/// again when it is called.
+/// again when it is called. It stops when the main thread has ended.
 #[pyfunction]
 pub(crate) fn prepare(py: Python, examples: Vec<(Bound<Graph>, Vec<Bound<PyAny>>)>) -> PyResult<()> {
     let torch = Torch::get(py)?;
@@ -184,15 +191,15 @@ pub(crate) fn prepare(py: Python, examples: Vec<(Bound<Graph>, Vec<Bound<PyAny>>
         let plan = |(graph, layouts): &(&Graph, Layouts)| graph.program(layouts);
         Ok::<Vec<_>, Error>(described.par_iter().with_max_len(1).map(plan).collect())
     };
-    let (programs, mut ready) = (on_all_cores(py, plan_all)?.map_err(failed)?, Vec::new());
+    let (programs, mut ready) = (on_all_cores(py, until_the_end, plan_all)?.map_err(failed)?, Vec::new());
     for ((graph, layouts), program) in described.into_iter().zip(programs) {
         ready
             .extend(graph.remember(py, program, layouts).into_iter().flatten().map(|it| (&graph.target, it)));
     }
     ready.sort_by_key(|(target, _)| target.as_ptr());
     for alike in ready.chunk_by(|a, b| a.0.is(b.0)) {
-        let loaded =
-            alike[0].0.get().load(py, alike.iter().flat_map(|(_, it)| &it.program.launches).collect());
+        let launches = alike.iter().flat_map(|(_, it)| &it.program.launches).collect();
+        let loaded = alike[0].0.get().load(py, launches, until_the_end);
         loaded.err().filter(|error| !is_ours(py, error)).map_or(Ok(()), Err)?;
     }
     Ok(())

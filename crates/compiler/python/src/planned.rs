@@ -9,7 +9,7 @@ use recanon_jit::Entry;
 use recanon_native::{Argument, Buffer, Output, Program};
 
 use crate::layout::span;
-use crate::target::Target;
+use crate::target::{Target, until_a_signal};
 use crate::torch::Torch;
 
 const BRIEF_BYTES: u64 = 4096;
@@ -92,7 +92,7 @@ impl Planned {
         let launches = &self.program.launches;
         if self.entries.get().is_none() {
             if target.resident.find(launches).is_none() {
-                target.load(py, launches.iter().collect())?;
+                target.load(py, launches.iter().collect(), until_a_signal)?;
             }
             target.resident.find(launches).into_iter().for_each(|found| _ = self.entries.set(found));
         }

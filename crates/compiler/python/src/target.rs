@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{OnceLock, mpsc};
 use std::time::Duration;
 
-use pyo3::exceptions::{PyOSError, PyUserWarning, PyValueError};
+use pyo3::exceptions::{PyOSError, PySystemExit, PyUserWarning, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use recanon_jit::{Cache, Compiler, Resident};
@@ -49,7 +49,7 @@ impl Target {
     }
 
     /// Compiles and loads their kernels, and says whether none had to be compiled. One that emulates loads nothing.
-    pub(crate) fn load(&self, py: Python, launches: Vec<&Launch>) -> PyResult<bool> {
+    pub(crate) fn load(&self, py: Python, launches: Vec<&Launch>, poll: Poll) -> PyResult<bool> {
         let compiler = self.compiler(py)?;
         let load = |cancelled: &AtomicBool| match self.options.target == self.resident.options().target {
             true => self.resident.load(&compiler, launches, cancelled),
@@ -57,7 +57,7 @@ impl Target {
                 launches.iter().try_fold(true, |all, it| Ok(all & compiler.compile(&it.source)?.is_cached))
             }
         };
-        on_all_cores(py, load)?.map_err(failed)
+        on_all_cores(py, poll, load)?.map_err(failed)
     }
 
     /// Without a lasting cache, its files go when it does.
@@ -93,10 +93,24 @@ fn warn(py: Python, text: String) -> PyResult<()> {
     PyErr::warn(py, &py.get_type::<PyUserWarning>(), &CString::new(text)?, 1)
 }
 
-/// In a pool of its own, since the threads of a lasting one would be missing from a forked process. When a signal's
-/// handler raises, `work` is told to stop, and that exception is the outer error.
+/// Is called now and then during long work, and raises to stop it.
+pub(crate) type Poll = fn(Python) -> PyResult<()>;
+
+pub(crate) fn until_a_signal(py: Python) -> PyResult<()> {
+    py.check_signals()
+}
+
+/// For another thread than the main one, which gets no signals, and for which the interpreter waits as it ends.
+pub(crate) fn until_the_end(py: Python) -> PyResult<()> {
+    let goes_on = py.import("threading")?.call_method0("main_thread")?.call_method0("is_alive")?;
+    goes_on.is_truthy()?.then_some(()).ok_or_else(|| PySystemExit::new_err(()))
+}
+
+/// In a pool of its own, since the threads of a lasting one would be missing from a forked process. When `poll`
+/// raises, `work` is told to stop, and that exception is the outer error.
 pub(crate) fn on_all_cores<T: Send, E: Into<Error>>(
     py: Python,
+    poll: Poll,
     work: impl FnOnce(&AtomicBool) -> Result<T, E> + Send,
 ) -> PyResult<Result<T, Error>> {
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
@@ -110,8 +124,7 @@ pub(crate) fn on_all_cores<T: Send, E: Into<Error>>(
                 if let Ok(result) = results.recv_timeout(Duration::from_millis(50)) {
                     return Ok(result);
                 }
-                Python::attach(|py| py.check_signals())
-                    .inspect_err(|_| cancelled.store(true, Ordering::Relaxed))?;
+                Python::attach(poll).inspect_err(|_| cancelled.store(true, Ordering::Relaxed))?;
             }
         })
     })
