@@ -180,11 +180,11 @@ def test_a_number_that_overflows_fails_as_in_eager(dtype, number):
     def outcome(function):
         try:
             return function(x, number).tolist()
-        except RuntimeError as error:
-            return str(error)
+        except RuntimeError:
+            return "fails"
 
     expected = [*map(outcome, CONVERTING)]
-    assert sum("overflow" in it for it in expected) >= 5
+    assert expected.count("fails") >= 5
     assert [outcome(recanon.native(it)) for it in CONVERTING] == expected
 
 

@@ -40,26 +40,37 @@ class NativeFunction:
             # It becomes part of the graph of its caller.
             return self.function(*args, **kwargs)
         leaves, tree = _flattened(args, kwargs)
-        tensors = {
-            position: it if isinstance(it, Tensor) else _as_tensor(it)
-            for position, it in enumerate(leaves)
-            if isinstance(it, Tensor) or is_numpy(it, "ndarray")
-        }
+        tensors, has_arrays = {}, False
+        for position, leaf in enumerate(leaves):
+            if isinstance(leaf, Tensor):
+                tensors[position] = leaf
+            elif is_numpy(leaf, "ndarray"):
+                tensors[position], has_arrays = _as_tensor(leaf), True
         if not all(map(is_plain, tensors.values())) or (tensors and _is_transformed()):
             if not self.has_met_other_tensors:
                 record.note(self.name, "an argument is not a plain tensor")
             self.has_met_other_tensors = True
             return self.function(*args, **kwargs)
         traced = self._traced(leaves, tree, tensors)
-        inputs = [*tensors.values(), *(traced.captured if isinstance(traced, Trace) else [])]
-        needs_gradients = torch.is_grad_enabled() and any(it.requires_grad for it in inputs)
-        if needs_gradients or not isinstance(traced, Trace):
-            has_arrays = any(it is not leaves[at] for at, it in tensors.items())
+        if not isinstance(traced, Trace):
             return self._without_a_trace(has_arrays)(*args, **kwargs)
+        inputs, devices = [*tensors.values(), *traced.captured], set()
+        for it in inputs:
+            if it.requires_grad and torch.is_grad_enabled():
+                return self._without_a_trace(has_arrays)(*args, **kwargs)
+            devices.add(it.device)
+        if has_arrays or len(devices) != 1 or (self.target and self.target != inputs[0].device.type):
+            originals = [*[leaves[position] for position in tensors], *traced.captured]
+            return traced.arranged(self._with_copies(traced, inputs, originals), leaves)
+        mutated, run = traced.bound(inputs, devices.pop(), False)
+        if mutated:
+            _check_writes(mutated, inputs, extension.alias_groups(inputs))
+        return traced.arranged(run(), leaves)
 
+    def _with_copies(self, traced: Trace, inputs: list[Tensor], originals: list[Any]) -> list[Tensor]:
+        """Of the inputs that are not on the target, and of the arrays that PyTorch cannot share."""
         home = next((it.device for it in inputs if not it.is_cpu), _CPU)
         device = home if self.target is None or self.target == home.type else _current(self.target)
-        originals: list[Any] = [*[leaves[position] for position in tensors], *traced.captured]
         placed = [
             it if it.device == device else _moved(it, device, traced.addresses_storage) for it in inputs
         ]
@@ -71,7 +82,7 @@ class NativeFunction:
         if (moved or repacked) and not self.has_warned:
             self.has_warned = True
             what = f"tensors to {device}" if moved else "a reversed, unaligned or byte-swapped array"
-            warnings.warn(f"{self.name} has to copy {what}, on every such call", stacklevel=3)
+            warnings.warn(f"{self.name} has to copy {what}, on every such call", stacklevel=4)
 
         outputs = run()
         for at in mutated:
@@ -79,7 +90,7 @@ class NativeFunction:
                 inputs[at].copy_(placed[at])
             if at in repacked:
                 originals[at][...] = inputs[at].numpy()
-        return traced.arranged(outputs if device is home else [it.to(home) for it in outputs], leaves)
+        return outputs if device is home else [it.to(home) for it in outputs]
 
     def _without_a_trace(self, has_arrays: bool) -> Callable[..., Any]:
         """Dynamo follows Python's control flow and state, and gives gradients. Its NumPy has other types."""
