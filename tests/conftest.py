@@ -14,6 +14,8 @@ RECANON = os.environ.setdefault("RECANON", str(ROOT / "target/debug/recanon"))
 # Inductor's scalar C++ compiles much sooner, and no process need first try out the vector instructions.
 os.environ.setdefault("TORCHINDUCTOR_VEC_ISA_OK", "0")
 sys.dont_write_bytecode = True
+# As in conda's Python.
+vars(os).pop("memfd_create", None)
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

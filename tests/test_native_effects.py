@@ -131,7 +131,7 @@ def test_what_another_thread_writes_during_a_trace_stays(monkeypatch):
         COUNT, scale, tally.count, gains["left"] = 2, 3, 5, 7
         rows.append(11)
 
-    asked, writer = threading.Event(), threading.Thread(target=lambda: asked.wait() and write())
+    asked, writer = threading.Event(), threading.Thread(target=lambda: asked.wait() and write(), daemon=True)
     real = trace.trace
     monkeypatch.setattr(trace, "trace", lambda *given: asked.set() or writer.join() or real(*given))
     writer.start()

@@ -46,12 +46,16 @@ class Recording:
         """What Inductor compiles on the way, to time it, is still compiled."""
         load = codecache.PyCodeCache.load_by_key_path
 
+        # On Python 3.10, a `classmethod` of a bound method does not get the class.
+        def note_command(*given: Any, **options: Any) -> Any:
+            return self.note_command(*given, **options)
+
         def load_unbuilt(key: str, path: str, linemap: Any = None, attrs: Any = None, **more: Any) -> Any:
             if attrs is None:
                 return load(key, path, linemap, attrs, **more)
             with (
                 mock.patch.object(CachingAutotuner, "precompile", lambda *_, **__: None),
-                mock.patch.object(codecache.CppCodeCache, "load_async", classmethod(self.note_command)),
+                mock.patch.object(codecache.CppCodeCache, "load_async", classmethod(note_command)),
             ):
                 self.wrappers.append(load(key, path, linemap, attrs, **more))
             return self.wrappers[-1]

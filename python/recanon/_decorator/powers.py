@@ -20,6 +20,10 @@ _CHANGING = {
     for kind, frozen in _FROZEN.items()
 }
 _IN_PLACE = {"+=": "iadd", "*=": "imul", "-=": "isub", "|=": "ior", "&=": "iand", "^=": "ixor"}
+# Python 3.10 has an opcode for each.
+_IN_PLACE |= {
+    f"INPLACE_{it.upper()}": f"i{it[:3]}" for it in ("add", "multiply", "subtract", "or", "and", "xor")
+}
 # With these, code sets attributes and variables that it does not name.
 _REFLECTING = {
     "setattr",
@@ -86,10 +90,8 @@ def _implied(code: CodeType) -> Iterator[str]:
     """The methods that its statements call without naming them."""
     yield from ("setitem" for it in _writes(code) if it.opname.endswith(("SUBSCR", "SLICE")))
     for step in dis.get_instructions(code):
-        # Python 3.10 has an opcode for each.
-        yield from (
-            name for sign, name in _IN_PLACE.items() if sign == step.argrepr or "INPLACE" in step.opname
-        )
+        if name := _IN_PLACE.get(step.argrepr or step.opname):
+            yield name
 
 
 def _is_own_function(value: Any) -> bool:

@@ -187,9 +187,9 @@ class State:
                 space = vars(value)
                 self.spaces.append((space, {"__init__"} if issubclass(value, torch.nn.Module) else set()))
                 self.classes[id(space)] = value
-                self.words.update(
-                    name for name, it in vars(value).items() if name.startswith("__") and callable(it)
-                )
+                special = {name for name, it in space.items() if name.startswith("__") and callable(it)}
+                # Python 3.14 keeps annotations as a function, which leads to all of the class.
+                self.words |= special - {"__annotate__", "__annotate_func__"}
                 return list(value.__bases__)
             case type():
                 pass

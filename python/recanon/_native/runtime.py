@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import importlib.machinery
 import importlib.util
@@ -15,6 +16,8 @@ import torch
 
 from .._binary import RecanonError, binary
 
+_CLOSE_ON_EXEC = 1
+
 
 class Refused(RecanonError):
     """The native compiler does not take this graph. The message names the operator or the cause."""
@@ -22,7 +25,10 @@ class Refused(RecanonError):
 
 def _load() -> Any:
     """From a file in memory, which stays open since the loader knows a library by its path."""
-    file = os.memfd_create("recanon")
+    # Conda's Python has no `os.memfd_create`.
+    file = ctypes.CDLL(None, use_errno=True).memfd_create(b"recanon", _CLOSE_ON_EXEC)
+    if file < 0:
+        raise RecanonError(f"could not load the extension: {os.strerror(ctypes.get_errno())}")
     written = subprocess.run([binary(), "extension"], stdout=file, stderr=subprocess.PIPE, text=True)
     if written.returncode:
         raise RecanonError(f"{binary()} gives no extension: {written.stderr.strip()}")
