@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import json
 import os
@@ -13,7 +14,11 @@ ROOT = Path(__file__).resolve().parents[1]
 RECANON = os.environ.setdefault("RECANON", str(ROOT / "target/debug/recanon"))
 # Inductor's scalar C++ compiles much sooner, and no process need first try out the vector instructions.
 os.environ.setdefault("TORCHINDUCTOR_VEC_ISA_OK", "0")
+# NumPy's idle threads spin in every process that starts.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 sys.dont_write_bytecode = True
+# Each full collection walks all that PyTorch has imported.
+gc.set_threshold(50_000)
 # As in conda's Python.
 vars(os).pop("memfd_create", None)
 
