@@ -11,15 +11,9 @@ import types
 import pytest
 import recanon
 import torch
-from recanon._decorator import powers, state, trace
+from recanon._decorator import trace
 
 COUNT = 0
-
-
-@pytest.fixture(params=["alone", "beside a thread"])
-def company(request, monkeypatch):
-    for module in (state, powers):
-        monkeypatch.setattr(module, "is_alone", lambda: request.param == "alone")
 
 
 @dataclasses.dataclass
@@ -29,6 +23,14 @@ class Tally:
     @functools.cached_property
     def table(self):
         return torch.ones(2)
+
+    @property
+    def counted(self):
+        return self.count
+
+    @counted.setter
+    def counted(self, count):
+        self.count = count
 
 
 def counters():
@@ -52,6 +54,10 @@ def counters():
 
     def in_an_attribute():
         tally.count += 1
+        return tally.count
+
+    def by_a_setter():
+        tally.counted += 1
         return tally.count
 
     def in_a_class():
@@ -80,7 +86,7 @@ def counters():
         return len(alias)
 
     return [
-        *(in_a_global, in_a_closure, in_an_attribute, in_a_list, in_a_dict, by_joining),
+        *(in_a_global, in_a_closure, in_an_attribute, in_a_list, in_a_dict, by_joining, by_a_setter),
         *(in_a_class, in_a_new_attribute_of_a_class, in_a_new_attribute_of_a_module),
         lambda: popped.pop(),
         lambda: append(0) or len(bound),
@@ -92,22 +98,23 @@ def counters():
 
 
 @pytest.mark.parametrize("which", range(len(counters())))
-def test_an_effect_happens_once_for_each_call(company, which, monkeypatch):
+def test_an_effect_happens_once_for_each_call(which, monkeypatch):
     monkeypatch.setitem(globals(), "COUNT", 0)
     counter = counters()[which]
     native = recanon.native(lambda x: x * counter())
     assert [native(torch.ones(1).numpy()).item() for _ in range(3)] == [1, 2, 3]
 
 
-def test_no_tensor_of_a_trace_stays_in_a_cached_property(company):
+def test_no_tensor_of_a_trace_stays_in_a_cached_property():
     tally = Tally()
     assert recanon.native(lambda x: x + tally.table)(torch.ones(2)).tolist() == [2, 2]
     assert tally.table.tolist() == [1, 1]
 
 
-def test_a_module_that_a_trace_imports_stays_in_its_package(company, tmp_path, monkeypatch):
+def test_what_an_import_adds_during_a_trace_stays(tmp_path, monkeypatch):
     (tmp_path / "late").mkdir()
-    (tmp_path / "late/part.py").write_text("SCALE = 3")
+    (tmp_path / "late/part.py").write_text("import late; late.Ops.scale = 3")
+    (tmp_path / "late/__init__.py").write_text("class Ops: scale = None")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "late", raising=False)
     monkeypatch.delitem(sys.modules, "late.part", raising=False)
@@ -116,13 +123,14 @@ def test_a_module_that_a_trace_imports_stays_in_its_package(company, tmp_path, m
     def scaled(x):
         import late.part
 
-        return x * late.part.SCALE
+        return x * late.part.late.Ops.scale
 
     assert recanon.native(scaled)(torch.ones(1).numpy()).item() == 3
 
 
 def test_what_another_thread_writes_during_a_trace_stays(monkeypatch):
     tally, gains, rows, scale = Tally(1), {"left": 1}, [1], 1
+    array = torch.ones(1).numpy()
     monkeypatch.setitem(globals(), "COUNT", 1)
 
     def write():
@@ -130,6 +138,7 @@ def test_what_another_thread_writes_during_a_trace_stays(monkeypatch):
         nonlocal scale
         COUNT, scale, tally.count, gains["left"] = 2, 3, 5, 7
         rows.append(11)
+        array[0], tally.note = 13, "done"
 
     asked, writer = threading.Event(), threading.Thread(target=lambda: asked.wait() and write(), daemon=True)
     real = trace.trace
@@ -139,8 +148,9 @@ def test_what_another_thread_writes_during_a_trace_stays(monkeypatch):
     @recanon.native
     @torch.no_grad()
     def product(x):
-        x -= 1
+        x += -1
+        x[0] *= float(array[0])
         return x * (COUNT * scale * tally.count * gains["left"] * rows[-1])
 
-    assert product(torch.full([1], 2.0).numpy()).item() == 2 * 3 * 5 * 7 * 11
-    assert rows == [1, 11]
+    assert product(torch.full([1], 2.0).numpy()).item() == 2 * 3 * 5 * 7 * 11 * 13
+    assert (rows, tally.note) == ([1, 11], "done")

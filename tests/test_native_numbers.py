@@ -1,5 +1,6 @@
 """`@recanon.native` with numbers that change from call to call."""
 
+import contextlib
 import math
 import operator
 import types
@@ -160,6 +161,13 @@ def assigned(x, number):
     return x
 
 
+def guarded(x, number):
+    x = x.clone()
+    with contextlib.suppress(RuntimeError):
+        x.masked_fill_(x > 0, number)
+    return x
+
+
 CONVERTING = [
     assigned,
     lambda x, number: x.masked_fill(x > 0, number),
@@ -168,13 +176,15 @@ CONVERTING = [
     lambda x, number: x**number,
     lambda x, number: torch.add(x, x, alpha=number),
     lambda x, number: torch.nn.functional.pad(x, (1, 1), value=number),
+    lambda x, number: torch.where(x < 0, x, number),
+    guarded,
 ]
 
 
 @pytest.mark.parametrize(
     ("dtype", "number"), [(torch.float16, -1e9), (torch.float32, 1e39), (torch.int8, 128)]
 )
-def test_a_number_that_overflows_fails_as_in_eager(dtype, number):
+def test_a_number_that_overflows_fails_as_in_eager(place, dtype, number):
     x = torch.ones(3, dtype=dtype)
 
     def outcome(function):
@@ -185,7 +195,9 @@ def test_a_number_that_overflows_fails_as_in_eager(dtype, number):
 
     expected = [*map(outcome, CONVERTING)]
     assert expected.count("fails") >= 5
+    recanon.fallbacks(clear=True)
     assert [outcome(recanon.native(it)) for it in CONVERTING] == expected
+    assert not recanon.fallbacks()
 
 
 def test_a_changing_number_is_followed_to_the_end_of_its_range(traces):

@@ -15,8 +15,8 @@ from torch import Tensor
 from torch.fx.node import map_aggregate
 from torch.overrides import TorchFunctionMode
 
-from .overflow import may_overflow
-from .state import CONSTANTS, Untraceable
+from .overflow import overflow_in
+from .state import CONSTANTS
 from .watch import Watch
 
 # Each hands a number on to its operator as it is, and beside floats no shape or dtype depends on it.
@@ -106,14 +106,14 @@ class Log(TorchFunctionMode):
         kwargs = kwargs or {}
         if func is torch._C._set_grad_enabled:
             return func(*args, **kwargs)
-        call, at, passed = _call(func, args, kwargs), len(self.calls), (args, kwargs)
+        if error := overflow_in(_name(func), func, args, kwargs):
+            raise error
+        call, at = _call(func, args, kwargs), len(self.calls)
         if call.is_arithmetic():
             self.numbers |= {(at, place) for place, it in enumerate(call.operands) if _is_number(it)}
             operands = (self._passed((at, place), it) for place, it in enumerate(call.operands))
-            passed = map_aggregate(passed, lambda _: next(operands))
-        result = func(*passed[0], **passed[1])
-        if may_overflow(_name(func), args, kwargs, result):
-            raise Untraceable(f"it gives `{_name(func)}` a number beyond the range of its dtype")
+            args, kwargs = map_aggregate((args, kwargs), lambda _: next(operands))
+        result = func(*args, **kwargs)
         self.calls.append(call)
         self.results.append(_own(result))
         map_aggregate(result, self._note)
@@ -158,8 +158,7 @@ class Follower(TorchFunctionMode):
                 if (self.count, at) not in self.log.numbers or not _is_number(operand):
                     return False
                 self.changed[self.count, at] = operand
-        result = self.log.results[self.count]
-        return len(self.changed) == before or not may_overflow(_name(function), args, kwargs, result)
+        return len(self.changed) == before or not overflow_in(_name(function), function, args, kwargs)
 
 
 def _is_the_users(function: Any) -> bool:

@@ -65,20 +65,10 @@ def _module_of(value: Any) -> str:
     return str(getattr(owner, "__module__", None) or type(getattr(value, "__self__", None)).__module__)
 
 
-def is_own(value: Any) -> bool:
-    """Whether it is the user's, and no library's."""
-    return _module_of(value).partition(".")[0] not in _LIBRARIES
-
-
-def is_alone() -> bool:
-    """Whether no other thread runs Python."""
-    return len(sys._current_frames()) == 1
-
-
-def codes_in(code: CodeType) -> Iterator[CodeType]:
+def _codes(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in (it for it in code.co_consts if isinstance(it, CodeType)):
-        yield from codes_in(constant)
+        yield from _codes(constant)
 
 
 class Uses(NamedTuple):
@@ -92,7 +82,7 @@ class Uses(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)
 def _uses(outer: CodeType) -> Uses:
-    codes = [*codes_in(outer)]
+    codes = [*_codes(outer)]
     names = {it for code in codes for it in code.co_names}
     steps = [it for code in codes for it in dis.get_instructions(code)]
     return Uses(
@@ -122,15 +112,13 @@ class State:
         self.words, self.spaces = {"__call__", "forward"}, list[tuple[Any, set[str]]]()
         # By the address of its namespace, which cannot be written.
         self.classes: dict[int, type] = {}
-        # By address, each value and those that it leads to.
-        self.reached: dict[int, tuple[Any, list[Any]]] = {}
-        self.was_alone, waiting = is_alone(), list(self.roots)
+        waiting, seen = list(self.roots), dict[int, Any]()
         while waiting:
             while waiting:
-                if id(value := waiting.pop()) not in self.reached:
-                    self.reached[id(value)] = value, (parts := self._parts(value))
-                    waiting += parts
-                if len(self.reached) > MOST_OBJECTS:
+                if id(value := waiting.pop()) not in seen:
+                    seen[id(value)] = value
+                    waiting += self._parts(value)
+                if len(seen) > MOST_OBJECTS:
                     raise Unsteady(f"it can reach more than {MOST_OBJECTS} Python objects")
             for space, followed in self.spaces:
                 for name in self.words.intersection(space) - followed:
@@ -147,16 +135,16 @@ class State:
             return []
         module = _module_of(value)
         library = module.partition(".")[0]
-        is_users = library not in _LIBRARIES
-        if not (is_users or library in _STEADY) or module.startswith("numpy.random"):
+        is_own = library not in _LIBRARIES
+        if not (is_own or library in _STEADY) or module.startswith("numpy.random"):
             raise Unsteady(f"it uses `{module}`")
         match value:
             case torch.Tensor():
                 self.tensors += [(value, layout_of(value))] if value.layout == torch.strided else []
                 return [vars(value)]
             case dict() | list() | set() | collections.deque() | bytearray():
-                self.containers.append((value, items := _items(value)))
-                return [*items, *(self._of_object(value) if is_users else [])]
+                self.containers.append((value, items := items_of(value)))
+                return [*items, *(self._of_object(value) if is_own else [])]
             case tuple() | frozenset():
                 return [*value, type(value)]
             case slice():
@@ -166,23 +154,23 @@ class State:
             case BuiltinFunctionType():
                 return [] if isinstance(value.__self__, ModuleType) else [value.__self__]
             case CellType():
-                self.cells.append((value, content := _content(value)))
+                self.cells.append((value, content := content_of(value)))
                 return [content]
             case FunctionType() if library == "recanon":
                 return [vars(value).get("__wrapped__")]
             case FunctionType():
-                return self._of_function(value) if is_users else [*(value.__closure__ or ())]
+                return self._of_function(value) if is_own else [*(value.__closure__ or ())]
             case MethodType():
                 return [value.__func__, value.__self__]
             case functools.partial():
                 return [value.func, value.args, value.keywords]
             case property():
-                return [value.fget]
+                return [value.fget, value.fset, value.fdel]
             case staticmethod() | classmethod():
                 return [value.__func__]
             case ModuleType():
-                self.spaces += [(vars(value), set())] if is_users else []
-            case type() if is_users:
+                self.spaces += [(vars(value), set())] if is_own else []
+            case type() if is_own:
                 # A module that is there already is not made again.
                 space = vars(value)
                 self.spaces.append((space, {"__init__"} if issubclass(value, torch.nn.Module) else set()))
@@ -194,12 +182,12 @@ class State:
             case type():
                 pass
             case _ if library == "numpy":
-                self.arrays += [(value, _contents(value))] if type(value).__name__ == "ndarray" else []
+                self.arrays += [(value, contents_of(value))] if type(value).__name__ == "ndarray" else []
             case torch.nn.Module():
                 hooks = torch.nn.modules.module
                 return [*self._of_object(value), hooks._global_forward_hooks, hooks._global_forward_pre_hooks]
             case _ if library == "typing" or (
-                not is_users and hasattr(value, "__get__") and not _is_cache(value)
+                not is_own and hasattr(value, "__get__") and not _is_cache(value)
             ):
                 pass
             case _:
@@ -235,10 +223,10 @@ class State:
         return not (
             (self.names and any([space.get(name, ABSENT) is not value for space, name, value in self.names]))
             or (self.absent and not all(space.keys().isdisjoint(words) for space, words in self.absent))
-            or (self.cells and any(_content(cell) is not value for cell, value in self.cells))
+            or (self.cells and any(content_of(cell) is not value for cell, value in self.cells))
             or (self.containers and not all(itertools.starmap(has_items, self.containers)))
             or (self.tensors and any(layout_of(tensor) != layout for tensor, layout in self.tensors))
-            or (self.arrays and any(_contents(array) != contents for array, contents in self.arrays))
+            or (self.arrays and any(contents_of(array) != contents for array, contents in self.arrays))
         )
 
 
@@ -246,23 +234,23 @@ def _is_cache(value: Any) -> bool:
     return isinstance(value, functools._lru_cache_wrapper)
 
 
-def _items(container: Any) -> list[Any]:
+def items_of(container: Any) -> list[Any]:
     return [*container, *container.values()] if isinstance(container, dict) else list(container)
 
 
 def has_items(container: Any, items: list[Any]) -> bool:
     if not container:
         return not items
-    now = _items(container)
+    now = items_of(container)
     return len(now) == len(items) and all(map(operator.is_, now, items))
 
 
-def _content(cell: CellType) -> Any:
+def content_of(cell: CellType) -> Any:
     try:
         return cell.cell_contents
     except ValueError:
         return ABSENT
 
 
-def _contents(array: Any) -> tuple[Any, ...]:
+def contents_of(array: Any) -> tuple[Any, ...]:
     return array.shape, array.dtype, array.tobytes()

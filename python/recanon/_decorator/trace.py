@@ -8,7 +8,7 @@ import functools
 import operator
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -21,7 +21,7 @@ from .._native.runtime import Refused, addresses_storage, graph_of, target_for
 from .calls import Follower, Log, Place
 from .state import CONSTANTS, State, Unsteady, layout_of
 from .tracing import trace
-from .undo import undo
+from .undo import Result, without_effects
 
 # The tracer keeps its state in globals.
 tracing_lock = threading.RLock()
@@ -69,17 +69,18 @@ class Trace:
     def __init__(
         self, function: Callable[..., Any], given: Arguments, opened: Collection[Place] = ()
     ) -> None:
-        self.function, self.log = function, Log(opened)
+        self.function = function
         self.offsets = [tensor.storage_offset() for tensor in given.tensors.values()]
 
         def of_tensors(*traced: Tensor) -> list[Tensor]:
-            self.stand_ins = traced
+            self.stand_ins, self.log = traced, Log(opened)
             with self.log.begin(traced):
                 self.outputs = self._call(given)
             return self.outputs
 
-        with self._without_effects(given):
-            source, module, self.captured = trace(of_tensors, list(given.tensors.values()), len(opened))
+        source, module, self.captured = self._without_effects(
+            given, lambda: trace(of_tensors, list(given.tensors.values()), len(opened))
+        )
         if not all(map(is_plain, self.captured)):
             raise Unsteady("it uses a tensor that does not hold its values as they are")
         self.numbers = self._numbers({})
@@ -96,10 +97,15 @@ class Trace:
             return None
         if not self.log.can_be_followed():
             return None
-        other, follower, outputs = copy.copy(self), Follower(self.log), None
-        # A new trace meets any error again.
-        with other._without_effects(given), contextlib.suppress(Exception), follower:
-            outputs = other._call(given)
+        other = copy.copy(self)
+
+        def follow() -> tuple[Follower, list[Tensor] | None]:
+            # A new trace meets any error again.
+            with contextlib.suppress(Exception), Follower(self.log) as follower:
+                return follower, other._call(given)
+            return follower, None
+
+        follower, outputs = other._without_effects(given, follow)
         if outputs is None or follower.has_diverged or not follower.is_done():
             return None
         if [*map(id, outputs)] != [*map(id, self.outputs)]:
@@ -123,18 +129,11 @@ class Trace:
     def _numbers(self, changed: dict[Place, Any]) -> list[Any]:
         return [changed.get((call, at), self.log.calls[call].operands[at]) for call, at in self.log.opened]
 
-    @contextlib.contextmanager
-    def _without_effects(self, given: Arguments) -> Iterator[None]:
+    def _without_effects(self, given: Arguments, run: Callable[[], Result]) -> Result:
         others = [it for at, it in enumerate(given.leaves) if at not in given.tensors]
         with tracing_lock:
             self.state = State([self.function, *others])
-            try:
-                yield
-            finally:
-                if not (is_pure := self.state.holds()):
-                    undo(self.state)
-        if not is_pure:
-            raise Unsteady("it changes Python state")
+            return without_effects(self.state, run)
 
     def _call(self, arguments: Arguments) -> list[Tensor]:
         """Runs the function on the stand-ins, and notes how its results are arranged. Gives their tensors."""

@@ -72,6 +72,7 @@ impl Run {
 
     fn meet_earlier(&mut self, resumes: bool) -> Result<(), Diagnostic> {
         let aside = unfinished_path(&self.path);
+        let file_aside = Growing::new(aside.clone());
         let (earlier, mut interrupted) = (existing(&self.path)?, existing(&aside)?);
         let is_void = |it: &mut Sweep| {
             it.counts().measured == 0 && !(resumes && conditions::check(&self.sweep.setup, &it.setup).is_ok())
@@ -84,11 +85,13 @@ impl Run {
         match interrupted.or(earlier) {
             Some(latest) if resumes => {
                 merge::join(&mut self.sweep, latest).map_err(|cause| Diagnostic::error(&path, cause))?;
-                self.file = Growing::new(path);
+                if is_aside {
+                    self.file = file_aside;
+                }
             }
             Some(latest) if latest.is_complete() && !is_aside => {
                 // From now on `--resume` means this run, even if it is killed before a point ends.
-                self.file = Growing::new(aside);
+                self.file = file_aside;
                 self.save()?;
             }
             Some(latest) if latest.counts().measured > 0 => return Err(unfinished(&path)),
