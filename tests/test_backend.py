@@ -501,13 +501,6 @@ def test_a_loss_and_a_pooling_keep_little_for_the_backward_pass(place):
     assert {it.dtype for it in kept if it.numel() >= 2048} <= {torch.bfloat16, torch.int8}
 
 
-class Stack(nn.Sequential):
-    def forward(self, x):
-        for layer in self:
-            x = layer(x)
-        return x
-
-
 @needs_gpu
 @pytest.mark.parametrize("place", ["cuda"], indirect=True)
 def test_a_training_step_follows_the_stream_into_a_cuda_graph(place):

@@ -12,17 +12,8 @@ from torch.utils._python_dispatch import _disable_current_modes
 
 # Those that may check their numbers, and that do no harm when they are tried on zeros.
 _TRIED = {
-    *(
-        "full",
-        "full_like",
-        "new_full",
-        "fill",
-        "fill_diagonal",
-        "masked_fill",
-        "index_fill",
-        "scatter",
-        "setitem",
-    ),
+    *("full", "full_like", "new_full", "fill", "fill_diagonal"),
+    *("masked_fill", "index_fill", "scatter", "setitem"),
     *("where", "pad", "constant_pad_nd", "clamp", "clamp_min", "clamp_max", "clip", "hardtanh", "threshold"),
     *("leaky_relu", "pow", "ipow", "lerp", "add", "sub", "addcmul", "addcdiv"),
 }

@@ -182,7 +182,7 @@ class State:
             case type():
                 pass
             case _ if library == "numpy":
-                self.arrays += [(value, contents_of(value))] if type(value).__name__ == "ndarray" else []
+                self.arrays += [(value, snapshot_of(value))] if type(value).__name__ == "ndarray" else []
             case torch.nn.Module():
                 hooks = torch.nn.modules.module
                 return [*self._of_object(value), hooks._global_forward_hooks, hooks._global_forward_pre_hooks]
@@ -226,7 +226,7 @@ class State:
             or (self.cells and any(content_of(cell) is not value for cell, value in self.cells))
             or (self.containers and not all(itertools.starmap(has_items, self.containers)))
             or (self.tensors and any(layout_of(tensor) != layout for tensor, layout in self.tensors))
-            or (self.arrays and any(contents_of(array) != contents for array, contents in self.arrays))
+            or (self.arrays and any(snapshot_of(array) != contents for array, contents in self.arrays))
         )
 
 
@@ -252,5 +252,5 @@ def content_of(cell: CellType) -> Any:
         return ABSENT
 
 
-def contents_of(array: Any) -> tuple[Any, ...]:
+def snapshot_of(array: Any) -> tuple[Any, ...]:
     return array.shape, array.dtype, array.tobytes()

@@ -1,4 +1,4 @@
-"""Runs a function without values and takes back its changes to Python state, but nobody else's."""
+"""Runs a function without values and takes back the changes to Python state that it makes again."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
-from .state import ABSENT, State, Unsteady, content_of, contents_of, has_items, items_of
+from .state import ABSENT, State, Unsteady, content_of, has_items, items_of, snapshot_of
 
 Result = TypeVar("Result")
 # The address of what holds a value, and its name if it has one.
-Place = tuple[int, str]
+Spot = tuple[int, str]
 
 
 class Change(NamedTuple):
@@ -50,36 +50,37 @@ def _take_back(state: State, run: Callable[[], object], ending: type | None) -> 
         is_repeated = ending is type(error)
     finally:
         second = dict(_changes(state))
-        for place, change in (second | first).items():
+        for spot, change in (second | first).items():
             # A run that went another way shows little, but it may have lacked what an import had set.
-            may_be_imported = place in first and (change.before is ABSENT or place[0] in state.classes)
-            stays = (place in first) != (place in second) and (is_repeated or may_be_imported)
+            may_be_imported = spot in first and (change.before is ABSENT or spot[0] in state.classes)
+            stays = (spot in first) != (spot in second) and (is_repeated or may_be_imported)
             change.put(change.after if stays else change.before)
 
 
-def _changes(state: State) -> Iterator[tuple[Place, Change]]:
+def _changes(state: State) -> Iterator[tuple[Spot, Change]]:
     absent = [(space, name, ABSENT) for space, names in state.absent for name in names]
     for space, name, value in [*state.names, *absent]:
         if (now := space.get(name, ABSENT)) is not value:
-            put = functools.partial(_name, state.classes.get(id(space), space), name)
+            put = functools.partial(_assign, state.classes.get(id(space), space), name)
             yield (id(space), name), Change(put, value, now)
     for cell, value in state.cells:
         if (now := content_of(cell)) is not value:
             yield (id(cell), ""), Change(functools.partial(_bind, cell), value, now)
     for container, items in state.containers:
         if not has_items(container, items):
-            yield (
-                (id(container), ""),
-                Change(functools.partial(_refill, container), items, items_of(container)),
-            )
-    for array, contents in state.arrays:
-        if (now := contents_of(array)) != contents and now[:2] == contents[:2]:
-            yield (id(array), ""), Change(functools.partial(_overwrite, array), contents, now)
+            put = functools.partial(_refill, container)
+            yield (id(container), ""), Change(put, items, items_of(container))
+    for array, snapshot in state.arrays:
+        if (now := snapshot_of(array)) != snapshot and now[:2] == snapshot[:2]:
+            yield (id(array), ""), Change(functools.partial(_overwrite, array), snapshot, now)
 
 
-def _name(holder: type | dict[str, Any], name: str, value: Any) -> None:
+def _assign(holder: type | dict[str, Any], name: str, value: Any) -> None:
     if isinstance(holder, dict):
-        holder.pop(name, None) if value is ABSENT else holder.update({name: value})
+        if value is ABSENT:
+            holder.pop(name, None)
+        else:
+            holder[name] = value
     elif value is not ABSENT:
         type.__setattr__(holder, name, value)
     elif name in vars(holder):
@@ -100,6 +101,6 @@ def _refill(container: Any, items: list[Any]) -> None:
     refill(dict(zip(items[:half], items[half:], strict=True)) if isinstance(container, dict) else items)
 
 
-def _overwrite(array: Any, contents: tuple[Any, ...]) -> None:
-    shape, dtype, data = contents
+def _overwrite(array: Any, snapshot: tuple[Any, ...]) -> None:
+    shape, dtype, data = snapshot
     array[...] = sys.modules["numpy"].frombuffer(data, dtype).reshape(shape)
